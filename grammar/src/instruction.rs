@@ -1,0 +1,123 @@
+//! Opcodes, and what the grammar says of an instruction.
+
+use std::fmt;
+
+use crate::generated::tables::{CORE, INSTRUCTIONS, OP_ROWS, OPERANDS};
+use crate::table::{Span, Text};
+use crate::{Availability, OpClass, OperandSpec};
+
+/// An opcode. The constants leave `Op` off its name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Op(pub u16);
+
+impl Op {
+    /// Every known opcode, in order.
+    pub fn all() -> impl Iterator<Item = Op> {
+        CORE.instructions.of(&INSTRUCTIONS).iter().map(|info| Op(info.number))
+    }
+
+    /// The opcode with a name or alias like `OpLoad`.
+    pub fn from_name(name: &str) -> Option<Op> {
+        CORE.spellings.value_spelled(name).map(|number| Op(number as u16))
+    }
+
+    /// What the grammar says of this opcode, if it knows it.
+    #[inline]
+    pub fn info(self) -> Option<&'static InstInfo> {
+        INSTRUCTIONS.get(usize::from(*OP_ROWS.get(usize::from(self.0))?))
+    }
+
+    /// Its chapter of the specification; `Reserved` for most vendor opcodes and all unknown ones.
+    #[inline]
+    pub fn class(self) -> OpClass {
+        self.info().map_or(OpClass::Reserved, |info| info.class)
+    }
+}
+
+impl From<u32> for Op {
+    #[inline]
+    fn from(word: u32) -> Op {
+        Op(u16::try_from(word).unwrap_or(u16::MAX))
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.info() {
+            Some(info) => f.pad(info.name()),
+            None => write!(f, "opcode {}", self.0),
+        }
+    }
+}
+
+debug_as_display!(Op);
+
+/// The grammar of a core or extended instruction.
+#[derive(Debug)]
+pub struct InstInfo {
+    number: u16,
+    name: Text,
+    class: OpClass,
+    has_type: bool,
+    has_result: bool,
+    leading_ids: u8,
+    operands: Span,
+    availability: u16,
+}
+
+impl InstInfo {
+    #[allow(clippy::too_many_arguments, reason = "one for each column of the generated table")]
+    pub(crate) const fn new(
+        number: u16,
+        name: Text,
+        class: OpClass,
+        has_type: bool,
+        has_result: bool,
+        leading_ids: u8,
+        operands: Span,
+        availability: u16,
+    ) -> InstInfo {
+        InstInfo { number, name, class, has_type, has_result, leading_ids, operands, availability }
+    }
+
+    /// Its opcode, or its number in its set.
+    #[inline]
+    pub fn number(&self) -> u32 {
+        self.number.into()
+    }
+
+    /// Its name in assembly.
+    pub fn name(&self) -> &'static str {
+        self.name.get()
+    }
+
+    /// Whether its first word is a result type.
+    #[inline]
+    pub fn has_type(&self) -> bool {
+        self.has_type
+    }
+
+    /// Whether it defines an id.
+    #[inline]
+    pub fn has_result(&self) -> bool {
+        self.has_result
+    }
+
+    /// How many of its first operands are ids that cannot be left out.
+    #[inline]
+    pub fn leading_ids(&self) -> usize {
+        self.leading_ids.into()
+    }
+
+    /// Its operands after the result type and the result.
+    #[inline]
+    pub fn operands(&self) -> &'static [OperandSpec] {
+        self.operands.of(&OPERANDS)
+    }
+
+    /// What a module needs in order to use it.
+    #[inline]
+    pub fn availability(&self) -> &'static Availability {
+        Availability::at(self.availability)
+    }
+}

@@ -1,0 +1,181 @@
+//! The nesting of structured control flow.
+
+use super::cfg::{Search, UNREACHED};
+use super::{Cfg, Node, NodeMap};
+use crate::Module;
+use crate::grammar::Op;
+
+/// What kind of construct a block lies in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConstructKind {
+    /// The arms of an `OpBranchConditional`.
+    Selection,
+    /// The cases of an `OpSwitch`.
+    Switch,
+    /// A loop without its continue construct.
+    Loop,
+    /// The continue construct of a loop.
+    Continue,
+}
+
+/// A construct, named by the block that holds its merge instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Construct {
+    /// The block with the merge instruction.
+    pub header: Node,
+    /// Which part of what the header declares.
+    pub kind: ConstructKind,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Nest {
+    merge: Option<Node>,
+    continue_target: Option<Node>,
+    merge_of: Option<Node>,
+    continue_of: Option<Node>,
+    innermost: Option<Construct>,
+    innermost_loop: Option<Construct>,
+    innermost_breakable: Option<Construct>,
+}
+
+/// Which constructs each block lies in. A header counts as lying outside its own construct.
+///
+/// The answers mean something only for valid structured control flow. Without merge instructions, as in most kernels,
+/// no block lies in any construct.
+#[derive(Debug)]
+pub struct Constructs {
+    nests: NodeMap<Nest>,
+    order: Vec<Node>,
+    positions: NodeMap<u32>,
+}
+
+impl Constructs {
+    /// Finds the constructs of the function that `cfg` was made of.
+    pub fn new(module: &Module, cfg: &Cfg) -> Constructs {
+        let mut nests = NodeMap::new(cfg, Nest::default());
+        for node in cfg.nodes() {
+            let Some(merge) = module.merge_inst(cfg.block(node)) else { continue };
+            let target = |index| cfg.node(module, module.as_block(module.id_at(merge, index)?)?);
+            (nests[node].merge, nests[node].continue_target) = (target(0), target(1));
+        }
+        // Searching the merge block first puts it after the construct, and the continue construct after the body.
+        let search = Search::new(cfg.len(), |node, tried| {
+            let declared = [nests[node].merge, nests[node].continue_target].into_iter().flatten();
+            let successors = || cfg.successors(node).iter().rev().nth(tried - declared.clone().count()).copied();
+            declared.clone().nth(tried).or_else(successors)
+        });
+
+        let mut constructs =
+            Constructs { nests, order: search.reverse_postorder, positions: NodeMap::new(cfg, UNREACHED) };
+        let mut current = None;
+        for position in 0..constructs.order.len() {
+            let node = constructs.order[position];
+            constructs.positions[node] = position as u32;
+            current = constructs.enter(module, cfg, node, current);
+        }
+        constructs
+    }
+
+    /// Places `node`, which follows a block in `current`. Returns the construct that the next block is in by default.
+    fn enter(&mut self, module: &Module, cfg: &Cfg, node: Node, current: Option<Construct>) -> Option<Construct> {
+        let own = self.nests[node];
+        let innermost = match (own.continue_of, own.merge_of) {
+            (Some(header), _) => Some(Construct { header, kind: ConstructKind::Continue }),
+            (None, Some(header)) => self.nests[header].innermost,
+            (None, None) => current,
+        };
+        let outer = innermost.map_or(Nest::default(), |construct| self.nests[construct.header]);
+        let is = |kinds: &[ConstructKind]| innermost.filter(|construct| kinds.contains(&construct.kind));
+        let in_loop = is(&[ConstructKind::Loop, ConstructKind::Continue]);
+        self.nests[node] = Nest {
+            innermost,
+            innermost_loop: in_loop.or(outer.innermost_loop),
+            innermost_breakable: in_loop.or(is(&[ConstructKind::Switch])).or(outer.innermost_breakable),
+            ..own
+        };
+
+        let Some(merge) = own.merge else { return innermost };
+        self.nests[merge].merge_of = Some(node);
+        let kind = match own.continue_target {
+            Some(target) => {
+                self.nests[target].continue_of = Some(node);
+                if target == node { ConstructKind::Continue } else { ConstructKind::Loop }
+            }
+            None if module.last(cfg.block(node)).is_some_and(|last| module.op(last) == Op::Switch) => {
+                ConstructKind::Switch
+            }
+            None => ConstructKind::Selection,
+        };
+        Some(Construct { header: node, kind })
+    }
+
+    /// The blocks that branches or merge instructions lead to, in structured order: each construct is one run that
+    /// starts with its header, ends with its continue construct, and is followed by its merge block.
+    #[inline]
+    pub fn order(&self) -> &[Node] {
+        &self.order
+    }
+
+    /// A block's place in [`order`](Self::order), if it has one.
+    #[inline]
+    pub fn position(&self, node: Node) -> Option<usize> {
+        Some(self.positions[node]).filter(|&position| position != UNREACHED).map(|position| position as usize)
+    }
+
+    /// The blocks from a header up to its merge block, in structured order.
+    pub fn span(&self, header: Node) -> &[Node] {
+        let range = self.position(header).zip(self.merge(header).and_then(|merge| self.position(merge)));
+        range.and_then(|(start, end)| self.order.get(start..end)).unwrap_or_default()
+    }
+
+    /// Whether `node` is in the [`span`](Self::span) of `header`.
+    #[inline]
+    pub fn contains(&self, header: Node, node: Node) -> bool {
+        self.merge(header)
+            .is_some_and(|merge| (self.positions[header]..self.positions[merge]).contains(&self.positions[node]))
+    }
+
+    /// The merge block that a header declares.
+    #[inline]
+    pub fn merge(&self, header: Node) -> Option<Node> {
+        self.nests[header].merge
+    }
+
+    /// The continue target that a loop header declares.
+    #[inline]
+    pub fn continue_target(&self, header: Node) -> Option<Node> {
+        self.nests[header].continue_target
+    }
+
+    /// The header whose merge block this is.
+    #[inline]
+    pub fn merge_of(&self, node: Node) -> Option<Node> {
+        self.nests[node].merge_of
+    }
+
+    /// The header of the loop whose continue target this is.
+    #[inline]
+    pub fn continue_of(&self, node: Node) -> Option<Node> {
+        self.nests[node].continue_of
+    }
+
+    /// The innermost construct around a block.
+    #[inline]
+    pub fn innermost(&self, node: Node) -> Option<Construct> {
+        self.nests[node].innermost
+    }
+
+    /// The innermost loop or continue construct around a block.
+    #[inline]
+    pub fn innermost_loop(&self, node: Node) -> Option<Construct> {
+        self.nests[node].innermost_loop
+    }
+
+    /// The innermost loop, continue construct or switch around a block: what a `break` would leave.
+    #[inline]
+    pub fn innermost_breakable(&self, node: Node) -> Option<Construct> {
+        self.nests[node].innermost_breakable
+    }
+}

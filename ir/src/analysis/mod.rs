@@ -1,0 +1,71 @@
+//! Analyses, computed on demand and cached until an edit makes them stale.
+
+mod call_graph;
+mod cfg;
+mod constructs;
+mod dominators;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+pub use call_graph::CallGraph;
+pub use cfg::{Cfg, Node, NodeMap};
+pub use constructs::{Construct, ConstructKind, Constructs};
+pub use dominators::Dominators;
+use rustc_hash::FxHashMap;
+
+use crate::{Func, Module, Stamp};
+
+/// The cached analyses of one module. Each is handed out as a snapshot that later edits leave alone.
+#[derive(Default)]
+pub struct Analyses {
+    functions: RefCell<FxHashMap<Func, FunctionAnalyses>>,
+    call_graph: RefCell<Option<(Stamp, Rc<CallGraph>)>>,
+}
+
+struct FunctionAnalyses {
+    made: Stamp,
+    cfg: Rc<Cfg>,
+    dominators: Option<Rc<Dominators>>,
+    constructs: Option<Rc<Constructs>>,
+}
+
+impl Analyses {
+    fn with_current<T>(&self, module: &Module, function: Func, get: impl FnOnce(&mut FunctionAnalyses) -> T) -> T {
+        let made = module.cfg_edited(function);
+        let fresh =
+            || FunctionAnalyses { made, cfg: Rc::new(Cfg::new(module, function)), dominators: None, constructs: None };
+        let mut functions = self.functions.borrow_mut();
+        let cached = functions.entry(function).or_insert_with(fresh);
+        if cached.made != made {
+            *cached = fresh();
+        }
+        get(cached)
+    }
+
+    /// The control flow graph of a function.
+    pub fn cfg(&self, module: &Module, function: Func) -> Rc<Cfg> {
+        self.with_current(module, function, |cached| cached.cfg.clone())
+    }
+
+    /// The dominator tree over [`cfg`](Self::cfg).
+    pub fn dominators(&self, module: &Module, function: Func) -> Rc<Dominators> {
+        self.with_current(module, function, |cached| {
+            cached.dominators.get_or_insert_with(|| Rc::new(Dominators::new(&cached.cfg))).clone()
+        })
+    }
+
+    /// The structured constructs over [`cfg`](Self::cfg).
+    pub fn constructs(&self, module: &Module, function: Func) -> Rc<Constructs> {
+        self.with_current(module, function, |cached| {
+            cached.constructs.get_or_insert_with(|| Rc::new(Constructs::new(module, &cached.cfg))).clone()
+        })
+    }
+
+    /// Which functions refer to which.
+    pub fn call_graph(&self, module: &Module) -> Rc<CallGraph> {
+        let mut cached = self.call_graph.borrow_mut();
+        cached.take_if(|(made, _)| *made != module.calls_edited());
+        cached.get_or_insert_with(|| (module.calls_edited(), Rc::new(CallGraph::new(module)))).1.clone()
+    }
+}

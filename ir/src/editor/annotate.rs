@@ -1,0 +1,134 @@
+//! Editing names and decorations, and keeping debug information true.
+
+use smallvec::SmallVec;
+
+use super::{Editor, Position};
+use crate::grammar::*;
+use crate::{Inst, Operand, Operands, Section, Type, Use, encode_string, operands};
+
+type Insts = SmallVec<[Inst; 8]>;
+
+impl Editor {
+    /// Decorates `target`, unless it has that decoration in some form.
+    pub fn decorate(&mut self, target: impl Into<Inst>, kind: Decoration, arguments: &[Operand]) {
+        let target = target.into();
+        if !self.has_decoration(target, kind) {
+            let op = if arguments.iter().any(|each| each.id().is_some()) { Op::DecorateId } else { Op::Decorate };
+            self.annotate(op, operands![target, kind], arguments);
+        }
+    }
+
+    /// Decorates a member of a struct.
+    pub fn decorate_member(&mut self, target: Type, member: u32, kind: Decoration, arguments: &[Operand]) {
+        self.annotate(Op::MemberDecorate, operands![target, member, kind], arguments);
+    }
+
+    /// Takes a decoration off `target` as a whole.
+    pub fn undecorate(&mut self, target: impl Into<Inst>, kind: Decoration) {
+        let target = target.into();
+        while let Some(inst) = self.decoration(target, kind).map(|found| found.inst) {
+            self.erase(inst);
+        }
+    }
+
+    /// Gives `target` an `OpName`.
+    pub fn set_name(&mut self, target: impl Into<Inst>, name: &str) {
+        let target = target.into();
+        let old: Insts = self.notes(target).map(|note| note.user).filter(|&user| self.op(user) == Op::Name).collect();
+        old.into_iter().for_each(|name| self.erase(name));
+        self.annotate(Op::Name, operands![target], &encode_string(name));
+    }
+
+    fn annotate(&mut self, op: Op, head: &[Operand], tail: &[Operand]) {
+        let section = Section::of(op).unwrap_or(Section::Annotations);
+        self.insert(Position::EndOfSection(section), op, None, &head.iter().chain(tail).copied().collect::<Operands>());
+    }
+
+    /// Gives `to` the decorations of `from` as a whole.
+    #[inline]
+    pub fn copy_decorations(&mut self, from: Inst, to: Inst) {
+        if self.has_notes(from) {
+            self.copy_notes(self.decorations(from).map(|each| each.inst).collect(), to);
+        }
+    }
+
+    /// Gives `to` the name of `from`, and the names of its members.
+    pub fn copy_names(&mut self, from: Inst, to: Inst) {
+        let notes = self.member_notes(from).chain(self.notes(from)).map(|note| note.user);
+        self.copy_notes(notes.filter(|&note| matches!(self.op(note), Op::Name | Op::MemberName)).collect(), to);
+    }
+
+    /// Gives the members of `to` the decorations of the members of `from`.
+    pub fn copy_member_decorations(&mut self, from: Type, to: Type) {
+        self.copy_notes(self.member_decorations(from).map(|each| each.inst).collect(), to.0);
+    }
+
+    fn copy_notes(&mut self, latest_first: Insts, to: Inst) {
+        for note in latest_first.into_iter().rev() {
+            let tail = Operands::from_slice(&self.operands(note)[1..]);
+            self.annotate(self.op(note), operands![to], &tail);
+        }
+    }
+
+    /// Replaces each decoration group by plain decorations, so that editing one target cannot change another.
+    pub(super) fn flatten_groups(&mut self) {
+        let groups: Insts =
+            self.section(Section::Annotations).filter(|&inst| self.op(inst) == Op::DecorationGroup).collect();
+        for group in groups {
+            let decorations: Vec<Inst> = self.decorations(group).map(|each| each.inst).collect();
+            let mut applications: Vec<Inst> = self.users(group).collect();
+            applications.retain(|&user| matches!(self.op(user), Op::GroupDecorate | Op::GroupMemberDecorate));
+            for application in applications.into_iter().rev() {
+                let targets = self.operands(application)[1..].to_vec();
+                let on_members = self.op(application) == Op::GroupMemberDecorate;
+                for target in targets.chunks(if on_members { 2 } else { 1 }) {
+                    decorations.iter().rev().for_each(|&decoration| self.apply(decoration, target));
+                }
+                self.erase(application);
+            }
+            self.erase(group);
+        }
+    }
+
+    /// Repeats a group's decoration for a target, which is an id, or an id and a member.
+    fn apply(&mut self, decoration: Inst, target: &[Operand]) {
+        let op = match (self.op(decoration), target.len()) {
+            (op, 1) => op,
+            (Op::DecorateString, _) => Op::MemberDecorateString,
+            (Op::DecorateId, _) => Op::MemberDecorateIdEXT,
+            _ => Op::MemberDecorate,
+        };
+        let tail = Operands::from_slice(&self.operands(decoration)[1..]);
+        self.annotate(op, target, &tail);
+    }
+
+    /// Debug information that described `old` describes `new`, where it can.
+    pub(super) fn redirect_debug_info(&mut self, old: Inst, new: Inst) {
+        let notes: SmallVec<[Use; 4]> = self.notes(old).filter(|note| self.is_debug_info(note.user)).collect();
+        let is_same_sort = self.op(old) == self.op(new) && self.section_of(old) == self.section_of(new);
+        for note in notes {
+            let fits = match self.debug_op(note.user) {
+                Some((DebugOp::Value, _)) => true,
+                Some((DebugOp::Declare, _)) => self.op(new).is_variable() || self.op(new) == Op::FunctionParameter,
+                Some((DebugOp::GlobalVariable, _)) => is_same_sort,
+                _ => false,
+            };
+            if fits && !self.is_erased(note.user) {
+                self.set_use(note, new);
+            }
+        }
+    }
+
+    /// Removes a note from a definition that is gone.
+    pub(super) fn drop_note(&mut self, note: Use) {
+        let is_description = self.is_debug_info(note.user) && self.section_of(note.user) == Some(Section::Globals);
+        match (self.type_of(note.user), self.id_at(note.user, 0)) {
+            // Other debug information may refer to the description, so it stays and describes nothing.
+            (Some(void), Some(set)) if is_description => {
+                let none = self.intern(Op::ExtInst, Some(void), operands![set, DebugOp::InfoNone]);
+                self.set_use(note, none);
+            }
+            _ => self.erase(note.user),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Closing an editor: the markers go back and new results get their ids.
+
+use std::borrow::Cow;
+
+use super::Editor;
+use crate::module::{Flags, Record};
+use crate::{Inst, Module, Stamp};
+
+/// The universal limit on the header's id bound.
+pub const DEFAULT_MAX_ID_BOUND: u32 = 0x3f_ffff;
+
+/// How an open module will be numbered.
+#[derive(Clone, Copy)]
+pub(crate) struct Numbering {
+    compact: bool,
+    max_bound: u32,
+}
+
+impl Default for Numbering {
+    fn default() -> Numbering {
+        Numbering { compact: false, max_bound: DEFAULT_MAX_ID_BOUND }
+    }
+}
+
+impl Module {
+    /// The module as [`Editor::finish`] would leave it. That takes a copy if an editor has it open.
+    pub fn finished(&self) -> Cow<'_, Module> {
+        match self.open {
+            Some(_) => Cow::Owned(Editor::new(self.clone()).finish()),
+            None => Cow::Borrowed(self),
+        }
+    }
+}
+
+fn has_live_result(record: &Record) -> bool {
+    record.flags.contains(Flags::RESULT) && !record.flags.contains(Flags::ERASED)
+}
+
+impl Editor {
+    fn numbering(&mut self) -> &mut Numbering {
+        self.module.open.get_or_insert_default()
+    }
+
+    /// Has [`finish`](Self::finish) number all results from 1, without gaps.
+    pub fn compact_ids(&mut self) {
+        self.numbering().compact = true;
+        self.tick();
+    }
+
+    /// Has [`finish`](Self::finish) compact the ids if their bound would otherwise exceed `bound`.
+    pub fn limit_id_bound(&mut self, bound: u32) {
+        self.numbering().max_bound = bound;
+    }
+
+    /// Gives results the ids of the caller's choice, which must be distinct. The others get new ones.
+    pub fn renumber(&mut self, ids: impl IntoIterator<Item = (Inst, u32)>) {
+        self.numbering().compact = false;
+        self.module.records.iter_mut().for_each(|record| record.id = 0);
+        ids.into_iter().for_each(|(inst, id)| self.module.record_mut(inst).id = id);
+        self.tick();
+    }
+
+    /// Closes the editor. Results keep their ids, and new ones follow the highest.
+    pub fn finish(mut self) -> Module {
+        self.lower_markers();
+        self.settle();
+        let Numbering { compact, max_bound } = *self.numbering();
+        if self.now() != Stamp::default() && (self.number_new_results() > max_bound || compact) {
+            let results: Vec<Inst> = self.all_insts().filter(|&inst| self.has_result(inst)).collect();
+            self.renumber(results.into_iter().zip(1..));
+            self.number_new_results();
+        }
+        self.module.open = None;
+        self.module
+    }
+
+    /// Returns the bound.
+    fn number_new_results(&mut self) -> u32 {
+        let records = &mut self.module.records;
+        let mut highest = 0;
+        for record in records.iter_mut() {
+            record.flags.remove(Flags::CHANGE);
+            highest = highest.max(if has_live_result(record) { record.id } else { 0 });
+        }
+        for record in records.iter_mut().filter(|record| record.id == 0 && has_live_result(record)) {
+            highest = highest.saturating_add(1);
+            record.id = highest;
+        }
+        self.module.header.bound = highest.saturating_add(1);
+        self.module.header.bound
+    }
+}

@@ -1,0 +1,174 @@
+//! The record of what was touched, which drives both the analyses and validation.
+
+use bitflags::bitflags;
+
+use super::Editor;
+use crate::grammar::{Op, Version};
+use crate::module::Flags;
+use crate::{Inst, Module, Section, Stamp};
+
+bitflags! {
+    /// What happened to an instruction.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Change: u8 {
+        /// It is new.
+        const INSERTED = 1;
+        /// Its operands changed.
+        const EDITED = 2;
+        /// Its opcode or result type changed, which concerns its users too.
+        const REDEFINED = 4;
+        /// It moved. The contents of a block or function move with it, and are not listed.
+        const MOVED = 8;
+        /// It is gone. Its opcode, operands and last place can still be read.
+        const ERASED = 16;
+    }
+}
+
+/// What was edited between two calls of [`Editor::take_changes`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Changes {
+    /// The moment of the earlier call. Compare it with [`Module::body_edited`] and the other stamps.
+    pub since: Stamp,
+    /// Each instruction that was touched, once.
+    pub insts: Vec<(Inst, Change)>,
+    /// Whether the header's version changed.
+    pub version: bool,
+}
+
+impl Changes {
+    /// Whether nothing was edited.
+    pub fn is_empty(&self) -> bool {
+        self.insts.is_empty() && !self.version
+    }
+}
+
+pub(super) struct Journal {
+    since: Stamp,
+    version: Version,
+    touched: Vec<Inst>,
+    /// The lists whose order numbers have gone stale.
+    pub unnumbered: Vec<Inst>,
+    /// The globals that may now stand before something that they use.
+    pub displaced: Vec<Inst>,
+    pub declarations_changed: bool,
+}
+
+impl Journal {
+    pub(super) fn new(module: &Module) -> Journal {
+        Journal {
+            since: module.now(),
+            version: module.version(),
+            touched: Vec::new(),
+            unnumbered: Vec::new(),
+            displaced: Vec::new(),
+            declarations_changed: false,
+        }
+    }
+}
+
+impl Editor {
+    /// Enters a change in the journal, and stamps the function or section around the instruction.
+    #[inline]
+    pub(super) fn note(&mut self, inst: Inst, change: Change) {
+        let op = self.op(inst);
+        self.note_with_edges(inst, change, op.is_terminator() || op.is_merge() || op == Op::Label);
+    }
+
+    #[inline]
+    pub(super) fn note_with_edges(&mut self, inst: Inst, change: Change, changes_edges: bool) {
+        let now = self.tick();
+        let record = self.module.record_mut(inst);
+        if !record.flags.intersects(Flags::CHANGE) {
+            self.journal.touched.push(inst);
+        }
+        record.flags |= Flags::from_bits_retain(change.bits());
+        let op = record.op;
+
+        if let Some(function) = self.function_of(inst) {
+            let list = self.module.list_mut(function);
+            list.edited = now;
+            if changes_edges {
+                list.cfg_edited = now;
+            }
+            if may_refer_to_function(op) || op == Op::Label && change == Change::MOVED {
+                self.module.calls_edited = now;
+            }
+        } else {
+            self.note_in_section(inst, change, now);
+        }
+    }
+
+    fn note_in_section(&mut self, inst: Inst, change: Change, now: Stamp) {
+        let Some(section) = self.section_of(inst) else { return };
+        self.module.list_mut(section.container()).edited = now;
+        match section {
+            Section::Capabilities | Section::Extensions => self.journal.declarations_changed = true,
+            Section::Globals if change != Change::ERASED => {
+                self.journal.displaced.push(inst);
+                self.interned.remember(&self.module, inst);
+            }
+            Section::Functions if self.op(inst) == Op::Function => {
+                self.module.list_mut(inst).edited = now;
+                self.module.calls_edited = now;
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub(super) fn tick(&mut self) -> Stamp {
+        self.module.now.0 += 1;
+        self.module.now
+    }
+
+    /// Brings up to date what edits leave for later: the order of globals, order numbers, and the sets of declared
+    /// capabilities and extensions. Costs no more than a walk over the lists that were edited.
+    pub fn settle(&mut self) {
+        self.number_lists();
+        if self.has_displaced_globals() {
+            self.sort_globals();
+            self.number_lists();
+        }
+        self.journal.displaced.clear();
+        if std::mem::take(&mut self.journal.declarations_changed) {
+            self.module.gather_declarations();
+        }
+    }
+
+    /// Takes over a copy of an open module, whose journal stayed with the other editor.
+    pub(super) fn resume(&mut self) {
+        self.module.records.iter_mut().for_each(|record| record.flags.remove(Flags::CHANGE));
+        let all = (1..self.handle_bound()).map(Inst::from_index);
+        self.journal.unnumbered = all.filter(|&inst| self.list(inst).unnumbered).collect();
+        self.journal.displaced = self.section(Section::Globals).collect();
+        self.journal.declarations_changed = true;
+    }
+
+    fn number_lists(&mut self) {
+        while let Some(container) = self.journal.unnumbered.pop() {
+            self.module.number_children(container);
+        }
+    }
+
+    /// [Settles](Self::settle) the module, and empties the journal.
+    pub fn take_changes(&mut self) -> Changes {
+        self.settle();
+        let Editor { module, journal, .. } = self;
+        let take = |inst: Inst| {
+            let flags = &mut module.record_mut(inst).flags;
+            let change = Change::from_bits_truncate(flags.bits());
+            flags.remove(Flags::CHANGE);
+            (inst, change)
+        };
+        let insts = journal.touched.drain(..).map(take).collect();
+        let version = std::mem::replace(&mut journal.version, module.version()) != module.version();
+        Changes { since: std::mem::replace(&mut journal.since, module.now()), insts, version }
+    }
+}
+
+/// Besides calls, device-side enqueues and some vendor instructions take a function.
+#[inline]
+fn may_refer_to_function(op: Op) -> bool {
+    op == Op::FunctionCall || op >= Op::EnqueueKernel
+}

@@ -1,0 +1,336 @@
+//! The one way to change a module.
+//!
+//! Every edit keeps the use lists current, stamps the function or section that it touches, and enters the journal.
+//! So a pass never reports what it changed or preserved, and cannot forget to.
+
+mod annotate;
+mod blocks;
+mod declare;
+mod finish;
+mod globals;
+mod intern;
+mod journal;
+mod markers;
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+pub use finish::DEFAULT_MAX_ID_BOUND;
+pub(crate) use finish::Numbering;
+pub use journal::{Change, Changes};
+
+use crate::analysis::{Analyses, CallGraph, Cfg, Constructs, Dominators};
+use crate::grammar::*;
+use crate::module::{Flags, Record};
+use crate::uses::UseKind;
+use crate::{Block, Func, Inst, Location, Module, Operand, Operands, Section, Type, Use};
+
+/// Where an instruction goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Position {
+    /// Right before an instruction, block or function.
+    Before(Inst),
+    /// Right after an instruction, block or function.
+    After(Inst),
+    /// First in a block.
+    Start(Block),
+    /// Last in a block.
+    End(Block),
+    /// Last among the parameters and blocks of a function.
+    EndOfFunction(Func),
+    /// Last in a section.
+    EndOfSection(Section),
+}
+
+/// Owns a module while it is being changed, and derefs to it for reading.
+///
+/// Opening a module flattens its decoration groups and lifts its line markers (see [`Location`]).
+pub struct Editor {
+    module: Module,
+    journal: journal::Journal,
+    analyses: Analyses,
+    interned: intern::Interned,
+}
+
+impl Deref for Editor {
+    type Target = Module;
+
+    #[inline]
+    fn deref(&self) -> &Module {
+        &self.module
+    }
+}
+
+impl Editor {
+    /// Opens a module. It must not be [opaque](Module::is_opaque).
+    pub fn new(module: Module) -> Editor {
+        Editor::with_analyses(module, Analyses::default())
+    }
+
+    /// Opens a module, and keeps the analyses that were made of it.
+    pub fn with_analyses(module: Module, analyses: Analyses) -> Editor {
+        let journal = journal::Journal::new(&module);
+        let mut editor = Editor { module, journal, analyses, interned: intern::Interned::default() };
+        if editor.module.open.is_some() {
+            editor.resume();
+        } else {
+            editor.module.open = Some(Numbering::default());
+            editor.flatten_groups();
+            editor.lift_markers();
+        }
+        editor
+    }
+
+    /// The cache behind [`cfg`](Self::cfg) and the other analyses.
+    pub fn analyses(&self) -> &Analyses {
+        &self.analyses
+    }
+
+    /// The control flow graph of a function as it is now. The snapshot can be read while editing.
+    pub fn cfg(&self, function: Func) -> Rc<Cfg> {
+        self.analyses.cfg(self, function)
+    }
+
+    /// The dominator tree over [`cfg`](Self::cfg).
+    pub fn dominators(&self, function: Func) -> Rc<Dominators> {
+        self.analyses.dominators(self, function)
+    }
+
+    /// The structured constructs over [`cfg`](Self::cfg).
+    pub fn constructs(&self, function: Func) -> Rc<Constructs> {
+        self.analyses.constructs(self, function)
+    }
+
+    /// Which functions refer to which.
+    pub fn call_graph(&self) -> Rc<CallGraph> {
+        self.analyses.call_graph(self)
+    }
+
+    /// The list that a position lies in, and the instruction after it.
+    #[inline]
+    fn resolve(&self, at: Position) -> (Inst, Option<Inst>) {
+        let parent_of = |inst: Inst| {
+            debug_assert!(!self.is_erased(inst), "a position next to an erased instruction");
+            self.record(inst).parent.expect("a position next to an instruction that is in no list")
+        };
+        match at {
+            Position::Before(inst) => (parent_of(inst), Some(inst)),
+            Position::After(inst) => (parent_of(inst), self.next(inst)),
+            Position::Start(block) => (block.0, self.first(block)),
+            Position::End(block) => (block.0, None),
+            Position::EndOfFunction(function) => (function.0, None),
+            Position::EndOfSection(section) => (section.container(), None),
+        }
+    }
+
+    #[inline]
+    fn attach(&mut self, inst: Inst, at: Position) {
+        let (parent, next) = self.resolve(at);
+        if self.module.attach(inst, parent, next) {
+            self.journal.unnumbered.push(parent);
+        }
+    }
+
+    /// Adds an instruction, at the source location of its neighbour.
+    pub fn insert(&mut self, at: Position, op: Op, ty: Option<Type>, operands: &[Operand]) -> Inst {
+        let has_result = op.info().is_some_and(InstInfo::has_result);
+        let inst = self.module.add_record(Record::new(op, if has_result { Flags::RESULT } else { Flags::empty() }));
+        self.attach(inst, at);
+        if self.module.locations.len() > 1 {
+            let (prev, next) = (self.prev(inst), self.next(inst));
+            let neighbour = if matches!(at, Position::After(_)) { prev } else { next.or(prev) };
+            self.module.record_mut(inst).location = neighbour.map_or(Location::NONE, |other| self.location(other));
+        }
+        self.fill(inst, ty, operands);
+        self.note(inst, Change::INSERTED);
+        inst
+    }
+
+    /// Adds an instruction that has a result type.
+    #[inline]
+    pub fn value(&mut self, at: Position, op: Op, ty: Type, operands: &[Operand]) -> Inst {
+        self.insert(at, op, Some(ty), operands)
+    }
+
+    /// Adds a copy of an instruction, with its decorations and source location, and with `map` applied to its ids.
+    /// The copy of a block or function is empty.
+    pub fn copy(&mut self, inst: Inst, at: Position, mut map: impl FnMut(Inst) -> Inst) -> Inst {
+        let map_operand = |operand: &Operand| operand.id().map_or(*operand, |def| Operand::Id(map(def)));
+        let operands: Operands = self.operands(inst).iter().map(map_operand).collect();
+        let copy = self.insert(at, self.op(inst), self.type_of(inst), &operands);
+        self.module.record_mut(copy).location = self.location(inst);
+        let unknown = self.record(inst).flags & Flags::UNKNOWN;
+        self.module.record_mut(copy).flags |= unknown;
+        self.copy_decorations(inst, copy);
+        copy
+    }
+
+    /// Gives an instruction fresh slots at the end of the pool.
+    fn fill(&mut self, inst: Inst, ty: Option<Type>, operands: &[Operand]) {
+        if let Some(ty) = ty {
+            self.module.push_slot(inst, ty.into(), UseKind::Strong);
+        }
+        let start = self.slots.len() as u32;
+        self.describe(inst, ty, start, operands);
+        for (index, &operand) in operands.iter().enumerate() {
+            let kind = operand.id().map_or(UseKind::Strong, |def| self.use_kind(inst, index, def));
+            self.module.push_slot(inst, operand, kind);
+        }
+    }
+
+    #[inline]
+    fn describe(&mut self, inst: Inst, ty: Option<Type>, start: u32, operands: &[Operand]) {
+        let set = match (self.op(inst), operands) {
+            (Op::ExtInstImport, _) => Some(ExtSet::from_name(&crate::decode_string(operands))),
+            (op, &[Operand::Id(import), ..]) if op.is_ext_inst() => self.ext_set(import),
+            _ => None,
+        };
+        let record = self.module.record_mut(inst);
+        (record.ty, record.start, record.len, record.set) = (ty, start, operands.len() as u32, set);
+    }
+
+    #[inline]
+    fn unlink_operands(&mut self, inst: Inst) {
+        let &Record { start, len, .. } = self.record(inst);
+        (start..start + len).for_each(|slot| self.module.unlink(slot));
+    }
+
+    #[inline]
+    fn unlink_type(&mut self, inst: Inst) {
+        if let &Record { ty: Some(_), start, .. } = self.record(inst) {
+            self.module.unlink(start - 1);
+        }
+    }
+
+    #[inline]
+    fn write_slot(&mut self, inst: Inst, index: usize, operand: Operand) {
+        let slot = self.record(inst).start + index as u32;
+        match operand {
+            Operand::Id(def) => self.module.link(slot, def, self.use_kind(inst, index, def)),
+            Operand::Word(_) => self.module.slots[slot as usize] = operand,
+        }
+    }
+
+    /// Changes one operand.
+    pub fn set_operand(&mut self, inst: Inst, index: usize, operand: impl Into<Operand>) {
+        let operand = operand.into();
+        if self.operands(inst)[index] != operand {
+            self.module.unlink(self.record(inst).start + index as u32);
+            self.write_slot(inst, index, operand);
+            // A new condition, selector or return value leaves the graph as it is, and its analyses with it.
+            let changes_edges = match self.op(inst) {
+                Op::BranchConditional | Op::Switch => index > 0,
+                op => op == Op::Branch || op.is_merge(),
+            };
+            self.note_with_edges(inst, Change::EDITED, changes_edges);
+        }
+    }
+
+    /// Changes all operands.
+    pub fn set_operands(&mut self, inst: Inst, operands: &[Operand]) {
+        self.rewrite(inst, self.op(inst), operands);
+    }
+
+    /// Changes the opcode and the operands. The result, its type, its uses and its decorations stay.
+    pub fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Operand]) {
+        let &Record { op: old_op, ty, start, len, .. } = self.record(inst);
+        if op == old_op && self.operands(inst) == operands {
+            return;
+        }
+        self.note(inst, if op == old_op { Change::EDITED } else { Change::EDITED | Change::REDEFINED });
+        self.unlink_operands(inst);
+        self.module.record_mut(inst).op = op;
+        if operands.len() <= len as usize {
+            self.describe(inst, ty, start, operands);
+            operands.iter().enumerate().for_each(|(index, &operand)| self.write_slot(inst, index, operand));
+        } else {
+            self.unlink_type(inst);
+            self.fill(inst, ty, operands);
+        }
+        self.note(inst, Change::EDITED);
+    }
+
+    /// Changes the result type of an instruction that has one.
+    pub fn set_type(&mut self, inst: Inst, ty: Type) {
+        if self.type_of(inst).is_some_and(|old| old != ty) {
+            self.unlink_type(inst);
+            self.module.link(self.record(inst).start - 1, ty.0, UseKind::Strong);
+            self.module.record_mut(inst).ty = Some(ty);
+            self.note(inst, Change::REDEFINED);
+        }
+    }
+
+    /// Points one use at another definition.
+    #[inline]
+    pub fn set_use(&mut self, at: Use, def: Inst) {
+        match at.operand {
+            Some(index) => self.set_operand(at.user, index, def),
+            None => self.set_type(at.user, Type(def)),
+        }
+    }
+
+    /// Moves an instruction, block or function. It keeps its source location.
+    pub fn move_to(&mut self, inst: impl Into<Inst>, at: Position) {
+        let inst = inst.into();
+        let (parent, next) = self.resolve(at);
+        if next == Some(inst) || (self.record(inst).parent, self.next(inst)) == (Some(parent), next) {
+            return;
+        }
+        self.note(inst, Change::MOVED);
+        self.module.detach(inst);
+        self.attach(inst, at);
+        self.note(inst, Change::MOVED);
+    }
+
+    /// Makes everything that uses `old` use `new`, debug information included. Names and decorations stay on `old`.
+    pub fn replace_uses(&mut self, old: impl Into<Inst>, new: impl Into<Inst>) {
+        let (old, new) = (old.into(), new.into());
+        if old == new {
+            return;
+        }
+        while let Some(at) = { self.uses(old).next() } {
+            self.set_use(at, new);
+        }
+        if self.has_notes(old) {
+            self.redirect_debug_info(old, new);
+        }
+    }
+
+    /// [`replace_uses`](Self::replace_uses), and then erases `old`.
+    pub fn replace(&mut self, old: impl Into<Inst>, new: impl Into<Inst>) {
+        let old = old.into();
+        self.replace_uses(old, new);
+        self.erase(old);
+    }
+
+    /// Erases an instruction with its names and decorations, or a block or function with all that it holds. Whatever
+    /// still uses it has to be erased or changed before the pass ends.
+    pub fn erase(&mut self, inst: impl Into<Inst>) {
+        let inst = inst.into();
+        if self.is_erased(inst) {
+            return;
+        }
+        while let Some(child) = self.list(inst).last {
+            self.erase(child);
+        }
+        self.note(inst, Change::ERASED);
+        self.unlink_type(inst);
+        self.unlink_operands(inst);
+        self.module.detach(inst);
+        self.module.record_mut(inst).flags |= Flags::ERASED;
+        while let Some(note) = { self.notes(inst).chain(self.member_notes(inst)).next() } {
+            self.drop_note(note);
+        }
+    }
+
+    /// Erases each instruction of a section that `is_unwanted` picks.
+    pub fn erase_where(&mut self, section: Section, mut is_unwanted: impl FnMut(&Module, Inst) -> bool) {
+        let mut cursor = self.section_cursor(section);
+        while let Some(inst) = cursor.next(self) {
+            if is_unwanted(self, inst) {
+                self.erase(inst);
+            }
+        }
+    }
+}

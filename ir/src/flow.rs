@@ -1,0 +1,83 @@
+//! Entry points, and what a block says of control flow.
+
+use crate::grammar::*;
+use crate::view::{EntryPoint, LoopMerge, Mode, Models};
+use crate::{Block, Func, Inst, Module, Section};
+
+impl Module {
+    /// The addressing model and the memory model.
+    pub fn models(&self) -> Option<Models> {
+        self.section(Section::MemoryModel).find_map(|inst| self.view(inst))
+    }
+
+    /// Each `OpEntryPoint`, with its operands.
+    pub fn entry_points(&self) -> impl Iterator<Item = (Inst, EntryPoint<'_>)> + Clone {
+        self.section(Section::EntryPoints).filter_map(|inst| Some((inst, self.view(inst)?)))
+    }
+
+    /// The execution modes of an entry point's function, latest first.
+    pub fn modes(&self, function: Func) -> impl Iterator<Item = (Inst, Mode<'_>)> + Clone {
+        self.users(function)
+            .filter_map(move |inst| Some((inst, self.view(inst).filter(|mode: &Mode| mode.function == function)?)))
+    }
+
+    /// The last instruction of a block, if it is a terminator.
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Option<Inst> {
+        self.last(block).filter(|&last| self.op(last).is_terminator())
+    }
+
+    /// The `OpSelectionMerge` or `OpLoopMerge` right before a block's terminator.
+    #[inline]
+    pub fn merge_inst(&self, block: Block) -> Option<Inst> {
+        self.prev(self.last(block)?).filter(|&inst| self.op(inst).is_merge())
+    }
+
+    /// The merge block that a header names.
+    #[inline]
+    pub fn merge_block(&self, header: Block) -> Option<Block> {
+        self.as_block(self.id_at(self.merge_inst(header)?, 0)?)
+    }
+
+    /// The `OpLoopMerge` of a loop header.
+    #[inline]
+    pub fn loop_merge(&self, header: Block) -> Option<LoopMerge<'_>> {
+        self.view(self.merge_inst(header)?)
+    }
+
+    /// The blocks that a block's terminator names, in order and with repeats.
+    #[inline]
+    pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + Clone {
+        let targets = match self.last(block).map(|last| (self.op(last), self.operands(last))) {
+            Some((Op::Branch, targets) | (Op::BranchConditional | Op::Switch, [_, targets @ ..])) => targets,
+            _ => &[],
+        };
+        targets.iter().filter_map(|target| self.as_block(target.id()?))
+    }
+
+    /// The blocks whose terminators name a block, once for each time they do, in no fixed order.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> + Clone {
+        self.users(block).filter(|&user| self.op(user).is_branch()).filter_map(|branch| self.block_of(branch))
+    }
+
+    /// The `OpPhi`s at the start of a block.
+    #[inline]
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        let leading = self.insts(block).take_while(|&inst| self.op(inst) == Op::Phi || self.is_marker(inst));
+        leading.filter(|&inst| self.op(inst) == Op::Phi)
+    }
+
+    /// The variables at the start of a function.
+    pub fn local_variables(&self, function: Func) -> impl Iterator<Item = Inst> + Clone {
+        let insts = self.entry_block(function).into_iter().flat_map(|entry| self.insts(entry));
+        insts.take_while(|&inst| self.is_prologue(inst)).filter(|&inst| self.op(inst).is_variable())
+    }
+
+    /// Whether an instruction may stand before a phi or a variable.
+    #[inline]
+    pub(crate) fn is_prologue(&self, inst: Inst) -> bool {
+        matches!(self.op(inst), Op::Phi | Op::Variable | Op::UntypedVariableKHR | Op::Line | Op::NoLine)
+            || self.is_debug_info(inst) && !self.is_non_semantic(inst)
+    }
+}

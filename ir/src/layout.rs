@@ -1,0 +1,386 @@
+//! The order of instructions: a linked list for each section, function and block.
+//!
+//! A section lists instructions, and the last one lists the `OpFunction`s. A function lists its parameters and
+//! `OpLabel`s, and a label the instructions of its block. `OpFunctionEnd` is implied.
+
+use std::iter::successors;
+
+use crate::grammar::Op;
+use crate::module::{Flags, Record};
+use crate::{Block, Func, Inst, Module, Stamp};
+
+/// A part of a module's logical layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Section {
+    /// `OpCapability`
+    Capabilities,
+    /// `OpExtension`
+    Extensions,
+    /// `OpExtInstImport`
+    Imports,
+    /// `OpMemoryModel`, and `OpSamplerImageAddressingModeNV`
+    MemoryModel,
+    /// `OpEntryPoint`
+    EntryPoints,
+    /// `OpExecutionMode` and `OpExecutionModeId`
+    ExecutionModes,
+    /// `OpString`, `OpSource` and their kin
+    Sources,
+    /// `OpName` and `OpMemberName`
+    Names,
+    /// `OpModuleProcessed`
+    Processes,
+    /// Decorations
+    Annotations,
+    /// Types, constants, global variables and module-level extended instructions
+    Globals,
+    /// Functions, and what stands between and after them
+    Functions,
+    /// The line and scope markers that an editor has lifted out of the code. Empty in a finished module.
+    Markers,
+}
+
+impl Section {
+    /// Every section, in the order of a binary.
+    pub const ALL: &[Section] = &[
+        Section::Capabilities,
+        Section::Extensions,
+        Section::Imports,
+        Section::MemoryModel,
+        Section::EntryPoints,
+        Section::ExecutionModes,
+        Section::Sources,
+        Section::Names,
+        Section::Processes,
+        Section::Annotations,
+        Section::Globals,
+        Section::Functions,
+        Section::Markers,
+    ];
+
+    /// The one section that may hold this opcode, if it may not stand in a block.
+    #[inline]
+    pub fn of(op: Op) -> Option<Section> {
+        Some(match op {
+            Op::Capability | Op::ConditionalCapabilityINTEL => Section::Capabilities,
+            Op::Extension | Op::ConditionalExtensionINTEL => Section::Extensions,
+            Op::ExtInstImport => Section::Imports,
+            Op::MemoryModel | Op::SamplerImageAddressingModeNV => Section::MemoryModel,
+            Op::EntryPoint | Op::ConditionalEntryPointINTEL => Section::EntryPoints,
+            Op::ExecutionMode | Op::ExecutionModeId => Section::ExecutionModes,
+            Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Section::Sources,
+            Op::Name | Op::MemberName => Section::Names,
+            Op::ModuleProcessed => Section::Processes,
+            Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => Section::Annotations,
+            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => Section::Annotations,
+            Op::TypeForwardPointer => Section::Globals,
+            Op::Function | Op::GraphARM | Op::GraphEntryPointARM | Op::GraphEndARM => Section::Functions,
+            Op::GraphInputARM | Op::GraphSetOutputARM => Section::Functions,
+            _ if op.is_decorate() || op.is_member_decorate() => Section::Annotations,
+            _ if op.is_type() || op.is_constant() => Section::Globals,
+            _ => return None,
+        })
+    }
+
+    /// The record that heads the section's list.
+    #[inline]
+    pub(crate) fn container(self) -> Inst {
+        Inst::from_index(self as usize + 1)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct List {
+    pub first: Option<Inst>,
+    pub last: Option<Inst>,
+    /// Set when the children's `order` has gone stale.
+    pub unnumbered: bool,
+    /// For a block, its number in its function. For a function, how many it has handed out.
+    pub block_number: u32,
+    pub edited: Stamp,
+    pub cfg_edited: Stamp,
+}
+
+/// A walk along a list that lets the list be edited. It skips what is erased before it gets there, and misses what
+/// is inserted right after the instruction that it yielded last.
+#[derive(Clone, Debug)]
+pub struct Cursor(Option<Inst>);
+
+impl Cursor {
+    /// The next instruction.
+    #[inline]
+    pub fn next(&mut self, module: &Module) -> Option<Inst> {
+        loop {
+            let inst = self.0?;
+            let record = module.record(inst);
+            self.0 = record.next;
+            if !record.flags.contains(Flags::ERASED) {
+                return Some(inst);
+            }
+        }
+    }
+}
+
+impl Module {
+    pub(crate) fn add_sections(&mut self) {
+        self.lists.push(List::default());
+        self.records.push(Record::new(Op::Nop, Flags::empty()));
+        for _ in Section::ALL {
+            let list = self.add_list();
+            self.records.push(Record { list, ..Record::new(Op::Nop, Flags::empty()) });
+        }
+    }
+
+    pub(crate) fn add_list(&mut self) -> u32 {
+        self.lists.push(List::default());
+        self.lists.len() as u32 - 1
+    }
+
+    #[inline]
+    pub(crate) fn list(&self, container: impl Into<Inst>) -> &List {
+        &self.lists[self.record(container).list as usize]
+    }
+
+    #[inline]
+    pub(crate) fn list_mut(&mut self, container: impl Into<Inst>) -> &mut List {
+        let list = self.record(container).list;
+        &mut self.lists[list as usize]
+    }
+
+    /// Links `inst` into `parent`'s list before `next`, or at the end. Returns whether the list lost its numbering.
+    #[inline]
+    pub(crate) fn attach(&mut self, inst: Inst, parent: Inst, next: Option<Inst>) -> bool {
+        let prev = match next {
+            Some(next) => self.record_mut(next).prev.replace(inst),
+            None => self.list_mut(parent).last.replace(inst),
+        };
+        let mut order = 0;
+        match prev {
+            Some(prev) => {
+                let prev = self.record_mut(prev);
+                (prev.next, order) = (Some(inst), prev.order + 1);
+            }
+            None => self.list_mut(parent).first = Some(inst),
+        }
+        let record = self.record_mut(inst);
+        let old_parent = record.parent.replace(parent);
+        (record.prev, record.next, record.order) = (prev, next, order);
+        if record.op == Op::Label && old_parent != Some(parent) {
+            self.list_mut(inst).block_number = self.list(parent).block_number;
+            self.list_mut(parent).block_number += 1;
+        }
+        next.is_some() && !std::mem::replace(&mut self.list_mut(parent).unnumbered, true)
+    }
+
+    /// Takes `inst` out of its list. It keeps its own links, which is what lets a [`Cursor`] go on.
+    #[inline]
+    pub(crate) fn detach(&mut self, inst: Inst) {
+        let &Record { prev, next, parent: Some(parent), .. } = self.record(inst) else { return };
+        match prev {
+            Some(prev) => self.record_mut(prev).next = next,
+            None => self.list_mut(parent).first = next,
+        }
+        match next {
+            Some(next) => self.record_mut(next).prev = prev,
+            None => self.list_mut(parent).last = prev,
+        }
+    }
+
+    pub(crate) fn number_children(&mut self, container: Inst) {
+        self.list_mut(container).unnumbered = false;
+        let (mut next, mut order) = (self.list(container).first, 0);
+        while let Some(inst) = next {
+            let record = self.record_mut(inst);
+            (record.order, next) = (order, record.next);
+            order += 1;
+        }
+    }
+
+    /// What a function or block lists directly. Any other instruction has no children.
+    #[inline]
+    pub fn children(&self, container: impl Into<Inst>) -> impl Iterator<Item = Inst> + Clone {
+        let mut next = self.list(container).first;
+        std::iter::from_fn(move || {
+            let inst = next?;
+            next = self.record(inst).next;
+            Some(inst)
+        })
+    }
+
+    /// The instructions of a section.
+    #[inline]
+    pub fn section(&self, section: Section) -> impl Iterator<Item = Inst> + Clone {
+        self.children(section.container())
+    }
+
+    /// Every instruction in the order of a binary, without the `OpFunctionEnd`s.
+    pub fn all_insts(&self) -> impl Iterator<Item = Inst> + Clone {
+        Section::ALL.iter().flat_map(|section| self.descendants(section.container()))
+    }
+
+    /// Everything inside a function or block, in order: parameters, labels and instructions.
+    #[inline]
+    pub fn descendants(&self, container: impl Into<Inst>) -> impl Iterator<Item = Inst> + Clone {
+        let container = container.into();
+        successors(self.list(container).first, move |&inst| {
+            let mut record = self.record(inst);
+            if record.list != 0 && self.lists[record.list as usize].first.is_some() {
+                return self.lists[record.list as usize].first;
+            }
+            while record.next.is_none() {
+                record = self.record(record.parent.filter(|&parent| parent != container)?);
+            }
+            record.next
+        })
+    }
+
+    /// The functions, declarations included.
+    #[inline]
+    pub fn functions(&self) -> impl Iterator<Item = Func> + Clone {
+        self.section(Section::Functions).filter_map(|inst| self.as_function(inst))
+    }
+
+    /// The parameters of a function.
+    pub fn parameters(&self, function: Func) -> impl Iterator<Item = Inst> + Clone {
+        let before_blocks = self.children(function).take_while(|&inst| self.op(inst) != Op::Label);
+        before_blocks.filter(|&inst| self.op(inst) == Op::FunctionParameter)
+    }
+
+    /// The blocks of a function, in order.
+    #[inline]
+    pub fn blocks(&self, function: Func) -> impl Iterator<Item = Block> + Clone {
+        self.children(function).filter_map(|inst| self.as_block(inst))
+    }
+
+    /// The first block, unless the function is only declared.
+    #[inline]
+    pub fn entry_block(&self, function: Func) -> Option<Block> {
+        self.blocks(function).next()
+    }
+
+    /// The instructions of a block, after its label.
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        self.children(block)
+    }
+
+    /// A walk over the children of a function or block that survives edits.
+    #[inline]
+    pub fn cursor(&self, container: impl Into<Inst>) -> Cursor {
+        Cursor(self.list(container).first)
+    }
+
+    /// A walk over a section that survives edits.
+    #[inline]
+    pub fn section_cursor(&self, section: Section) -> Cursor {
+        self.cursor(section.container())
+    }
+
+    /// The first instruction of a block.
+    #[inline]
+    pub fn first(&self, block: Block) -> Option<Inst> {
+        self.list(block).first
+    }
+
+    /// The last instruction of a block.
+    #[inline]
+    pub fn last(&self, block: Block) -> Option<Inst> {
+        self.list(block).last
+    }
+
+    /// The next instruction in the same list.
+    #[inline]
+    pub fn next(&self, inst: impl Into<Inst>) -> Option<Inst> {
+        self.record(inst).next
+    }
+
+    /// The previous instruction in the same list.
+    #[inline]
+    pub fn prev(&self, inst: impl Into<Inst>) -> Option<Inst> {
+        self.record(inst).prev
+    }
+
+    /// The block, if the instruction is an `OpLabel`.
+    #[inline]
+    pub fn as_block(&self, inst: Inst) -> Option<Block> {
+        (self.op(inst) == Op::Label).then_some(Block(inst))
+    }
+
+    /// The function, if the instruction is an `OpFunction`.
+    #[inline]
+    pub fn as_function(&self, inst: Inst) -> Option<Func> {
+        (self.op(inst) == Op::Function).then_some(Func(inst))
+    }
+
+    /// The block that lists an instruction. A label is not in its own block.
+    #[inline]
+    pub fn block_of(&self, inst: Inst) -> Option<Block> {
+        self.as_block(self.record(inst).parent?)
+    }
+
+    /// The function that holds a parameter, block or instruction. A function is not in itself.
+    #[inline]
+    pub fn function_of(&self, inst: impl Into<Inst>) -> Option<Func> {
+        let parent = self.record(inst).parent?;
+        match self.record(parent) {
+            Record { op: Op::Label, parent, .. } => parent.map(Func),
+            Record { op: Op::Function, .. } => Some(Func(parent)),
+            _ => None,
+        }
+    }
+
+    /// The section that lists an instruction directly; none inside a function.
+    #[inline]
+    pub fn section_of(&self, inst: impl Into<Inst>) -> Option<Section> {
+        Section::ALL.get(self.record(inst).parent?.index() - 1).copied()
+    }
+
+    /// Whether `a` stands before `b` in the binary. Constant time, unless the current pass has inserted into the
+    /// middle of the list that decides.
+    #[inline]
+    pub fn comes_before(&self, a: impl Into<Inst>, b: impl Into<Inst>) -> bool {
+        let (a, b) = (a.into(), b.into());
+        match (self.record(a), self.record(b)) {
+            (first, second) if first.parent != second.parent => self.comes_before_across_lists(a, b),
+            (Record { parent: None, .. }, _) => a < b,
+            (Record { parent: Some(parent), .. }, _) if self.list(*parent).unnumbered => {
+                successors(self.next(a), |&inst| self.next(inst)).any(|inst| inst == b)
+            }
+            (first, second) => first.order < second.order,
+        }
+    }
+
+    fn comes_before_across_lists(&self, a: Inst, b: Inst) -> bool {
+        let ancestors = |inst| successors(Some(inst), |&inst| self.record(inst).parent);
+        let (depth_a, depth_b) = (ancestors(a).count(), ancestors(b).count());
+        let depth = depth_a.min(depth_b);
+        let mut pairs = ancestors(a).skip(depth_a - depth).zip(ancestors(b).skip(depth_b - depth));
+        match pairs.find(|&(a, b)| self.record(a).parent == self.record(b).parent) {
+            Some((a, b)) if a != b => self.comes_before(a, b),
+            _ => depth_a < depth_b,
+        }
+    }
+
+    /// When a section's own list or one of its instructions was last edited.
+    pub fn section_edited(&self, section: Section) -> Stamp {
+        self.list(section.container()).edited
+    }
+
+    /// When anything in a function was last edited.
+    #[inline]
+    pub fn body_edited(&self, function: Func) -> Stamp {
+        self.list(function).edited
+    }
+
+    /// When a function's blocks, their order, a terminator or a merge instruction was last edited.
+    #[inline]
+    pub fn cfg_edited(&self, function: Func) -> Stamp {
+        self.list(function).cfg_edited
+    }
+
+    /// When a function, or a reference to one, was last added, moved or removed.
+    pub fn calls_edited(&self) -> Stamp {
+        self.calls_edited
+    }
+}

@@ -1,0 +1,37 @@
+//! SPIR-V in flat arenas: the [`Module`], its binary and text forms, the [`Editor`] and the [`analysis`] caches.
+//!
+//! This crate is a part of `spv-opt`. Depend on that crate, which re-exports what is stable.
+//!
+//! The IR is SPIR-V itself. One handle, [`Inst`], names an instruction and its result. Reading a module checks that
+//! it follows the grammar and that every id is defined, so no lookup fails afterwards; whether it is *valid* is the
+//! validator's business. With no edits, a module is written back word for word.
+
+pub mod analysis;
+mod annotations;
+mod binary;
+mod constants;
+mod editor;
+mod error;
+mod flow;
+mod handle;
+mod layout;
+mod location;
+mod module;
+mod operands;
+mod text;
+mod types;
+mod uses;
+pub mod view;
+
+pub use annotations::Decorated;
+pub use editor::{Change, Changes, DEFAULT_MAX_ID_BOUND, Editor, Position};
+pub use error::{Place, ReadError};
+pub use handle::{Block, Func, Inst, InstMap, Operand, Type};
+pub use layout::{Cursor, Section};
+pub use location::{Location, Markers, SourceLine};
+pub use module::{MAX_INPUT_BYTES, Module, Stamp};
+pub use operands::{Field, Operands, decode_string, encode_string};
+pub use spv_opt_grammar as grammar;
+pub use text::{Names, escape_controls};
+pub use types::{ImageType, TypeKind};
+pub use uses::Use;

@@ -1,0 +1,369 @@
+//! The arenas that hold a module, and what an instruction consists of.
+
+use std::sync::Arc;
+
+use bitflags::bitflags;
+
+use crate::binary::words_of_binary;
+use crate::editor::Numbering;
+use crate::grammar::*;
+use crate::layout::List;
+use crate::text::{Spelling, text_of};
+use crate::uses::{Link, NO_SLOT};
+use crate::{Inst, Location, Markers, Operand, Place, ReadError, Section, Type, decode_string};
+
+/// The largest input that is read, binary or text.
+pub const MAX_INPUT_BYTES: usize = 512 << 20;
+
+/// A SPIR-V module. Only an [`Editor`](crate::Editor) changes it.
+#[derive(Clone)]
+pub struct Module {
+    pub(crate) header: Header,
+    pub(crate) records: Vec<Record>,
+    /// The result types and operands of all instructions. An index into it is a *slot*.
+    pub(crate) slots: Vec<Operand>,
+    /// For each slot that holds an id, its place in that id's use list.
+    pub(crate) links: Vec<Link>,
+    pub(crate) lists: Vec<List>,
+    pub(crate) locations: Vec<Markers>,
+    pub(crate) capabilities: CapabilitySet,
+    pub(crate) extensions: ExtensionSet,
+    pub(crate) unknown: Vec<Inst>,
+    pub(crate) is_opaque: bool,
+    /// Set from when an editor opens the module until it finishes.
+    pub(crate) open: Option<Numbering>,
+    pub(crate) spelling: Option<Arc<Spelling>>,
+    pub(crate) now: Stamp,
+    pub(crate) calls_edited: Stamp,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Header {
+    pub version: Version,
+    pub generator: u32,
+    pub bound: u32,
+    pub schema: u32,
+}
+
+/// A moment in a module's history of edits. Later moments compare greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stamp(pub(crate) u32);
+
+bitflags! {
+    /// The low bits are the [`Change`](crate::Change) that the journal has yet to report.
+    #[derive(Clone, Copy)]
+    pub(crate) struct Flags: u8 {
+        const CHANGE = 0x1f;
+        const RESULT = 0x20;
+        const ERASED = 0x40;
+        const UNKNOWN = 0x80;
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Record {
+    pub op: Op,
+    /// The set of an `OpExtInst` or `OpExtInstImport`.
+    pub set: Option<ExtSet>,
+    pub flags: Flags,
+    /// Zero for a new result, until the editor finishes.
+    pub id: u32,
+    /// A copy of the slot before `start`.
+    pub ty: Option<Type>,
+    pub start: u32,
+    pub len: u32,
+    pub prev: Option<Inst>,
+    pub next: Option<Inst>,
+    pub parent: Option<Inst>,
+    /// Rises along the parent's list, while that list is `numbered`.
+    pub order: u32,
+    pub location: Location,
+    /// The children of a section, function or block; else the empty list 0.
+    pub list: u32,
+    /// The first slot of each `UseKind`.
+    pub uses: [u32; 3],
+}
+
+impl Record {
+    #[inline]
+    pub(crate) fn new(op: Op, flags: Flags) -> Record {
+        Record {
+            op,
+            set: None,
+            flags,
+            id: 0,
+            ty: None,
+            start: 0,
+            len: 0,
+            prev: None,
+            next: None,
+            parent: None,
+            order: 0,
+            location: Location::NONE,
+            list: 0,
+            uses: [NO_SLOT; 3],
+        }
+    }
+}
+
+impl Module {
+    /// Reads a binary in either byte order, or assembly. Assembly without a `; Version: 1.3` comment gets
+    /// `text_version`.
+    pub fn read(bytes: &[u8], text_version: Version) -> Result<Module, ReadError> {
+        if bytes.len() > MAX_INPUT_BYTES {
+            return Err(ReadError::new(Place::Word(0), format!("the input exceeds {} MiB", MAX_INPUT_BYTES >> 20)));
+        }
+        match words_of_binary(bytes)? {
+            Some(words) => Module::from_words(&words),
+            None => Module::assemble(&text_of(bytes)?, text_version),
+        }
+    }
+
+    pub(crate) fn with_capacity(header: Header, words: usize) -> Module {
+        let mut module = Module {
+            header,
+            records: Vec::with_capacity(words / 3 + 32),
+            slots: Vec::with_capacity(words),
+            links: Vec::with_capacity(words),
+            lists: Vec::with_capacity(words / 32 + 32),
+            locations: vec![Markers::default()],
+            capabilities: CapabilitySet::default(),
+            extensions: ExtensionSet::default(),
+            unknown: Vec::new(),
+            is_opaque: false,
+            open: None,
+            spelling: None,
+            now: Stamp::default(),
+            calls_edited: Stamp::default(),
+        };
+        module.add_sections();
+        module
+    }
+
+    #[inline]
+    pub(crate) fn record(&self, inst: impl Into<Inst>) -> &Record {
+        &self.records[inst.into().index()]
+    }
+
+    #[inline]
+    pub(crate) fn record_mut(&mut self, inst: impl Into<Inst>) -> &mut Record {
+        &mut self.records[inst.into().index()]
+    }
+
+    #[inline]
+    pub(crate) fn add_record(&mut self, mut record: Record) -> Inst {
+        if matches!(record.op, Op::Function | Op::Label) {
+            record.list = self.add_list();
+        }
+        self.records.push(record);
+        Inst::from_index(self.records.len() - 1)
+    }
+
+    /// The version in the header.
+    #[inline]
+    pub fn version(&self) -> Version {
+        self.header.version
+    }
+
+    /// The header's word that names the producer.
+    pub fn generator(&self) -> u32 {
+        self.header.generator
+    }
+
+    /// The header's bound on ids.
+    pub fn id_bound(&self) -> u32 {
+        self.header.bound
+    }
+
+    /// A bound on [`Inst::index`].
+    #[inline]
+    pub fn handle_bound(&self) -> usize {
+        self.records.len()
+    }
+
+    /// The opcode.
+    #[inline]
+    pub fn op(&self, inst: impl Into<Inst>) -> Op {
+        self.record(inst).op
+    }
+
+    /// The result type.
+    #[inline]
+    pub fn type_of(&self, inst: impl Into<Inst>) -> Option<Type> {
+        self.record(inst).ty
+    }
+
+    /// Whether the instruction defines an id.
+    #[inline]
+    pub fn has_result(&self, inst: impl Into<Inst>) -> bool {
+        self.record(inst).flags.contains(Flags::RESULT)
+    }
+
+    /// The number of its result. A new result has none until the editor finishes.
+    #[inline]
+    pub fn result_id(&self, inst: impl Into<Inst>) -> Option<u32> {
+        Some(self.record(inst).id).filter(|&id| id != 0)
+    }
+
+    /// The words after the result type and the result.
+    #[inline]
+    pub fn operands(&self, inst: impl Into<Inst>) -> &[Operand] {
+        let record = self.record(inst);
+        &self.slots[record.start as usize..][..record.len as usize]
+    }
+
+    /// The instructions that the operands refer to, without the result type.
+    #[inline]
+    pub fn ids(&self, inst: impl Into<Inst>) -> impl DoubleEndedIterator<Item = Inst> + Clone {
+        self.operands(inst).iter().filter_map(|operand| operand.id())
+    }
+
+    /// The operand at `index`, if it is there and an id.
+    #[inline]
+    pub fn id_at(&self, inst: impl Into<Inst>, index: usize) -> Option<Inst> {
+        self.operands(inst).get(index)?.id()
+    }
+
+    /// The operand at `index`, if it is there and a literal.
+    #[inline]
+    pub fn word_at(&self, inst: impl Into<Inst>, index: usize) -> Option<u32> {
+        self.operands(inst).get(index)?.word()
+    }
+
+    /// The text of an `OpString`, `OpExtension` or `OpExtInstImport`.
+    pub fn string(&self, inst: Inst) -> Option<String> {
+        matches!(self.op(inst), Op::String | Op::Extension | Op::ExtInstImport)
+            .then(|| decode_string(self.operands(inst)))
+    }
+
+    /// How many words the instruction takes in a binary; for a block or function, only its first instruction.
+    #[inline]
+    pub fn word_count(&self, inst: impl Into<Inst>) -> usize {
+        let record = self.record(inst);
+        1 + usize::from(record.ty.is_some()) + usize::from(record.flags.contains(Flags::RESULT)) + record.len as usize
+    }
+
+    /// Whether an editor has erased the instruction.
+    #[inline]
+    pub fn is_erased(&self, inst: impl Into<Inst>) -> bool {
+        self.record(inst).flags.contains(Flags::ERASED)
+    }
+
+    /// The set that an `OpExtInstImport` names, or that an extended instruction belongs to.
+    #[inline]
+    pub fn ext_set(&self, inst: Inst) -> Option<ExtSet> {
+        self.record(inst).set
+    }
+
+    /// The set, the number and the arguments of an extended instruction.
+    #[inline]
+    pub fn ext_inst(&self, inst: Inst) -> Option<(ExtSet, u32, &[Operand])> {
+        match (self.record(inst).set?, self.operands(inst)) {
+            (set, [Operand::Id(_), Operand::Word(number), arguments @ ..]) => Some((set, *number, arguments)),
+            _ => None,
+        }
+    }
+
+    /// An instruction of `GLSL.std.450`, with its arguments.
+    #[inline]
+    pub fn glsl(&self, inst: Inst) -> Option<(Glsl, &[Operand])> {
+        self.ext_inst(inst).filter(|found| found.0 == ExtSet::Glsl).map(|(_, number, rest)| (Glsl(number), rest))
+    }
+
+    /// An instruction of one of the debug information sets, with its arguments.
+    #[inline]
+    pub fn debug_op(&self, inst: Inst) -> Option<(DebugOp, &[Operand])> {
+        self.ext_inst(inst).filter(|found| found.0.is_debug_info()).map(|(_, number, rest)| (DebugOp(number), rest))
+    }
+
+    /// Whether it is an instruction of one of the debug information sets.
+    #[inline]
+    pub fn is_debug_info(&self, inst: Inst) -> bool {
+        let record = self.record(inst);
+        record.set.is_some_and(ExtSet::is_debug_info) && record.op != Op::ExtInstImport
+    }
+
+    /// Whether it is an instruction of a `NonSemantic` set.
+    #[inline]
+    pub fn is_non_semantic(&self, inst: Inst) -> bool {
+        let record = self.record(inst);
+        record.set.is_some_and(ExtSet::is_non_semantic) && record.op != Op::ExtInstImport
+    }
+
+    /// The known capabilities that are declared, with all that they imply.
+    #[inline]
+    pub fn capabilities(&self) -> &CapabilitySet {
+        &self.capabilities
+    }
+
+    /// Whether a capability is declared or implied.
+    #[inline]
+    pub fn has_capability(&self, capability: Capability) -> bool {
+        self.capabilities.contains(capability)
+    }
+
+    /// The known extensions that are declared.
+    #[inline]
+    pub fn extensions(&self) -> &ExtensionSet {
+        &self.extensions
+    }
+
+    /// The capability that an instruction declares.
+    pub fn declared_capability(&self, inst: Inst) -> Option<Capability> {
+        match self.op(inst) {
+            Op::Capability => self.word_at(inst, 0).map(Capability),
+            Op::ConditionalCapabilityINTEL => self.word_at(inst, 1).map(Capability),
+            _ => None,
+        }
+    }
+
+    /// The name of the extension that an instruction declares.
+    pub fn declared_extension_name(&self, inst: Inst) -> Option<String> {
+        match self.op(inst) {
+            Op::Extension => Some(decode_string(self.operands(inst))),
+            Op::ConditionalExtensionINTEL => Some(decode_string(self.operands(inst).get(1..)?)),
+            _ => None,
+        }
+    }
+
+    /// The extension that an instruction declares, if this release knows it.
+    pub fn declared_extension(&self, inst: Inst) -> Option<Extension> {
+        Extension::from_name(&self.declared_extension_name(inst)?)
+    }
+
+    pub(crate) fn gather_declarations(&mut self) {
+        let mut capabilities = CapabilitySet::default();
+        let declared = self.section(Section::Capabilities).filter_map(|inst| self.declared_capability(inst));
+        declared.for_each(|capability| capabilities.declare(capability));
+        self.capabilities = capabilities;
+        self.extensions = self.section(Section::Extensions).filter_map(|inst| self.declared_extension(inst)).collect();
+    }
+
+    /// The instructions that were read with an opcode, enumerant or extended set from a newer grammar.
+    pub fn unknown(&self) -> &[Inst] {
+        &self.unknown
+    }
+
+    /// Whether the instruction is one of [`unknown`](Self::unknown).
+    #[inline]
+    pub fn is_unknown(&self, inst: Inst) -> bool {
+        self.record(inst).flags.contains(Flags::UNKNOWN)
+    }
+
+    /// Whether some unknown words may be ids. Use lists are then incomplete, and no edit is safe.
+    pub fn is_opaque(&self) -> bool {
+        self.is_opaque
+    }
+
+    /// The moment of the latest edit.
+    #[inline]
+    pub fn now(&self) -> Stamp {
+        self.now
+    }
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Module").field("version", &self.version()).finish_non_exhaustive()
+    }
+}

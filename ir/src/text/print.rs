@@ -1,0 +1,122 @@
+//! Writes a module, or one instruction, as assembly.
+
+use std::fmt::{self, Write};
+
+use super::{Names, escape_controls, number, steers_terminal};
+use crate::grammar::*;
+use crate::operands::{string_bytes, string_words};
+use crate::{Field, Inst, Module, Operand, Section, TypeKind};
+
+/// The column in which opcodes start.
+const OPCODE_COLUMN: usize = 15;
+const LONGEST_MESSAGE_LINE: usize = 200;
+
+impl Module {
+    /// The module as assembly that [`assemble`](Self::assemble) and `spirv-as` read.
+    pub fn disassemble(&self) -> String {
+        let module = self.finished();
+        let (version, generator, bound) = (module.version(), module.generator(), module.id_bound());
+        let mut out = format!("; SPIR-V\n; Version: {version}\n; Generator: {generator:#010x}\n; Bound: {bound}\n");
+        let names = Names::new(&module);
+        for section in Section::ALL {
+            names.write_children(section.container(), &mut out).expect("a String takes any text");
+        }
+        out
+    }
+}
+
+impl Names<'_> {
+    /// One instruction on one line, for a message: a long one is cut short, and control characters are spelled out.
+    pub fn show(&self, inst: Inst) -> String {
+        let mut text = if self.module.has_result(inst) { format!("%{} = ", self.get(inst)) } else { String::new() };
+        self.write_after_result(inst, &mut text).expect("a String takes any text");
+        if let Some((cut, _)) = text.char_indices().nth(LONGEST_MESSAGE_LINE) {
+            text.replace_range(cut.., " ...");
+        }
+        escape_controls(&text).into_owned()
+    }
+
+    fn write_children(&self, container: Inst, out: &mut String) -> fmt::Result {
+        for inst in self.module.children(container) {
+            let result = if self.module.has_result(inst) { format!("%{} = ", self.get(inst)) } else { String::new() };
+            write!(out, "{result:>OPCODE_COLUMN$}")?;
+            self.write_after_result(inst, out)?;
+            out.push('\n');
+            self.write_children(inst, out)?;
+            if self.module.op(inst) == Op::Function {
+                writeln!(out, "{:OPCODE_COLUMN$}OpFunctionEnd", "")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_after_result(&self, inst: Inst, out: &mut String) -> fmt::Result {
+        let (module, op) = (self.module, self.module.op(inst));
+        match op.info() {
+            Some(info) => out.push_str(info.name()),
+            None => write!(out, "!{:#010x}", (module.word_count(inst) as u32) << 16 | u32::from(op.0))?,
+        }
+        if let Some(ty) = module.type_of(inst) {
+            write!(out, " %{}", self.get(ty))?;
+        }
+        // After one raw word an assembler no longer follows the grammar, so the rest is raw too.
+        let mut is_raw = false;
+        for field in module.fields(inst) {
+            if let [Operand::Id(def)] = field.words {
+                write!(out, " %{}", self.get(*def))?;
+            } else if let Some(text) = self.literal(inst, field).filter(|_| !is_raw) {
+                write!(out, " {text}")?;
+            } else {
+                is_raw = true;
+                field.words.iter().filter_map(|word| word.word()).try_for_each(|word| write!(out, " !{word}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A literal as text, unless no text gives the same words back.
+    fn literal(&self, inst: Inst, field: Field) -> Option<String> {
+        let (module, kind, word) = (self.module, field.spec?.kind, field.words[0].word()?);
+        match kind {
+            OperandKind::LiteralString => quoted(field.words),
+            OperandKind::LiteralFloat => number::spell(word.into(), TypeKind::Float { width: 32, encoding: None }),
+            OperandKind::LiteralContextDependentNumber => {
+                let typed = if module.op(inst) == Op::Switch { module.id_at(inst, 0)? } else { inst };
+                number::spell(raw_bits(field.words)?, module.kind_of(typed))
+            }
+            OperandKind::LiteralSpecConstantOpInteger => Some(Op::from(word).info()?.name()[2..].to_owned()),
+            OperandKind::LiteralExtInstInteger => match module.ext_set(inst)? {
+                // spirv-as knows the instructions of these sets only by number.
+                ExtSet::DebugPrintf | ExtSet::DebugBreak => Some(word.to_string()),
+                set => set
+                    .instruction(word)
+                    .map(|info| info.name().to_owned())
+                    .or(set.is_non_semantic().then(|| word.to_string())),
+            },
+            _ if kind.category() == Category::Literal => Some(word.to_string()),
+            _ => {
+                let mut text = String::new();
+                kind.spell(word, &mut text).ok()?;
+                Expected::new(&[]).found(kind, word).then_some(text)
+            }
+        }
+    }
+}
+
+/// The one or two words of a number.
+pub(super) fn raw_bits(words: &[Operand]) -> Option<u64> {
+    match *words {
+        [Operand::Word(low)] => Some(low.into()),
+        [Operand::Word(low), Operand::Word(high)] => Some(u64::from(high) << 32 | u64::from(low)),
+        _ => None,
+    }
+}
+
+/// Assembly has no escapes for control characters, so a string that could steer a terminal is left to raw words.
+fn quoted(operands: &[Operand]) -> Option<String> {
+    let words = || operands.iter().filter_map(|operand| operand.word());
+    let text = String::from_utf8(string_bytes(words())).ok()?;
+    let is_safe = !text.replace("\r\n", "").contains(|each| steers_terminal(each) && !matches!(each, '\n' | '\t'));
+    (is_safe && string_words(&text).eq(words()))
+        .then(|| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")))
+}

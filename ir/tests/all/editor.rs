@@ -1,0 +1,119 @@
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Change, Editor, Func, Module, Position, Type, operands};
+
+use crate::{PRELUDE, assemble, assert_contains, lines, named, with_body};
+
+const SUMS: &str = "%a = OpIAdd %uint %one %two\n%b = OpIAdd %uint %a %a\nOpReturn";
+
+#[test]
+fn replacing_moves_the_uses_and_leaves_the_annotations_behind() {
+    let mut editor = Editor::new(with_body("OpName %a \"a\"\nOpDecorate %a RelaxedPrecision", SUMS));
+    let (a, b, two) = (named(&editor, "a"), named(&editor, "b"), named(&editor, "two"));
+    editor.replace(a, two);
+    assert_eq!(editor.users(two).collect::<Vec<_>>(), [b, b]);
+    assert!(!editor.is_decorated(two));
+    let changes = editor.take_changes().insts;
+    assert!(changes.contains(&(b, Change::EDITED)) && changes.contains(&(a, Change::ERASED)));
+    assert!(editor.take_changes().is_empty());
+    assert!(!lines(&editor.finish()).iter().any(|line| line.contains("%a")));
+}
+
+#[test]
+fn an_instruction_can_grow_and_shrink() {
+    let mut editor = Editor::new(with_body("", SUMS));
+    let (a, b, one, yes) = (named(&editor, "a"), named(&editor, "b"), named(&editor, "one"), named(&editor, "true"));
+    editor.rewrite(b, Op::Select, operands![yes, a, one]);
+    editor.rewrite(a, Op::Not, operands![one]);
+    assert_eq!((editor.only_user(a), editor.users(one).count()), (Some(b), 2));
+    assert!(!editor.is_used(named(&editor, "two")));
+    assert_contains(&editor, &["%a = OpNot %uint %one", "%b = OpSelect %uint %true %a %one"]);
+}
+
+#[test]
+fn analyses_go_stale_only_with_the_edges() {
+    let body = "OpBranchConditional %true %left %right\n%left = OpLabel\nOpReturn\n%right = OpLabel\nOpReturn";
+    let mut editor = Editor::new(with_body("", body));
+    let main = Func(named(&editor, "main"));
+    let branch = editor.terminator(editor.entry_block(main).unwrap()).unwrap();
+    let before = editor.cfg(main);
+    let bool_type = editor.bool_type();
+    let no = editor.constant(bool_type, 0);
+    editor.set_operand(branch, 0, no);
+    assert!(std::rc::Rc::ptr_eq(&before, &editor.cfg(main)));
+    editor.set_operand(branch, 2, named(&editor, "left"));
+    assert_eq!((before.reverse_postorder().len(), editor.cfg(main).reverse_postorder().len()), (3, 2));
+}
+
+#[test]
+fn interning_finds_plain_globals_but_not_decorated_ones() {
+    let mut editor = Editor::new(with_body("OpDecorate %two RelaxedPrecision", "OpReturn"));
+    assert_eq!(editor.u32_constant(1), named(&editor, "one"));
+    let two = editor.u32_constant(2);
+    assert_ne!(two, named(&editor, "two"));
+    assert_eq!(editor.u32_constant(2), two);
+}
+
+#[test]
+fn a_new_global_moves_up_to_its_user() {
+    let types = "%uint = OpTypeInt 32 0\n%old = OpTypePointer Uniform %uint\n%var = OpVariable %old Uniform";
+    let mut editor = Editor::new(assemble(&format!("{PRELUDE}{types}")));
+    let (var, uint) = (named(&editor, "var"), Type(named(&editor, "uint")));
+    let vector = editor.vector_type(uint, 2);
+    let pointer = editor.pointer_type(StorageClass::Uniform, vector);
+    editor.set_type(var, pointer);
+    let expected = [
+        "%v2uint = OpTypeVector %uint 2",
+        "%_ptr_Uniform_v2uint = OpTypePointer Uniform %v2uint",
+        "%var = OpVariable %_ptr_Uniform_v2uint Uniform",
+    ];
+    assert_contains(&editor, &expected);
+}
+
+#[test]
+fn groups_are_seen_through_and_flattened_on_opening() {
+    let notes = "OpDecorate %group RelaxedPrecision\n%group = OpDecorationGroup\nOpGroupDecorate %group %a %b";
+    let module = with_body(notes, SUMS);
+    assert!(module.has_decoration(named(&module, "b"), Decoration::RelaxedPrecision));
+    let flat = [
+        "OpMemoryModel Logical GLSL450",
+        "OpDecorate %a RelaxedPrecision",
+        "OpDecorate %b RelaxedPrecision",
+        "%void = OpTypeVoid",
+    ];
+    assert_contains(&Editor::new(module), &flat);
+}
+
+#[test]
+fn lines_travel_with_their_instructions() {
+    let body = "OpLine %file 1 0\n%a = OpNot %uint %one\nOpLine %file 2 0\n%b = OpNot %uint %two\nOpReturn";
+    let mut editor = Editor::new(with_body("%file = OpString \"a.comp\"", body));
+    let (a, b) = (named(&editor, "a"), named(&editor, "b"));
+    assert_eq!((editor.next(a), editor.source_line(b).unwrap().line), (Some(b), 2));
+    editor.move_to(b, Position::Before(a));
+    let expected = [
+        "OpLine %file 2 0",
+        "%b = OpNot %uint %two",
+        "OpLine %file 1 0",
+        "%a = OpNot %uint %one",
+        "OpLine %file 2 0",
+        "OpReturn",
+    ];
+    assert_contains(&editor, &expected);
+}
+
+#[test]
+fn temporary_results_take_no_ids_and_a_full_bound_is_compacted() {
+    let finish = |module: Module, temporaries: usize| {
+        let mut editor = Editor::new(module);
+        let (a, uint) = (named(&editor, "a"), Type(named(&editor, "uint")));
+        for _ in 0..temporaries {
+            let temporary = editor.value(Position::After(a), Op::Not, uint, operands![a]);
+            editor.erase(temporary);
+        }
+        editor.value(Position::After(a), Op::Not, uint, operands![a]);
+        editor.finish().id_bound()
+    };
+    let bound = with_body("", SUMS).id_bound();
+    assert_eq!(finish(with_body("", SUMS), 100), bound + 1);
+    assert_eq!(finish(with_body("", &SUMS.replace("%b", "%4194302")), 0), bound + 1);
+}

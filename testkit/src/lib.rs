@@ -1,0 +1,1 @@
+//! Generated SPIR-V programs for tests and benchmarks.

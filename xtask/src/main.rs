@@ -1,0 +1,31 @@
+//! Development tasks: `cargo xtask --help`.
+
+mod generate;
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Writes grammar/src/generated from the Khronos grammars and the Vulkan registry
+    Generate {
+        /// The folder include/spirv/unified1 of SPIRV-Headers
+        grammars: PathBuf,
+        /// The Vulkan registry, vk.xml
+        registry: PathBuf,
+    },
+}
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the repository")
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Generate { grammars, registry } => {
+            generate::run(&grammars, &registry, &repository().join("grammar/src/generated"))
+        }
+    }
+}
