@@ -1,0 +1,142 @@
+//! The requirements that the grammar states, and those of the declarations themselves.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Field, Operand};
+
+use super::{Query, Requirement, any_of, operations};
+use crate::Target;
+use crate::target::Support;
+
+#[inline]
+pub(super) fn require(query: &mut Query) {
+    let Some(info) = query.op.info() else { return };
+    if !info.availability().is_universal() {
+        opcode(query, info.availability());
+    }
+    let module = query.module;
+    if let Some(capability) = module.declared_capability(query.inst) {
+        of_capability(capability, query.facts.target).for_each(|requirement| query.require(requirement));
+    } else if matches!(query.op, Op::Extension | Op::ConditionalExtensionINTEL) {
+        module.declared_extension(query.inst).into_iter().flat_map(of_extension).for_each(|each| query.require(each));
+    } else if has_scope(query.op) || module.operands(query.inst).iter().any(|operand| operand.word().is_some()) {
+        module.fields(query.inst).for_each(|field| operand(query, field));
+    }
+}
+
+#[inline]
+fn has_scope(op: Op) -> bool {
+    matches!(op.class(), OpClass::Atomic | OpClass::Barrier)
+}
+
+/// The version that has a token, or else an extension that does. Without either, the token defers to its capability.
+fn version_or_extension(availability: &Availability) -> Option<Requirement> {
+    match (availability.since(), availability.extensions()) {
+        (Some(Version::V1_0), _) | (None, []) => None,
+        (Some(first), extensions) => Some(Requirement::since(first).or_extension(extensions)),
+        (None, extensions) => Some(Requirement::extension(extensions)),
+    }
+}
+
+fn opcode(query: &mut Query, availability: &Availability) {
+    let capabilities = availability.capabilities();
+    if let Some(last) = availability.until() {
+        query.require(Requirement::until(last));
+    }
+    let is_amd_group = (Op::GroupIAddNonUniformAMD..=Op::GroupSMaxNonUniformAMD).contains(&query.op);
+    let or_extension: &[_] = if is_amd_group { &[Extension::AMD_shader_ballot] } else { &[] };
+    query.require_if(!capabilities.is_empty(), Requirement::capability(capabilities).or_extension(or_extension));
+
+    let Some(provided) = version_or_extension(availability) else { return };
+    let came_together = |capability: &Capability| {
+        capability.info().is_some_and(|info| info.availability().since() == availability.since())
+    };
+    match query.op {
+        _ if capabilities.is_empty() => query.require(provided),
+        Op::TerminateInvocation => query.require(provided),
+        // The capability sees to the version or extension, and its list is the fuller one.
+        _ if capabilities.iter().any(came_together) => query.require(provided.possible()),
+        _ => query.require(provided.overlooked()),
+    }
+}
+
+#[inline]
+fn operand(query: &mut Query, field: Field) {
+    let Some(spec) = field.spec else { return };
+    match (field.words[0], spec.kind.category()) {
+        (Operand::Id(id), _) => operations::scope_or_semantics(query, spec, id),
+        (Operand::Word(value), Category::Enumeration) => enumerant(query, spec.kind, value),
+        (Operand::Word(bits), Category::Mask) => set_bits(bits).for_each(|bit| enumerant(query, spec.kind, bit)),
+        (Operand::Word(number), _) if spec.kind == OperandKind::LiteralExtInstInteger => extended(query, number),
+        _ => {}
+    }
+}
+
+fn enumerant(query: &mut Query, kind: OperandKind, value: u32) {
+    let Some(availability) = kind.enumerant(value).map(Enumerant::availability) else { return };
+    let mut enabled = Requirement::capability(availability.capabilities());
+    match kind {
+        // Only using these needs their capability; `interface` sees to that.
+        OperandKind::BuiltIn
+            if matches!(BuiltIn(value), BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance) =>
+        {
+            return;
+        }
+        OperandKind::GroupOperation if value <= GroupOperation::ExclusiveScan.0 => {
+            enabled = enabled.or_extension(&[Extension::AMD_shader_ballot]);
+        }
+        OperandKind::TensorAddressingOperands => enabled = enabled.overlooked(),
+        _ => {}
+    }
+    query.require_if(!enabled.capabilities.is_empty(), enabled);
+    availability.until().map(Requirement::until).into_iter().for_each(|until| query.require(until));
+    version_or_extension(availability).into_iter().for_each(|provided| query.require(provided));
+}
+
+fn extended(query: &mut Query, number: u32) {
+    let Some(info) = query.module.ext_set(query.inst).and_then(|set| set.instruction(number)) else { return };
+    let (capabilities, extensions) = (info.availability().capabilities(), info.availability().extensions());
+    let is_interpolation = capabilities == any_of!(InterpolationFunction).capabilities;
+    query.require_if(!capabilities.is_empty(), Requirement::capability(capabilities).enforced_if(is_interpolation));
+    query.require_if(!extensions.is_empty(), Requirement::extension(extensions).overlooked());
+}
+
+/// What declaring a capability requires under a target.
+pub fn of_capability(capability: Capability, target: Target) -> impl Iterator<Item = Requirement> {
+    let availability = capability.info().map(Enumerant::availability);
+    let allowed = availability.and_then(|availability| match target.support(capability) {
+        Support::Core => None,
+        Support::WithImageBasic => Some(any_of!(ImageBasic)),
+        // spirv-val has no table for this target, but its drivers are those of Vulkan 1.1.
+        Support::ByExtension => {
+            Some(Requirement::extension(availability.extensions()).enforced_if(target != Target::Vulkan1_1Spv1_4))
+        }
+    });
+    availability.and_then(version_or_extension).into_iter().chain(allowed)
+}
+
+/// What declaring an extension requires.
+pub fn of_extension(extension: Extension) -> Option<Requirement> {
+    match extension {
+        Extension::KHR_float_controls2 => Some(Requirement::since(Version::V1_2).overlooked()),
+        Extension::KHR_quad_control => Some(Requirement::since(Version::V1_3).overlooked()),
+        Extension::KHR_ray_tracing | Extension::NV_ray_tracing_motion_blur => {
+            Some(Requirement::since(Version::V1_4).overlooked())
+        }
+        _ => Some(extension.lowest_version()).filter(|&lowest| lowest > Version::V1_0).map(Requirement::since),
+    }
+}
+
+/// Whether this table knows every way in which a module can depend on a capability, so that it may go when no
+/// requirement names it.
+pub fn is_trimmable(capability: Capability) -> bool {
+    const MEANINGFUL_ALONE: [Capability; 7] = [
+        Capability::Shader,
+        Capability::Kernel,
+        Capability::TileShadingQCOM,
+        Capability::MultipleWaitQueuesQCOM,
+        Capability::RayQueryProvisionalKHR,
+        Capability::RayTracingProvisionalKHR,
+        Capability::FloatingPointModeINTEL,
+    ];
+    capability.info().is_some() && !MEANINGFUL_ALONE.contains(&capability)
+}

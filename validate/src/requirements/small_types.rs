@@ -1,0 +1,276 @@
+//! Tells storage-only use of 8- and 16-bit types from arithmetic.
+//!
+//! Loads, stores, copies and width conversions of scalars, vectors and matrices need only the storage capability of
+//! their storage class. Anything else needs `Int8`, `Int16` or `Float16`.
+
+use bitflags::bitflags;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Inst, InstMap, Module, Section, Type, TypeKind};
+
+use super::{Query, Requirement, any_of};
+
+bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq)]
+    struct Small: u8 {
+        const INT8 = 1;
+        const INT16 = 2;
+        const FLOAT16 = 4;
+        /// Floats with an encoding have capabilities of their own, but are stored like the others.
+        const ENCODED8 = 8;
+        const ENCODED16 = 16;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Contents {
+    /// In the type's own bytes.
+    own: Small,
+    /// Also behind pointers that are not forward-declared, which is how spirv-val counts.
+    reachable: Small,
+}
+
+/// The small scalars in each type.
+pub(super) struct SmallTypes(Option<InstMap<Contents>>);
+
+impl SmallTypes {
+    pub(super) fn new(module: &Module) -> SmallTypes {
+        let mut table: Option<InstMap<Contents>> = None;
+        for ty in module.section(Section::Globals).filter(|&inst| module.type_of(inst).is_none()).map(Type) {
+            let scalar = match module.kind(ty) {
+                TypeKind::Int { width: 8, .. } => Small::INT8,
+                TypeKind::Int { width: 16, .. } => Small::INT16,
+                TypeKind::Float { width: 16, encoding: None } => Small::FLOAT16,
+                TypeKind::Float { width: 8, .. } => Small::ENCODED8,
+                TypeKind::Float { width: 16, .. } => Small::ENCODED16,
+                _ if table.is_none() || !module.op(ty).is_type() => continue,
+                _ => Small::empty(),
+            };
+            let table = table.get_or_insert_default();
+            let add = |sum: Contents, part| Contents {
+                own: sum.own | table[part].own,
+                reachable: sum.reachable | table[part].reachable,
+            };
+            let sum = module.ids(ty).fold(Contents { own: scalar, reachable: scalar }, add);
+            table[ty] = match module.op(ty) {
+                Op::TypePointer if module.is_forward_declared(ty) => Contents::default(),
+                Op::TypePointer => Contents { own: Small::empty(), ..sum },
+                _ => sum,
+            };
+        }
+        SmallTypes(table)
+    }
+
+    #[inline]
+    pub(super) fn exist(&self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline]
+    fn of(&self, ty: Type) -> Contents {
+        self.0.as_ref().map_or_else(Contents::default, |table| table[ty])
+    }
+
+    /// What a value holds; nothing if it is a pointer.
+    #[inline]
+    fn in_value(&self, module: &Module, value: Inst) -> Small {
+        let Some(ty) = module.type_of(value) else { return Small::empty() };
+        let small = self.of(ty).reachable;
+        if small.is_empty() || module.op(ty) == Op::TypePointer { Small::empty() } else { small }
+    }
+}
+
+/// Where small types are stored. Each place has a capability for 8 bits and one for 16, or lacks one.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    StorageBuffer,
+    UniformBuffer,
+    PushConstant,
+    InputOutput,
+    Workgroup,
+    Other,
+}
+
+/// For one scalar in one place: the capability for arithmetic on it, and then the one for storing it there, if any.
+fn capabilities(scalar: Small, place: Place) -> &'static [Capability] {
+    macro_rules! by_place {
+        ($arithmetic:ident, $($place:ident: $storage:ident),*) => {
+            match place {
+                $(Place::$place => &[Capability::$arithmetic, Capability::$storage],)*
+                _ => &[Capability::$arithmetic],
+            }
+        };
+    }
+    macro_rules! sixteen_bits {
+        ($arithmetic:ident) => {
+            by_place!($arithmetic,
+                StorageBuffer: StorageBuffer16BitAccess, UniformBuffer: UniformAndStorageBuffer16BitAccess,
+                PushConstant: StoragePushConstant16, InputOutput: StorageInputOutput16,
+                Workgroup: WorkgroupMemoryExplicitLayout16BitAccessKHR)
+        };
+    }
+    match scalar {
+        Small::INT8 | Small::ENCODED8 => by_place!(Int8,
+            StorageBuffer: StorageBuffer8BitAccess, UniformBuffer: UniformAndStorageBuffer8BitAccess,
+            PushConstant: StoragePushConstant8, Workgroup: WorkgroupMemoryExplicitLayout8BitAccessKHR),
+        Small::INT16 => sixteen_bits!(Int16),
+        _ => sixteen_bits!(Float16),
+    }
+}
+
+const ENCODED: Small = Small::ENCODED8.union(Small::ENCODED16);
+
+fn place(module: &Module, class: StorageClass, pointee: Option<Type>) -> Place {
+    match class {
+        StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer | StorageClass::ShaderRecordBufferKHR => {
+            Place::StorageBuffer
+        }
+        StorageClass::Uniform => match pointee {
+            Some(pointee) if module.has_decoration(module.without_arrays(pointee), Decoration::BufferBlock) => {
+                Place::StorageBuffer
+            }
+            _ => Place::UniformBuffer,
+        },
+        StorageClass::PushConstant => Place::PushConstant,
+        StorageClass::Input | StorageClass::Output => Place::InputOutput,
+        StorageClass::Workgroup => Place::Workgroup,
+        _ => Place::Other,
+    }
+}
+
+#[inline]
+pub(super) fn require(query: &mut Query) {
+    let (module, inst, types) = (query.module, query.inst, &query.facts.small_types);
+    if query.op.is_type() {
+        return declaration(query);
+    }
+    let result = types.in_value(module, inst);
+    if !query.facts.is_shader {
+        // Float16Buffer allows only pointers to halves.
+        return query.require_if(result.contains(Small::FLOAT16), any_of!(Float16).overlooked());
+    }
+    let is_aggregate = || {
+        !matches!(
+            module.kind_of(inst),
+            TypeKind::Int { .. } | TypeKind::Float { .. } | TypeKind::Vector { .. } | TypeKind::Matrix { .. }
+        )
+    };
+    match query.op {
+        Op::Variable | Op::UntypedVariableKHR => variable(query),
+        Op::Decorate | Op::DecorateId | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert => {}
+        Op::Load if !result.is_empty() && is_aggregate() => arithmetic(query, result, true),
+        Op::Load => through_untyped_pointer(query, result),
+        Op::Store => module
+            .id_at(inst, 1)
+            .into_iter()
+            .for_each(|object| through_untyped_pointer(query, types.in_value(module, object))),
+        Op::CopyMemory => {
+            let copied = module.id_at(inst, 0).and_then(|target| module.pointee_of(target));
+            arithmetic(query, copied.map_or(Small::empty(), |copied| types.of(copied).reachable), true);
+        }
+        op => {
+            if !result.is_empty() {
+                let is_checked = op == Op::Undef
+                    || matches!(op.class(), OpClass::ConstantCreation | OpClass::Composite | OpClass::Conversion);
+                arithmetic(query, result, is_checked);
+            }
+            arithmetic(
+                query,
+                module.ids(inst).fold(Small::empty(), |used, operand| used | types.in_value(module, operand)),
+                true,
+            );
+        }
+    }
+}
+
+#[inline]
+fn arithmetic(query: &mut Query, scalars: Small, is_enforced: bool) {
+    for scalar in scalars.difference(ENCODED) {
+        query.require(Requirement::capability(capabilities(scalar, Place::Other)).enforced_if(is_enforced));
+    }
+}
+
+/// Drivers want the storage capability even where the one for arithmetic is declared.
+fn storage(query: &mut Query, scalars: Small, place: Place) {
+    for scalar in scalars {
+        match capabilities(scalar, place) {
+            [_] => arithmetic(query, scalar, false),
+            both if ENCODED.contains(scalar) => query.keep(&both[1..]),
+            both => query.require(Requirement::capability(&both[1..]).overlooked()),
+        }
+    }
+}
+
+fn declaration(query: &mut Query) {
+    let module = query.module;
+    match module.kind(Type(query.inst)) {
+        TypeKind::Int { width: 8, .. } => {
+            query.require(any_of!(
+                Int8 | StorageBuffer8BitAccess | StoragePushConstant8 | WorkgroupMemoryExplicitLayout8BitAccessKHR
+            ));
+        }
+        TypeKind::Int { width: 16, .. } => query.require(any_of!(
+            Int16
+                | StorageBuffer16BitAccess
+                | StoragePushConstant16
+                | StorageInputOutput16
+                | WorkgroupMemoryExplicitLayout16BitAccessKHR
+        )),
+        TypeKind::Float { width: 16, encoding: None } => {
+            let declared = any_of!(
+                Float16Buffer
+                    | Float16
+                    | StorageBuffer16BitAccess
+                    | StoragePushConstant16
+                    | StorageInputOutput16
+                    | WorkgroupMemoryExplicitLayout16BitAccessKHR
+            );
+            query.require(
+                declared
+                    .or_extension(&[Extension::AMD_gpu_shader_half_float, Extension::AMD_gpu_shader_half_float_fetch]),
+            );
+        }
+        TypeKind::Pointer { class: StorageClass::PhysicalStorageBuffer, pointee } => {
+            storage(query, query.facts.small_types.of(pointee).own, Place::StorageBuffer);
+        }
+        _ => {}
+    }
+}
+
+fn variable(query: &mut Query) {
+    let (module, inst) = (query.module, query.inst);
+    let held = module.pointee_of(inst).or_else(|| module.id_at(inst, 1).map(Type));
+    let (Some(class), Some(held)) = (module.storage_class_of(inst), held) else { return };
+    let Contents { own, reachable } = query.facts.small_types.of(held);
+    if reachable.is_empty() {
+        return;
+    }
+    let own_place = match place(module, class, Some(held)) {
+        Place::Workgroup if !module.has_decoration(held, Decoration::Block) => Place::Other,
+        // Handles are not stored.
+        _ if class == StorageClass::UniformConstant => return arithmetic(query, reachable, true),
+        place => place,
+    };
+    storage(query, own, own_place);
+
+    // A variable that holds a pointer is judged by where that pointer leads.
+    let (class, held) = match module.kind(held) {
+        TypeKind::Pointer { class, pointee } => (class, pointee),
+        _ => (class, held),
+    };
+    let place =
+        if class == StorageClass::ShaderRecordBufferKHR { Place::Other } else { place(module, class, Some(held)) };
+    reachable
+        .difference(ENCODED)
+        .iter()
+        .for_each(|scalar| query.require(Requirement::capability(capabilities(scalar, place))));
+}
+
+#[inline]
+fn through_untyped_pointer(query: &mut Query, scalars: Small) {
+    if !scalars.is_empty()
+        && let Some(TypeKind::UntypedPointer { class }) =
+            query.module.id_at(query.inst, 0).map(|pointer| query.module.kind_of(pointer))
+    {
+        storage(query, scalars, place(query.module, class, None));
+    }
+}
