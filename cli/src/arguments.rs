@@ -1,0 +1,151 @@
+//! The command line. The flags that describe the job belong to the library, and keep their order; clap gets the rest.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, Parser, ValueEnum};
+use spv_opt::Optimizer;
+use spv_opt::flags::{self, Flag};
+
+/// Legalizes, optimizes and validates SPIR-V.
+#[derive(Parser)]
+#[command(name = "spv-opt", version, args_override_self = true)]
+#[command(after_help = "Exit status: 0 on success, 1 for bad input, 2 for bad usage.")]
+pub(crate) struct Arguments {
+    /// Binaries, assembly, or folders of .spv files; `-` or none is standard input
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+
+    /// Where the module goes; `-` is standard output
+    #[arg(short, long, value_name = "FILE", conflicts_with = "out_dir")]
+    pub output: Option<PathBuf>,
+
+    /// Where the modules of a folder or of several inputs go
+    #[arg(long, value_name = "FOLDER")]
+    pub out_dir: Option<PathBuf>,
+
+    /// Write assembly instead of a binary
+    #[arg(short = 'S', long)]
+    pub text: bool,
+
+    /// How many modules to work on at once [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// Only check the input
+    #[arg(long, conflicts_with_all = WRITING)]
+    pub validate: bool,
+
+    /// How findings are printed; JSON goes to standard error too, one object a line
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub message_format: Format,
+
+    /// Print bytes and instructions before and after, by section and by pass
+    #[arg(long, help_heading = "Reports")]
+    pub stats: bool,
+
+    /// Print the time that each pass took
+    #[arg(long, help_heading = "Reports")]
+    pub time_report: bool,
+
+    /// Print the module before the first pass, and after each pass that changes it
+    #[arg(long, help_heading = "Reports")]
+    pub print_all: bool,
+
+    /// Write the control flow for Graphviz instead of the module; of one function with --dot=NAME
+    #[arg(long, value_name = "NAME", require_equals = true, conflicts_with = "text", help_heading = "Reports")]
+    pub dot: Option<Option<String>>,
+
+    /// List the passes
+    #[arg(long, help_heading = "Help")]
+    pub list_passes: bool,
+
+    /// List the flags of spirv-opt and spirv-val that are understood
+    #[arg(long, help_heading = "Help")]
+    pub help_compat: bool,
+
+    /// Print completions for a shell
+    #[arg(long, value_name = "SHELL", help_heading = "Help")]
+    pub completions: Option<clap_complete::Shell>,
+
+    /// Print the manual page
+    #[arg(long, help_heading = "Help")]
+    pub man: bool,
+}
+
+/// The options that mean something only if passes run.
+const WRITING: [&str; 7] = ["output", "out_dir", "text", "dot", "stats", "time_report", "print_all"];
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+}
+
+/// A mistake on the command line. It ends the process with status 2.
+pub(crate) fn usage_error(message: impl std::fmt::Display) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")).exit()
+}
+
+pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimizer) {
+    let (job, rest) = split(all);
+    // The job's flags are described to clap only when it has something to print, since that takes time.
+    let parse = |command: Command| Arguments::from_arg_matches(&command.try_get_matches_from(&rest)?);
+    let arguments = parse(Arguments::command()).or_else(|_| parse(described())).unwrap_or_else(|error| error.exit());
+    (arguments, Optimizer::new().flags(job).unwrap_or_else(|error| usage_error(error)))
+}
+
+fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Vec<OsString>) {
+    let (mut job, mut rest) = (Vec::new(), Vec::from_iter(all.next()));
+    while let Some(argument) = all.next() {
+        let text = argument.to_str().unwrap_or_default();
+        if let Some(file) = text.strip_prefix("-Oconfig=") {
+            job.extend(read_config(file));
+        } else if let Some(flag) = Flag::find(text) {
+            job.push(text.into());
+            if flag.value.is_some() && !text.contains('=') {
+                job.extend(all.next().map(|value| value.to_string_lossy().into_owned()));
+            }
+        } else if text == "--" {
+            rest.extend(std::iter::once(argument).chain(&mut all));
+        } else {
+            rest.push(argument);
+        }
+    }
+    (job, rest)
+}
+
+/// Flags apart by white space. A `#` starts a comment, and quotes hold a value together.
+fn read_config(file: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(file).unwrap_or_else(|error| usage_error(format!("-Oconfig={file}: {error}")));
+    let mut flags = Vec::new();
+    for line in text.trim_start_matches('\u{feff}').lines() {
+        let mut is_quoted = false;
+        let words = line.split(|letter: char| {
+            is_quoted ^= letter == '"';
+            letter.is_whitespace() && !is_quoted
+        });
+        let words = words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'));
+        flags.extend(words.map(|word| word.replace('"', "")));
+    }
+    flags
+}
+
+/// The command with the job's flags, for help, suggestions, completions and the manual.
+pub(crate) fn described() -> Command {
+    let describe = |flag: &Flag| {
+        let name = flag.name.strip_prefix("--")?;
+        let arg = Arg::new(name).long(name).help(flag.help).help_heading("Job, run in the order given");
+        Some(flag.value.map_or(arg.clone().action(ArgAction::SetTrue), |value| arg.value_name(value)))
+    };
+    let presets = Arg::new("preset")
+        .short('O')
+        .value_name("s")
+        .num_args(0..=1)
+        .help("-O leaves the least work for the driver, -Os the fewest bytes; -Oconfig=FILE reads flags")
+        .help_heading("Job, run in the order given")
+        .value_parser(|_: &str| Err::<String, _>("the presets are -O and -Os"));
+    let compatible = flags::COMPATIBLE.iter().filter_map(describe).map(|arg| arg.hide(true));
+    Arguments::command().arg(presets).args(flags::MAIN.iter().filter_map(describe)).args(compatible)
+}

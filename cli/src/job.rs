@@ -1,0 +1,67 @@
+//! The work on one module, from reading to writing.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use spv_opt::{Diagnostic, Optimizer, Severity};
+
+use crate::arguments::Arguments;
+use crate::dot;
+use crate::files::Task;
+use crate::messages::Messages;
+use crate::reports::Reports;
+
+/// How a task went.
+pub(crate) struct Done {
+    /// The bytes read and written, unless it failed.
+    pub sizes: Option<(usize, usize)>,
+    /// For standard error.
+    pub messages: String,
+}
+
+pub(crate) fn run(task: &Task, optimizer: &Optimizer, arguments: &Arguments) -> Done {
+    let mut messages = Messages::new(arguments.message_format, task.input.name());
+    // With `--skip-validation` a pass may meet anything, and one module must not take down a batch.
+    let result = catch_unwind(AssertUnwindSafe(|| try_run(task, optimizer, arguments, &mut messages)));
+    let result =
+        result.unwrap_or_else(|_| Err(error("internal", "spv-opt failed; if the module is valid, that is a bug")));
+    let sizes = result.map_err(|errors| errors.iter().for_each(|each| messages.finding(each))).ok();
+    Done { sizes, messages: messages.text }
+}
+
+fn error(code: &'static str, message: impl Into<String>) -> Vec<Diagnostic> {
+    vec![Diagnostic::new(Severity::Error, code, message)]
+}
+
+fn try_run(
+    task: &Task,
+    optimizer: &Optimizer,
+    arguments: &Arguments,
+    messages: &mut Messages,
+) -> Result<(usize, usize), Vec<Diagnostic>> {
+    let bytes = task.input.read().map_err(|cause| error("io", format!("cannot read the input: {cause}")))?;
+    let (size, module) = (bytes.len(), optimizer.read(&bytes).map_err(|error| error.diagnostics())?);
+    drop(bytes);
+    let Some(place) = &task.output else {
+        let warnings = optimizer.validate(module).map_err(|error| error.diagnostics())?;
+        warnings.iter().for_each(|warning| messages.finding(warning));
+        return Ok((size, size));
+    };
+
+    let mut reports = Reports::new(arguments, &module, messages);
+    let output = optimizer.run_observed(module, |event| {
+        reports.iter_mut().for_each(|reports| reports.observe(event, messages));
+    });
+    let output = output.map_err(|error| error.diagnostics())?;
+    output.warnings.iter().for_each(|warning| messages.finding(warning));
+    output.notes.iter().for_each(|note| messages.note(note));
+    reports.into_iter().for_each(|reports| reports.finish(&output.module, messages));
+
+    let bytes = match &arguments.dot {
+        Some(only) => dot::graphs(&output.module, only.as_deref()).map_err(|error| vec![*error])?.into_bytes(),
+        None if arguments.text => output.module.disassemble().into_bytes(),
+        None => output.bytes(),
+    };
+    let written = place.write(&bytes, arguments.out_dir.is_some());
+    written.map_err(|cause| error("io", format!("cannot write {}: {cause}", place.name())))?;
+    Ok((size, bytes.len()))
+}

@@ -1,0 +1,114 @@
+//! `--stats`, `--time-report` and `--print-all`: what an observer of the passes sees.
+
+use std::time::{Duration, Instant};
+
+use spv_opt::Event;
+use spv_opt::ir::{Module, Section, Stamp};
+
+use crate::arguments::Arguments;
+use crate::messages::Messages;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Size {
+    bytes: usize,
+    instructions: usize,
+}
+
+impl Size {
+    fn of(module: &Module, sections: &[Section]) -> Size {
+        let top = sections.iter().flat_map(|&section| module.section(section));
+        top.flat_map(|inst| module.descendants(inst).chain([inst])).fold(Size::default(), |size, inst| {
+            let end = usize::from(module.as_function(inst).is_some());
+            Size { bytes: size.bytes + 4 * (module.word_count(inst) + end), instructions: size.instructions + 1 + end }
+        })
+    }
+}
+
+fn row(name: &str, before: Size, after: Size) -> String {
+    let (bytes, instructions) = ((before.bytes, after.bytes), (before.instructions, after.instructions));
+    format!("\n  {name:28}{:>10}{:>10}{:>14}{:>10}", bytes.0, bytes.1, instructions.0, instructions.1)
+}
+
+fn heading(name: &str) -> String {
+    format!("\n  {name:28}{:>10}{:>10}{:>14}{:>10}", "bytes", "after", "instructions", "after")
+}
+
+pub(crate) struct Reports<'a> {
+    arguments: &'a Arguments,
+    sections: Vec<Size>,
+    size: Size,
+    sizes_by_pass: String,
+    start: Instant,
+    pass_start: Instant,
+    times: Vec<(&'static str, Duration)>,
+    /// The time that went into these reports.
+    overhead: Duration,
+    before_pass: Stamp,
+}
+
+impl<'a> Reports<'a> {
+    /// None if no report is wanted.
+    pub(crate) fn new(arguments: &'a Arguments, input: &Module, messages: &mut Messages) -> Option<Reports<'a>> {
+        if !(arguments.stats || arguments.time_report || arguments.print_all) {
+            return None;
+        }
+        if arguments.print_all {
+            messages.note(&format!("the input\n{}", input.disassemble()));
+        }
+        Some(Reports {
+            arguments,
+            sections: Section::ALL.iter().map(|&section| Size::of(input, &[section])).collect(),
+            size: Size::of(input, Section::ALL),
+            sizes_by_pass: heading("pass"),
+            start: Instant::now(),
+            pass_start: Instant::now(),
+            times: Vec::new(),
+            overhead: Duration::ZERO,
+            before_pass: input.now(),
+        })
+    }
+
+    pub(crate) fn observe(&mut self, event: Event, messages: &mut Messages) {
+        let now = Instant::now();
+        match event {
+            Event::Before(_, module) => (self.pass_start, self.before_pass) = (now, module.now()),
+            Event::After(pass, module) => {
+                match self.times.iter_mut().find(|(name, _)| *name == pass.name()) {
+                    Some((_, time)) => *time += now - self.pass_start,
+                    None => self.times.push((pass.name(), now - self.pass_start)),
+                }
+                if module.now() != self.before_pass && self.arguments.print_all {
+                    messages.note(&format!("after {}\n{}", pass.name(), module.finished().disassemble()));
+                }
+                if module.now() != self.before_pass && self.arguments.stats {
+                    let size = Size::of(&module.finished(), Section::ALL);
+                    self.sizes_by_pass += &row(pass.name(), std::mem::replace(&mut self.size, size), size);
+                }
+                self.overhead += now.elapsed();
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn finish(self, output: &Module, messages: &mut Messages) {
+        if self.arguments.time_report {
+            let total = self.start.elapsed().saturating_sub(self.overhead);
+            let rest = total.saturating_sub(self.times.iter().map(|&(_, time)| time).sum());
+            let rows = self.times.into_iter().chain([("validation and bookkeeping", rest), ("total", total)]);
+            let line = |(name, time): (&str, Duration)| format!("\n  {name:28}{:10.3} ms", time.as_secs_f64() * 1e3);
+            messages.note(&rows.map(line).collect::<String>());
+        }
+        if self.arguments.stats {
+            let (mut table, mut total) = (heading("section"), Size::default());
+            for (&section, before) in Section::ALL.iter().zip(self.sections) {
+                let after = Size::of(output, &[section]);
+                total =
+                    Size { bytes: total.bytes + before.bytes, instructions: total.instructions + before.instructions };
+                if (before, after) != Default::default() {
+                    table += &row(&format!("{section:?}"), before, after);
+                }
+            }
+            messages.note(&(table + &row("total", total, Size::of(output, Section::ALL)) + &self.sizes_by_pass));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What a pass is told, and what it can say.
+
+use bitflags::bitflags;
+use spv_opt_ir::{Func, Inst, Module, Names, Stamp};
+use spv_opt_validate::{Diagnostic, Options, Severity, Target};
+
+use crate::Checking;
+
+/// What holds for a whole run.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The environment, the eased rules and the limits.
+    pub validation: Options,
+    /// Whether the environment was asked for. If not, no pass changes the version.
+    pub has_target: bool,
+    /// When to validate.
+    pub checking: Checking,
+    /// What no pass may remove.
+    pub preserve: Preserve,
+    /// Whether passes explain their changes.
+    pub verbose: bool,
+    /// How many passes run at most.
+    pub pass_limit: Option<usize>,
+}
+
+bitflags! {
+    /// What no pass may remove, even if nothing uses it.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Preserve: u32 {
+        /// Variables with a descriptor set or binding.
+        const BINDINGS = 1;
+        /// The variables that entry points list.
+        const INTERFACE = 2;
+        /// Specialization constants.
+        const SPEC_CONSTANTS = 4;
+    }
+}
+
+/// What a pass gets besides the editor.
+#[derive(Debug)]
+pub struct Context<'s> {
+    pub(crate) settings: &'s Settings,
+    pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) notes: Vec<String>,
+    /// When the current pass last ran, if it may rely on that.
+    pub(crate) last_run: Option<Stamp>,
+}
+
+impl<'s> Context<'s> {
+    pub(crate) fn new(settings: &'s Settings) -> Context<'s> {
+        Context { settings, warnings: Vec::new(), notes: Vec::new(), last_run: None }
+    }
+
+    /// The environment that the module is meant for.
+    pub fn target(&self) -> Target {
+        self.settings.validation.target
+    }
+
+    /// What the user asked to keep.
+    pub fn preserve(&self) -> Preserve {
+        self.settings.preserve
+    }
+
+    /// Tells the user of something that did not stop the pass.
+    pub fn warn(&mut self, code: &'static str, message: impl Into<String>) {
+        let warning = Diagnostic::new(Severity::Warning, code, message);
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Explains a change, if the user asked for that.
+    pub fn note(&mut self, text: impl FnOnce() -> String) {
+        if self.settings.verbose {
+            self.notes.push(text());
+        }
+    }
+
+    /// The functions with a body that may have changed since this pass last saw them.
+    pub(crate) fn edited_functions(&self, module: &Module) -> Vec<Func> {
+        let is_edited = |&function: &Func| self.last_run.is_none_or(|then| module.body_edited(function) > then);
+        module.functions().filter(is_edited).filter(|&function| module.entry_block(function).is_some()).collect()
+    }
+}
+
+/// Why a pass cannot do its job on a valid module.
+#[derive(Clone, Debug)]
+pub struct Refusal(pub(crate) Box<Diagnostic>);
+
+impl Refusal {
+    /// A refusal of the module as a whole.
+    pub fn new(code: &'static str, message: impl Into<String>) -> Refusal {
+        Diagnostic::new(Severity::Error, code, message).into()
+    }
+
+    /// Names the instruction that is the cause.
+    pub fn at(self, module: &Module, inst: Inst) -> Refusal {
+        self.0.at(module, &Names::new(module), inst).into()
+    }
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(diagnostic: Diagnostic) -> Refusal {
+        Refusal(Box::new(diagnostic))
+    }
+}

@@ -1,0 +1,191 @@
+//! Runs passes over one editor, and validates between them.
+
+use spv_opt_ir::analysis::Analyses;
+use spv_opt_ir::{Editor, Module, Names, Stamp};
+use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Validator};
+
+use crate::{Context, Pass, Settings};
+
+/// When a module is validated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Checking {
+    /// Never. The input has to be valid.
+    Off,
+    /// The input in full, and after each pass what it changed.
+    #[default]
+    Changes,
+    /// In full after each pass.
+    Everything,
+}
+
+/// A moment in a run, for reports.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A pass is about to run on this module.
+    Before(&'a Pass, &'a Module),
+    /// A pass has left this module, which is yet to be validated.
+    After(&'a Pass, &'a Module),
+}
+
+/// What a run gives.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The module after the last pass.
+    pub module: Module,
+    /// What the validator and the passes warned of.
+    pub warnings: Vec<Diagnostic>,
+    /// The changes that the passes explained.
+    pub notes: Vec<String>,
+}
+
+/// Why a run gives nothing.
+#[derive(Debug)]
+pub enum Failure {
+    /// The input is invalid.
+    Invalid(Vec<Diagnostic>),
+    /// This pass cannot do its job.
+    Refused(&'static str, Vec<Diagnostic>),
+    /// This pass made a valid module invalid.
+    Broken(&'static str, Vec<Diagnostic>),
+}
+
+/// Runs the passes in order. With none, the module is only validated, and stays as it is word for word.
+pub fn run(
+    module: Module,
+    passes: &[Pass],
+    settings: &Settings,
+    observe: &mut dyn FnMut(Event),
+) -> Result<Outcome, Failure> {
+    let mut cx = Context::new(settings);
+    let analyses = Analyses::default();
+    let mut checker = Checker::new(settings, passes);
+    cx.warnings = checker.check_input(&module, &analyses).map_err(Failure::Invalid)?;
+
+    let count = settings.pass_limit.map_or(passes.len(), |limit| limit.min(passes.len()));
+    if count > 0 && module.is_opaque() {
+        decline(&module, passes, &mut cx)?;
+    }
+    if count == 0 || module.is_opaque() {
+        return Ok(Outcome { module, warnings: cx.warnings, notes: cx.notes });
+    }
+
+    let mut editor = Editor::with_analyses(module, analyses);
+    editor.limit_id_bound(settings.validation.limits.id_bound);
+    editor.take_changes();
+    let mut history = History::default();
+    for (index, pass) in passes[..count].iter().enumerate() {
+        let before = editor.now();
+        cx.last_run = history.last_run(pass);
+        observe(Event::Before(pass, &editor));
+        if cx.last_run != Some(before) {
+            pass.run(&mut editor, &mut cx).map_err(|refusal| Failure::Refused(pass.name(), vec![*refusal.0]))?;
+            editor.settle();
+        }
+        history.record(pass, before, editor.now());
+        observe(Event::After(pass, &editor));
+        checker.check_pass(&mut editor).map_err(|errors| Failure::Broken(pass.name(), errors))?;
+        if !pass.mends.is_empty() {
+            checker.tighten(&editor, &passes[index + 1..]).map_err(|errors| Failure::Refused(pass.name(), errors))?;
+        }
+    }
+    Ok(Outcome { module: editor.finish(), warnings: cx.warnings, notes: cx.notes })
+}
+
+/// An unknown instruction may hold ids, so nothing can be edited. That is an error only if the version has to change.
+fn decline(module: &Module, passes: &[Pass], cx: &mut Context) -> Result<(), Failure> {
+    let changes_version = cx.settings.has_target && cx.target().version() != module.version();
+    let legalizer = passes.iter().find(|pass| changes_version && pass.mends.contains(Relax::BEFORE_LEGALIZATION));
+    let (severity, consequence) = match legalizer {
+        Some(_) => (Severity::Error, "its version cannot be changed"),
+        None => (Severity::Warning, "no pass was run"),
+    };
+    let message = format!("the module has operands that this release does not know, so {consequence}");
+    let mut finding = Diagnostic::new(severity, "unknown-instruction", message);
+    if let Some(&inst) = module.unknown().first() {
+        finding = finding.at(module, &Names::new(module), inst);
+    }
+    match legalizer {
+        Some(pass) => return Err(Failure::Refused(pass.name(), vec![finding])),
+        None => cx.warnings.push(finding),
+    }
+    Ok(())
+}
+
+/// When each incremental pass last finished.
+#[derive(Default)]
+struct History(Vec<(&'static str, Stamp)>);
+
+impl History {
+    fn last_run(&self, pass: &Pass) -> Option<Stamp> {
+        self.0.iter().rfind(|(name, _)| pass.is_incremental && *name == pass.name()).map(|&(_, then)| then)
+    }
+
+    fn record(&mut self, pass: &Pass, before: Stamp, after: Stamp) {
+        if pass.is_incremental {
+            self.0.push((pass.name(), after));
+        } else if before != after {
+            // It may have changed what a function means without touching it, as freezing a constant does.
+            self.0.clear();
+        }
+    }
+}
+
+/// The validator, with the rules eased that passes yet to come will mend.
+struct Checker {
+    validator: Validator,
+    checking: Checking,
+    always_eased: Relax,
+    eased: Relax,
+}
+
+fn mended_by(passes: &[Pass]) -> Relax {
+    passes.iter().map(|pass| pass.mends).collect()
+}
+
+fn warnings_or_errors(mut findings: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    if findings.iter().any(Diagnostic::is_error) {
+        findings.retain(Diagnostic::is_error);
+        return Err(findings);
+    }
+    Ok(findings)
+}
+
+impl Checker {
+    fn new(settings: &Settings, passes: &[Pass]) -> Checker {
+        let mut options: Options = settings.validation;
+        let always_eased = options.relax | Relax::UNKNOWN_TOKENS;
+        options.relax = always_eased | mended_by(passes);
+        Checker { validator: Validator::new(options), checking: settings.checking, always_eased, eased: options.relax }
+    }
+
+    fn check_input(&mut self, module: &Module, analyses: &Analyses) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+        match self.checking {
+            Checking::Off => Ok(Vec::new()),
+            _ => warnings_or_errors(self.validator.check_all(module, analyses)),
+        }
+    }
+
+    fn check_pass(&mut self, editor: &mut Editor) -> Result<(), Vec<Diagnostic>> {
+        if self.checking == Checking::Off {
+            return Ok(());
+        }
+        let changes = editor.take_changes();
+        let findings = match self.checking {
+            _ if changes.is_empty() => Vec::new(),
+            Checking::Everything => self.validator.check_all(editor, editor.analyses()),
+            _ => self.validator.check_changes(editor, editor.analyses(), &changes),
+        };
+        warnings_or_errors(findings).map(drop)
+    }
+
+    /// Enforces the rules that none of the remaining passes mends.
+    fn tighten(&mut self, editor: &Editor, remaining: &[Pass]) -> Result<(), Vec<Diagnostic>> {
+        let eased = self.always_eased | mended_by(remaining);
+        if self.checking == Checking::Off || std::mem::replace(&mut self.eased, eased) == eased {
+            return Ok(());
+        }
+        warnings_or_errors(self.validator.set_relax(eased, editor, editor.analyses())).map(drop)
+    }
+}

@@ -1,0 +1,136 @@
+//! Removes the functions, variables, constants and types that no entry point or export reaches.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::EntryPoint;
+use spv_opt_ir::{Editor, Inst, InstMap, Module, Section};
+
+use crate::{Context, Pass, Preserve, Refusal};
+
+pub(crate) const DEAD_FUNCTIONS: Pass =
+    Pass::built_in("dead-functions", "Removes functions that nothing calls", dead_functions).incremental();
+
+pub(crate) const DEAD_GLOBALS: Pass =
+    Pass::built_in("dead-globals", "Removes unused functions, variables, constants and types", dead_globals)
+        .incremental();
+
+/// Works on the call graph alone, so that it is cheap enough to run before anything looks at a body.
+fn dead_functions(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    let is_root = |&function: &_| {
+        editor.users(function).any(|user| editor.function_of(user).is_none()) || is_exported(editor, function)
+    };
+    let roots: Vec<_> = editor.functions().filter(is_root).collect();
+    let count = editor.functions().count();
+    if roots.len() < count {
+        let mut live = editor.call_graph().reachable_from(roots);
+        live.sort_unstable();
+        editor.erase_where(Section::Functions, |module, inst| {
+            module.as_function(inst).is_some_and(|function| live.binary_search(&function).is_err())
+        });
+    }
+    Ok(())
+}
+
+fn is_exported(module: &Module, symbol: impl Into<Inst>) -> bool {
+    module.linkage(symbol).is_some_and(|linkage| linkage != LinkageType::Import)
+}
+
+/// Marks from the roots and sweeps, since types and debug information can form cycles. Reads no function's body: a
+/// global is a root if its use list leads into one.
+fn dead_globals(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    dead_functions(editor, cx)?;
+    let live = live_globals(editor, cx.preserve());
+    let entry_points: Vec<(Inst, Vec<Inst>)> = editor
+        .entry_points()
+        .filter(|(_, entry)| entry.interface.iter().any(|variable| !live[variable]))
+        .map(|(inst, entry)| (inst, entry.interface.iter().filter(|&variable| live[variable]).collect()))
+        .collect();
+    entry_points.into_iter().for_each(|(inst, interface)| editor.set_interface(inst, interface));
+
+    // Erasing a variable may add a `DebugInfoNone`, which has to stay.
+    let known = editor.handle_bound();
+    let is_dead = |module: &Module, inst: Inst| inst.index() < known && module.has_result(inst) && !live[inst];
+    editor.erase_where(Section::Globals, is_dead);
+    let is_unused = |module: &Module, inst| module.has_result(inst) && !module.is_used(inst);
+    editor.erase_where(Section::Imports, is_unused);
+    editor.erase_where(Section::Sources, is_unused);
+    Ok(())
+}
+
+fn live_globals(module: &Module, preserve: Preserve) -> InstMap<bool> {
+    let mut live = InstMap::new(module);
+    let mut pending: Vec<Inst> =
+        module.section(Section::Globals).filter(|&inst| is_root(module, inst, preserve)).collect();
+    pending.iter().for_each(|&inst| live[inst] = true);
+    while let Some(inst) = pending.pop() {
+        let mut reach = |def: Inst| {
+            if module.section_of(def) == Some(Section::Globals) && !std::mem::replace(&mut live[def], true) {
+                pending.push(def);
+            }
+        };
+        module.type_of(inst).map(Inst::from).into_iter().for_each(&mut reach);
+        let describes = module.is_debug_info(inst);
+        module.ids(inst).filter(|&def| !(describes && module.op(def).is_variable())).for_each(&mut reach);
+    }
+    live
+}
+
+fn is_root(module: &Module, inst: Inst, preserve: Preserve) -> bool {
+    let op = module.op(inst);
+    if !module.has_result(inst) {
+        return op != Op::TypeForwardPointer;
+    }
+    let keeps_alive = |user: Inst| match module.section_of(user) {
+        Some(Section::Globals) => false,
+        Some(Section::EntryPoints) => module.view(user).is_none_or(|entry| stays_listed(module, inst, entry, preserve)),
+        _ => true,
+    };
+    let is_kept_by = |kind| match kind {
+        Decoration::LinkageAttributes => is_exported(module, inst),
+        Decoration::BuiltIn => op.is_constant(),
+        Decoration::Binding | Decoration::DescriptorSet => preserve.contains(Preserve::BINDINGS),
+        Decoration::SpecId => preserve.contains(Preserve::SPEC_CONSTANTS),
+        Decoration::HostAccessINTEL => true,
+        _ => false,
+    };
+    let is_declaration = op.is_type() || op.is_constant() || op.is_variable() || op == Op::Undef;
+    !is_declaration && !is_removable_description(module, inst)
+        || module.users(inst).any(keeps_alive)
+        || module.has_notes(inst) && module.decorations(inst).any(|each| is_kept_by(each.kind))
+}
+
+/// Debug information that means something only through what refers to it.
+fn is_removable_description(module: &Module, inst: Inst) -> bool {
+    use DebugOp as D;
+    let stands_alone = |op| {
+        matches!(op, D::CompilationUnit | D::EntryPoint | D::GlobalVariable | D::Source | D::SourceContinued)
+            || matches!(op, D::BuildIdentifier | D::StoragePath | D::MacroDef | D::MacroUndef | D::ImportedEntity)
+            || matches!(op, D::Function | D::TypeMember | D::TypeInheritance)
+    };
+    module.debug_op(inst).is_some_and(|(op, _)| !stands_alone(op))
+}
+
+/// Whether an interface variable matters even if no code uses it.
+fn stays_listed(module: &Module, variable: Inst, entry: EntryPoint, preserve: Preserve) -> bool {
+    let turns_on_sample_shading = || {
+        matches!(module.built_in(variable), Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
+            || module.has_decoration(variable, Decoration::Sample)
+            || module.pointee_of(variable).is_some_and(|block| {
+                module.member_decorations(module.without_arrays(block)).any(|each| each.kind == Decoration::Sample)
+            })
+    };
+    preserve.contains(Preserve::INTERFACE)
+        || match module.storage_class_of(variable) {
+            // The next stage may declare it, and then it has to be there.
+            Some(StorageClass::Output | StorageClass::TaskPayloadWorkgroupEXT) => true,
+            Some(StorageClass::IncomingRayPayloadKHR | StorageClass::IncomingCallableDataKHR) => true,
+            // The NV instructions name these by location.
+            Some(StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR) => {
+                module.has_capability(Capability::RayTracingNV)
+            }
+            Some(StorageClass::Input) => {
+                entry.model == ExecutionModel::Fragment && turns_on_sample_shading()
+                    || module.has_decoration(variable, Decoration::PassthroughNV)
+            }
+            _ => false,
+        }
+}

@@ -1,0 +1,9 @@
+//! The optimizer's passes.
+
+mod dead_globals;
+
+pub(crate) use dead_globals::{DEAD_FUNCTIONS, DEAD_GLOBALS};
+
+use crate::Pass;
+
+pub(crate) const PASSES: &[Pass] = &[DEAD_FUNCTIONS, DEAD_GLOBALS];

@@ -1,0 +1,89 @@
+//! A named transform.
+
+use std::fmt;
+use std::sync::Arc;
+
+use spv_opt_ir::Editor;
+use spv_opt_validate::Relax;
+
+use crate::registry::PASSES;
+use crate::{Context, Refusal};
+
+type Function = fn(&mut Editor, &mut Context) -> Result<(), Refusal>;
+type Closure = dyn Fn(&mut Editor, &mut Context) -> Result<(), Refusal> + Send + Sync;
+
+/// A named transform. It does not report what it changed: the editor knows.
+#[derive(Clone)]
+pub struct Pass {
+    name: &'static str,
+    summary: &'static str,
+    action: Action,
+    pub(crate) mends: Relax,
+    pub(crate) is_incremental: bool,
+}
+
+#[derive(Clone)]
+enum Action {
+    Function(Function),
+    Closure(Arc<Closure>),
+}
+
+impl Pass {
+    /// A pass of your own.
+    pub fn new(
+        name: &'static str,
+        action: impl Fn(&mut Editor, &mut Context) -> Result<(), Refusal> + Send + Sync + 'static,
+    ) -> Pass {
+        let action = Action::Closure(Arc::new(action));
+        Pass { name, summary: "", action, mends: Relax::empty(), is_incremental: false }
+    }
+
+    pub(crate) const fn built_in(name: &'static str, summary: &'static str, action: Function) -> Pass {
+        Pass { name, summary, action: Action::Function(action), mends: Relax::empty(), is_incremental: false }
+    }
+
+    /// Lets the pass skip what is as it left it. The input of such a pass is the code, not the settings or the globals.
+    pub(crate) const fn incremental(mut self) -> Pass {
+        self.is_incremental = true;
+        self
+    }
+
+    /// Has these rules eased until the pass has run. If they fail then, the module is refused.
+    pub(crate) const fn mending(mut self, rules: Relax) -> Pass {
+        self.mends = rules;
+        self
+    }
+
+    /// The built-in passes.
+    pub fn all() -> impl Iterator<Item = &'static Pass> {
+        PASSES.iter().flat_map(|group| group.iter())
+    }
+
+    /// The built-in pass of this name.
+    pub fn named(name: &str) -> Option<Pass> {
+        Pass::all().find(|pass| pass.name == name).cloned()
+    }
+
+    /// The name that messages and `--passes` use.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What a built-in pass does, in a line.
+    pub fn summary(&self) -> &'static str {
+        self.summary
+    }
+
+    pub(crate) fn run(&self, editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+        match &self.action {
+            Action::Function(action) => action(editor, cx),
+            Action::Closure(action) => action(editor, cx),
+        }
+    }
+}
+
+impl fmt::Debug for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

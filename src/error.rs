@@ -1,0 +1,75 @@
+//! Why a job gives no module.
+
+use std::fmt;
+
+use spv_opt_ir::ReadError;
+use spv_opt_passes::Failure;
+
+use crate::{Diagnostic, Severity};
+
+/// Why a job gives no module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input is neither a SPIR-V binary nor assembly.
+    Read(ReadError),
+    /// The input breaks these rules.
+    Invalid(Vec<Diagnostic>),
+    /// A pass cannot do its job on this module.
+    #[non_exhaustive]
+    Refused {
+        /// The name of the pass.
+        pass: &'static str,
+        /// Its reasons.
+        diagnostics: Vec<Diagnostic>,
+    },
+    /// A pass made a valid module invalid. That is a bug in the pass.
+    #[non_exhaustive]
+    Broken {
+        /// The name of the pass.
+        pass: &'static str,
+        /// What it broke.
+        diagnostics: Vec<Diagnostic>,
+    },
+}
+
+impl Error {
+    /// The error as findings, whatever its kind.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        match self {
+            Error::Read(error) => vec![Diagnostic::new(Severity::Error, "unreadable", error.to_string())],
+            Error::Invalid(diagnostics) | Error::Refused { diagnostics, .. } => diagnostics.clone(),
+            Error::Broken { pass, diagnostics } => {
+                let culprit = if crate::Pass::named(pass).is_some() { "spv-opt" } else { "that pass" };
+                let hint = format!("the module was valid before pass `{pass}`; this is a bug in {culprit}");
+                let mut diagnostics = diagnostics.clone();
+                diagnostics.iter_mut().for_each(|each| each.hint = Some(hint.clone()));
+                diagnostics
+            }
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.diagnostics().iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Error {
+        Error::Read(error)
+    }
+}
+
+impl Error {
+    pub(crate) fn of(failure: Failure) -> Error {
+        match failure {
+            Failure::Invalid(diagnostics) => Error::Invalid(diagnostics),
+            Failure::Refused(pass, diagnostics) => Error::Refused { pass, diagnostics },
+            Failure::Broken(pass, diagnostics) => Error::Broken { pass, diagnostics },
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The flags that describe a job, shared by the command, `-Oconfig` files and the C API.
+
+use crate::{Checking, Limits, Optimizer, Pass, Preserve, Relax};
+
+/// A flag that adds passes or changes a setting.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Flag {
+    /// With its dashes.
+    pub name: &'static str,
+    /// What its value is called, if it needs one. It follows an `=`, or is the next argument.
+    pub value: Option<&'static str>,
+    /// What it does, in a line.
+    pub help: &'static str,
+    action: Action,
+}
+
+type Apply = fn(Optimizer, &str) -> Result<Optimizer, String>;
+
+#[derive(Debug)]
+enum Action {
+    /// Adds the passes with these names.
+    Passes(&'static [&'static str]),
+    Relax(Relax),
+    Limit(fn(&mut Limits) -> &mut u32),
+    Set(fn(Optimizer) -> Optimizer),
+    Parse(Apply),
+}
+
+/// A flag that cannot be applied.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {}", spv_opt_ir::escape_controls(flag), spv_opt_ir::escape_controls(problem))]
+#[non_exhaustive]
+pub struct FlagError {
+    /// The flag, as it was given.
+    pub flag: String,
+    /// What is wrong with it.
+    pub problem: String,
+}
+
+const fn passes(name: &'static str, passes: &'static [&'static str], help: &'static str) -> Flag {
+    Flag { name, value: None, help, action: Action::Passes(passes) }
+}
+
+const fn set(name: &'static str, action: fn(Optimizer) -> Optimizer, help: &'static str) -> Flag {
+    Flag { name, value: None, help, action: Action::Set(action) }
+}
+
+const fn parse(name: &'static str, value: &'static str, action: Apply, help: &'static str) -> Flag {
+    Flag { name, value: Some(value), help, action: Action::Parse(action) }
+}
+
+const fn relax(name: &'static str, rules: Relax, help: &'static str) -> Flag {
+    Flag { name, value: None, help, action: Action::Relax(rules) }
+}
+
+const fn limit(name: &'static str, field: fn(&mut Limits) -> &mut u32) -> Flag {
+    Flag { name, value: Some("N"), help: "Sets this limit of the validator", action: Action::Limit(field) }
+}
+
+/// The flags of everyday use.
+#[rustfmt::skip]
+pub static MAIN: &[Flag] = &[
+    parse("--target", "ENV", target, "spv1.0 to spv1.6, vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, opencl1.2 to opencl2.2, opengl4.5"),
+    set("--legalize", Optimizer::legalize, "Make the module right for the target: version, capabilities, extensions, decorations"),
+    set("-O", Optimizer::optimize, "Leave the least work for the driver"),
+    set("-Os", Optimizer::optimize_for_size, "Leave the fewest bytes"),
+    passes("--strip-debug", &["strip-debug"], "Remove names, source text, lines and debug information"),
+    passes("--strip-nonsemantic", &["strip-nonsemantic"], "Remove NonSemantic instructions and HLSL reflection"),
+    passes("--compact-ids", &["compact-ids"], "Number the ids from 1, without gaps"),
+    parse("--passes", "A,B,C", named_passes, "Run these passes; see --list-passes"),
+    set("--preserve-bindings", |job| job.preserve(Preserve::BINDINGS), "Keep unused resources"),
+    set("--preserve-interface", |job| job.preserve(Preserve::INTERFACE), "Keep unused interface variables"),
+    set("--preserve-spec-constants", |job| job.preserve(Preserve::SPEC_CONSTANTS), "Keep unused specialization constants"),
+    set("--skip-validation", |job| job.checking(Checking::Off), "Trust the input and the passes"),
+    set("--validate-after-all", |job| job.checking(Checking::Everything), "Validate in full after each pass, not only what changed"),
+    parse("--opt-bisect-limit", "N", |job, count| Ok(job.pass_limit(number(count)?)), "Stop after N passes"),
+];
+
+/// The flags of `spirv-opt` and `spirv-val`.
+#[rustfmt::skip]
+pub static COMPATIBLE: &[Flag] = &[
+    parse("--target-env", "ENV", target, "The same as --target"),
+    passes("--strip-reflect", &["strip-nonsemantic"], "The same as --strip-nonsemantic"),
+    relax("--before-hlsl-legalization", Relax::BEFORE_HLSL_LEGALIZATION, "Accept what an HLSL front end emits"),
+    relax("--relax-logical-pointer", Relax::LOGICAL_POINTER, "Allow variables that hold pointers, and functions that return them"),
+    relax("--relax-struct-store", Relax::STRUCT_STORE, "Allow storing a struct to one of the same layout"),
+    relax("--relax-block-layout", Relax::BLOCK_LAYOUT, "As VK_KHR_relaxed_block_layout"),
+    relax("--uniform-buffer-standard-layout", Relax::UNIFORM_BUFFER_STANDARD_LAYOUT, "As VK_KHR_uniform_buffer_standard_layout"),
+    relax("--scalar-block-layout", Relax::SCALAR_BLOCK_LAYOUT, "As VK_EXT_scalar_block_layout"),
+    relax("--workgroup-scalar-block-layout", Relax::WORKGROUP_SCALAR_BLOCK_LAYOUT, "Scalar layout for Workgroup blocks"),
+    relax("--skip-block-layout", Relax::SKIP_BLOCK_LAYOUT, "Do not check block layouts"),
+    relax("--allow-localsizeid", Relax::LOCAL_SIZE_ID, "Allow LocalSizeId before Vulkan 1.3"),
+    relax("--allow-offset-texture-operand", Relax::OFFSET_TEXTURE_OPERAND, "Allow the Offset image operand outside gathers"),
+    relax("--allow-vulkan-32-bit-bitwise", Relax::VULKAN_32_BIT_BITWISE, "Allow bit field instructions at any width"),
+    limit("--max-struct-members", |limits| &mut limits.struct_members),
+    limit("--max-struct-depth", |limits| &mut limits.struct_depth),
+    limit("--max-local-variables", |limits| &mut limits.local_variables),
+    limit("--max-global-variables", |limits| &mut limits.global_variables),
+    limit("--max-switch-branches", |limits| &mut limits.switch_branches),
+    limit("--max-function-args", |limits| &mut limits.function_args),
+    limit("--max-control-flow-nesting-depth", |limits| &mut limits.control_flow_nesting_depth),
+    limit("--max-access-chain-indexes", |limits| &mut limits.access_chain_indexes),
+    limit("--max-id-bound", |limits| &mut limits.id_bound),
+];
+
+fn target(job: Optimizer, name: &str) -> Result<Optimizer, String> {
+    Ok(job.target(name.parse().map_err(|error: crate::UnknownTarget| error.to_string())?))
+}
+
+fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|_| format!("expected a number, found `{text}`"))
+}
+
+fn named_passes(job: Optimizer, names: &str) -> Result<Optimizer, String> {
+    add_passes(job, names.split(',').map(str::trim))
+}
+
+fn add_passes<'a>(job: Optimizer, mut names: impl Iterator<Item = &'a str>) -> Result<Optimizer, String> {
+    names
+        .try_fold(job, |job, name| Ok(job.pass(Pass::named(name).ok_or_else(|| format!("no pass is named `{name}`"))?)))
+}
+
+impl Flag {
+    /// The flag that an argument like `--ccp` or `--target=spv1.5` names.
+    pub fn find(argument: &str) -> Option<&'static Flag> {
+        let name = argument.split_once('=').map_or(argument, |(name, _)| name);
+        MAIN.iter().chain(COMPATIBLE).find(|flag| flag.name == name)
+    }
+
+    fn apply(&self, mut job: Optimizer, value: Option<&str>) -> Result<Optimizer, String> {
+        let value = match (self.value, value) {
+            (Some(name), None) => return Err(format!("needs a value, {name}")),
+            (None, Some(_)) => return Err("takes no value".into()),
+            (_, value) => value.unwrap_or_default(),
+        };
+        match self.action {
+            Action::Passes(names) => add_passes(job, names.iter().copied()),
+            Action::Relax(rules) => Ok(job.relax(rules)),
+            Action::Limit(field) => {
+                *field(&mut job.settings.validation.limits) = number(value)?;
+                Ok(job)
+            }
+            Action::Set(action) => Ok(action(job)),
+            Action::Parse(action) => action(job, value),
+        }
+    }
+}
+
+impl Optimizer {
+    /// Applies flags in order, as the command takes them: `["--target", "vulkan1.2", "-Os"]`.
+    pub fn flags(mut self, arguments: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Optimizer, FlagError> {
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            let argument = argument.as_ref();
+            let error = |problem| FlagError { flag: argument.into(), problem };
+            let flag = Flag::find(argument).ok_or_else(|| error("unknown flag".into()))?;
+            let attached = argument.split_once('=').map(|(_, value)| value);
+            let separate = if flag.value.is_some() && attached.is_none() { arguments.next() } else { None };
+            self = flag.apply(self, attached.or(separate.as_ref().map(AsRef::as_ref))).map_err(error)?;
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,30 @@
+//! A SPIR-V legalizer, optimizer and validator, and a framework for passes of your own.
+//!
+//! ```
+//! use spv_opt::{Optimizer, Target};
+//!
+//! let input = std::fs::read("examples/brighten.spvasm")?;
+//! let output = Optimizer::new().target(Target::Spv1_5).legalize().optimize_for_size().run(&input)?;
+//! assert_eq!(output.words()[1], 0x0001_0500);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! An [`Optimizer`] takes words, bytes, assembly or a [`Module`](ir::Module): see [`Input`]. It validates the input, and
+//! again after each pass. The library never prints or exits, and uses no files, clocks or threads.
+
+mod error;
+pub mod flags;
+mod input;
+mod optimizer;
+
+pub use error::Error;
+pub use input::Input;
+pub use optimizer::{Optimizer, Output};
+pub use spv_opt_ir as ir;
+pub use spv_opt_passes::{Checking, Context, Event, Pass, Preserve, Refusal};
+pub use spv_opt_validate::{Client, Diagnostic, Limits, Relax, Severity, Target, UnknownTarget};
+
+/// Checks a module for a target, and returns the warnings. [`Optimizer::validate`] takes more options.
+pub fn validate(input: impl Input, target: Target) -> Result<Vec<Diagnostic>, Error> {
+    Optimizer::new().target(target).validate(input)
+}

@@ -1,0 +1,173 @@
+//! A job: what to do to a module, and under which settings.
+
+use spv_opt_ir::Module;
+use spv_opt_passes::{Settings, pipelines};
+
+use crate::{Checking, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Target};
+
+/// A sequence of passes with its settings. Build it once and run it on any number of modules, from any thread.
+///
+/// Passes run in the order in which they are added. Settings hold for all of them, wherever they are given.
+#[derive(Clone, Debug, Default)]
+pub struct Optimizer {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) settings: Settings,
+}
+
+/// Some steps become passes only once the module and all settings are known.
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    Pass(Pass),
+    Legalize,
+    ForSpeed,
+    ForSize,
+}
+
+/// What a job gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The module.
+    pub module: Module,
+    /// What the validator and the passes warned of.
+    pub warnings: Vec<Diagnostic>,
+    /// Each change and its reason, if the job was [verbose](Optimizer::verbose).
+    pub notes: Vec<String>,
+}
+
+impl Output {
+    /// The binary, as a driver takes it.
+    pub fn words(&self) -> Vec<u32> {
+        self.module.to_words()
+    }
+
+    /// The binary, as it is stored in a file.
+    pub fn bytes(&self) -> Vec<u8> {
+        self.module.to_bytes()
+    }
+
+    /// The module for rspirv, which does not know every instruction.
+    #[cfg(feature = "rspirv")]
+    pub fn to_rspirv(&self) -> Result<rspirv::dr::Module, rspirv::binary::ParseState> {
+        rspirv::dr::load_words(self.words())
+    }
+}
+
+impl Optimizer {
+    /// A job that validates a module and gives it back word for word.
+    pub fn new() -> Optimizer {
+        Optimizer::default()
+    }
+
+    /// Sets the environment. Without one, the rules are those of SPIR-V 1.6 and the module keeps its version.
+    pub fn target(mut self, target: Target) -> Optimizer {
+        (self.settings.validation.target, self.settings.has_target) = (target, true);
+        self
+    }
+
+    /// Eases these rules of the validator, besides any eased before.
+    pub fn relax(mut self, rules: Relax) -> Optimizer {
+        self.settings.validation.relax |= rules;
+        self
+    }
+
+    /// Sets the validator's limits.
+    pub fn limits(mut self, limits: Limits) -> Optimizer {
+        self.settings.validation.limits = limits;
+        self
+    }
+
+    /// Sets when the module is validated.
+    pub fn checking(mut self, checking: Checking) -> Optimizer {
+        self.settings.checking = checking;
+        self
+    }
+
+    /// Keeps these parts of a module even if nothing uses them, besides any kept before.
+    pub fn preserve(mut self, parts: Preserve) -> Optimizer {
+        self.settings.preserve |= parts;
+        self
+    }
+
+    /// Has the legalizer explain each change in [`Output::notes`].
+    pub fn verbose(mut self) -> Optimizer {
+        self.settings.verbose = true;
+        self
+    }
+
+    /// Stops after this many passes.
+    pub fn pass_limit(mut self, passes: usize) -> Optimizer {
+        self.settings.pass_limit = Some(passes);
+        self
+    }
+
+    /// Adds a pass.
+    pub fn pass(self, pass: Pass) -> Optimizer {
+        self.step(Step::Pass(pass))
+    }
+
+    /// Adds the passes that make a module right for the target.
+    pub fn legalize(self) -> Optimizer {
+        self.step(Step::Legalize)
+    }
+
+    /// Adds the passes of `-O`, which leave the least work for the driver.
+    pub fn optimize(self) -> Optimizer {
+        self.step(Step::ForSpeed)
+    }
+
+    /// Adds the passes of `-Os`, which leave the fewest bytes.
+    pub fn optimize_for_size(self) -> Optimizer {
+        self.step(Step::ForSize)
+    }
+
+    fn step(mut self, step: Step) -> Optimizer {
+        self.steps.push(step);
+        self
+    }
+
+    /// Whether the job has any pass.
+    pub fn has_passes(&self) -> bool {
+        !self.steps.is_empty()
+    }
+
+    /// Reads a module without validating it. Assembly that states no version gets the target's.
+    pub fn read(&self, input: impl Input) -> Result<Module, Error> {
+        Ok(input.read(self.settings.validation.target.version())?)
+    }
+
+    /// Checks a module against the target, runs no pass, and returns the warnings.
+    pub fn validate(&self, input: impl Input) -> Result<Vec<Diagnostic>, Error> {
+        let findings = spv_opt_validate::validate(&self.read(input)?, &self.settings.validation);
+        if findings.iter().any(Diagnostic::is_error) { Err(Error::Invalid(findings)) } else { Ok(findings) }
+    }
+
+    /// Runs the job on a module.
+    pub fn run(&self, input: impl Input) -> Result<Output, Error> {
+        self.run_observed(input, |_| {})
+    }
+
+    /// Runs the job, and shows `observe` the module before and after each pass.
+    pub fn run_observed(&self, input: impl Input, mut observe: impl FnMut(Event)) -> Result<Output, Error> {
+        self.run_module(self.read(input)?, &mut observe)
+    }
+
+    fn run_module(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
+        let passes = self.passes(&module);
+        let outcome = spv_opt_passes::run(module, &passes, &self.settings, observe).map_err(Error::of)?;
+        Ok(Output { module: outcome.module, warnings: outcome.warnings, notes: outcome.notes })
+    }
+
+    pub(crate) fn passes(&self, _module: &Module) -> Vec<Pass> {
+        let mut passes = Vec::new();
+        for step in &self.steps {
+            match step {
+                Step::Pass(pass) => passes.push(pass.clone()),
+                Step::Legalize => {}
+                Step::ForSpeed => passes.extend(pipelines::for_speed()),
+                Step::ForSize => passes.extend(pipelines::for_size()),
+            }
+        }
+        passes
+    }
+}

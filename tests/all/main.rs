@@ -1,0 +1,3 @@
+//! The tests of the library as a whole, in one binary so that it is linked once.
+
+mod files;
