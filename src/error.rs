@@ -68,7 +68,9 @@ impl Error {
     pub(crate) fn of(failure: Failure) -> Error {
         match failure {
             Failure::Invalid(diagnostics) => Error::Invalid(diagnostics),
-            Failure::Refused(pass, diagnostics) => Error::Refused { pass, diagnostics },
+            Failure::Refused(pass, diagnostics) | Failure::Unfit(pass, diagnostics, _) => {
+                Error::Refused { pass, diagnostics }
+            }
             Failure::Broken(pass, diagnostics) => Error::Broken { pass, diagnostics },
         }
     }

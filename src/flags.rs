@@ -63,6 +63,8 @@ const fn limit(name: &'static str, field: fn(&mut Limits) -> &mut u32) -> Flag {
 pub static MAIN: &[Flag] = &[
     parse("--target", "ENV", target, "spv1.0 to spv1.6, vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, opencl1.2 to opencl2.2, opengl4.5"),
     set("--legalize", Optimizer::legalize, "Make the module right for the target: version, capabilities, extensions, decorations"),
+    parse("--deny", "NAME", deny, "With --legalize, fail rather than declare this capability or extension"),
+    set("--verbose", Optimizer::verbose, "With --legalize, list each change and its reason"),
     set("-O", Optimizer::optimize, "Leave the least work for the driver"),
     set("-Os", Optimizer::optimize_for_size, "Leave the fewest bytes"),
     passes("--strip-debug", &["strip-debug"], "Remove names, source text, lines and debug information"),
@@ -106,6 +108,10 @@ pub static COMPATIBLE: &[Flag] = &[
 
 fn target(job: Optimizer, name: &str) -> Result<Optimizer, String> {
     Ok(job.target(name.parse().map_err(|error: crate::UnknownTarget| error.to_string())?))
+}
+
+fn deny(job: Optimizer, name: &str) -> Result<Optimizer, String> {
+    Ok(job.deny(name.parse().map_err(|error: crate::UnknownDeclaration| error.to_string())?))
 }
 
 fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {

@@ -13,11 +13,13 @@
 //! again after each pass. The library never prints or exits, and uses no files, clocks or threads.
 
 mod error;
+mod explain;
 pub mod flags;
 mod input;
 mod optimizer;
 
 pub use error::Error;
+pub use explain::{Declaration, Explanation, Need, UnknownDeclaration};
 pub use input::Input;
 pub use optimizer::{Optimizer, Output};
 pub use spv_opt_ir as ir;

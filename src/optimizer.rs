@@ -3,7 +3,7 @@
 use spv_opt_ir::Module;
 use spv_opt_passes::{Settings, pipelines};
 
-use crate::{Checking, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Target};
+use crate::{Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Target};
 
 /// A sequence of passes with its settings. Build it once and run it on any number of modules, from any thread.
 ///
@@ -89,6 +89,15 @@ impl Optimizer {
         self
     }
 
+    /// Makes legalization fail rather than declare this capability or extension, unless there is an alternative.
+    pub fn deny(mut self, declaration: Declaration) -> Optimizer {
+        match declaration {
+            Declaration::Capability(capability) => self.settings.denied_capabilities.insert(capability),
+            Declaration::Extension(extension) => self.settings.denied_extensions.insert(extension),
+        }
+        self
+    }
+
     /// Has the legalizer explain each change in [`Output::notes`].
     pub fn verbose(mut self) -> Optimizer {
         self.settings.verbose = true;
@@ -154,16 +163,17 @@ impl Optimizer {
 
     fn run_module(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
         let passes = self.passes(&module);
-        let outcome = spv_opt_passes::run(module, &passes, &self.settings, observe).map_err(Error::of)?;
+        let outcome = spv_opt_passes::run(module, &passes, &self.settings, observe)
+            .map_err(|failure| Error::of(self.with_advice(failure)))?;
         Ok(Output { module: outcome.module, warnings: outcome.warnings, notes: outcome.notes })
     }
 
-    pub(crate) fn passes(&self, _module: &Module) -> Vec<Pass> {
+    pub(crate) fn passes(&self, module: &Module) -> Vec<Pass> {
         let mut passes = Vec::new();
         for step in &self.steps {
             match step {
                 Step::Pass(pass) => passes.push(pass.clone()),
-                Step::Legalize => {}
+                Step::Legalize => passes.extend(pipelines::legalize(module, &self.settings)),
                 Step::ForSpeed => passes.extend(pipelines::for_speed()),
                 Step::ForSize => passes.extend(pipelines::for_size()),
             }

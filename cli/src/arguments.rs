@@ -37,6 +37,10 @@ pub(crate) struct Arguments {
     #[arg(long, conflicts_with_all = WRITING)]
     pub validate: bool,
 
+    /// Say what the input requires and why: versions, capabilities, extensions, Vulkan features
+    #[arg(long, conflicts_with_all = WRITING, conflicts_with = "validate")]
+    pub explain: bool,
+
     /// How findings are printed; JSON goes to standard error too, one object a line
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub message_format: Format,

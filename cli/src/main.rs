@@ -3,6 +3,7 @@
 mod arguments;
 mod batch;
 mod dot;
+mod explain;
 mod files;
 mod help;
 mod job;
@@ -19,6 +20,7 @@ fn main() -> ExitCode {
     let (arguments, optimizer) = arguments::parse(std::env::args_os());
     let succeeded = match help::requested(&arguments) {
         Some(text) => files::print(&text).is_ok(),
+        None if arguments.explain => explain::run(&arguments, &optimizer),
         None => run(&arguments, &optimizer),
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }

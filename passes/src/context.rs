@@ -1,6 +1,7 @@
 //! What a pass is told, and what it can say.
 
 use bitflags::bitflags;
+use spv_opt_ir::grammar::{CapabilitySet, ExtensionSet};
 use spv_opt_ir::{Func, Inst, Module, Names, Stamp};
 use spv_opt_validate::{Diagnostic, Options, Severity, Target};
 
@@ -18,6 +19,10 @@ pub struct Settings {
     pub checking: Checking,
     /// What no pass may remove.
     pub preserve: Preserve,
+    /// The capabilities that legalization may not leave in a module.
+    pub denied_capabilities: CapabilitySet,
+    /// The extensions that legalization may not leave in a module.
+    pub denied_extensions: ExtensionSet,
     /// Whether passes explain their changes.
     pub verbose: bool,
     /// How many passes run at most.
@@ -45,11 +50,13 @@ pub struct Context<'s> {
     pub(crate) notes: Vec<String>,
     /// When the current pass last ran, if it may rely on that.
     pub(crate) last_run: Option<Stamp>,
+    /// Whether a later pass will see to the version and the declarations.
+    pub(crate) will_legalize: bool,
 }
 
 impl<'s> Context<'s> {
     pub(crate) fn new(settings: &'s Settings) -> Context<'s> {
-        Context { settings, warnings: Vec::new(), notes: Vec::new(), last_run: None }
+        Context { settings, warnings: Vec::new(), notes: Vec::new(), last_run: None, will_legalize: false }
     }
 
     /// The environment that the module is meant for.

@@ -3,12 +3,16 @@
 //! This crate is a part of `spv-opt`. Depend on that crate, which re-exports what is stable.
 
 mod context;
+mod legalize;
 mod manager;
+mod masked;
 mod optimize;
 mod pass;
 pub mod pipelines;
 mod registry;
+mod retype;
 mod strip;
+mod transform;
 
 pub use context::{Context, Preserve, Refusal, Settings};
 pub use manager::{Checking, Event, Failure, Outcome, run};

@@ -47,6 +47,8 @@ pub enum Failure {
     Invalid(Vec<Diagnostic>),
     /// This pass cannot do its job.
     Refused(&'static str, Vec<Diagnostic>),
+    /// This pass cannot make the module right for the target. The module is as far as it got, and means the same.
+    Unfit(&'static str, Vec<Diagnostic>, Box<Module>),
     /// This pass made a valid module invalid.
     Broken(&'static str, Vec<Diagnostic>),
 }
@@ -75,28 +77,41 @@ pub fn run(
     editor.limit_id_bound(settings.validation.limits.id_bound);
     editor.take_changes();
     let mut history = History::default();
+    let last_legalizer = passes.iter().rposition(Pass::legalizes);
     for (index, pass) in passes[..count].iter().enumerate() {
         let before = editor.now();
         cx.last_run = history.last_run(pass);
+        cx.will_legalize = last_legalizer.is_some_and(|last| index < last);
         observe(Event::Before(pass, &editor));
         if cx.last_run != Some(before) {
-            pass.run(&mut editor, &mut cx).map_err(|refusal| Failure::Refused(pass.name(), vec![*refusal.0]))?;
+            if let Err(refusal) = pass.run(&mut editor, &mut cx) {
+                return Err(refused(pass, vec![*refusal.0], editor));
+            }
             editor.settle();
         }
         history.record(pass, before, editor.now());
         observe(Event::After(pass, &editor));
         checker.check_pass(&mut editor).map_err(|errors| Failure::Broken(pass.name(), errors))?;
-        if !pass.mends.is_empty() {
-            checker.tighten(&editor, &passes[index + 1..]).map_err(|errors| Failure::Refused(pass.name(), errors))?;
+        if !pass.mends.is_empty()
+            && let Err(errors) = checker.tighten(&editor, &passes[index + 1..])
+        {
+            return Err(refused(pass, errors, editor));
         }
     }
     Ok(Outcome { module: editor.finish(), warnings: cx.warnings, notes: cx.notes })
 }
 
+fn refused(pass: &Pass, errors: Vec<Diagnostic>, editor: Editor) -> Failure {
+    match pass.legalizes() {
+        true => Failure::Unfit(pass.name(), errors, Box::new(editor.finish())),
+        false => Failure::Refused(pass.name(), errors),
+    }
+}
+
 /// An unknown instruction may hold ids, so nothing can be edited. That is an error only if the version has to change.
 fn decline(module: &Module, passes: &[Pass], cx: &mut Context) -> Result<(), Failure> {
     let changes_version = cx.settings.has_target && cx.target().version() != module.version();
-    let legalizer = passes.iter().find(|pass| changes_version && pass.mends.contains(Relax::BEFORE_LEGALIZATION));
+    let legalizer = passes.iter().find(|pass| changes_version && pass.legalizes());
     let (severity, consequence) = match legalizer {
         Some(_) => (Severity::Error, "its version cannot be changed"),
         None => (Severity::Warning, "no pass was run"),

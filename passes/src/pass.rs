@@ -54,6 +54,10 @@ impl Pass {
         self
     }
 
+    pub(crate) fn legalizes(&self) -> bool {
+        self.mends.contains(Relax::BEFORE_LEGALIZATION)
+    }
+
     /// The built-in passes.
     pub fn all() -> impl Iterator<Item = &'static Pass> {
         PASSES.iter().flat_map(|group| group.iter())

@@ -3,6 +3,11 @@
 use crate::Pass;
 use crate::optimize::*;
 
+/// `--legalize`: the conversions for the version that the output will have.
+pub fn legalize(module: &spv_opt_ir::Module, settings: &crate::Settings) -> Vec<Pass> {
+    crate::legalize::pipeline(module, settings)
+}
+
 /// `-O`: the least work for the driver.
 pub fn for_speed() -> Vec<Pass> {
     vec![DEAD_GLOBALS]

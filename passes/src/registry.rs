@@ -1,5 +1,5 @@
 //! The built-in passes. Each group keeps its own table.
 
-use crate::{Pass, optimize, strip};
+use crate::{Pass, legalize, optimize, strip, transform};
 
-pub(crate) static PASSES: &[&[Pass]] = &[optimize::PASSES, strip::PASSES];
+pub(crate) static PASSES: &[&[Pass]] = &[legalize::PASSES, optimize::PASSES, strip::PASSES, transform::PASSES];

@@ -46,6 +46,25 @@ impl<'m> Names<'m> {
         names
     }
 
+    /// Names just what a message about one instruction shows. Such names need not be distinct.
+    pub fn around(module: &'m Module, inst: Inst) -> Names<'m> {
+        let mut names = Names::numbers(module);
+        let types = std::iter::successors(module.type_of(inst).map(Inst::from), |&ty| module.ids(ty).next()).take(4);
+        let mut shown: Vec<Inst> = types.collect();
+        shown.reverse();
+        for each in
+            shown.into_iter().chain(module.ids(inst)).chain([inst]).chain(module.function_of(inst).map(Inst::from))
+        {
+            let spelled =
+                module.spelling.as_ref().and_then(|spelling| spelling.names.get(&each)).filter(|name| is_plain(name));
+            let suggested = || names.suggest(each).filter(|name| name.len() <= LONGEST_NAME).map(Box::from);
+            if let Some(name) = spelled.cloned().or_else(suggested) {
+                names.names[each] = Some(name);
+            }
+        }
+        names
+    }
+
     /// Names every result by its number.
     pub fn numbers(module: &'m Module) -> Names<'m> {
         Names { module, names: InstMap::default() }

@@ -36,6 +36,13 @@ impl Names<'_> {
         escape_controls(&text).into_owned()
     }
 
+    /// [`show`](Self::show), with the function and the source line that the instruction stands in.
+    pub fn locate(&self, inst: Inst) -> String {
+        let function = self.module.function_of(inst).map(|function| format!(" in {}", self.get(function)));
+        let source = self.module.source_line(inst).map(|at| format!(" ({}:{})", escape_controls(&at.file), at.line));
+        [Some(self.show(inst)), function, source].into_iter().flatten().collect()
+    }
+
     fn write_children(&self, container: Inst, out: &mut String) -> fmt::Result {
         for inst in self.module.children(container) {
             let result = if self.module.has_result(inst) { format!("%{} = ", self.get(inst)) } else { String::new() };

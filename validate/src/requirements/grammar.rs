@@ -129,7 +129,8 @@ pub fn of_extension(extension: Extension) -> Option<Requirement> {
 /// Whether this table knows every way in which a module can depend on a capability, so that it may go when no
 /// requirement names it.
 pub fn is_trimmable(capability: Capability) -> bool {
-    const MEANINGFUL_ALONE: [Capability; 7] = [
+    const MEANINGFUL_ALONE: [Capability; 8] = [
+        Capability::DebugInfoModuleINTEL,
         Capability::Shader,
         Capability::Kernel,
         Capability::TileShadingQCOM,

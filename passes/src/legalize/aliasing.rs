@@ -1,0 +1,57 @@
+//! Decorations that say what may alias. Claiming that something does is always safe.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Editor, Inst, Module, Type};
+
+use super::interfaces::UsedGlobals;
+use super::{has_physical_buffers, report};
+use crate::{Context, Refusal};
+
+/// Older drivers want to be told of each physical pointer in a variable or parameter whether it may alias.
+pub(crate) fn alias_pointers(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    if !has_physical_buffers(editor) {
+        return Ok(());
+    }
+    for inst in editor.insts_where(|op| matches!(op, Op::Variable | Op::FunctionParameter)) {
+        let is_physical =
+            |ty: Type| editor.storage_class(editor.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer);
+        let holds_one = editor.pointee_of(inst).is_some_and(is_physical);
+        let is_one = editor.op(inst) == Op::FunctionParameter && editor.type_of(inst).is_some_and(is_physical);
+        for (applies, aliased, restrict) in [
+            (holds_one, Decoration::AliasedPointer, Decoration::RestrictPointer),
+            (is_one, Decoration::Aliased, Decoration::Restrict),
+        ] {
+            if applies && !editor.has_decoration(inst, aliased) && !editor.has_decoration(inst, restrict) {
+                report(cx, editor, format_args!("added {aliased}"), inst);
+                editor.decorate(inst, aliased, &[]);
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn is_workgroup_block(module: &Module, variable: Inst) -> bool {
+    let held = || module.pointee_of(variable).or_else(|| module.id_at(variable, 1).map(Type));
+    module.storage_class_of(variable) == Some(StorageClass::Workgroup)
+        && held().is_some_and(|held| module.has_decoration(held, Decoration::Block))
+}
+
+/// All `Workgroup` blocks of an entry point start at the same address.
+pub(crate) fn alias_workgroup_blocks(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let used = UsedGlobals::new(editor, |variable| is_workgroup_block(editor, variable));
+    let mut overlapping = Vec::new();
+    for (_, entry) in editor.entry_points() {
+        let mut blocks = used.of_call_tree(editor, entry.function);
+        blocks.extend(entry.interface.iter().filter(|&variable| is_workgroup_block(editor, variable)));
+        if blocks.iter().any(|&block| block != blocks[0]) {
+            overlapping.append(&mut blocks);
+        }
+    }
+    for block in overlapping {
+        if !editor.has_decoration(block, Decoration::Aliased) {
+            report(cx, editor, "added Aliased to one of several Workgroup blocks", block);
+            editor.decorate(block, Decoration::Aliased, &[]);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! Makes a module declare exactly what it needs.
+//!
+//! Each instruction yields clauses from the requirements table: "any one of these capabilities, extensions or
+//! versions". One walk gathers the distinct clauses; the rest works on those few and on bit sets. Starting from what
+//! the module declares, the solver adds an alternative for each unmet clause, and then drops, in a fixed order,
+//! whatever all clauses hold without. A second run therefore changes nothing.
+
+mod offer;
+mod solve;
+
+use std::fmt::Display;
+
+use rustc_hash::FxHashSet;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Editor, Inst, Module, Position, Section, encode_string, operands};
+use spv_opt_validate::Options;
+use spv_opt_validate::requirements::{Declared, Requirement, Requirements, Strength, of_capability};
+
+use self::offer::Offer;
+use self::solve::{Problem, Solution};
+use super::{Goal, memory_model};
+use crate::{Context, Refusal};
+
+/// A requirement, with the first instruction that has it.
+#[derive(Clone, Copy)]
+struct Clause {
+    needed: Requirement,
+    inst: Inst,
+}
+
+/// The distinct requirements of a module, except those that `given` meets.
+fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
+    let requirements = Requirements::new(module, options);
+    let (mut clauses, mut seen) = (Vec::new(), FxHashSet::default());
+    for inst in module.all_insts().filter(|&inst| !matches!(module.op(inst), Op::Capability | Op::Extension)) {
+        requirements.of(module, inst, &mut |needed| {
+            if !needed.is_met(given) && seen.insert(needed) {
+                clauses.push(Clause { needed, inst });
+            }
+        });
+    }
+    clauses
+}
+
+/// Drops each capability and extension that nothing needs. It adds none, except for one that a dropped one implied.
+pub(crate) fn trim_requirements(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let is_lone_shader = editor
+        .section(Section::Capabilities)
+        .all(|inst| matches!(editor.declared_capability(inst), Some(Capability::Shader)))
+        && editor.section(Section::Extensions).next().is_none();
+    if !is_lone_shader {
+        let version = editor.version();
+        let offer = Goal { version, ..Goal::of(editor, cx) }.offer(editor).without_denials();
+        let problem = Problem::new(editor, &cx.settings.validation, offer);
+        let solution = problem.trim_only();
+        declare(editor, cx, &problem, &solution);
+    }
+    Ok(())
+}
+
+/// Declares what a transform has made the module need, unless a legalizer is yet to run. It drops nothing.
+pub(crate) fn add_requirements(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    if !cx.will_legalize {
+        editor.settle();
+        let offer = Goal { version: editor.version(), ..Goal::of(editor, cx) }.offer(editor);
+        let problem = Problem::new(editor, &cx.settings.validation, offer).adding_only();
+        let solution = problem.solve(editor)?;
+        declare(editor, cx, &problem, &solution);
+    }
+    Ok(())
+}
+
+/// Sets the version, and declares what the module needs at that version and no more.
+pub(crate) fn declare_requirements(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let goal = Goal::of(editor, cx);
+    let offer = goal.offer(editor);
+    let mut has_dropped_dead_code = false;
+    loop {
+        let problem = Problem::new(editor, &cx.settings.validation, offer);
+        let solution = match problem.solve(editor) {
+            Ok(solution) => solution,
+            Err(refusal) if has_dropped_dead_code => return Err(refusal),
+            Err(_) => {
+                has_dropped_dead_code = true;
+                super::drop_unused(editor, cx)?;
+                continue;
+            }
+        };
+        let stage_kinds =
+            |module: &Module| [Capability::Shader, Capability::Kernel].map(|each| module.has_capability(each));
+        let (old_kinds, old_models) = (stage_kinds(editor), editor.models().map(|models| models.memory));
+        if editor.version() != goal.version {
+            cx.note(|| format!("changed the version from {} to {}", offer.input_version, goal.version));
+            editor.set_version(goal.version);
+        }
+        declare(editor, cx, &problem, &solution);
+        // What instructions require depends on these, so a change takes another round.
+        memory_model::follow_capability(editor, cx)?;
+        if (old_kinds, old_models) == (stage_kinds(editor), editor.models().map(|models| models.memory)) {
+            return Ok(());
+        }
+    }
+}
+
+impl Goal {
+    fn offer(&self, module: &Module) -> Offer {
+        let Goal { target, version, denied_capabilities, denied_extensions } = *self;
+        Offer { target, version, input_version: module.version(), denied_capabilities, denied_extensions }
+    }
+
+    /// Whether the output may declare a capability.
+    pub(super) fn offers(&self, module: &Module, capability: Capability) -> bool {
+        self.offer(module).has_capability(capability)
+    }
+}
+
+/// Writes a solution into the module. Declarations that stay keep their order.
+fn declare(editor: &mut Editor, cx: &mut Context, problem: &Problem, solution: &Solution) {
+    let (mut capabilities, mut extensions) = (solution.capabilities, solution.extensions);
+    editor.erase_where(Section::Capabilities, |module, inst| {
+        let declared = module.declared_capability(inst).filter(|_| module.op(inst) == Op::Capability);
+        let Some(capability) = declared.filter(|capability| capability.info().is_some()) else { return false };
+        let stays = capabilities.contains(capability);
+        capabilities.remove(capability);
+        if !solution.capabilities.contains(capability) {
+            cx.note(|| format!("removed {capability}: nothing needs it"));
+        }
+        !stays
+    });
+    editor.erase_where(Section::Extensions, |module, inst| {
+        let Some(extension) = module.declared_extension(inst).filter(|_| module.op(inst) == Op::Extension) else {
+            return false;
+        };
+        let stays = extensions.contains(extension);
+        extensions.remove(extension);
+        if !solution.extensions.contains(extension) {
+            cx.note(|| format!("removed {extension}: nothing needs it in SPIR-V {}", module.version()));
+        }
+        !stays
+    });
+    for capability in capabilities.iter() {
+        problem.explain(cx, editor, solution, capability, |each| each.capabilities.contains(&capability));
+        editor.insert(Position::EndOfSection(Section::Capabilities), Op::Capability, None, operands![capability]);
+    }
+    for extension in extensions.iter() {
+        problem.explain(cx, editor, solution, extension, |each| each.extensions.contains(&extension));
+        editor.insert(
+            Position::EndOfSection(Section::Extensions),
+            Op::Extension,
+            None,
+            &encode_string(extension.name()),
+        );
+    }
+    if solution.capabilities.contains(Capability::ImageBasic) {
+        put_image_basic_first(editor, problem.offer);
+    }
+    editor.settle();
+}
+
+/// spirv-val wants `ImageBasic` to stand before the capabilities that it enables.
+fn put_image_basic_first(editor: &mut Editor, offer: Offer) {
+    let declared =
+        || editor.section(Section::Capabilities).filter_map(|inst| Some((inst, editor.declared_capability(inst)?)));
+    let needs_it =
+        |capability| of_capability(capability, offer.target).any(|each| each.capabilities == [Capability::ImageBasic]);
+    let first = declared().find(|&(_, capability)| capability == Capability::ImageBasic || needs_it(capability));
+    let image_basic = declared().find(|&(_, capability)| capability == Capability::ImageBasic);
+    if let (Some((first, _)), Some((image_basic, _))) = (first, image_basic) {
+        editor.move_to(image_basic, Position::Before(first));
+    }
+}
+
+impl Problem {
+    /// Names the capability or instruction with the most pressing requirement for what was added.
+    fn explain(
+        &self,
+        cx: &mut Context,
+        module: &Module,
+        solution: &Solution,
+        added: impl Display,
+        names_it: impl Fn(&Requirement) -> bool,
+    ) {
+        if !cx.settings.verbose {
+            return;
+        }
+        let capability = solution
+            .capabilities
+            .iter()
+            .find(|&each| of_capability(each, self.offer.target).any(|each| names_it(&each)));
+        let clause = self
+            .clauses
+            .iter()
+            .filter(|clause| names_it(&clause.needed))
+            .min_by_key(|clause| (clause.needed.strength == Strength::Possible, solve::choices(&clause.needed)));
+        match (capability, clause) {
+            (Some(capability), _) => cx.note(|| format!("added {added}: the capability {capability}")),
+            (None, Some(clause)) => super::report(cx, module, format_args!("added {added}"), clause.inst),
+            (None, None) => cx.note(|| format!("added {added}: a removed capability implied it")),
+        }
+    }
+}
+
+/// What the module itself is, which holds whatever else is dropped.
+fn kinds(module: &Module, explicit: &CapabilitySet) -> CapabilitySet {
+    let is_kernel = module.models().is_some_and(|models| models.memory == MemoryModel::OpenCL);
+    let own = if is_kernel { Capability::Kernel } else { Capability::Shader };
+    let is_kind = |&each: &Capability| explicit.contains(each) || each == own && module.has_capability(own);
+    [Capability::Shader, Capability::Kernel].into_iter().filter(is_kind).collect()
+}

@@ -1,0 +1,239 @@
+//! Finds a small set of declarations that meets a module's clauses.
+
+use std::cmp::Reverse;
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Module, Section};
+use spv_opt_validate::Options;
+use spv_opt_validate::requirements::{Declared, Requirement, Strength, is_trimmable, of_capability};
+
+use super::offer::{Offer, closure, rank};
+use super::{Clause, gather, kinds};
+use crate::Refusal;
+
+/// What a module needs, declares and may have.
+pub(super) struct Problem {
+    pub offer: Offer,
+    /// Those with the fewest alternatives first.
+    pub clauses: Vec<Clause>,
+    input: Declared,
+    /// The capabilities that have an `OpCapability` of their own.
+    explicit: CapabilitySet,
+    /// The declarations that stay although no clause asks for them.
+    pinned: Solution,
+    is_kernel: bool,
+}
+
+/// The operands of a module's `OpCapability` and `OpExtension` instructions.
+#[derive(Clone, Copy)]
+pub(super) struct Solution {
+    pub capabilities: CapabilitySet,
+    pub extensions: ExtensionSet,
+}
+
+pub(super) fn choices(needed: &Requirement) -> usize {
+    needed.capabilities.len() + needed.extensions.len()
+}
+
+/// Whether a module holds something whose needs the table cannot know.
+fn has_unknown_needs(module: &Module) -> bool {
+    let is_conditional = |inst| module.op(inst) == Op::ConditionalCapabilityINTEL;
+    module
+        .unknown()
+        .iter()
+        .any(|&inst| !module.is_erased(inst) && !matches!(module.op(inst), Op::Capability | Op::Extension))
+        || module.section(Section::Capabilities).any(is_conditional)
+        || module.has_capability(Capability::SpecConditionalINTEL)
+}
+
+impl Problem {
+    pub(super) fn new(module: &Module, options: &Options, offer: Offer) -> Problem {
+        let input = Declared::of(module);
+        let explicit: CapabilitySet =
+            module.section(Section::Capabilities).filter_map(|inst| module.declared_capability(inst)).collect();
+        let (kinds, keeps_all) = (kinds(module, &explicit), has_unknown_needs(module));
+        let pinned = Solution {
+            capabilities: explicit
+                .iter()
+                .filter(|&each| keeps_all || !is_trimmable(each))
+                .chain(kinds.iter())
+                .collect(),
+            extensions: if keeps_all { input.extensions } else { ExtensionSet::default() },
+        };
+        let capabilities = closure(kinds.iter().filter(|&kind| offer.has_capability(kind)));
+        let mut clauses =
+            gather(module, options, &Declared { version: offer.version, capabilities, extensions: Default::default() });
+        clauses.sort_by_key(|clause| choices(&clause.needed));
+        let is_kernel = module.models().is_some_and(|models| models.memory == MemoryModel::OpenCL);
+        Problem { offer, clauses, input, explicit, pinned, is_kernel }
+    }
+
+    /// The problem of keeping every declaration, and of adding only those without which the module is invalid.
+    pub(super) fn adding_only(mut self) -> Problem {
+        self.pinned = Solution { capabilities: self.explicit, extensions: self.input.extensions };
+        self.clauses
+            .retain(|clause| clause.needed.strength == Strength::Enforced && !clause.needed.is_met(&self.input));
+        self
+    }
+
+    fn declared(&self, solution: &Solution) -> Declared {
+        let capabilities = closure(solution.capabilities.iter());
+        Declared { version: self.offer.version, capabilities, extensions: solution.extensions }
+    }
+
+    /// What the capabilities of a solution require in turn.
+    fn obligations(&self, solution: &Solution) -> impl Iterator<Item = Requirement> + use<> {
+        let target = self.offer.target;
+        solution.capabilities.iter().flat_map(move |capability| of_capability(capability, target))
+    }
+
+    /// The declarations of the input that something needs.
+    pub(super) fn trim_only(&self) -> Solution {
+        let can_stand_alone = |&each: &Capability| {
+            self.explicit.contains(each) || of_capability(each, self.offer.target).all(|each| each.is_met(&self.input))
+        };
+        let capabilities = self.input.capabilities.iter().filter(can_stand_alone).collect();
+        let mut solution = Solution { capabilities, extensions: self.input.extensions };
+        self.trim_capabilities(&mut solution, self.explicit);
+        self.trim_extensions(&mut solution);
+        solution
+    }
+
+    /// Declarations that meet every clause, as close to the input's as can be.
+    pub(super) fn solve(&self, module: &Module) -> Result<Solution, Refusal> {
+        self.check_pinned()?;
+        let mut solution = self.starting_point();
+        let (start, mut explicit) = (self.declared(&solution), self.explicit);
+        let mut declared = start;
+        let other_kind = if self.is_kernel { Capability::Shader } else { Capability::Kernel };
+        let mut for_extensions = Vec::new();
+        for clause in self.clauses.iter().filter(|clause| !clause.needed.is_met(&start)) {
+            let needed = &clause.needed;
+            if needed.strength == Strength::Possible || !self.offer.can_meet(needed) {
+                self.check_optional(module, clause)?;
+            } else if choices(needed) == 1 || !needed.is_met(&declared) {
+                match self.offer.best_capability(needed, &declared, other_kind) {
+                    Some(capability) => {
+                        explicit.insert(capability);
+                        solution.capabilities.insert(capability);
+                        declared.capabilities.declare(capability);
+                    }
+                    None => for_extensions.push(*needed),
+                }
+            }
+        }
+        solution.capabilities = declared.capabilities.iter().filter(|&each| self.offer.has_capability(each)).collect();
+        let enablers: Vec<Capability> =
+            self.obligations(&solution).flat_map(|each| each.capabilities).copied().collect();
+        for enabler in enablers {
+            explicit.insert(enabler);
+            solution.capabilities.insert(enabler);
+        }
+        self.trim_capabilities(&mut solution, explicit);
+
+        for_extensions.extend(self.obligations(&solution));
+        for_extensions.sort_by_key(choices);
+        let mut declared = self.declared(&solution);
+        for needed in for_extensions {
+            if !needed.is_met(&declared) {
+                self.offer.best_extension(&needed).into_iter().for_each(|each| declared.extensions.insert(each));
+            }
+        }
+        solution.extensions = declared.extensions;
+        self.trim_extensions(&mut solution);
+        Ok(solution)
+    }
+
+    /// What the input declares and the output may.
+    fn starting_point(&self) -> Solution {
+        const LAYER_EXT: Capability = Capability::ShaderViewportIndexLayerEXT;
+        const LAYER_CORE: [Capability; 2] = [Capability::ShaderLayer, Capability::ShaderViewportIndex];
+        let mut capabilities = self.input.capabilities;
+        // 1.5 splits one capability in two, so each side of it starts from its own form.
+        let has_core_form = LAYER_CORE.iter().all(|&each| self.offer.has_capability(each));
+        if has_core_form && capabilities.without(&self.pinned.capabilities).contains(LAYER_EXT) {
+            capabilities.remove(LAYER_EXT);
+            LAYER_CORE.into_iter().for_each(|each| capabilities.insert(each));
+        } else if !has_core_form && capabilities.contains_any(&LAYER_CORE) {
+            capabilities.insert(LAYER_EXT);
+        }
+        Solution {
+            capabilities: capabilities.iter().filter(|&each| self.offer.has_capability(each)).collect(),
+            extensions: self.input.extensions.iter().filter(|&each| self.offer.has_extension(each)).collect(),
+        }
+    }
+
+    /// A declaration that means something by itself cannot be denied away.
+    fn check_pinned(&self) -> Result<(), Refusal> {
+        let capability = self.pinned.capabilities.iter().find_map(|each| self.offer.denied_among_implied(each));
+        let extension = self.pinned.extensions.iter().find(|&each| self.offer.denied_extensions.contains(each));
+        match capability.map(|each| each.to_string()).or(extension.map(|each| each.to_string())) {
+            Some(name) => Err(Refusal::new("denied", format!("the module depends on {name}, which is denied"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a clause that the output will not meet, unless the module can do without.
+    fn check_optional(&self, module: &Module, &Clause { needed, inst }: &Clause) -> Result<(), Refusal> {
+        let is_denied = !self.offer.can_meet(&needed) && self.offer.without_denials().can_meet(&needed);
+        let was_met = needed.is_met(&self.input);
+        let verb = match needed.strength {
+            Strength::Possible if is_denied && was_met => "may need",
+            Strength::Overlooked if is_denied || was_met => "needs",
+            Strength::Enforced => "needs",
+            _ => return Ok(()),
+        };
+        let message = format!("{} {verb} {needed}, {}", module.op(inst), self.offer.why_not(&needed));
+        Err(Refusal::new(if is_denied { "denied" } else { "unavailable" }, message).at(module, inst))
+    }
+
+    /// Leaves the capabilities that are needed, and that are either `explicit` or implied by no other.
+    fn trim_capabilities(&self, solution: &mut Solution, explicit: CapabilitySet) {
+        // A clause that a capability meets is not handed over to an extension.
+        let without_extensions =
+            |capabilities| self.declared(&Solution { capabilities, extensions: ExtensionSet::default() });
+        let start = without_extensions(solution.capabilities);
+        let held: Vec<&Requirement> =
+            self.clauses.iter().map(|clause| &clause.needed).filter(|needed| needed.is_met(&start)).collect();
+
+        // A capability goes before those that it implies, so that it can give way to one of them.
+        let mut order: Vec<Capability> = solution.capabilities.without(&self.pinned.capabilities).iter().collect();
+        order.sort_by_cached_key(|&each| {
+            (each == Capability::ImageBasic, Reverse((closure([each]).iter().count(), each)))
+        });
+        for capability in order {
+            let mut rest = *solution;
+            rest.capabilities.remove(capability);
+            let declared = without_extensions(rest.capabilities);
+            let is_needed = if declared.capabilities.contains(capability) {
+                explicit.contains(capability)
+                    && (held.iter().any(|needed| needed.capabilities.contains(&capability))
+                        || self.obligations(&rest).any(|needed| needed.capabilities.contains(&capability)))
+            } else {
+                held.iter().any(|needed| !needed.is_met(&declared))
+                    || self.obligations(&rest).any(|needed| needed.capabilities.contains(&capability))
+            };
+            if !is_needed {
+                *solution = rest;
+            }
+        }
+    }
+
+    fn trim_extensions(&self, solution: &mut Solution) {
+        let mut order: Vec<Extension> = solution.extensions.without(&self.pinned.extensions).iter().collect();
+        if order.is_empty() {
+            return;
+        }
+        let mut declared = self.declared(solution);
+        let all = self.clauses.iter().map(|clause| clause.needed).chain(self.obligations(solution));
+        let held: Vec<Requirement> = all.filter(|needed| needed.is_met(&declared)).collect();
+        order.sort_by_key(|&each| Reverse((rank(each), each)));
+        for extension in order {
+            declared.extensions.remove(extension);
+            if held.iter().any(|needed| !needed.is_met(&declared)) {
+                declared.extensions.insert(extension);
+            }
+        }
+        solution.extensions = declared.extensions;
+    }
+}

@@ -1,0 +1,69 @@
+//! Hints and notes that an earlier version cannot hold. Dropping one never changes what a module computes.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Editor, Inst, Module, Section, operands};
+
+use super::{Goal, report};
+use crate::masked::Masked;
+use crate::{Context, Refusal};
+
+/// Drops the notes, decorations and loop controls that came after the output's version.
+pub(crate) fn drop_later_hints(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let goal = Goal::of(editor, cx);
+    for section in [Section::Processes, Section::Annotations] {
+        let mut cursor = editor.section_cursor(section);
+        while let Some(inst) = cursor.next(editor) {
+            if is_uniform_in_subgroup(editor, inst) && goal.version < Version::V1_4 {
+                report(cx, editor, "used Uniform instead", inst);
+                let target = editor.operands(inst)[0];
+                editor.rewrite(inst, Op::Decorate, operands![target, Decoration::Uniform]);
+            } else if first_version(editor, &goal, inst) > goal.version {
+                report(cx, editor, "dropped a hint", inst);
+                editor.erase(inst);
+            }
+        }
+    }
+    let is_later = |bit: &&Enumerant| bit.availability().since().is_some_and(|since| since > goal.version);
+    let later = OperandKind::LoopControl.enumerants().iter().filter(is_later).fold(0, |bits, bit| bits | bit.value());
+    if later != 0 {
+        for inst in editor.insts_where(|op| op == Op::LoopMerge) {
+            if Masked::edit(editor, inst, OperandKind::LoopControl, |control| control.clear(later)) {
+                report(cx, editor, "dropped loop hints", inst);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn is_uniform_in_subgroup(module: &Module, inst: Inst) -> bool {
+    module.as_decoration(inst).is_some_and(|each| each.kind == Decoration::UniformId)
+        && module.has_capability(Capability::Shader)
+        && module.id_at(inst, 2).and_then(|scope| module.constant_u32(scope)) == Some(Scope::Subgroup.0)
+}
+
+/// The first version that takes an instruction, if it is a hint.
+fn first_version(module: &Module, goal: &Goal, inst: Inst) -> Version {
+    let Some(decorated) = module.as_decoration(inst) else {
+        return if module.op(inst) == Op::ModuleProcessed { Version::V1_1 } else { Version::V1_0 };
+    };
+    let is_local_variable = |target| {
+        module.op(target).is_variable()
+            && matches!(module.storage_class_of(target), Some(StorageClass::Function | StorageClass::Private))
+    };
+    let keeps = |extension| module.extensions().contains(extension) && !goal.denied_extensions.contains(extension);
+    match decorated.kind {
+        Decoration::MaxByteOffset => Version::V1_1,
+        Decoration::MaxByteOffsetId => Version::V1_2,
+        Decoration::Uniform | Decoration::UniformId
+            if module.has_capability(Capability::Kernel) && !module.has_capability(Capability::Shader) =>
+        {
+            Version::V1_6
+        }
+        Decoration::UniformId => Version::V1_4,
+        Decoration::NonWritable if module.id_at(inst, 0).is_some_and(is_local_variable) => Version::V1_4,
+        Decoration::NoSignedWrap | Decoration::NoUnsignedWrap if !keeps(Extension::KHR_no_integer_wrap_decoration) => {
+            Version::V1_4
+        }
+        _ => Version::V1_0,
+    }
+}

@@ -1,0 +1,131 @@
+//! Operations from 1.4 and 1.5, spelled with earlier ones.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::SpecConstantOp;
+use spv_opt_ir::{Editor, Inst, Operand, Operands, Position, Section, operands};
+
+use super::report;
+use crate::masked::Masked;
+use crate::{Context, Refusal};
+
+/// Physical pointers compare as integers. Nothing before 1.4 compares logical ones.
+pub(crate) fn lower_pointer_comparisons(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let width = match editor.models().map(|models| models.addressing) {
+        Some(AddressingModel::Physical32) => 32,
+        Some(AddressingModel::Physical64) => 64,
+        _ => return Ok(()),
+    };
+    for inst in editor.insts_where(|op| matches!(op, Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff)) {
+        let (Some(first), Some(second), Some(result)) =
+            (editor.id_at(inst, 0), editor.id_at(inst, 1), editor.type_of(inst))
+        else {
+            continue;
+        };
+        let Some(pointer_type) = editor.type_of(second) else { continue };
+        if editor.op(inst) == Op::PtrDiff && editor.pointee(pointer_type).is_none() {
+            continue;
+        }
+        report(cx, editor, "compared addresses as integers", inst);
+        let (at, int) = (Position::Before(inst), editor.int_type(width, false));
+        let [a, b] = [first, second].map(|pointer| editor.value(at, Op::ConvertPtrToU, int, operands![pointer]));
+        match editor.op(inst) {
+            Op::PtrEqual => editor.rewrite(inst, Op::IEqual, operands![a, b]),
+            Op::PtrNotEqual => editor.rewrite(inst, Op::INotEqual, operands![a, b]),
+            _ => {
+                // The size of an element is the distance to the next one.
+                let one = editor.constant(int, 1);
+                let next = editor.value(at, Op::PtrAccessChain, pointer_type, operands![second, one]);
+                let next = editor.value(at, Op::ConvertPtrToU, int, operands![next]);
+                let [bytes, size] = [a, next].map(|end| editor.value(at, Op::ISub, int, operands![end, b]));
+                if editor.width(result) == Some(width) {
+                    editor.rewrite(inst, Op::SDiv, operands![bytes, size]);
+                } else {
+                    let elements = editor.value(at, Op::SDiv, int, operands![bytes, size]);
+                    editor.rewrite(inst, Op::SConvert, operands![elements]);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Before 1.4 a copy has one set of memory operands, which has to be true of both sides.
+pub(crate) fn merge_copy_operands(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    use MemoryAccess as Access;
+    for inst in editor.insts_where(|op| matches!(op, Op::CopyMemory | Op::CopyMemorySized)) {
+        let (head, mut rest) = editor.operands(inst).split_at(editor.op(inst).info().map_or(0, InstInfo::leading_ids));
+        let target = Masked::take(OperandKind::MemoryAccess, &mut rest);
+        if rest.is_empty() {
+            continue;
+        }
+        let (source, mut both) = (Masked::take(OperandKind::MemoryAccess, &mut rest), Masked::default());
+        for bit in
+            [Access::Volatile, Access::NonPrivatePointer, Access::MakePointerAvailable, Access::MakePointerVisible]
+        {
+            [&target, &source]
+                .into_iter()
+                .filter(|side| side.has(bit))
+                .for_each(|side| both.set(bit, side.parameter(bit)));
+        }
+        if let [Some(a), Some(b)] = [&target, &source].map(|side| side.parameter(Access::Aligned)?.word()) {
+            both.set(Access::Aligned, Some(a.min(b).into()));
+        }
+        let operands: Operands = head.iter().copied().chain(both.operands()).collect();
+        report(cx, editor, "merged two sets of memory operands", inst);
+        editor.set_operands(inst, &operands);
+    }
+    Ok(())
+}
+
+/// Before 1.4 a shader's specialization constants have only the signed conversion. A mask undoes its sign extension.
+pub(crate) fn lower_spec_conversions(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    if editor.has_capability(Capability::Kernel) || editor.extensions().contains(Extension::AMD_gpu_shader_int16) {
+        return Ok(());
+    }
+    let mut cursor = editor.section_cursor(Section::Globals);
+    while let Some(inst) = cursor.next(editor) {
+        let Some(SpecConstantOp { op: Op::UConvert, operands: &[Operand::Id(source)], .. }) = editor.view(inst) else {
+            continue;
+        };
+        let (Some(ty), Some(from)) = (editor.type_of(inst), editor.type_of(source).and_then(|ty| editor.width(ty)))
+        else {
+            continue;
+        };
+        report(cx, editor, "used SConvert instead", inst);
+        if editor.width(ty) > Some(from) {
+            let extended =
+                editor.value(Position::Before(inst), Op::SpecConstantOp, ty, operands![Op::SConvert, source]);
+            let mask = editor.constant(ty, u64::MAX.checked_shl(from).map_or(u64::MAX, |above| !above));
+            editor.set_operands(inst, operands![Op::BitwiseAnd, extended, mask]);
+        } else {
+            editor.set_operand(inst, 0, Op::SConvert);
+        }
+    }
+    Ok(())
+}
+
+/// Before 1.5 a broadcast's lane is a constant. A shuffle takes any lane; in a quad, all four are read and one is picked.
+pub(crate) fn lower_dynamic_broadcasts(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    for inst in editor.insts_where(|op| matches!(op, Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast)) {
+        let &[scope, value, Operand::Id(lane)] = editor.operands(inst) else { continue };
+        let (Some(ty), Some(lane_type)) = (editor.type_of(inst), editor.type_of(lane)) else { continue };
+        if editor.op(lane).is_constant() {
+            continue;
+        }
+        report(cx, editor, "rewrote a broadcast from a lane that is not constant", inst);
+        if editor.op(inst) == Op::GroupNonUniformBroadcast {
+            editor.rewrite(inst, Op::GroupNonUniformShuffle, &[scope, value, lane.into()]);
+            continue;
+        }
+        let (at, bool) = (Position::Before(inst), editor.bool_type());
+        let numbers = [0, 1, 2, 3].map(|number| editor.constant(lane_type, number));
+        let values = numbers
+            .map(|number| editor.value(at, Op::GroupNonUniformQuadBroadcast, ty, operands![scope, value, number]));
+        let picked: Inst = (1..4).fold(values[0], |otherwise, index| {
+            let is_it = editor.value(at, Op::IEqual, bool, operands![lane, numbers[index]]);
+            editor.value(at, Op::Select, ty, operands![is_it, values[index], otherwise])
+        });
+        editor.replace(inst, picked);
+    }
+    Ok(())
+}

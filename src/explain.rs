@@ -1,0 +1,190 @@
+//! What a module requires, and why.
+
+use std::fmt;
+use std::str::FromStr;
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Inst, Module, Names, Section};
+use spv_opt_passes::Failure;
+use spv_opt_validate::requirements::{Declared, Requirement, Requirements, Strength};
+
+use crate::optimizer::Step;
+use crate::{Client, Error, Input, Optimizer, Target};
+
+/// How many instructions are named for each capability and extension.
+const MAX_CAUSES: usize = 3;
+
+/// A capability or an extension. It parses from and displays as its name in assembly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Declaration {
+    /// An `OpCapability`.
+    Capability(Capability),
+    /// An `OpExtension`.
+    Extension(Extension),
+}
+
+/// A name that is no [`Declaration`]'s.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is neither a capability, like Int8, nor an extension, like SPV_KHR_8bit_storage")]
+pub struct UnknownDeclaration(String);
+
+impl FromStr for Declaration {
+    type Err = UnknownDeclaration;
+
+    fn from_str(name: &str) -> Result<Declaration, UnknownDeclaration> {
+        let capability = Capability::from_name(name).map(Declaration::Capability);
+        capability
+            .or(Extension::from_name(name).map(Declaration::Extension))
+            .ok_or_else(|| UnknownDeclaration(name.into()))
+    }
+}
+
+impl fmt::Display for Declaration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Declaration::Capability(capability) => capability.fmt(f),
+            Declaration::Extension(extension) => extension.fmt(f),
+        }
+    }
+}
+
+impl Declaration {
+    /// The ways in which a Vulkan application can enable it. Any one will do; none means that Vulkan lacks it.
+    pub fn vulkan_enablers(self) -> Vec<VulkanEnabler> {
+        match self {
+            Declaration::Capability(capability) => capability.vulkan_enablers(),
+            Declaration::Extension(extension) => extension.vulkan_enablers(),
+        }
+    }
+
+    fn all_in(module: &Module) -> Vec<Declaration> {
+        let capabilities = module.section(Section::Capabilities).filter_map(|inst| module.declared_capability(inst));
+        let extensions = module.extensions().iter().map(Declaration::Extension);
+        let mut all: Vec<_> = capabilities.map(Declaration::Capability).chain(extensions).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// Whether declaring it meets a requirement.
+    fn meets(self, needed: &Requirement) -> bool {
+        match self {
+            Declaration::Capability(capability) => needed.capabilities.contains(&capability),
+            Declaration::Extension(extension) => needed.extensions.contains(&extension),
+        }
+    }
+}
+
+/// What a module requires.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The lowest version of SPIR-V that the module can be converted to.
+    pub lowest_version: Option<Version>,
+    /// The lowest Vulkan or OpenCL environment that it can be converted to, if there is one.
+    pub lowest_target: Option<Target>,
+    /// What it declares once it is legalized, and the capabilities that those imply.
+    pub needs: Vec<Need>,
+    /// What it declares in vain.
+    pub unneeded: Vec<Declaration>,
+}
+
+/// A capability or extension that a module needs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Need {
+    /// What it is.
+    pub declaration: Declaration,
+    /// Whether the module fails to declare it.
+    pub is_missing: bool,
+    /// The first few instructions that need it, as assembly with their place.
+    pub causes: Vec<String>,
+}
+
+impl Optimizer {
+    /// Says what a module requires: under the job's target if it has one, or else at the module's own version.
+    /// The job's passes are not run.
+    pub fn explain(&self, input: impl Input) -> Result<Explanation, Error> {
+        let module = self.read(input)?;
+        let legal = self.legalizer().run(&module)?.module;
+        let (declared, needed) = (Declaration::all_in(&module), Declaration::all_in(&legal));
+        let client = if legal.has_capability(Capability::Kernel) { Client::OpenCl } else { Client::Vulkan };
+        Ok(Explanation {
+            lowest_version: self.lowest_target(&module, Client::Universal).map(Target::version),
+            lowest_target: self.lowest_target(&module, client),
+            needs: self.needs(&module, &legal),
+            unneeded: declared.into_iter().filter(|each| !needed.contains(each)).collect(),
+        })
+    }
+
+    fn legalizer(&self) -> Optimizer {
+        let mut settings = self.settings.clone();
+        (settings.verbose, settings.pass_limit) = (false, None);
+        Optimizer { steps: vec![Step::Legalize], settings }
+    }
+
+    /// Found by trying, so that it cannot disagree with the legalizer.
+    fn lowest_target(&self, module: &Module, client: Client) -> Option<Target> {
+        let fits = |&target: &Target| {
+            let job = self.legalizer().target(target);
+            spv_opt_passes::run(module.clone(), &job.passes(module), &job.settings, &mut |_| {}).is_ok()
+        };
+        Target::ALL.iter().copied().filter(|target| target.client() == client && !target.is_embedded()).find(fits)
+    }
+
+    /// Adds to a refusal the lowest target that would take the module.
+    pub(crate) fn with_advice(&self, mut failure: Failure) -> Failure {
+        if let Failure::Unfit(_, errors, module) = &mut failure {
+            let client = self.settings.validation.target.client();
+            let lowest = self.lowest_target(module, client).or_else(|| self.lowest_target(module, Client::Universal));
+            for (error, lowest) in errors.iter_mut().zip(lowest) {
+                let advice = format!("the lowest target that takes this module is {lowest}");
+                error.hint = Some(error.hint.take().map_or(advice.clone(), |hint| format!("{hint}; {advice}")));
+            }
+        }
+        failure
+    }
+
+    fn needs(&self, input: &Module, legal: &Module) -> Vec<Need> {
+        let capabilities =
+            legal.capabilities().iter().filter(|&each| each != Capability::Matrix).map(Declaration::Capability);
+        let all: Vec<Declaration> = capabilities.chain(legal.extensions().iter().map(Declaration::Extension)).collect();
+        let by_version =
+            Declared { capabilities: Default::default(), extensions: Default::default(), ..Declared::of(legal) };
+        // The causes with the fewest alternatives tell the most.
+        let mut causes = vec![Vec::<((bool, usize), Inst)>::new(); all.len()];
+        let requirements = Requirements::new(legal, &self.settings.validation);
+        for inst in legal.all_insts() {
+            requirements.of(legal, inst, &mut |needed| {
+                let weight =
+                    (needed.strength == Strength::Possible, needed.capabilities.len() + needed.extensions.len());
+                for (_, causes) in
+                    all.iter().zip(&mut causes).filter(|(each, _)| each.meets(&needed) && !needed.is_met(&by_version))
+                {
+                    if causes.iter().all(|&(_, known)| known != inst) {
+                        causes.insert(causes.partition_point(|&(other, _)| other <= weight), (weight, inst));
+                        causes.truncate(MAX_CAUSES);
+                    }
+                }
+            });
+        }
+        let names = Names::new(legal);
+        let need = |(declaration, causes): (Declaration, Vec<(_, Inst)>)| {
+            let (is_declared, impliers) = match declaration {
+                Declaration::Extension(extension) => (input.extensions().contains(extension), Vec::new()),
+                Declaration::Capability(capability) => {
+                    let implies_it = |&inst: &Inst| {
+                        legal.declared_capability(inst).is_some_and(|each| each.implies().contains(&capability))
+                    };
+                    (
+                        input.has_capability(capability),
+                        legal.section(Section::Capabilities).filter(implies_it).collect(),
+                    )
+                }
+            };
+            let insts = causes.into_iter().map(|(_, inst)| inst).chain(impliers).take(MAX_CAUSES);
+            Need { declaration, is_missing: !is_declared, causes: insts.map(|inst| names.locate(inst)).collect() }
+        };
+        all.into_iter().zip(causes).map(need).collect()
+    }
+}
