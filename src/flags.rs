@@ -67,6 +67,7 @@ pub static MAIN: &[Flag] = &[
     set("--verbose", Optimizer::verbose, "With --legalize, list each change and its reason"),
     set("-O", Optimizer::optimize, "Leave the least work for the driver"),
     set("-Os", Optimizer::optimize_for_size, "Leave the fewest bytes"),
+    parse("--specialize", "ID=VALUE", specialize, "Freeze the specialization constant with this id or name, and leave the others open"),
     passes("--strip-debug", &["strip-debug"], "Remove names, source text, lines and debug information"),
     passes("--strip-nonsemantic", &["strip-nonsemantic"], "Remove NonSemantic instructions and HLSL reflection"),
     passes("--compact-ids", &["compact-ids"], "Number the ids from 1, without gaps"),
@@ -84,6 +85,25 @@ pub static MAIN: &[Flag] = &[
 pub static COMPATIBLE: &[Flag] = &[
     parse("--target-env", "ENV", target, "The same as --target"),
     passes("--strip-reflect", &["strip-nonsemantic"], "The same as --strip-nonsemantic"),
+    passes("--trim-capabilities", &["trim-requirements"], "Remove the capabilities and extensions that nothing needs"),
+    parse("--set-spec-const-default-value", "\"ID:VALUE ...\"", spec_defaults, "Change the defaults of specialization constants"),
+    passes("--freeze-spec-const", &["freeze-spec-constants"], "Make constants of all specialization constants"),
+    passes("--descriptor-scalar-replacement", &["split-descriptors"], "Give each resource in an array or struct its own binding"),
+    passes("--descriptor-array-scalar-replacement", &["split-descriptor-arrays"], "The same for arrays only"),
+    passes("--descriptor-composite-scalar-replacement", &["split-descriptor-structs"], "The same for structs only"),
+    passes("--split-combined-image-sampler", &["split-samplers"], "Split each combined image sampler in two, at one binding"),
+    passes("--resolve-binding-conflicts", &["resolve-binding-conflicts"], "Raise bindings until no two resources share one"),
+    parse("--switch-descriptorset", "FROM:TO", switch_set, "Move the resources of one descriptor set to another"),
+    passes("--upgrade-memory-model", &["upgrade-memory-model"], "Move to the Vulkan memory model"),
+    passes("--spread-volatile-semantics", &["spread-volatile"], "Make reads of the built-ins that can change volatile"),
+    passes("--eliminate-dead-members", &["dead-members"], "Remove struct members that nothing reads"),
+    passes("--flatten-decorations", &["flatten-decorations"], "Replace decoration groups by plain decorations"),
+    passes("--fix-func-call-param", &["copy-arguments"], "Pass a variable where a call passed an access chain"),
+    passes("--interpolate-fixup", &["fix-interpolants"], "Give InterpolateAt* a pointer where it has a loaded value"),
+    passes("--canonicalize-ids", &["canonicalize-ids"], "Number results by content, so that related modules compress well"),
+    passes("--remove-dont-inline", &["allow-inlining"], "Remove DontInline from functions"),
+    passes("--remove-unused-interface-variables", &["trim-interfaces"], "Take from each entry point the variables that it does not use"),
+    parse("--modify-maximal-reconvergence", "add|remove", reconvergence, "Add or remove MaximallyReconvergesKHR"),
     relax("--before-hlsl-legalization", Relax::BEFORE_HLSL_LEGALIZATION, "Accept what an HLSL front end emits"),
     relax("--relax-logical-pointer", Relax::LOGICAL_POINTER, "Allow variables that hold pointers, and functions that return them"),
     relax("--relax-struct-store", Relax::STRUCT_STORE, "Allow storing a struct to one of the same layout"),
@@ -112,6 +132,32 @@ fn target(job: Optimizer, name: &str) -> Result<Optimizer, String> {
 
 fn deny(job: Optimizer, name: &str) -> Result<Optimizer, String> {
     Ok(job.deny(name.parse().map_err(|error: crate::UnknownDeclaration| error.to_string())?))
+}
+
+fn pair(text: &str, separator: char) -> Result<(&str, &str), String> {
+    let halves = text.split_once(separator).filter(|(left, right)| !left.is_empty() && !right.is_empty());
+    halves.ok_or_else(|| format!("expected two values with `{separator}` between them, found `{text}`"))
+}
+
+fn specialize(job: Optimizer, assignment: &str) -> Result<Optimizer, String> {
+    pair(assignment, '=').map(|(constant, value)| job.pass(Pass::specialize(constant, value)))
+}
+
+fn spec_defaults(job: Optimizer, pairs: &str) -> Result<Optimizer, String> {
+    pairs.split_whitespace().try_fold(job, |job, text| {
+        let (id, value) = pair(text, ':')?;
+        Ok(job.pass(Pass::set_spec_default(number(id)?, value)))
+    })
+}
+
+fn switch_set(job: Optimizer, sets: &str) -> Result<Optimizer, String> {
+    let (from, to) = pair(sets, ':')?;
+    Ok(job.pass(Pass::switch_descriptor_set(number(from)?, number(to)?)))
+}
+
+fn reconvergence(job: Optimizer, change: &str) -> Result<Optimizer, String> {
+    let pass = Pass::named(&format!("{change}-maximal-reconvergence"));
+    Ok(job.pass(pass.ok_or_else(|| format!("expected `add` or `remove`, found `{change}`"))?))
 }
 
 fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {

@@ -91,14 +91,24 @@ pub fn run(
         }
         history.record(pass, before, editor.now());
         observe(Event::After(pass, &editor));
-        checker.check_pass(&mut editor).map_err(|errors| Failure::Broken(pass.name(), errors))?;
+        let blame = if pass.is_driven_by_user { Failure::Refused } else { Failure::Broken };
+        checker.check_pass(&mut editor).map_err(|errors| blame(pass.name(), errors))?;
         if !pass.mends.is_empty()
             && let Err(errors) = checker.tighten(&editor, &passes[index + 1..])
+            && !(pass.legalizes() && is_valid_without_dead_code(&mut editor, &mut cx, &mut checker))
         {
             return Err(refused(pass, errors, editor));
         }
     }
     Ok(Outcome { module: editor.finish(), warnings: cx.warnings, notes: cx.notes })
+}
+
+/// What nothing uses is no reason to refuse a module, so it goes and the rest is checked again.
+fn is_valid_without_dead_code(editor: &mut Editor, cx: &mut Context, checker: &mut Checker) -> bool {
+    crate::legalize::drop_unused(editor, cx).is_ok() && {
+        editor.take_changes();
+        checker.check_input(editor, editor.analyses()).is_ok()
+    }
 }
 
 fn refused(pass: &Pass, errors: Vec<Diagnostic>, editor: Editor) -> Failure {

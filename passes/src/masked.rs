@@ -33,7 +33,18 @@ impl Masked {
 
     /// Changes the first mask of this kind in an instruction. Returns whether that made a difference.
     pub(crate) fn edit(editor: &mut Editor, inst: Inst, kind: OperandKind, change: impl FnOnce(&mut Masked)) -> bool {
-        let (head, mut tail) = editor.operands(inst).split_at(Masked::position(editor, inst, kind));
+        Masked::edit_at(editor, inst, kind, Masked::position(editor, inst, kind), change)
+    }
+
+    /// The same for the mask that is the operand at `index`.
+    pub(crate) fn edit_at(
+        editor: &mut Editor,
+        inst: Inst,
+        kind: OperandKind,
+        index: usize,
+        change: impl FnOnce(&mut Masked),
+    ) -> bool {
+        let (head, mut tail) = editor.operands(inst).split_at(index);
         let old = Masked::take(kind, &mut tail);
         let mut new = old.clone();
         change(&mut new);

@@ -20,6 +20,7 @@ pub struct Pass {
     action: Action,
     pub(crate) mends: Relax,
     pub(crate) is_incremental: bool,
+    pub(crate) is_driven_by_user: bool,
 }
 
 #[derive(Clone)]
@@ -35,11 +36,18 @@ impl Pass {
         action: impl Fn(&mut Editor, &mut Context) -> Result<(), Refusal> + Send + Sync + 'static,
     ) -> Pass {
         let action = Action::Closure(Arc::new(action));
-        Pass { name, summary: "", action, mends: Relax::empty(), is_incremental: false }
+        Pass { name, summary: "", action, mends: Relax::empty(), is_incremental: false, is_driven_by_user: false }
     }
 
     pub(crate) const fn built_in(name: &'static str, summary: &'static str, action: Function) -> Pass {
-        Pass { name, summary, action: Action::Function(action), mends: Relax::empty(), is_incremental: false }
+        Pass {
+            name,
+            summary,
+            action: Action::Function(action),
+            mends: Relax::empty(),
+            is_incremental: false,
+            is_driven_by_user: false,
+        }
     }
 
     /// Lets the pass skip what is as it left it. The input of such a pass is the code, not the settings or the globals.
@@ -51,6 +59,12 @@ impl Pass {
     /// Has these rules eased until the pass has run. If they fail then, the module is refused.
     pub(crate) const fn mending(mut self, rules: Relax) -> Pass {
         self.mends = rules;
+        self
+    }
+
+    /// The pass does what it is told, like setting an array's length. If the result is invalid, that is a refusal.
+    pub(crate) const fn driven_by_user(mut self) -> Pass {
+        self.is_driven_by_user = true;
         self
     }
 

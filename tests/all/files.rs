@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use similar::{ChangeTag, TextDiff};
 use spv_opt::{Checking, Optimizer};
 
-fn sources(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn sources(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let paths = paths.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
     paths.filter(|path| path.extension().is_some_and(|end| end == "spvasm")).collect()
 }
 
 /// Flags apart by spaces, with quotes around a value that has some.
-fn flags(source: &str) -> Vec<&str> {
+pub(crate) fn flags(source: &str) -> Vec<&str> {
     let line = source.lines().find_map(|line| line.strip_prefix("; run:")).expect("a `; run:` line");
     let parts = line.split('"').enumerate();
     parts

@@ -1,3 +1,4 @@
 //! The tests of the library as a whole, in one binary so that it is linked once.
 
 mod files;
+mod legalize;

@@ -74,6 +74,9 @@ impl Editor {
     pub(super) fn flatten_groups(&mut self) {
         let groups: Insts =
             self.section(Section::Annotations).filter(|&inst| self.op(inst) == Op::DecorationGroup).collect();
+        if groups.is_empty() {
+            return;
+        }
         for group in groups {
             let decorations: Vec<Inst> = self.decorations(group).map(|each| each.inst).collect();
             let mut applications: Vec<Inst> = self.users(group).collect();
@@ -88,6 +91,11 @@ impl Editor {
             }
             self.erase(group);
         }
+        // Groups may repeat a decoration, which plain instructions may not.
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.erase_where(Section::Annotations, |module, inst| {
+            !module.has_result(inst) && !seen.insert((module.op(inst), module.operands(inst).to_vec()))
+        });
     }
 
     /// Repeats a group's decoration for a target, which is an id, or an id and a member.

@@ -21,6 +21,11 @@ pub(crate) struct Spelling {
 }
 
 impl Module {
+    /// The bits of a number of type `ty` that is spelled as in assembly, if it fits.
+    pub fn parse_literal(&self, ty: crate::Type, text: &str) -> Option<u64> {
+        number::parse(text, self.kind(ty))
+    }
+
     /// The line of the assembly that an instruction was read from, if it was.
     pub fn assembly_line(&self, inst: Inst) -> Option<usize> {
         self.spelling.as_ref()?.lines.get(inst.index()).map(|&line| line as usize)

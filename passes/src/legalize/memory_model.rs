@@ -1,10 +1,12 @@
 //! The Vulkan memory model and its capability go together.
 
-use spv_opt_ir::Editor;
 use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Editor, Field, Inst, Module, Section};
 
-use super::Goal;
+use super::{Goal, report};
+use crate::masked::Masked;
 use crate::transform::memory_model::{has_old_decorations, upgrade};
+use crate::transform::volatile::make_volatile;
 use crate::{Context, Refusal};
 
 /// Upgrades a module that declares `VulkanMemoryModel` but is still written for the GLSL model. Where the target lacks
@@ -22,6 +24,122 @@ pub(crate) fn follow_capability(editor: &mut Editor, cx: &mut Context) -> Result
         cx.note(|| "upgraded to the Vulkan memory model, which the module declares".into());
         // Whoever declared the capability means `Device` as the Vulkan model does.
         upgrade(editor, Scope::Device);
+    }
+    Ok(())
+}
+
+/// Where the target lacks the Vulkan model, says with `Coherent` and `Volatile` what the accesses said. That takes
+/// knowing the variable behind each of them; otherwise the module is left to be refused.
+pub(crate) fn downgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let Some(model) = editor.section(Section::MemoryModel).next() else { return Ok(()) };
+    if editor.word_at(model, 1) != Some(MemoryModel::Vulkan.0)
+        || Goal::of(editor, cx).offers(editor, Capability::VulkanMemoryModel)
+        || editor.has_capability(Capability::CooperativeMatrixKHR)
+    {
+        return Ok(());
+    }
+    let code: Vec<Inst> = editor.functions().flat_map(|function| editor.descendants(function)).collect();
+    let Some(decorations) = old_decorations(editor, &code) else { return Ok(()) };
+    report(cx, editor, "went back to the GLSL memory model", model);
+    editor.set_operand(model, 1, MemoryModel::GLSL450);
+    decorations.into_iter().for_each(|(variable, kind)| editor.decorate(variable, kind, &[]));
+    for inst in code {
+        for (index, kind, old) in words_of_interest(editor, inst).into_iter().rev() {
+            let new = match kind {
+                OperandKind::IdScope if old == Scope::QueueFamily.0 => Scope::Device.0,
+                OperandKind::IdScope => old,
+                OperandKind::IdMemorySemantics => old & !VULKAN_SEMANTICS.0,
+                _ => {
+                    let (coherent, volatile) = vulkan_bits(kind);
+                    Masked::edit_at(editor, inst, kind, index, |mask| mask.clear(coherent | volatile));
+                    continue;
+                }
+            };
+            if new != old {
+                let new = editor.u32_constant(new);
+                editor.set_operand(inst, index, new);
+            }
+        }
+    }
+    Ok(())
+}
+
+const VULKAN_SEMANTICS: MemorySemantics = MemorySemantics::OutputMemory
+    .with(MemorySemantics::MakeAvailable)
+    .with(MemorySemantics::MakeVisible)
+    .with(MemorySemantics::Volatile);
+
+/// The bits of an operand that only the Vulkan model has: those that make an access coherent, and volatile.
+fn vulkan_bits(kind: OperandKind) -> (u32, u32) {
+    use {ImageOperands as Texel, MemoryAccess as Access};
+    match kind {
+        OperandKind::MemoryAccess => {
+            ((Access::MakePointerAvailable | Access::MakePointerVisible | Access::NonPrivatePointer).0, 0)
+        }
+        OperandKind::ImageOperands => {
+            ((Texel::MakeTexelAvailable | Texel::MakeTexelVisible | Texel::NonPrivateTexel).0, Texel::VolatileTexel.0)
+        }
+        OperandKind::IdMemorySemantics => (0, MemorySemantics::Volatile.0),
+        _ => (0, 0),
+    }
+}
+
+/// The position, kind and value of each mask and constant scope that the memory model bears on.
+fn words_of_interest(module: &Module, inst: Inst) -> Vec<(usize, OperandKind, u32)> {
+    let of_field = |field: Field| {
+        let spec = field.spec?;
+        let value = match spec.kind {
+            OperandKind::MemoryAccess | OperandKind::ImageOperands => field.words[0].word(),
+            OperandKind::IdScope | OperandKind::IdMemorySemantics => module.constant_u32(field.words[0].id()?),
+            _ => None,
+        };
+        Some((field.index, spec.kind, value?))
+    };
+    module.fields(inst).filter_map(of_field).collect()
+}
+
+fn old_decorations(module: &Module, code: &[Inst]) -> Option<Vec<(Inst, Decoration)>> {
+    let mut decorations = Vec::new();
+    for &inst in code {
+        for (_, kind, word) in words_of_interest(module, inst) {
+            let (coherent, volatile) = vulkan_bits(kind);
+            for (_, decoration) in [(coherent, Decoration::Coherent), (volatile, Decoration::Volatile)]
+                .into_iter()
+                .filter(|(bits, _)| word & bits != 0)
+            {
+                let places = module.ids(inst).take(if module.op(inst) == Op::CopyMemory { 2 } else { 1 });
+                // Workgroup memory is coherent by itself.
+                for place in places.filter(|&each| {
+                    decoration == Decoration::Volatile || module.storage_class_of(each) != Some(StorageClass::Workgroup)
+                }) {
+                    decorations.push((variable_behind(module, place)?, decoration));
+                }
+            }
+        }
+    }
+    Some(decorations)
+}
+
+fn variable_behind(module: &Module, mut value: Inst) -> Option<Inst> {
+    while !module.op(value).is_variable() {
+        let source = module.id_at(value, 0).filter(|&source| module.comes_before(source, value))?;
+        value = match module.op(value) {
+            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject | Op::ImageTexelPointer | Op::Image => source,
+            Op::Load if module.storage_class_of(source) == Some(StorageClass::UniformConstant) => source,
+            _ => return None,
+        };
+    }
+    Some(value)
+}
+
+/// From 1.6 demotion may change `HelperInvocation`, so it has to be read anew each time.
+pub(crate) fn reread_helper_invocation(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    if editor.entry_points().any(|(_, entry)| entry.model == ExecutionModel::Fragment)
+        && !editor.insts_where(|op| op == Op::DemoteToHelperInvocation).is_empty()
+    {
+        for variable in make_volatile(editor, |built_in, _| built_in == BuiltIn::HelperInvocation) {
+            report(cx, editor, "made a built-in volatile", variable);
+        }
     }
     Ok(())
 }

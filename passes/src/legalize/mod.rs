@@ -47,10 +47,12 @@ macro_rules! conversions {
 conversions! {
     Always "empty-unreachable" unreachable::empty_unreachable_blocks, "Empties merge blocks and continue targets that no branch reaches";
     Always "follow-memory-model" memory_model::follow_capability, "Upgrades a module that declares VulkanMemoryModel";
+    Always "downgrade-memory-model" memory_model::downgrade_memory_model, "Goes back to the GLSL memory model where the target lacks Vulkan's";
     From(V1_4) "convert-buffer-blocks" buffer_blocks::convert_buffer_blocks, "Turns BufferBlock into Block in StorageBuffer";
     From(V1_4) "strengthen-compare-exchange" removed::strengthen_compare_exchange, "Replaces OpAtomicCompareExchangeWeak";
     From(V1_6) "replace-less-or-greater" removed::replace_less_or_greater, "Replaces OpLessOrGreater";
     From(V1_6) "separate-branch-targets" removed::separate_branch_targets, "Rewrites conditional branches with one target twice";
+    From(V1_6) "reread-helper-invocation" memory_model::reread_helper_invocation, "Makes HelperInvocation volatile in shaders that demote";
     From(V1_6) "unwrap-texel-buffers" images::unwrap_texel_buffers, "Replaces sampled images of buffers by the images";
     Always "strip-forbidden-layouts" explicit_layout::strip_forbidden_layouts, "Removes offsets and strides where Vulkan forbids them";
     Always "rebuild-sampled-images" images::rebuild_sampled_images, "Repeats OpSampledImage in each block that uses it";
@@ -120,7 +122,7 @@ fn has_physical_buffers(module: &Module) -> bool {
 }
 
 /// Removes what nothing uses, so that it cannot be the reason for a refusal.
-fn drop_unused(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+pub(crate) fn drop_unused(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     cx.note(|| "removed unused functions and globals, since the module could not be converted with them".into());
     crate::optimize::DEAD_GLOBALS.run(editor, cx)?;
     let is_physical = |inst| editor.storage_class(Type(inst)) == Some(StorageClass::PhysicalStorageBuffer);
@@ -131,5 +133,5 @@ fn drop_unused(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         editor.set_operand(model, 0, AddressingModel::Logical);
     }
     editor.settle();
-    Ok(())
+    declarations::trim_requirements(editor, cx)
 }

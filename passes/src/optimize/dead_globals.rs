@@ -110,7 +110,7 @@ fn is_removable_description(module: &Module, inst: Inst) -> bool {
 }
 
 /// Whether an interface variable matters even if no code uses it.
-fn stays_listed(module: &Module, variable: Inst, entry: EntryPoint, preserve: Preserve) -> bool {
+pub(crate) fn stays_listed(module: &Module, variable: Inst, entry: EntryPoint, preserve: Preserve) -> bool {
     let turns_on_sample_shading = || {
         matches!(module.built_in(variable), Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
             || module.has_decoration(variable, Decoration::Sample)

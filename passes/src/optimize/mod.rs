@@ -1,6 +1,6 @@
 //! The optimizer's passes.
 
-mod dead_globals;
+pub(crate) mod dead_globals;
 
 pub(crate) use dead_globals::{DEAD_FUNCTIONS, DEAD_GLOBALS};
 

@@ -145,6 +145,15 @@ fn derive(module: &Module, Use { user, operand, .. }: Use, mut found: impl FnMut
 }
 
 fn upgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let is_glsl =
+        editor.models().is_some_and(|models| matches!(models.memory, MemoryModel::GLSL450 | MemoryModel::Simple));
+    if is_glsl && editor.version() < Version::V1_3 && !cx.will_legalize {
+        let message = format!(
+            "the Vulkan memory model needs SPIR-V 1.3, and the module is {}; legalize it for a later target",
+            editor.version()
+        );
+        return Err(Refusal::new("unavailable", message));
+    }
     upgrade(editor, Scope::QueueFamily);
     crate::legalize::add_requirements(editor, cx)
 }

@@ -1,7 +1,34 @@
 //! Transforms that run only on request, because they change what an application sees of a module.
 
+pub(crate) mod arguments;
+mod bindings;
+mod canonical_ids;
+mod dead_members;
+pub(crate) mod descriptors;
 pub(crate) mod memory_model;
+mod samplers;
+mod small;
+mod specialize;
+pub(crate) mod volatile;
 
 use crate::Pass;
 
-pub(crate) const PASSES: &[Pass] = &[memory_model::UPGRADE_MEMORY_MODEL];
+pub(crate) const PASSES: &[Pass] = &[
+    specialize::FREEZE_SPEC_CONSTANTS,
+    descriptors::SPLIT_DESCRIPTORS,
+    descriptors::SPLIT_DESCRIPTOR_ARRAYS,
+    descriptors::SPLIT_DESCRIPTOR_STRUCTS,
+    samplers::SPLIT_SAMPLERS,
+    bindings::RESOLVE_BINDING_CONFLICTS,
+    memory_model::UPGRADE_MEMORY_MODEL,
+    volatile::SPREAD_VOLATILE,
+    dead_members::DEAD_MEMBERS,
+    arguments::COPY_ARGUMENTS,
+    arguments::FIX_INTERPOLANTS,
+    canonical_ids::CANONICALIZE_IDS,
+    small::FLATTEN_DECORATIONS,
+    small::ALLOW_INLINING,
+    small::TRIM_INTERFACES,
+    small::ADD_RECONVERGENCE,
+    small::REMOVE_RECONVERGENCE,
+];

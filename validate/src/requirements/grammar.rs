@@ -141,3 +141,67 @@ pub fn is_trimmable(capability: Capability) -> bool {
     ];
     capability.info().is_some() && !MEANINGFUL_ALONE.contains(&capability)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The rules written by hand, which name a capability or extension by its constant.
+    const RULES: [&str; 6] = [
+        include_str!("images.rs"),
+        include_str!("interface.rs"),
+        include_str!("operations.rs"),
+        include_str!("pointers.rs"),
+        include_str!("resources.rs"),
+        include_str!("small_types.rs"),
+    ];
+
+    fn has_rule(name: &str) -> bool {
+        RULES
+            .iter()
+            .flat_map(|text| text.split(|each: char| !each.is_alphanumeric() && each != '_'))
+            .any(|word| word == name)
+    }
+
+    /// What the grammar asks of each instruction, and of each enumerant that an instruction can spell out.
+    fn rows() -> Vec<&'static Availability> {
+        let sets = [
+            ExtSet::Glsl,
+            ExtSet::AmdGcnShader,
+            ExtSet::AmdShaderBallot,
+            ExtSet::AmdExplicitVertexParameter,
+            ExtSet::AmdTrinaryMinMax,
+        ];
+        let instructions: Vec<&InstInfo> =
+            Op::all().filter_map(Op::info).chain(sets.iter().flat_map(|set| set.instructions())).collect();
+        let mut rows: Vec<_> = instructions.iter().map(|info| info.availability()).collect();
+        let mut pending: Vec<&OperandSpec> = instructions.iter().flat_map(|info| info.operands()).collect();
+        let mut seen = vec![OperandKind::Capability];
+        while let Some(&OperandSpec { kind, .. }) = pending.pop() {
+            if !seen.contains(&kind) {
+                seen.push(kind);
+                rows.extend(kind.enumerants().iter().map(Enumerant::availability));
+                pending.extend(kind.enumerants().iter().flat_map(Enumerant::parameters));
+            }
+        }
+        rows
+    }
+
+    /// Fails when a newer grammar brings a capability that trimming would always drop.
+    #[test]
+    fn every_capability_is_required_by_something_or_never_trimmed() {
+        let named: CapabilitySet = rows().into_iter().flat_map(Availability::capabilities).copied().collect();
+        let is_classified =
+            |&each: &Capability| named.contains(each) || has_rule(&each.to_string()) || !is_trimmable(each);
+        assert_eq!(Capability::all().filter(|each| !is_classified(each)).collect::<Vec<_>>(), []);
+    }
+
+    #[test]
+    fn every_extension_is_required_by_something() {
+        let of_capabilities = Capability::all().filter_map(Capability::info).map(Enumerant::availability);
+        let named: ExtensionSet =
+            rows().into_iter().chain(of_capabilities).flat_map(Availability::extensions).copied().collect();
+        let is_classified = |&each: &Extension| named.contains(each) || has_rule(&each.name()["SPV_".len()..]);
+        assert_eq!(Extension::all().filter(|each| !is_classified(each)).collect::<Vec<_>>(), []);
+    }
+}

@@ -74,10 +74,24 @@ fn by_class(query: &mut Query, op: Op) {
                 .type_of(query.inst)
                 .is_some_and(|ty| query.module.op(ty) == Op::TypeCooperativeMatrixKHR) =>
         {
-            query.keep(&[Capability::CooperativeMatrixConversionsEXT, Capability::CooperativeMatrixConversionsNV]);
+            matrix_conversion(query)
         }
         _ if op > Op::PtrDiff => vendor(query),
         _ => {}
+    }
+}
+
+/// A conversion may change what a cooperative matrix is used for.
+fn matrix_conversion(query: &mut Query) {
+    let module = query.module;
+    let use_of = |value| module.constant_u32(module.id_at(module.type_of(value)?, 4)?).map(CooperativeMatrixUse);
+    match (module.id_at(query.inst, 0).and_then(use_of), use_of(query.inst)) {
+        (Some(from), Some(to)) if from == to => {}
+        (Some(CooperativeMatrixUse::MatrixAccumulatorKHR), Some(_)) => {
+            query.require(any_of!(CooperativeMatrixConversionsEXT | CooperativeMatrixConversionsNV));
+        }
+        (Some(_), Some(_)) => query.require(any_of!(CooperativeMatrixConversionsEXT)),
+        _ => query.keep(&[Capability::CooperativeMatrixConversionsEXT, Capability::CooperativeMatrixConversionsNV]),
     }
 }
 

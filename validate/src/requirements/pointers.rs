@@ -1,8 +1,8 @@
 //! What it takes to treat a logical pointer as a value.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Call;
-use spv_opt_ir::{Inst, TypeKind};
+use spv_opt_ir::view::{Call, ReturnValue};
+use spv_opt_ir::{Inst, Module, TypeKind};
 
 use super::{Query, Requirement, any_of};
 
@@ -20,9 +20,54 @@ pub(super) fn require(query: &mut Query) {
     if let Some(class) = class {
         variable_pointer(query, class);
     }
+    if class == Some(StorageClass::StorageBuffer) && matches!(query.op, Op::Select | Op::Phi) {
+        match spans_buffers(module, inst) {
+            Some(false) => {}
+            Some(true) if query.facts.restricts_pointers => query.require(any_of!(VariablePointers)),
+            _ => query.keep(&[Capability::VariablePointers]),
+        }
+    }
     if let Some(Call { arguments, .. }) = module.view(inst) {
         arguments.iter().for_each(|argument| self::argument(query, argument));
     }
+}
+
+/// Whether a pointer may lead into more than one buffer; none if a short search cannot tell.
+fn spans_buffers(module: &Module, pointer: Inst) -> Option<bool> {
+    const MAX_STEPS: usize = 128;
+    let (mut found, mut buffer, mut is_sure) = (vec![pointer], None, true);
+    for next in 0..MAX_STEPS {
+        let Some(&value) = found.get(next) else { return is_sure.then_some(false) };
+        let users = |def: Inst, op: Op| module.users(def).take(MAX_STEPS).filter(move |&user| module.op(user) == op);
+        let sources: Vec<Inst> = match module.op(value) {
+            op if op.is_variable() && module.storage_class_of(value) == Some(StorageClass::StorageBuffer) => {
+                if *buffer.get_or_insert(value) != value {
+                    return Some(true);
+                }
+                // Each element of an array of descriptors is a buffer of its own.
+                is_sure &= module.pointee_of(value).is_some_and(|held| module.op(held) == Op::TypeStruct);
+                continue;
+            }
+            Op::FunctionParameter => {
+                let function = module.function_of(value)?;
+                let index = module.parameters(function).position(|each| each == value)?;
+                users(function.0, Op::FunctionCall).filter_map(|call| module.id_at(call, index + 1)).collect()
+            }
+            Op::FunctionCall => {
+                let blocks = module.blocks(module.view::<Call>(value)?.callee).take(MAX_STEPS);
+                blocks.filter_map(|block| Some(module.view::<ReturnValue>(module.last(block)?)?.value)).collect()
+            }
+            Op::Load => users(module.id_at(value, 0)?, Op::Store).filter_map(|store| module.id_at(store, 1)).collect(),
+            _ => module.ids(value).filter(|&operand| module.storage_class_of(operand).is_some()).collect(),
+        };
+        is_sure &= !matches!(module.op(value), Op::FunctionParameter | Op::FunctionCall | Op::Load);
+        for source in sources {
+            if found.len() <= MAX_STEPS && !found.contains(&source) {
+                found.push(source);
+            }
+        }
+    }
+    None
 }
 
 /// No capability allows a variable pointer into any other storage class, which the validator refuses by itself.

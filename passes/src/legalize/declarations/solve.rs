@@ -52,13 +52,15 @@ impl Problem {
         let explicit: CapabilitySet =
             module.section(Section::Capabilities).filter_map(|inst| module.declared_capability(inst)).collect();
         let (kinds, keeps_all) = (kinds(module, &explicit), has_unknown_needs(module));
+        let has_unknown_capability = module.section(Section::Capabilities).any(|inst| module.is_unknown(inst));
         let pinned = Solution {
             capabilities: explicit
                 .iter()
                 .filter(|&each| keeps_all || !is_trimmable(each))
                 .chain(kinds.iter())
                 .collect(),
-            extensions: if keeps_all { input.extensions } else { ExtensionSet::default() },
+            // A newer capability may belong to an extension that is known.
+            extensions: if keeps_all || has_unknown_capability { input.extensions } else { ExtensionSet::default() },
         };
         let capabilities = closure(kinds.iter().filter(|&kind| offer.has_capability(kind)));
         let mut clauses =

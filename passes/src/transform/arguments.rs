@@ -1,0 +1,100 @@
+//! Mends two things that HLSL front ends pass where SPIR-V wants something else.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{AccessChain, Call, Extract, Load};
+use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, operands};
+
+use crate::retype::erase_if_unused;
+use crate::{Context, Pass, Refusal};
+
+pub(super) const COPY_ARGUMENTS: Pass =
+    Pass::built_in("copy-arguments", "Passes a variable where a call passed an access chain", copy_arguments);
+
+pub(crate) const FIX_INTERPOLANTS: Pass = Pass::built_in(
+    "fix-interpolants",
+    "Gives InterpolateAt* the pointer where it was given a loaded value",
+    fix_interpolants,
+);
+
+/// The variable or parameter that a pointer leads into, and the indices from there; none for one that is not constant.
+fn path(module: &Module, mut pointer: Inst) -> (Inst, Vec<Option<u32>>) {
+    let mut backwards = Vec::new();
+    while let Some(AccessChain { base, indices, .. }) = module.view(pointer)
+        && module.comes_before(base, pointer)
+    {
+        backwards.extend(indices.iter().rev().map(|index| module.constant_u32(index)));
+        pointer = base;
+    }
+    backwards.reverse();
+    (pointer, backwards)
+}
+
+/// Copies the part into a new variable before the call, and back after it. That is the same unless the callee can
+/// also reach the part through another argument.
+fn copy_arguments(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    for call in editor.insts_where(|op| op == Op::FunctionCall) {
+        let (Some(Call { arguments, .. }), Some(function)) = (editor.view(call), editor.function_of(call)) else {
+            continue;
+        };
+        let is_local =
+            |&(argument, _): &(Inst, usize)| editor.storage_class_of(argument) == Some(StorageClass::Function);
+        let pointers: Vec<_> = arguments
+            .iter()
+            .zip(1..)
+            .filter(is_local)
+            .map(|(pointer, index)| (pointer, index, path(editor, pointer)))
+            .collect();
+        for &(pointer, index, (root, ref steps)) in &pointers {
+            let (Some(ty), Some(pointee)) = (editor.type_of(pointer), editor.pointee_of(pointer)) else { continue };
+            if root == pointer {
+                continue;
+            }
+            let parts_from =
+                |other: &[Option<u32>]| steps.iter().zip(other).any(|(a, b)| a.zip(*b).is_some_and(|(a, b)| a != b));
+            if pointers
+                .iter()
+                .any(|(_, other, (its_root, its_steps))| *other != index && *its_root == root && !parts_from(its_steps))
+            {
+                cx.warn("aliased-argument", "an access chain stays an argument, since another argument may overlap it");
+                continue;
+            }
+            let copy = editor.add_local(function, pointee);
+            editor.set_type(copy, ty);
+            let before = editor.value(Position::Before(call), Op::Load, pointee, operands![pointer]);
+            editor.insert(Position::Before(call), Op::Store, None, operands![copy, before]);
+            editor.set_operand(call, index, copy);
+            let after = editor.value(Position::After(call), Op::Load, pointee, operands![copy]);
+            editor.insert(Position::After(after), Op::Store, None, operands![pointer, after]);
+        }
+    }
+    Ok(())
+}
+
+fn fix_interpolants(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    for inst in editor.insts_where(|op| op == Op::ExtInst) {
+        let Some((
+            Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset,
+            &[Operand::Id(value), ..],
+        )) = editor.glsl(inst)
+        else {
+            continue;
+        };
+        let (whole, indices) = match editor.view(value) {
+            Some(Extract { composite, indices, .. }) => (composite, indices.iter().collect()),
+            None => (value, Vec::new()),
+        };
+        let (Some(Load { mut pointer, .. }), Some(ty)) = (editor.view(whole), editor.type_of(value)) else { continue };
+        if editor.storage_class_of(pointer) != Some(StorageClass::Input) {
+            continue;
+        }
+        if !indices.is_empty() {
+            let indices = indices.into_iter().map(|index| editor.u32_constant(index));
+            let chain: Operands = [pointer].into_iter().chain(indices).map(Operand::Id).collect();
+            let ty = editor.pointer_type(StorageClass::Input, ty);
+            pointer = editor.value(Position::Before(inst), Op::AccessChain, ty, &chain);
+        }
+        editor.set_operand(inst, 2, pointer);
+        [value, whole].into_iter().for_each(|each| erase_if_unused(editor, each));
+    }
+    Ok(())
+}

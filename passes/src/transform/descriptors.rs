@@ -1,0 +1,141 @@
+//! Gives each element of an array or struct of resources a variable and a binding of its own.
+
+use std::collections::BTreeMap;
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{AccessChain, Extract};
+use spv_opt_ir::{Editor, Inst, InstMap, Module, Names, Operand, Operands, Position, Section, Type, operands};
+
+use super::bindings::{change_literal, place, replace_variable};
+use crate::{Context, Pass, Preserve, Refusal};
+
+pub(crate) const SPLIT_DESCRIPTORS: Pass =
+    Pass::built_in("split-descriptors", "Gives each resource in an array or struct its own binding", |editor, cx| {
+        split_all(editor, cx, &[Op::TypeArray, Op::TypeStruct])
+    });
+
+pub(super) const SPLIT_DESCRIPTOR_ARRAYS: Pass =
+    Pass::built_in("split-descriptor-arrays", "Gives each resource in an array its own binding", |editor, cx| {
+        split_all(editor, cx, &[Op::TypeArray])
+    });
+
+pub(crate) const SPLIT_DESCRIPTOR_STRUCTS: Pass =
+    Pass::built_in("split-descriptor-structs", "Gives each resource in a struct its own binding", |editor, cx| {
+        split_all(editor, cx, &[Op::TypeStruct])
+    });
+
+/// Unused elements are kept on request, up to this many in one variable.
+const MAX_PRESERVED: u32 = 4096;
+
+fn is_buffer(module: &Module, ty: Type) -> bool {
+    module.has_decoration(ty, Decoration::Block) || module.has_decoration(ty, Decoration::BufferBlock)
+}
+
+/// How many bindings each type takes once it is split.
+fn count_bindings(module: &Module) -> InstMap<u32> {
+    let mut counts = InstMap::<u32>::new(module);
+    for ty in module.section(Section::Globals).map(Type) {
+        counts[ty] = match (module.op(ty), module.element_type(ty)) {
+            (Op::TypeArray, Some(element)) => counts[element].saturating_mul(module.part_count(ty).unwrap_or(1)),
+            (Op::TypeStruct, _) if !is_buffer(module, ty) => {
+                module.members(ty).fold(0, |sum, each| counts[each].saturating_add(sum))
+            }
+            _ => 1,
+        };
+    }
+    counts
+}
+
+fn split_all(editor: &mut Editor, cx: &mut Context, kinds: &[Op]) -> Result<(), Refusal> {
+    let counts = count_bindings(editor);
+    let mut variables: Vec<Inst> =
+        editor.section(Section::Globals).filter(|&inst| place(editor, inst).is_some()).collect();
+    while let Some(variable) = variables.pop() {
+        let is_group = |&ty: &Type| kinds.contains(&editor.op(ty)) && !is_buffer(editor, ty);
+        let Some(ty) = editor.pointee_of(variable).filter(is_group) else { continue };
+        let preserved = if cx.preserve().contains(Preserve::BINDINGS) { editor.part_count(ty).unwrap_or(0) } else { 0 };
+        match accesses(editor, variable, ty).filter(|_| preserved <= MAX_PRESERVED) {
+            Some(mut accesses) => {
+                (0..preserved).for_each(|index| _ = accesses.entry(index).or_default());
+                variables.extend(split(editor, &counts, variable, ty, accesses));
+            }
+            None => {
+                let name = Names::around(editor, variable).get(variable).into_owned();
+                cx.warn(
+                    "descriptor-not-split",
+                    format!("%{name} stays whole: its length or an index is not constant, or it is used as a whole"),
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The access chains and extractions for each element, if nothing else uses the variable.
+fn accesses(module: &Module, variable: Inst, ty: Type) -> Option<BTreeMap<u32, Vec<Inst>>> {
+    let count = module.part_count(ty)?;
+    let mut accesses = BTreeMap::<u32, Vec<Inst>>::new();
+    let mut add = |index: u32, inst| (index < count).then(|| accesses.entry(index).or_default().push(inst));
+    for user in module.users(variable) {
+        match module.op(user) {
+            Op::EntryPoint => {}
+            Op::Load => {
+                module.users(user).try_for_each(|part| add(module.view::<Extract>(part)?.indices.get(0)?, part))?
+            }
+            _ => add(module.constant_u32(module.view::<AccessChain>(user)?.indices.get(0)?)?, user)?,
+        }
+    }
+    Some(accesses)
+}
+
+fn split(
+    editor: &mut Editor,
+    counts: &InstMap<u32>,
+    variable: Inst,
+    ty: Type,
+    accesses: BTreeMap<u32, Vec<Inst>>,
+) -> Vec<Inst> {
+    let class = editor.storage_class_of(variable).unwrap_or(StorageClass::UniformConstant);
+    let mut elements = Vec::new();
+    for (index, accesses) in accesses {
+        let Some(part) = editor.part_type(ty, index) else { continue };
+        let pointer_type = editor.pointer_type(class, part);
+        let element = editor.value(Position::Before(variable), Op::Variable, pointer_type, operands![class]);
+        editor.copy_decorations(variable, element);
+        let (skipped, suffix) = if editor.op(ty) == Op::TypeStruct {
+            if editor.member_decoration(ty, index, Decoration::RelaxedPrecision).is_some() {
+                editor.decorate(element, Decoration::RelaxedPrecision, &[]);
+            }
+            let before = editor.members(ty).take(index as usize).fold(0, |sum, each| counts[each].saturating_add(sum));
+            (before, format!(".{}", editor.member_name(ty, index).unwrap_or_else(|| index.to_string())))
+        } else {
+            (index.saturating_mul(counts[part]), format!("[{index}]"))
+        };
+        for kind in [Decoration::Binding, Decoration::InputAttachmentIndex] {
+            change_literal(editor, element, kind, |first| first.saturating_add(skipped));
+        }
+        if let Some(name) = editor.name(variable) {
+            editor.set_name(element, &(name + &suffix));
+        }
+        accesses.into_iter().for_each(|access| redirect(editor, access, element, part));
+        elements.push(element);
+    }
+    let loads: Vec<Inst> = editor.users(variable).filter(|&user| editor.op(user) == Op::Load).collect();
+    loads.into_iter().for_each(|load| editor.erase(load));
+    replace_variable(editor, variable, &elements);
+    elements
+}
+
+fn redirect(editor: &mut Editor, access: Inst, element: Inst, ty: Type) {
+    let source = match editor.id_at(access, 0).filter(|_| editor.op(access) == Op::CompositeExtract) {
+        Some(load) => editor.value(Position::Before(load), Op::Load, ty, operands![element]),
+        None => element,
+    };
+    let operands: Operands =
+        [Operand::Id(source)].into_iter().chain(editor.operands(access)[2..].iter().copied()).collect();
+    if operands.len() == 1 && editor.type_of(source) == editor.type_of(access) {
+        editor.replace(access, source);
+    } else {
+        editor.set_operands(access, &operands);
+    }
+}

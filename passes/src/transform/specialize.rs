@@ -1,0 +1,135 @@
+//! Gives specialization constants their values ahead of time.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::Mode;
+use spv_opt_ir::{Editor, Inst, Module, Operands, Section, TypeKind, escape_controls, operands};
+
+use crate::{Context, Pass, Refusal};
+
+pub(super) const FREEZE_SPEC_CONSTANTS: Pass = Pass::built_in(
+    "freeze-spec-constants",
+    "Makes each specialization constant a constant of its default value",
+    freeze_all,
+);
+
+impl Pass {
+    /// Makes a specialization constant a plain constant of this value, and leaves the others open. `constant` is its
+    /// `SpecId` or its name, and `value` is spelled as in assembly.
+    pub fn specialize(constant: &str, value: &str) -> Pass {
+        let (key, value) = (constant.to_owned(), value.to_owned());
+        let action = move |editor: &mut Editor, cx: &mut Context| {
+            let constants = find(editor, &key);
+            if constants.is_empty() {
+                return Err(refusal(editor, format!("no specialization constant has the id or name `{key}`")));
+            }
+            for constant in constants {
+                set_default(editor, constant, &value)?;
+                freeze(editor, constant);
+            }
+            follow(editor, cx)
+        };
+        Pass::new("specialize", action).driven_by_user()
+    }
+
+    /// Changes the default value of the specialization constants with this `SpecId`, if there are any.
+    pub fn set_spec_default(id: u32, value: &str) -> Pass {
+        let value = value.to_owned();
+        let action = move |editor: &mut Editor, _: &mut Context| {
+            find(editor, &id.to_string()).into_iter().try_for_each(|constant| set_default(editor, constant, &value))
+        };
+        Pass::new("set-spec-default", action).driven_by_user()
+    }
+}
+
+fn scalars(module: &Module) -> Vec<Inst> {
+    module.section(Section::Globals).filter(|&inst| module.default_bits(inst).is_some()).collect()
+}
+
+/// The constants with an id, or with the id of one that has a name.
+fn find(module: &Module, key: &str) -> Vec<Inst> {
+    let id_of = |constant: Inst| module.decoration_word(constant, Decoration::SpecId);
+    let is_named = |&constant: &Inst| module.name(constant).is_some_and(|name| name == key);
+    let mut constants = scalars(module);
+    let ids: Vec<u32> = match key.parse() {
+        Ok(id) => vec![id],
+        Err(_) => constants.iter().copied().filter(is_named).filter_map(id_of).collect(),
+    };
+    constants.retain(|&constant| id_of(constant).map_or_else(|| is_named(&constant), |id| ids.contains(&id)));
+    constants
+}
+
+fn describe(module: &Module, constant: Inst) -> String {
+    let ty = match module.kind_of(constant) {
+        TypeKind::Int { width, signed } => format!("{}int{width}", if signed { "" } else { "u" }),
+        TypeKind::Float { width, .. } => format!("float{width}"),
+        _ => "bool".into(),
+    };
+    let id = module.decoration_word(constant, Decoration::SpecId).map(|id| id.to_string());
+    [id, module.name(constant), Some(format!("({ty})"))].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn refusal(module: &Module, problem: String) -> Refusal {
+    let constants: Vec<String> = scalars(module).into_iter().map(|constant| describe(module, constant)).collect();
+    let list = if constants.is_empty() { "none".into() } else { constants.join(", ") };
+    Refusal::new("specialization", escape_controls(&format!("{problem}; the module has {list}")))
+}
+
+fn set_default(editor: &mut Editor, constant: Inst, value: &str) -> Result<(), Refusal> {
+    let Some(ty) = editor.type_of(constant) else { return Ok(()) };
+    match (editor.kind(ty), value) {
+        (TypeKind::Bool, "true" | "1") => editor.rewrite(constant, Op::SpecConstantTrue, &[]),
+        (TypeKind::Bool, "false" | "0") => editor.rewrite(constant, Op::SpecConstantFalse, &[]),
+        _ => {
+            let misfit =
+                || refusal(editor, format!("`{value}` does not fit the constant {}", describe(editor, constant)));
+            let bits = editor.parse_literal(ty, value).ok_or_else(misfit)?;
+            editor.set_operands(constant, &editor.literal(ty, bits));
+        }
+    }
+    Ok(())
+}
+
+fn freeze(editor: &mut Editor, constant: Inst) {
+    let plain = match editor.op(constant) {
+        Op::SpecConstantTrue => Op::ConstantTrue,
+        Op::SpecConstantFalse => Op::ConstantFalse,
+        Op::SpecConstantComposite => Op::ConstantComposite,
+        _ => Op::Constant,
+    };
+    editor.undecorate(constant, Decoration::SpecId);
+    editor.rewrite(constant, plain, &Operands::from_slice(editor.operands(constant)));
+}
+
+fn freeze_all(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    scalars(editor).into_iter().for_each(|constant| freeze(editor, constant));
+    follow(editor, cx)
+}
+
+/// Makes constants of what derives from constants alone, so that array lengths and workgroup sizes are known.
+fn follow(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let _ = cx;
+    let mut cursor = editor.section_cursor(Section::Globals);
+    while let Some(inst) = cursor.next(editor) {
+        if editor.op(inst) == Op::SpecConstantComposite
+            && editor.ids(inst).all(|part| !editor.op(part).is_spec_constant())
+        {
+            freeze(editor, inst);
+        }
+    }
+    restate_workgroup_size(editor);
+    Ok(())
+}
+
+/// The built-in overrides `LocalSize`, but reflection often reads only the latter.
+fn restate_workgroup_size(editor: &mut Editor) {
+    let is_size = |&inst: &Inst| editor.op(inst).is_constant() && editor.built_in(inst) == Some(BuiltIn::WorkgroupSize);
+    let Some(size) = editor.section(Section::Globals).find(is_size) else { return };
+    let extents: Vec<Option<u32>> = editor.ids(size).map(|extent| editor.constant_u32(extent)).collect();
+    for inst in editor.section(Section::ExecutionModes).collect::<Vec<Inst>>() {
+        if let Some(Mode { function, mode: ExecutionMode::LocalSize, arguments, .. }) = editor.view(inst) {
+            let new = arguments.iter().zip(&extents).map(|(&old, known)| known.map_or(old, Into::into));
+            let operands: Operands = operands![function, ExecutionMode::LocalSize].iter().copied().chain(new).collect();
+            editor.set_operands(inst, &operands);
+        }
+    }
+}
