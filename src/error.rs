@@ -67,7 +67,7 @@ impl From<ReadError> for Error {
 impl Error {
     pub(crate) fn of(failure: Failure) -> Error {
         match failure {
-            Failure::Invalid(diagnostics) => Error::Invalid(diagnostics),
+            Failure::Invalid(diagnostics, _) => Error::Invalid(diagnostics),
             Failure::Refused(pass, diagnostics) | Failure::Unfit(pass, diagnostics, _) => {
                 Error::Refused { pass, diagnostics }
             }

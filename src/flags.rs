@@ -65,6 +65,7 @@ pub static MAIN: &[Flag] = &[
     set("--legalize", Optimizer::legalize, "Make the module right for the target: version, capabilities, extensions, decorations"),
     parse("--deny", "NAME", deny, "With --legalize, fail rather than declare this capability or extension"),
     set("--verbose", Optimizer::verbose, "With --legalize, list each change and its reason"),
+    set("--legalize-hlsl", Optimizer::legalize_hlsl, "Make the output of an HLSL front end valid; --legalize does so where needed"),
     set("-O", Optimizer::optimize, "Leave the least work for the driver"),
     set("-Os", Optimizer::optimize_for_size, "Leave the fewest bytes"),
     parse("--specialize", "ID=VALUE", specialize, "Freeze the specialization constant with this id or name, and leave the others open"),

@@ -23,7 +23,7 @@ pub use explain::{Declaration, Explanation, Need, UnknownDeclaration};
 pub use input::Input;
 pub use optimizer::{Optimizer, Output};
 pub use spv_opt_ir as ir;
-pub use spv_opt_passes::{Checking, Context, Event, Pass, Preserve, Refusal};
+pub use spv_opt_passes::{Checking, Context, Effects, Event, Pass, Preserve, Refusal};
 pub use spv_opt_validate::{Client, Diagnostic, Limits, Relax, Severity, Target, UnknownTarget};
 
 /// Checks a module for a target, and returns the warnings. [`Optimizer::validate`] takes more options.

@@ -1,7 +1,7 @@
 //! A job: what to do to a module, and under which settings.
 
 use spv_opt_ir::Module;
-use spv_opt_passes::{Settings, pipelines};
+use spv_opt_passes::{Failure, Outcome, Settings, pipelines};
 
 use crate::{Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Target};
 
@@ -19,6 +19,7 @@ pub struct Optimizer {
 pub(crate) enum Step {
     Pass(Pass),
     Legalize,
+    LegalizeHlsl,
     ForSpeed,
     ForSize,
 }
@@ -120,6 +121,12 @@ impl Optimizer {
         self.step(Step::Legalize)
     }
 
+    /// Adds the passes that make the output of an HLSL front end valid. [`legalize`](Self::legalize) runs them by itself
+    /// on a module that needs them.
+    pub fn legalize_hlsl(self) -> Optimizer {
+        self.step(Step::LegalizeHlsl)
+    }
+
     /// Adds the passes of `-O`, which leave the least work for the driver.
     pub fn optimize(self) -> Optimizer {
         self.step(Step::ForSpeed)
@@ -162,10 +169,29 @@ impl Optimizer {
     }
 
     fn run_module(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
+        let only_shrinks = self.steps.iter().all(|step| matches!(step, Step::ForSize)) && self.has_passes();
+        let original = only_shrinks.then(|| module.to_words());
         let passes = self.passes(&module);
-        let outcome = spv_opt_passes::run(module, &passes, &self.settings, observe)
-            .map_err(|failure| Error::of(self.with_advice(failure)))?;
-        Ok(Output { module: outcome.module, warnings: outcome.warnings, notes: outcome.notes })
+        let result = match spv_opt_passes::run(module, &passes, &self.settings, observe) {
+            Err(Failure::Invalid(_, module)) if self.awaits_hlsl_legalization(&module) => {
+                spv_opt_passes::run(*module, &[pipelines::legalize_hlsl(), passes].concat(), &self.settings, observe)
+            }
+            result => result,
+        };
+        let Outcome { mut module, warnings, notes } = result.map_err(|failure| Error::of(self.with_advice(failure)))?;
+        // A folded constant can take more words than the instruction that it replaces.
+        if let Some(original) = original.filter(|original| original.len() < module.to_words().len()) {
+            module = Module::from_words(&original)?;
+        }
+        Ok(Output { module, warnings, notes })
+    }
+
+    /// Whether the job legalizes, and an invalid module is invalid only in the ways of an HLSL front end.
+    fn awaits_hlsl_legalization(&self, module: &Module) -> bool {
+        let mut options = self.settings.validation;
+        options.relax |= Relax::BEFORE_LEGALIZATION | Relax::BEFORE_HLSL_LEGALIZATION | Relax::UNKNOWN_TOKENS;
+        self.steps.iter().any(|step| matches!(step, Step::Legalize))
+            && !spv_opt_validate::validate(module, &options).iter().any(Diagnostic::is_error)
     }
 
     pub(crate) fn passes(&self, module: &Module) -> Vec<Pass> {
@@ -174,6 +200,7 @@ impl Optimizer {
             match step {
                 Step::Pass(pass) => passes.push(pass.clone()),
                 Step::Legalize => passes.extend(pipelines::legalize(module, &self.settings)),
+                Step::LegalizeHlsl => passes.extend(pipelines::legalize_hlsl()),
                 Step::ForSpeed => passes.extend(pipelines::for_speed()),
                 Step::ForSize => passes.extend(pipelines::for_size()),
             }

@@ -1,11 +1,14 @@
 //! What a pass is told, and what it can say.
 
+use std::rc::Rc;
+
 use bitflags::bitflags;
 use spv_opt_ir::grammar::{CapabilitySet, ExtensionSet};
 use spv_opt_ir::{Func, Inst, Module, Names, Stamp};
-use spv_opt_validate::{Diagnostic, Options, Severity, Target};
+use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Target};
 
 use crate::Checking;
+use crate::optimize::Facts;
 
 /// What holds for a whole run.
 #[derive(Clone, Debug, Default)]
@@ -52,11 +55,22 @@ pub struct Context<'s> {
     pub(crate) last_run: Option<Stamp>,
     /// Whether a later pass will see to the version and the declarations.
     pub(crate) will_legalize: bool,
+    /// The validator's rules that are eased at present.
+    pub(crate) eased: Relax,
+    pub(crate) facts: Option<Rc<Facts>>,
 }
 
 impl<'s> Context<'s> {
     pub(crate) fn new(settings: &'s Settings) -> Context<'s> {
-        Context { settings, warnings: Vec::new(), notes: Vec::new(), last_run: None, will_legalize: false }
+        Context {
+            settings,
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            last_run: None,
+            will_legalize: false,
+            eased: Relax::empty(),
+            facts: None,
+        }
     }
 
     /// The environment that the module is meant for.
@@ -82,6 +96,10 @@ impl<'s> Context<'s> {
         if self.settings.verbose {
             self.notes.push(text());
         }
+    }
+
+    pub(crate) fn facts(&mut self, module: &Module) -> Rc<Facts> {
+        self.facts.get_or_insert_with(|| Rc::new(Facts::of(module))).clone()
     }
 
     /// The functions with a body that may have changed since this pass last saw them.

@@ -3,6 +3,7 @@
 //! This crate is a part of `spv-opt`. Depend on that crate, which re-exports what is stable.
 
 mod context;
+mod effects;
 mod legalize;
 mod manager;
 mod masked;
@@ -15,5 +16,6 @@ mod strip;
 mod transform;
 
 pub use context::{Context, Preserve, Refusal, Settings};
+pub use effects::Effects;
 pub use manager::{Checking, Event, Failure, Outcome, run};
 pub use pass::Pass;

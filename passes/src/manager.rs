@@ -43,8 +43,8 @@ pub struct Outcome {
 /// Why a run gives nothing.
 #[derive(Debug)]
 pub enum Failure {
-    /// The input is invalid.
-    Invalid(Vec<Diagnostic>),
+    /// The input, which is handed back, is invalid.
+    Invalid(Vec<Diagnostic>, Box<Module>),
     /// This pass cannot do its job.
     Refused(&'static str, Vec<Diagnostic>),
     /// This pass cannot make the module right for the target. The module is as far as it got, and means the same.
@@ -63,7 +63,10 @@ pub fn run(
     let mut cx = Context::new(settings);
     let analyses = Analyses::default();
     let mut checker = Checker::new(settings, passes);
-    cx.warnings = checker.check_input(&module, &analyses).map_err(Failure::Invalid)?;
+    match checker.check_input(&module, &analyses) {
+        Ok(warnings) => cx.warnings = warnings,
+        Err(errors) => return Err(Failure::Invalid(errors, Box::new(module))),
+    }
 
     let count = settings.pass_limit.map_or(passes.len(), |limit| limit.min(passes.len()));
     if count > 0 && module.is_opaque() {
@@ -80,7 +83,7 @@ pub fn run(
     let last_legalizer = passes.iter().rposition(Pass::legalizes);
     for (index, pass) in passes[..count].iter().enumerate() {
         let before = editor.now();
-        cx.last_run = history.last_run(pass);
+        (cx.last_run, cx.eased) = (history.last_run(pass), checker.eased);
         cx.will_legalize = last_legalizer.is_some_and(|last| index < last);
         observe(Event::Before(pass, &editor));
         if cx.last_run != Some(before) {
@@ -89,7 +92,12 @@ pub fn run(
             }
             editor.settle();
         }
-        history.record(pass, before, editor.now());
+        if pass.is_incremental {
+            history.0.push((pass.name(), editor.now()));
+        } else if editor.now() != before {
+            // It may have changed what a function means without touching it, as freezing a constant does.
+            (history, cx.facts) = (History::default(), None);
+        }
         observe(Event::After(pass, &editor));
         let blame = if pass.is_driven_by_user { Failure::Refused } else { Failure::Broken };
         checker.check_pass(&mut editor).map_err(|errors| blame(pass.name(), errors))?;
@@ -146,15 +154,6 @@ impl History {
     fn last_run(&self, pass: &Pass) -> Option<Stamp> {
         self.0.iter().rfind(|(name, _)| pass.is_incremental && *name == pass.name()).map(|&(_, then)| then)
     }
-
-    fn record(&mut self, pass: &Pass, before: Stamp, after: Stamp) {
-        if pass.is_incremental {
-            self.0.push((pass.name(), after));
-        } else if before != after {
-            // It may have changed what a function means without touching it, as freezing a constant does.
-            self.0.clear();
-        }
-    }
 }
 
 /// The validator, with the rules eased that passes yet to come will mend.
@@ -208,7 +207,7 @@ impl Checker {
     /// Enforces the rules that none of the remaining passes mends.
     fn tighten(&mut self, editor: &Editor, remaining: &[Pass]) -> Result<(), Vec<Diagnostic>> {
         let eased = self.always_eased | mended_by(remaining);
-        if self.checking == Checking::Off || std::mem::replace(&mut self.eased, eased) == eased {
+        if std::mem::replace(&mut self.eased, eased) == eased || self.checking == Checking::Off {
             return Ok(());
         }
         warnings_or_errors(self.validator.set_relax(eased, editor, editor.analyses())).map(drop)

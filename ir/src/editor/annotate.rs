@@ -127,8 +127,8 @@ impl Editor {
         }
     }
 
-    /// Removes a note from a definition that is gone.
-    pub(super) fn drop_note(&mut self, note: Use) {
+    /// Removes one of the [notes](crate::Module::notes) of a definition.
+    pub fn drop_note(&mut self, note: Use) {
         let is_description = self.is_debug_info(note.user) && self.section_of(note.user) == Some(Section::Globals);
         match (self.type_of(note.user), self.id_at(note.user, 0)) {
             // Other debug information may refer to the description, so it stays and describes nothing.

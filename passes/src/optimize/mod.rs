@@ -1,9 +1,51 @@
 //! The optimizer's passes.
 
+mod copies;
+mod dead_code;
 pub(crate) mod dead_globals;
+mod duplicates;
+mod facts;
+mod flow;
+mod fold;
+mod hlsl;
+mod inline;
+mod invariants;
+mod parameters;
+mod privates;
+mod repair;
+mod simplify;
+mod spec_constants;
+mod split;
+mod ssa;
+mod unroll;
+mod values;
+mod whole_accesses;
 
-pub(crate) use dead_globals::{DEAD_FUNCTIONS, DEAD_GLOBALS};
+pub(crate) use facts::Facts;
 
 use crate::Pass;
 
-pub(crate) const PASSES: &[Pass] = &[DEAD_FUNCTIONS, DEAD_GLOBALS];
+macro_rules! passes {
+    ($($module:ident: $($pass:ident),+;)*) => {
+        $(pub(crate) use $module::{$($pass),+};)*
+        pub(crate) const PASSES: &[Pass] = &[$($($pass),+),*];
+    };
+}
+
+passes! {
+    inline: INLINE, INLINE_FOR_SIZE, INLINE_ALL, INLINE_OPAQUE, MERGE_RETURNS;
+    parameters: TRIM_PARAMETERS;
+    privates: LOCALIZE_PRIVATES;
+    split: SPLIT_AGGREGATES;
+    ssa: SSA;
+    copies: PROPAGATE_COPIES;
+    spec_constants: FOLD_SPEC_CONSTANTS;
+    simplify: SIMPLIFY, SIMPLIFY_FOR_SIZE;
+    flow: TIDY_FLOW, TIDY_FLOW_FOR_SIZE;
+    unroll: UNROLL, UNROLL_FOR_SIZE, UNROLL_HINTED, UNROLL_FOR_HANDLES;
+    invariants: HOIST_INVARIANTS;
+    dead_code: DEAD_CODE;
+    dead_globals: DEAD_FUNCTIONS, DEAD_GLOBALS;
+    duplicates: MERGE_GLOBALS, MERGE_FUNCTIONS;
+    hlsl: FIX_STORAGE_CLASSES, CHECK_RESOURCES;
+}

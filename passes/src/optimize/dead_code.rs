@@ -1,0 +1,266 @@
+//! Removes what no effect depends on: instructions, lanes of vectors, stores to locals, and whole constructs.
+//!
+//! It marks from the effects and sweeps. Structure stands in for control dependence: whatever is live keeps the branch of
+//! the construct around it, and a live construct keeps its breaks and continues.
+
+use spv_opt_ir::analysis::{Cfg, Constructs, Node, NodeMap};
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{Construct, Extract, Insert, Phi, Shuffle};
+use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
+
+use super::facts::{Facts, root_of};
+use super::flow::prune;
+use super::fold::is_lanewise;
+use super::values::{is_ordinary_access, is_removable};
+use crate::{Context, Pass, Refusal};
+
+pub(crate) const DEAD_CODE: Pass =
+    Pass::built_in("dead-code", "Removes unused instructions, vector lanes, stores and constructs", dead_code)
+        .incremental();
+
+/// A bit for each lane of a vector that is needed. Any other value is live if any bit is set.
+type Lanes = u16;
+const ALL: Lanes = Lanes::MAX;
+
+fn lane(index: u32) -> Lanes {
+    1u16.checked_shl(index).unwrap_or(ALL)
+}
+
+fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let facts = cx.facts(editor);
+    let (mut live, mut pending) = (InstMap::new(editor), Vec::new());
+    for function in cx.edited_functions(editor) {
+        prune(editor, function);
+        let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+        let (module, live_blocks) = (&**editor, NodeMap::new(&cfg, false));
+        let mut marker = Marker {
+            module,
+            facts: &facts,
+            cfg: &cfg,
+            constructs: &constructs,
+            live: &mut live,
+            live_blocks,
+            pending: &mut pending,
+        };
+        marker.mark_all();
+        sweep(editor, function, &cfg, &constructs, &live);
+    }
+    Ok(())
+}
+
+struct Marker<'a> {
+    module: &'a Module,
+    facts: &'a Facts,
+    cfg: &'a Cfg,
+    constructs: &'a Constructs,
+    live: &'a mut InstMap<Lanes>,
+    live_blocks: NodeMap<bool>,
+    pending: &'a mut Vec<Inst>,
+}
+
+impl Marker<'_> {
+    fn mark_all(&mut self) {
+        let module = self.module;
+        for node in self.cfg.nodes() {
+            for inst in module.insts(self.cfg.block(node)) {
+                if self.is_root(inst, node) {
+                    self.mark(inst, ALL);
+                }
+            }
+        }
+        while let Some(inst) = self.pending.pop() {
+            if let Some(block) = module.block_of(inst) {
+                self.mark_block(block);
+                self.mark_operands(inst, block);
+            }
+        }
+    }
+
+    fn is_root(&self, inst: Inst, node: Node) -> bool {
+        let module = self.module;
+        match module.op(inst) {
+            Op::Store => self.local_target(inst).is_none(),
+            Op::SelectionMerge | Op::LoopMerge => false,
+            // A construct that never ends must not be skipped: what follows it is unreachable.
+            op if op.is_branch() => match self.constructs.merge(node) {
+                Some(merge) => !self.facts.is_shader || !self.cfg.is_reachable(merge),
+                None => {
+                    !self.facts.is_shader
+                        || self.constructs.innermost(node).is_none()
+                        || op != Op::Branch && !self.can_exit(node)
+                }
+            },
+            Op::Unreachable if !self.cfg.is_reachable(node) => false,
+            _ => !is_removable(module, self.facts, inst) && !module.is_debug_info(inst),
+        }
+    }
+
+    /// Whether a block's branch is a break or continue, and so is marked with its construct.
+    fn can_exit(&self, node: Node) -> bool {
+        let is_exit = |&next: &Node| self.constructs.merge_of(next).or(self.constructs.continue_of(next)).is_some();
+        self.cfg.successors(node).iter().any(is_exit)
+    }
+
+    /// The local variable that a store writes, if the store matters only when something reads that.
+    fn local_target(&self, store: Inst) -> Option<Inst> {
+        let module = self.module;
+        let root = root_of(module, module.id_at(store, 0)?);
+        let is_local = module.op(root) == Op::Variable && module.block_of(root).is_some();
+        (is_local && is_ordinary_access(&module.operands(store)[2..]) && !self.facts.is_volatile(module, root))
+            .then_some(root)
+    }
+
+    #[inline]
+    fn mark(&mut self, inst: Inst, lanes: Lanes) {
+        let known = &mut self.live[inst];
+        if lanes & !*known != 0 {
+            *known |= lanes;
+            self.pending.push(inst);
+        }
+    }
+
+    fn mark_terminator(&mut self, block: Block) {
+        self.module.last(block).into_iter().for_each(|last| self.mark(last, ALL));
+    }
+
+    /// Whether a block runs matters, so the branch of the construct around it does. A loop's header is in the loop.
+    fn mark_block(&mut self, block: Block) {
+        let Some(node) = self.cfg.node(self.module, block) else { return };
+        if !std::mem::replace(&mut self.live_blocks[node], true) {
+            if self.constructs.continue_target(node).is_some() {
+                self.mark_terminator(block);
+            }
+            if let Some(construct) = self.constructs.innermost(node) {
+                self.mark_terminator(self.cfg.block(construct.header));
+            }
+        }
+    }
+
+    fn mark_operands(&mut self, inst: Inst, block: Block) {
+        let (module, lanes) = (self.module, self.live[inst]);
+        let is_vector = |value| module.type_of(value).is_some_and(|ty| module.op(ty) == Op::TypeVector);
+        let lanes_of = |value| module.type_of(value).map_or(1, |ty| module.lanes(ty));
+        match module.op(inst) {
+            Op::Phi => {
+                for (value, from) in module.view(inst).into_iter().flat_map(Phi::incoming) {
+                    self.mark(value, lanes);
+                    self.mark_terminator(from);
+                }
+            }
+            Op::CompositeExtract
+                if let Some(Extract { composite, indices, .. }) = module.view(inst)
+                    && is_vector(composite) =>
+            {
+                self.mark(composite, indices.get(0).map_or(ALL, lane));
+            }
+            Op::CompositeInsert
+                if let Some(Insert { object, composite, indices, .. }) = module.view(inst)
+                    && is_vector(inst)
+                    && lanes_of(inst) <= 16 =>
+            {
+                let (written, all) = (indices.get(0).map_or(ALL, lane), ALL >> (16 - lanes_of(inst)));
+                self.mark(object, if lanes & written == 0 { 0 } else { ALL });
+                self.mark(composite, lanes & all & !written);
+            }
+            Op::VectorShuffle if let Some(Shuffle { first, second, lanes: picks, .. }) = module.view(inst) => {
+                for (_, pick) in
+                    (0..).zip(picks.iter()).filter(|&(at, pick)| lanes & lane(at) != 0 && pick != Shuffle::UNDEFINED)
+                {
+                    match pick.checked_sub(lanes_of(first)) {
+                        Some(pick) => self.mark(second, lane(pick)),
+                        None => self.mark(first, lane(pick)),
+                    }
+                }
+            }
+            Op::CompositeConstruct
+                if let Some(Construct { parts, .. }) = module.view(inst)
+                    && is_vector(inst)
+                    && lanes_of(inst) <= 16 =>
+            {
+                let mut rest = u32::from(lanes);
+                for part in parts.iter() {
+                    let own = rest & !(u32::MAX << lanes_of(part));
+                    self.mark(part, if own != 0 && !is_vector(part) { ALL } else { own as Lanes });
+                    rest >>= lanes_of(part);
+                }
+            }
+            Op::Variable => self.mark_stores(inst),
+            op if op.is_branch() => self.mark_branch(inst, block),
+            _ if lanes != ALL && is_vector(inst) && is_lanewise(module, inst) => {
+                module.ids(inst).for_each(|operand| self.mark(operand, if is_vector(operand) { lanes } else { ALL }));
+            }
+            _ => module.ids(inst).for_each(|operand| self.mark(operand, ALL)),
+        }
+    }
+
+    fn mark_stores(&mut self, variable: Inst) {
+        let (module, mut pointers) = (self.module, smallvec::SmallVec::<[Inst; 8]>::from_elem(variable, 1));
+        while let Some(pointer) = pointers.pop() {
+            for at in module.uses(pointer).filter(|at| at.operand == Some(0)) {
+                match module.op(at.user) {
+                    Op::Store => self.mark(at.user, ALL),
+                    Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => pointers.push(at.user),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn mark_branch(&mut self, branch: Inst, block: Block) {
+        let module = self.module;
+        if module.op(branch) != Op::Branch {
+            module.id_at(branch, 0).into_iter().for_each(|condition| self.mark(condition, ALL));
+        }
+        let Some(header) = self.cfg.node(module, block) else { return };
+        for exit in [self.constructs.merge(header), self.constructs.continue_target(header)].into_iter().flatten() {
+            self.cfg.predecessors(exit).iter().for_each(|&from| self.mark_terminator(self.cfg.block(from)));
+        }
+        if self.constructs.continue_target(header).is_some() {
+            self.cfg.predecessors(header).iter().for_each(|&from| self.mark_terminator(self.cfg.block(from)));
+        }
+    }
+}
+
+fn sweep(editor: &mut Editor, function: Func, cfg: &Cfg, constructs: &Constructs, live: &InstMap<Lanes>) {
+    let before = editor.cfg_edited(function);
+    for node in cfg.nodes() {
+        let block = cfg.block(node);
+        let mut cursor = editor.cursor(block);
+        while let Some(inst) = cursor.next(editor) {
+            let op = editor.op(inst);
+            if live[inst] != 0 {
+                if matches!(op, Op::CompositeInsert | Op::VectorShuffle | Op::CompositeConstruct) {
+                    drop_dead_lanes(editor, inst, live);
+                }
+            } else if op.is_terminator() {
+                if let Some((declaration, merge)) = editor.merge_inst(block).zip(constructs.merge(node)) {
+                    editor.erase(declaration);
+                    editor.rewrite(inst, Op::Branch, operands![cfg.block(merge)]);
+                }
+            } else if !op.is_merge() && !editor.is_debug_info(inst) {
+                editor.erase(inst);
+            }
+        }
+    }
+    if editor.cfg_edited(function) != before {
+        prune(editor, function);
+    }
+}
+
+/// Takes out the operands of which no lane is needed.
+fn drop_dead_lanes(editor: &mut Editor, inst: Inst, live: &InstMap<Lanes>) {
+    let is_dead = |module: &Module, value: Inst| live[value] == 0 && module.block_of(value).is_some();
+    for index in 0..editor.operands(inst).len() {
+        let Operand::Id(value) = editor.operands(inst)[index] else { break };
+        if let Some(ty) = editor.type_of(value).filter(|_| is_dead(editor, value)) {
+            let nothing = editor.undef(ty);
+            editor.set_operand(inst, index, nothing);
+        }
+    }
+    if let Some(Insert { composite, indices, .. }) = editor.view(inst)
+        && editor.type_of(inst).is_some_and(|ty| editor.op(ty) == Op::TypeVector)
+        && indices.get(0).is_some_and(|index| live[inst] & lane(index) == 0)
+    {
+        editor.replace(inst, composite);
+    }
+}

@@ -1,0 +1,114 @@
+//! Merges globals, and functions, that are alike in content and decorations.
+
+use std::hash::{Hash, Hasher};
+
+use hashbrown::HashTable;
+use rustc_hash::{FxHashMap, FxHasher};
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Section, Type};
+
+use crate::{Context, Pass, Refusal};
+
+pub(crate) const MERGE_GLOBALS: Pass =
+    Pass::built_in("merge-globals", "Merges equal types and constants, and repeated decorations", merge_globals)
+        .incremental();
+
+pub(crate) const MERGE_FUNCTIONS: Pass =
+    Pass::built_in("merge-functions", "Merges equal functions", merge_functions).incremental();
+
+/// What tells a definition from another with the same operands, in a fixed order. Reflection reads a struct's names.
+fn notes_of(module: &Module, inst: Inst) -> Vec<(Op, &[Operand])> {
+    let is_struct = module.op(inst) == Op::TypeStruct;
+    let notes = module.notes(inst).chain(module.member_notes(inst)).map(|note| note.user);
+    let notes = notes.filter(|&note| module.as_decoration(note).is_some() || is_struct && !module.is_debug_info(note));
+    let mut notes: Vec<_> = notes.map(|note| (module.op(note), &module.operands(note)[1..])).collect();
+    notes.sort_unstable_by(|a, b| {
+        a.0.cmp(&b.0).then_with(|| a.1.iter().map(|it| it.word()).cmp(b.1.iter().map(|it| it.word())))
+    });
+    notes.dedup();
+    notes
+}
+
+fn may_merge(module: &Module, inst: Inst) -> bool {
+    match module.op(inst) {
+        Op::Undef | Op::SpecConstantOp | Op::SpecConstantComposite => true,
+        // Built-in blocks of different stages look alike, and a cycle would have to be compared as a whole.
+        Op::TypeStruct => !module.member_decorations(Type(inst)).any(|each| each.kind == Decoration::BuiltIn),
+        Op::TypePointer => !module.is_forward_declared(Type(inst)),
+        Op::TypeArray | Op::TypeRuntimeArray | Op::TypeFunction => true,
+        op => op.is_constant() && !op.is_spec_constant(),
+    }
+}
+
+/// In the order of the module, so that merging the parts makes the wholes equal.
+fn merge_globals(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    let mut firsts = HashTable::<(u64, Inst)>::with_capacity(128);
+    let mut cursor = editor.section_cursor(Section::Globals);
+    while let Some(inst) = cursor.next(editor) {
+        if !may_merge(editor, inst) {
+            continue;
+        }
+        let content = |inst| (editor.op(inst), editor.type_of(inst), editor.operands(inst), notes_of(editor, inst));
+        let (own, mut hasher) = (content(inst), FxHasher::default());
+        own.hash(&mut hasher);
+        let hash = hasher.finish();
+        match firsts.find(hash, |&(other_hash, other)| other_hash == hash && content(other) == own) {
+            Some(&(_, first)) => editor.replace(inst, first),
+            None => _ = firsts.insert_unique(hash, (hash, inst), |&(hash, _)| hash),
+        }
+    }
+    let mut seen = rustc_hash::FxHashSet::default();
+    let repeats = editor
+        .section(Section::Annotations)
+        .filter(|&inst| editor.as_decoration(inst).is_some() && !seen.insert((editor.op(inst), editor.operands(inst))));
+    repeats.collect::<Vec<_>>().into_iter().for_each(|inst| editor.erase(inst));
+    Ok(())
+}
+
+/// Callees first, so that merging them makes their callers equal.
+fn merge_functions(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    if editor.functions().nth(2).is_none() {
+        return Ok(());
+    }
+    let mut firsts = FxHashMap::<Vec<Operand>, Func>::default();
+    for &function in editor.call_graph().bottom_up() {
+        let is_only_called = editor.users(function).all(|user| editor.op(user) == Op::FunctionCall);
+        if !editor.is_used(function)
+            || !is_only_called
+            || editor.is_decorated(function)
+            || editor.entry_block(function).is_none()
+        {
+            continue;
+        }
+        match *firsts.entry(fingerprint(editor, function)).or_insert(function) {
+            first if first == function => {}
+            first => editor.replace(function, first),
+        }
+    }
+    Ok(())
+}
+
+/// The function's words, with its own values numbered in order.
+fn fingerprint(module: &Module, function: Func) -> Vec<Operand> {
+    let insts =
+        || std::iter::once(function.0).chain(module.descendants(function)).filter(|&inst| !module.is_debug_info(inst));
+    let numbers: FxHashMap<Inst, u32> = insts().zip(0..).collect();
+    let mut words = Vec::new();
+    for inst in insts() {
+        let notes = notes_of(module, inst);
+        words.extend([
+            module.op(inst).into(),
+            Operand::Word(module.operands(inst).len() as u32),
+            Operand::Word(notes.len() as u32),
+        ]);
+        words.extend(module.type_of(inst).map(Operand::from));
+        words.extend(
+            module
+                .operands(inst)
+                .iter()
+                .map(|it| it.id().and_then(|id| numbers.get(&id)).map_or(*it, |&number| number.into())),
+        );
+        words.extend(notes.into_iter().flat_map(|(_, operands)| operands));
+    }
+    words
+}

@@ -1,0 +1,50 @@
+//! Branches whose condition is a constant.
+
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::view::{BranchConditional, Switch};
+use spv_opt_ir::{Block, Editor, Module, operands};
+
+use super::prune::remove_phi_entries;
+
+/// The only block that a conditional branch or switch can go to, if structure lets [`fold_branch`] say so.
+pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
+    let last = module.last(block)?;
+    if let Some(switch @ Switch { selector, default, .. }) = module.view(last) {
+        let unused_bits = 64u32.checked_sub(module.width(module.type_of(selector)?)?)?;
+        let bits = module.constant_bits(selector).filter(|_| !switch.targets.is_empty())?;
+        let case = switch.cases().find(|&(literal, _)| literal << unused_bits == bits << unused_bits);
+        return Some(case.map_or(default, |(_, target)| target));
+    }
+    let BranchConditional { condition, if_true, if_false, .. } = module.view(last)?;
+    let holds = if if_true == if_false { true } else { module.constant_bool(condition)? };
+    let (taken, dropped) = if holds { (if_true, if_false) } else { (if_false, if_true) };
+    let drops_back_edge =
+        dropped != taken && module.loop_merge(dropped).is_some() && !module.comes_before(block, dropped);
+    (!drops_back_edge && !needs_selection(module, block, taken)).then_some(taken)
+}
+
+/// Whether some conditional branch in a selection relies on being a break from it.
+fn needs_selection(module: &Module, header: Block, taken: Block) -> bool {
+    let Some(merge) = module.merge_block(header).filter(|_| module.loop_merge(header).is_none()) else { return false };
+    let is_loop_exit = |block: Block| module.users(block).any(|user| module.op(user) == Op::LoopMerge);
+    let relies = |from: Block| {
+        module.last(from).is_some_and(|last| module.op(last) != Op::Branch)
+            && !module.successors(from).any(|next| next != merge && is_loop_exit(next))
+    };
+    taken != merge && module.predecessors(merge).any(|from| from != header && relies(from))
+}
+
+/// Makes a block go only to its [`taken_target`]. A switch stays, since breaks may need it.
+pub(crate) fn fold_branch(editor: &mut Editor, block: Block, taken: Block) {
+    let Some(last) = editor.last(block) else { return };
+    let mut dropped: Vec<Block> = editor.successors(block).filter(|&next| next != taken).collect();
+    dropped.sort_unstable();
+    dropped.dedup();
+    dropped.into_iter().for_each(|next| remove_phi_entries(editor, next, block));
+    match (editor.merge_inst(block), editor.view(last)) {
+        (Some(_), Some(Switch { selector, .. })) => return editor.set_operands(last, operands![selector, taken]),
+        (Some(declaration), _) if editor.op(declaration) == Op::SelectionMerge => editor.erase(declaration),
+        _ => {}
+    }
+    editor.rewrite(last, Op::Branch, operands![taken]);
+}

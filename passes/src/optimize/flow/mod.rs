@@ -1,0 +1,191 @@
+//! Tidies control flow: one walk in structured order that collapses constructs and joins blocks.
+//!
+//! The analyses are those of the start of the walk. Edits only take constructs away, so a block that they place
+//! directly in a construct is still there.
+
+mod branches;
+mod constructs;
+mod prune;
+mod selects;
+
+pub(super) use branches::{fold_branch, taken_target};
+pub(super) use prune::{prune, put_in_order};
+use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node};
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{Branch, Phi};
+use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Position};
+
+use super::facts::Facts;
+use super::values::{Insts, code, replace_value};
+use crate::{Context, Pass, Refusal};
+
+pub(crate) const TIDY_FLOW: Pass = Pass::built_in(
+    "tidy-flow",
+    "Joins blocks, turns small branches into selects, drops needless constructs",
+    |editor, cx| tidy(editor, cx, 10),
+)
+.incremental();
+
+pub(crate) const TIDY_FLOW_FOR_SIZE: Pass =
+    Pass::built_in("tidy-flow-for-size", "The same, with longer branches turned into selects", |editor, cx| {
+        tidy(editor, cx, 40)
+    })
+    .incremental();
+
+struct Tidier<'a> {
+    editor: &'a mut Editor,
+    facts: &'a Facts,
+    cfg: &'a Cfg,
+    constructs: &'a Constructs,
+    /// The merge instruction that names each block as its merge block or continue target. It may have been erased.
+    declarations: &'a mut InstMap<Option<Inst>>,
+    /// How much work the arms of a branch may hold for it to become a select.
+    most_speculated: usize,
+}
+
+fn tidy(editor: &mut Editor, cx: &mut Context, most_speculated: usize) -> Result<(), Refusal> {
+    let facts = cx.facts(editor);
+    let mut declarations = InstMap::default();
+    for function in cx.edited_functions(editor) {
+        if editor.blocks(function).nth(1).is_none() {
+            continue;
+        }
+        prune(editor, function);
+        let (cfg, constructs, before) =
+            (editor.cfg(function), editor.constructs(function), editor.cfg_edited(function));
+        for declaration in editor.blocks(function).filter_map(|block| editor.merge_inst(block)) {
+            editor.ids(declaration).for_each(|block| declarations[block] = Some(declaration));
+        }
+        let mut tidier = Tidier {
+            editor,
+            facts: &facts,
+            cfg: &cfg,
+            constructs: &constructs,
+            declarations: &mut declarations,
+            most_speculated,
+        };
+        constructs.order().iter().for_each(|&node| tidier.visit(node));
+        if editor.cfg_edited(function) != before {
+            prune(editor, function);
+        }
+    }
+    Ok(())
+}
+
+/// The one block that leads to `block`, by one edge.
+fn only_predecessor(module: &Module, block: Block) -> Option<Block> {
+    let mut predecessors = module.predecessors(block);
+    predecessors.next().filter(|_| predecessors.next().is_none())
+}
+
+/// Where a block leads if it does nothing else.
+fn forwards_to(module: &Module, block: Block) -> Option<Block> {
+    module.view(code(module, block).next()?).map(|Branch { target, .. }| target)
+}
+
+impl Tidier<'_> {
+    fn visit(&mut self, node: Node) {
+        let block = self.cfg.block(node);
+        if self.editor.is_erased(block) {
+            return;
+        }
+        self.collapse_construct_ending_at(node);
+        self.convert_to_selects(block);
+        if !self.join_with_predecessor(node) {
+            self.bypass_if_empty(block);
+        }
+    }
+
+    fn declaration(&self, block: Block, operand: usize) -> Option<Inst> {
+        self.declarations[block]
+            .filter(|&it| !self.editor.is_erased(it) && self.editor.id_at(it, operand) == Some(block.0))
+    }
+
+    /// The merge instruction whose merge block this is.
+    fn merging_at(&self, block: Block) -> Option<Inst> {
+        self.declaration(block, 0)
+    }
+
+    /// The merge instruction whose continue target this is.
+    fn continuing_at(&self, block: Block) -> Option<Inst> {
+        self.declaration(block, 1)
+    }
+
+    /// Whether a block lies in the construct of `header` and in none within it.
+    fn is_directly_in(&self, block: Block, header: Node) -> bool {
+        let innermost = self.cfg.node(self.editor, block).and_then(|node| self.constructs.innermost(node));
+        innermost.is_some_and(|construct| construct.header == header)
+    }
+
+    fn join_with_predecessor(&mut self, node: Node) -> bool {
+        let block = self.cfg.block(node);
+        let Some(above) = only_predecessor(self.editor, block).filter(|&above| above != block) else { return false };
+        let Some(branch) = self.editor.last(above).filter(|&last| self.editor.op(last) == Op::Branch) else {
+            return false;
+        };
+        let (loop_merge, continued) = (self.editor.merge_inst(above), self.continuing_at(block));
+        if self.merging_at(block).is_some()
+            || loop_merge.is_some() && !self.can_end_loop_header(above, block)
+            || continued.is_some() && loop_merge != continued && !self.can_be_continue_target(above, node)
+        {
+            return false;
+        }
+        self.editor.erase(branch);
+        self.move_code(block, above);
+        if let Some((declaration, last)) = loop_merge.zip(self.editor.last(above)) {
+            self.editor.move_to(declaration, Position::Before(last));
+        }
+        if let Some(declaration) = continued {
+            self.editor.set_operand(declaration, 1, above);
+            self.declarations[above] = continued;
+        }
+        self.editor.erase(block);
+        true
+    }
+
+    /// Moves all of a block with one predecessor to the end of another.
+    fn move_code(&mut self, block: Block, to: Block) {
+        for phi in self.editor.phis(block).collect::<Insts>() {
+            self.editor.id_at(phi, 0).into_iter().for_each(|value| replace_value(self.editor, phi, value));
+        }
+        self.editor.first(block).into_iter().for_each(|first| self.editor.move_rest(first, to));
+        self.editor.rename_in_phis(block, to);
+    }
+
+    fn can_end_loop_header(&self, header: Block, block: Block) -> bool {
+        let is_branch = |last| matches!(self.editor.op(last), Op::Branch | Op::BranchConditional);
+        let is_continue_target = self.editor.loop_merge(header).is_some_and(|it| it.continue_target == block);
+        self.editor.merge_inst(block).is_none()
+            && self.editor.last(block).is_some_and(is_branch)
+            && (!is_continue_target || self.editor.successors(block).any(|next| next == header))
+    }
+
+    /// A block within a selection would run after its invocations have met again.
+    fn can_be_continue_target(&self, block: Block, old: Node) -> bool {
+        let innermost = self.cfg.node(self.editor, block).and_then(|node| self.constructs.innermost(node));
+        innermost
+            .is_some_and(|it| Some(it.header) == self.constructs.continue_of(old) && it.kind == ConstructKind::Loop)
+            && self.merging_at(block).or(self.editor.merge_inst(block)).is_none()
+    }
+
+    fn bypass_if_empty(&mut self, block: Block) {
+        let editor = &*self.editor;
+        let Some((target, above)) = forwards_to(editor, block).zip(only_predecessor(editor, block)) else { return };
+        let is_conditional = editor.last(above).is_some_and(|last| editor.op(last) == Op::BranchConditional);
+        let is_back_edge = editor.loop_merge(target).is_some() && editor.comes_before(target, block);
+        if !is_conditional || is_back_edge || self.merging_at(block).or(self.continuing_at(block)).is_some() {
+            return;
+        }
+        if editor.successors(above).any(|next| next == target) {
+            // Two edges from one block share their entry in a phi.
+            let agrees = |phi: Phi| phi.value_from(above) == phi.value_from(block);
+            if !editor.phis(target).filter_map(|phi| editor.view(phi)).all(agrees) {
+                return;
+            }
+            prune::remove_phi_entries(self.editor, target, block);
+        }
+        self.editor.rename_in_phis(block, above);
+        self.editor.redirect(above, block, target);
+        self.editor.erase(block);
+    }
+}

@@ -1,0 +1,88 @@
+//! Puts the body of a function with one return in the place of one call.
+
+use rustc_hash::FxHashMap;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{Call, LoopMerge};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, operands};
+
+use super::debug_scopes::InlinedScopes;
+use crate::optimize::repair::copy_blocks;
+use crate::optimize::values::{Insts, inherit_non_uniform, replace_value};
+
+/// Returns each call in the body, with its counterpart in the caller. The last call of a function takes the body itself.
+pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
+    let Some((Call { callee, arguments, .. }, caller)) = editor.view(call).zip(editor.function_of(call)) else {
+        return Vec::new();
+    };
+    let arguments: Vec<(Inst, Inst)> = editor.parameters(callee).zip(arguments.iter()).collect();
+    let Some(head) = leave_loop_header(editor, call) else { return Vec::new() };
+    arguments.iter().for_each(|&(parameter, argument)| inherit_non_uniform(editor, parameter, argument));
+    let tail = editor.split_block(call);
+
+    let mut blocks: Vec<Block> = editor.blocks(callee).collect();
+    let calls = editor.descendants(callee).filter(|&inst| editor.op(inst) == Op::FunctionCall);
+    let mut calls: Vec<(Inst, Inst)> = calls.map(|call| (call, call)).collect();
+    if editor.only_user(callee).is_some() && editor.linkage(callee).is_none() {
+        blocks.iter().for_each(|&block| editor.move_to(block, Position::Before(tail.0)));
+        arguments.into_iter().for_each(|(parameter, argument)| editor.replace_uses(parameter, argument));
+        editor.erase(callee);
+    } else {
+        let mut copies: FxHashMap<Inst, Inst> = arguments.into_iter().collect();
+        blocks = copy_blocks(editor, &blocks, tail, &mut copies, is_function_definition);
+        calls.iter_mut().for_each(|(original, copy)| *copy = copies[original]);
+    }
+    InlinedScopes::apply(editor, call, &blocks);
+    editor.branch(head, blocks[0]);
+    hoist_variables(editor, blocks[0], caller);
+
+    let exit = blocks.iter().rev().filter_map(|&block| editor.last(block)).find(|&last| editor.op(last).is_return());
+    match (exit.and_then(|exit| editor.id_at(exit, 0)), editor.type_of(call)) {
+        (Some(result), _) => replace_value(editor, call, result),
+        (None, Some(ty)) if editor.is_used(call) => {
+            let nothing = editor.undef(ty);
+            editor.replace(call, nothing);
+        }
+        _ => editor.erase(call),
+    }
+    exit.into_iter().for_each(|exit| editor.rewrite(exit, Op::Branch, operands![tail]));
+    calls
+}
+
+fn is_function_definition(module: &Module, inst: Inst) -> bool {
+    matches!(module.debug_op(inst), Some((DebugOp::FunctionDefinition, _)))
+}
+
+/// A loop's merge instruction has to stay in the block that the back edge enters, so the call moves out of that block.
+/// Returns the call's block; none if the header's branch would need a merge of its own.
+fn leave_loop_header(editor: &mut Editor, call: Inst) -> Option<Block> {
+    let header = editor.block_of(call)?;
+    let Some(LoopMerge { merge, continue_target, .. }) = editor.loop_merge(header) else { return Some(header) };
+    if editor.successors(header).filter(|&next| next != merge && next != continue_target).count() > 1 {
+        return None;
+    }
+    let (declaration, Position::Before(first)) = (editor.merge_inst(header)?, editor.start_of_code(header)) else {
+        return None;
+    };
+    let body = editor.split_block(first);
+    editor.move_to(declaration, Position::End(header));
+    editor.branch(header, body);
+    if continue_target == header {
+        editor.set_operand(declaration, 1, body);
+    }
+    Some(body)
+}
+
+/// An initializer has to run at every call, so it becomes a store.
+fn hoist_variables(editor: &mut Editor, block: Block, caller: Func) {
+    let (code, Some(entry)) = (editor.start_of_code(block), editor.entry_block(caller)) else { return };
+    let leading = editor.insts(block).take_while(|&inst| Position::Before(inst) != code);
+    for variable in leading.filter(|&inst| editor.op(inst).is_variable()).collect::<Insts>() {
+        let initializer = if editor.op(variable) == Op::Variable { 1 } else { 2 };
+        if let Some(value) = editor.id_at(variable, initializer) {
+            editor.insert(code, Op::Store, None, operands![variable, value]);
+            let bare = editor.operands(variable)[..initializer].to_vec();
+            editor.set_operands(variable, &bare);
+        }
+        editor.move_to(variable, Position::Start(entry));
+    }
+}

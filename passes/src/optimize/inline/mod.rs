@@ -1,0 +1,197 @@
+//! Inlining: decided from the leaves up, and done from the roots down, so that it costs no more than its result.
+
+mod call_site;
+mod debug_scopes;
+mod returns;
+
+use rustc_hash::FxHashMap;
+use spv_opt_ir::analysis::ConstructKind;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{Call, Function};
+use spv_opt_ir::{Editor, Func, Inst, InstMap, Module};
+
+use super::repair::{has_handles, localize_handles};
+use super::values::is_plain;
+use crate::{Context, Pass, Refusal};
+
+pub(crate) const INLINE: Pass =
+    Pass::built_in("inline", "Inlines every call, within a budget", |editor, cx| inline(editor, cx, Policy::Speed))
+        .incremental();
+
+pub(crate) const INLINE_FOR_SIZE: Pass =
+    Pass::built_in("inline-for-size", "Inlines where that saves bytes", |editor, cx| inline(editor, cx, Policy::Size))
+        .incremental();
+
+pub(crate) const INLINE_ALL: Pass =
+    Pass::built_in("inline-all", "Inlines every call, also against DontInline", |editor, cx| {
+        inline(editor, cx, Policy::All)
+    })
+    .incremental();
+
+pub(crate) const INLINE_OPAQUE: Pass =
+    Pass::built_in("inline-opaque", "Inlines the functions that take or return handles", |editor, cx| {
+        inline(editor, cx, Policy::Opaque)
+    })
+    .incremental();
+
+pub(crate) const MERGE_RETURNS: Pass =
+    Pass::built_in("merge-returns", "Leaves each function one return", |editor, cx| {
+        for function in cx.edited_functions(editor) {
+            returns::merge(editor, function, cx.facts(editor).is_shader);
+        }
+        Ok(())
+    })
+    .incremental();
+
+#[derive(Clone, Copy, PartialEq)]
+enum Policy {
+    Speed,
+    Size,
+    All,
+    Opaque,
+}
+
+/// Copies may add this many words, and `GROWTH` times the words of the functions.
+const FREE_GROWTH: usize = 200_000;
+const GROWTH: usize = 4;
+
+/// A function as it will be once its own calls are inlined.
+#[derive(Clone, Copy, Default)]
+struct Plan {
+    words: usize,
+    returns: usize,
+    is_inlined: bool,
+}
+
+fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), Refusal> {
+    if editor.functions().all(|function| calls_of(editor, function).next().is_none()) {
+        return Ok(());
+    }
+    let is_shader = cx.facts(editor).is_shader;
+    let mut plans = plan(editor, policy);
+    let order = editor.call_graph().bottom_up().to_vec();
+    let (mut in_continue, mut has_other_exits) = (InstMap::<bool>::default(), InstMap::<bool>::default());
+    for &function in &order {
+        if let Some(plan) = plans.get_mut(&function).filter(|plan| plan.is_inlined) {
+            plan.is_inlined = returns::merge(editor, function, is_shader);
+            let leaves = |block| {
+                editor.last(block).is_some_and(|last| !editor.op(last).is_branch() && !editor.op(last).is_return())
+            };
+            has_other_exits[function] = is_shader && editor.blocks(function).any(leaves);
+        }
+    }
+    if order.iter().any(|&function| has_other_exits[function]) {
+        order.iter().for_each(|&function| mark_calls_in_continue(editor, function, &mut in_continue));
+    }
+
+    let has_handles = has_handles(editor);
+    for &caller in order.iter().rev() {
+        if editor.is_erased(caller) {
+            continue;
+        }
+        let before = editor.now();
+        // The last call first, so that splitting a block moves only what stands between two calls.
+        let mut calls: Vec<Inst> =
+            editor.descendants(caller).filter(|&inst| editor.op(inst) == Op::FunctionCall).collect();
+        while let Some(call) = calls.pop() {
+            let Some(Call { callee, .. }) = editor.view(call) else { continue };
+            // A continue construct has to reach its back edge.
+            if plans[&callee].is_inlined && !(in_continue[call] && has_other_exits[callee]) {
+                for (original, copy) in call_site::inline(editor, call) {
+                    in_continue[copy] = in_continue[call] || in_continue[original];
+                    calls.push(copy);
+                }
+            }
+        }
+        if has_handles && editor.now() != before {
+            localize_handles(editor, caller);
+        }
+    }
+    Ok(())
+}
+
+fn calls_of(module: &Module, function: Func) -> impl Iterator<Item = Inst> {
+    module.users(function).filter(|&user| module.op(user) == Op::FunctionCall)
+}
+
+fn mark_calls_in_continue(editor: &Editor, function: Func, marks: &mut InstMap<bool>) {
+    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    for &node in constructs.order() {
+        let is_marked = constructs.continue_of(node).is_some()
+            || constructs
+                .innermost(node)
+                .is_some_and(|it| it.kind == ConstructKind::Continue || marks[cfg.block(it.header)]);
+        if is_marked {
+            marks[cfg.block(node)] = true;
+            editor.insts(cfg.block(node)).for_each(|inst| marks[inst] = true);
+        }
+    }
+}
+
+fn plan(editor: &Editor, policy: Policy) -> FxHashMap<Func, Plan> {
+    let graph = editor.call_graph();
+    let mut plans = FxHashMap::<Func, Plan>::default();
+    let mut budget = FREE_GROWTH;
+    for &function in graph.bottom_up() {
+        let mut plan = Plan::default();
+        for inst in editor.descendants(function).filter(|&inst| !editor.is_debug_info(inst)) {
+            let callee = editor.view(inst).and_then(|call: Call| plans.get(&call.callee)).filter(|it| it.is_inlined);
+            plan.words += callee.map_or(editor.word_count(inst), |callee| callee.words);
+            plan.returns += usize::from(editor.op(inst).is_return());
+            budget += GROWTH * editor.word_count(inst);
+        }
+        let calls = calls_of(editor, function).count();
+        let stays = editor.users(function).count() > calls || editor.linkage(function).is_some();
+        let growth = plan.words.saturating_mul((calls + usize::from(stays)).saturating_sub(1));
+        plan.is_inlined = calls > 0
+            && editor.entry_block(function).is_some()
+            && !graph.is_recursive(function)
+            && growth <= budget
+            && is_wanted(editor, function, policy, plan, calls, stays);
+        budget -= if plan.is_inlined { growth } else { 0 };
+        plans.insert(function, plan);
+    }
+    plans
+}
+
+fn is_wanted(module: &Module, function: Func, policy: Policy, plan: Plan, calls: usize, stays: bool) -> bool {
+    let Some(Function { control, signature, .. }) = module.view(function) else { return false };
+    // Such a parameter points to a copy that the call makes.
+    let is_by_value = |parameter| {
+        let attribute = |each: spv_opt_ir::Decorated| {
+            each.word().map(FunctionParameterAttribute).filter(|_| each.kind == Decoration::FuncParamAttr)
+        };
+        module
+            .decorations(parameter)
+            .any(|each| attribute(each) == Some(FunctionParameterAttribute::ByVal) || each.kind == Decoration::Volatile)
+    };
+    let is_opaque = |ty| {
+        let ty = module.pointee(ty).unwrap_or(ty);
+        module.op(ty) != Op::TypeVoid && !is_plain(module, ty)
+    };
+    match policy {
+        _ if module.parameters(function).any(is_by_value) => false,
+        Policy::All => true,
+        Policy::Opaque => module.ids(signature).any(|ty| is_opaque(spv_opt_ir::Type(ty))),
+        _ if control.intersects(FunctionControl::DontInline | FunctionControl::OptNoneEXT) => false,
+        Policy::Speed => true,
+        Policy::Size => saves_words(module, function, plan, calls, stays),
+    }
+}
+
+fn saves_words(module: &Module, function: Func, plan: Plan, calls: usize, stays: bool) -> bool {
+    let parameters = module.parameters(function).count();
+    // A local passed by pointer costs the caller a variable, a store and a load, and the callee its own accesses.
+    let by_pointer =
+        module.parameters(function).filter(|&it| module.storage_class_of(it) == Some(StorageClass::Function));
+    let (pointers, accesses) =
+        by_pointer.fold((0, 0), |(count, uses), it| (count + 1, uses + module.users(it).count()));
+    let constants: usize = calls_of(module, function)
+        .map(|call| module.ids(call).filter(|&argument| module.op(argument).is_constant()).count())
+        .sum();
+    let frame = 3 * parameters + 4;
+    let copy = (plan.words + 10 * plan.returns.saturating_sub(1)).saturating_sub(frame + 3 * accesses);
+    let call = 4 + parameters + 8 * pointers;
+    let definition = if stays { 0 } else { plan.words + 6 + parameters };
+    calls == 1 && !stays || calls * copy <= calls * call + definition + 3 * constants
+}

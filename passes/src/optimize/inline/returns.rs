@@ -1,0 +1,166 @@
+//! Leaves a function one return, outside every construct.
+//!
+//! In a shader the body becomes the one case of a switch, and a return a break from it. From within a loop or another
+//! switch, a return sets a flag and breaks, and a test after that construct breaks on.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+use spv_opt_ir::analysis::{Cfg, Constructs, Node};
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::Phi;
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands};
+
+use crate::optimize::flow::{prune, put_in_order};
+use crate::optimize::repair::{can_restore_dominance, localize_handles, restore_dominance};
+use crate::optimize::values::{Insts, is_plain};
+
+/// Returns whether the function now has at most one return.
+pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool) -> bool {
+    if editor.blocks(function).nth(1).is_none() {
+        return true;
+    }
+    prune(editor, function);
+    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    let is_return = |&node: &Node| editor.last(cfg.block(node)).is_some_and(|last| editor.op(last).is_return());
+    let returns: Vec<Node> = cfg.nodes().filter(is_return).collect();
+    if returns.len() <= 1 && returns.iter().all(|&node| constructs.innermost(node).is_none()) {
+        return true;
+    }
+    let ty = editor.type_of(function).filter(|&ty| editor.op(ty) != Op::TypeVoid);
+    let is_nested = returns.iter().any(|&node| constructs.innermost_breakable(node).is_some());
+    if ty.is_some_and(|ty| !is_plain(editor, ty))
+        || is_nested && !(is_structured && can_restore_dominance(editor, function))
+        || !is_structured && cfg.nodes().any(|node| constructs.merge(node).is_some())
+    {
+        return false;
+    }
+
+    let exit = editor.add_block(Position::EndOfFunction(function));
+    let result = ty.map(|ty| (ty, editor.add_local(function, ty)));
+    match result {
+        Some((ty, variable)) => {
+            let value = editor.value(Position::End(exit), Op::Load, ty, operands![variable]);
+            editor.insert(Position::End(exit), Op::ReturnValue, None, operands![value]);
+        }
+        None => _ = editor.insert(Position::End(exit), Op::Return, None, &[]),
+    }
+    let flag = is_nested.then(|| {
+        let ty = editor.bool_type();
+        editor.add_local(function, ty)
+    });
+    let mut exits =
+        Exits { cfg: &cfg, constructs: &constructs, exit, flag, tests: FxHashMap::default(), new_edges: Vec::new() };
+    for node in returns {
+        let (block, target) = (cfg.block(node), exits.target_from(editor, node));
+        let Some(last) = editor.last(block) else { continue };
+        if let Some(((_, variable), value)) = result.zip(editor.id_at(last, 0)) {
+            editor.insert(Position::Before(last), Op::Store, None, operands![variable, value]);
+        }
+        if target != exit {
+            exits.set_flag(editor, Position::Before(last), true);
+        }
+        editor.rewrite(last, Op::Branch, operands![target]);
+        exits.new_edges.push((block, target));
+    }
+    for (from, to) in std::mem::take(&mut exits.new_edges) {
+        add_undefined_entries(editor, from, to);
+    }
+    if is_structured {
+        wrap_in_switch(editor, cfg.block(Node::ENTRY), &exits);
+    }
+    put_in_order(editor, function);
+    if is_nested {
+        restore_dominance(editor, function);
+    }
+    localize_handles(editor, function);
+    true
+}
+
+struct Exits<'a> {
+    cfg: &'a Cfg,
+    constructs: &'a Constructs,
+    exit: Block,
+    flag: Option<Inst>,
+    /// For the header of each construct that a return leaves, its merge block, which tests the flag.
+    tests: FxHashMap<Node, Block>,
+    new_edges: Vec<(Block, Block)>,
+}
+
+impl Exits<'_> {
+    fn set_flag(&self, editor: &mut Editor, at: Position, value: bool) {
+        if let Some(flag) = self.flag {
+            let ty = editor.bool_type();
+            let value = editor.constant(ty, value.into());
+            editor.insert(at, Op::Store, None, operands![flag, value]);
+        }
+    }
+
+    /// Where a return in a block goes. Adds the tests on its way out.
+    fn target_from(&mut self, editor: &mut Editor, node: Node) -> Block {
+        let around = |node| self.constructs.innermost_breakable(node).map(|construct| construct.header);
+        let headers: Vec<Node> = std::iter::successors(around(node), |&header| around(header)).collect();
+        headers.into_iter().rev().fold(self.exit, |outer, header| self.test_after(editor, header, outer))
+    }
+
+    fn test_after(&mut self, editor: &mut Editor, header: Node, outer: Block) -> Block {
+        if let Some(&test) = self.tests.get(&header) {
+            return test;
+        }
+        let (Some(merge), Some(flag)) = (self.constructs.merge(header), self.flag) else { return outer };
+        let is_inside =
+            |module: &Module, block| self.cfg.node(module, block).is_none_or(|it| self.constructs.contains(header, it));
+        let rest = self.cfg.block(merge);
+        let sources: Vec<Block> = editor.predecessors(rest).filter(|&block| is_inside(editor, block)).collect();
+        let test = intercept(editor, rest, &sources);
+        if let Some(declaration) = editor.merge_inst(self.cfg.block(header)) {
+            editor.set_operand(declaration, 0, test);
+        }
+        let ty = editor.bool_type();
+        let returned = editor.value(Position::End(test), Op::Load, ty, operands![flag]);
+        editor.insert(Position::End(test), Op::BranchConditional, None, operands![returned, outer, rest]);
+        self.new_edges.push((test, outer));
+        self.tests.insert(header, test);
+        test
+    }
+}
+
+/// Adds a block without a terminator that takes the edges from `sources` to `target`, and their part of its phis.
+fn intercept(editor: &mut Editor, target: Block, sources: &[Block]) -> Block {
+    let block = editor.add_block(Position::Before(target.0));
+    let sources: BTreeSet<Block> = sources.iter().copied().collect();
+    sources.iter().for_each(|&source| editor.redirect(source, target, block));
+    for phi in editor.phis(target).collect::<Insts>() {
+        let Some((ty, view)) = editor.type_of(phi).zip(editor.view::<Phi>(phi)) else { continue };
+        let entries = |taken: bool| -> Operands {
+            let picked = view.incoming().filter(|(_, from)| sources.contains(from) == taken);
+            picked.flat_map(|(value, from)| [value.into(), from.into()]).collect()
+        };
+        let (taken, mut left) = (entries(true), entries(false));
+        left.extend_from_slice(operands![editor.value(Position::End(block), Op::Phi, ty, &taken), block]);
+        editor.set_operands(phi, &left);
+    }
+    block
+}
+
+/// Returns take no part in what a phi chooses.
+fn add_undefined_entries(editor: &mut Editor, from: Block, to: Block) {
+    for phi in editor.phis(to).collect::<Insts>() {
+        let Some(ty) = editor.type_of(phi) else { continue };
+        let mut entries = Operands::from_slice(editor.operands(phi));
+        entries.extend_from_slice(operands![editor.undef(ty), from]);
+        editor.set_operands(phi, &entries);
+    }
+}
+
+fn wrap_in_switch(editor: &mut Editor, entry: Block, exits: &Exits) {
+    let Position::Before(first) = editor.start_of_code(entry) else { return };
+    let definition =
+        editor.insts(entry).find(|&inst| matches!(editor.debug_op(inst), Some((DebugOp::FunctionDefinition, _))));
+    let body = editor.split_block(first);
+    definition.into_iter().for_each(|definition| editor.move_to(definition, Position::End(entry)));
+    exits.set_flag(editor, Position::End(entry), false);
+    let zero = editor.u32_constant(0);
+    editor.insert(Position::End(entry), Op::SelectionMerge, None, operands![exits.exit, SelectionControl::None]);
+    editor.insert(Position::End(entry), Op::Switch, None, operands![zero, body]);
+}

@@ -1,0 +1,127 @@
+//! Changes the signatures of functions that only this module calls: what is unused goes, what is the same constant at
+//! every call moves inside, and a local that is only read is passed by value.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::Function;
+use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Position, Type, operands};
+
+use super::facts::Facts;
+use super::privates::Accesses;
+use super::values::{Insts, is_plain};
+use crate::{Context, Pass, Refusal};
+
+pub(crate) const TRIM_PARAMETERS: Pass = Pass::built_in(
+    "trim-parameters",
+    "Drops unused and constant parameters and results, and passes locals by value",
+    trim,
+)
+.incremental();
+
+fn trim(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let facts = cx.facts(editor);
+    for &function in editor.call_graph().bottom_up() {
+        let calls: Insts = editor.users(function).collect();
+        let is_private = !calls.is_empty() && calls.iter().all(|&call| editor.op(call) == Op::FunctionCall);
+        if is_private && editor.linkage(function).is_none() && editor.entry_block(function).is_some() {
+            trim_function(editor, &facts, function, &calls);
+        }
+    }
+    Ok(())
+}
+
+fn trim_function(editor: &mut Editor, facts: &Facts, function: Func, calls: &[Inst]) -> Option<()> {
+    let before = editor.now();
+    let parameters: Insts = editor.parameters(function).collect();
+    for (index, &parameter) in parameters.iter().enumerate().rev() {
+        let operand = index + 1;
+        let first = editor.id_at(calls[0], operand)?;
+        let is_fixed =
+            editor.function_of(first).is_none() && calls.iter().all(|&call| editor.id_at(call, operand) == Some(first));
+        if is_fixed && editor.type_of(first) == editor.type_of(parameter) && !editor.is_decorated(parameter) {
+            editor.replace_uses(parameter, first);
+        }
+        if !editor.is_used(parameter) {
+            editor.erase(parameter);
+            for &call in calls {
+                let mut operands = Operands::from_slice(editor.operands(call));
+                operands.remove(operand);
+                editor.set_operands(call, &operands);
+            }
+        } else if let Some(ty) = readable_by_value(editor, facts, parameter, calls, operand) {
+            pass_by_value(editor, function, parameter, ty, calls, operand);
+        }
+    }
+    if editor.op(editor.type_of(function)?) != Op::TypeVoid
+        && !editor.is_decorated(function)
+        && !calls.iter().any(|&call| editor.is_used(call) || editor.has_notes(call))
+    {
+        drop_result(editor, function, calls);
+    }
+    if editor.now() != before {
+        let types =
+            std::iter::once(function.0).chain(editor.parameters(function)).filter_map(|inst| editor.type_of(inst));
+        let signature = editor.intern_type(Op::TypeFunction, &types.map(Operand::from).collect::<Operands>());
+        let Function { control, .. } = editor.view(function)?;
+        editor.set_operands(function.0, operands![control, signature]);
+    }
+    Some(())
+}
+
+/// The pointee of a parameter that is only read, and that no other argument lets the callee write.
+fn readable_by_value(module: &Module, facts: &Facts, parameter: Inst, calls: &[Inst], operand: usize) -> Option<Type> {
+    let is_local = module.storage_class_of(parameter) == Some(StorageClass::Function)
+        && !module.has_capability(Capability::Addresses);
+    let ty = module
+        .pointee_of(parameter)
+        .filter(|&ty| is_local && is_plain(module, ty) && module.storage_class(ty).is_none())?;
+    let accesses = Accesses::of(module, parameter).filter(|it| it.stores.is_empty() && !facts.has_volatile())?;
+    let is_indexed = accesses
+        .chains
+        .iter()
+        .any(|&chain| module.ids(chain).skip(1).any(|index| module.constant_u32(index).is_none()));
+    let has_no_alias = |&call: &Inst| {
+        let argument = module.id_at(call, operand);
+        let may_alias = |other: Inst| {
+            module.storage_class_of(other) == Some(StorageClass::Function)
+                && (Some(other) == argument || module.op(other) != Op::Variable)
+        };
+        argument.is_some_and(|it| module.op(it) == Op::Variable)
+            && module.ids(call).filter(|&other| may_alias(other)).count() == 1
+    };
+    (!is_indexed && calls.iter().all(has_no_alias)).then_some(ty)
+}
+
+/// The callee gets a variable of its own, which `ssa` removes.
+fn pass_by_value(editor: &mut Editor, function: Func, parameter: Inst, ty: Type, calls: &[Inst], operand: usize) {
+    let local = editor.add_local(function, ty);
+    editor.replace_uses(parameter, local);
+    editor.set_type(parameter, ty);
+    for kind in [
+        Decoration::Restrict,
+        Decoration::Aliased,
+        Decoration::NonWritable,
+        Decoration::NonReadable,
+        Decoration::Coherent,
+    ] {
+        editor.undecorate(parameter, kind);
+    }
+    if let Some(entry) = editor.entry_block(function) {
+        editor.insert(editor.start_of_code(entry), Op::Store, None, operands![local, parameter]);
+    }
+    for &call in calls {
+        let pointer = editor.operands(call)[operand];
+        let value = editor.value(Position::Before(call), Op::Load, ty, &[pointer]);
+        editor.set_operand(call, operand, value);
+    }
+}
+
+fn drop_result(editor: &mut Editor, function: Func, calls: &[Inst]) {
+    let void = editor.intern_type(Op::TypeVoid, &[]);
+    let returns: Insts = editor
+        .blocks(function)
+        .filter_map(|block| editor.last(block))
+        .filter(|&it| editor.op(it) == Op::ReturnValue)
+        .collect();
+    returns.into_iter().for_each(|exit| editor.rewrite(exit, Op::Return, &[]));
+    calls.iter().chain([&function.0]).for_each(|&inst| editor.set_type(inst, void));
+}

@@ -1,0 +1,203 @@
+//! The algebra of extracts, inserts and constructs.
+
+use smallvec::SmallVec;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{Construct, Extract, Insert, Shuffle};
+use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
+
+use super::{Change, Simplifier};
+use crate::optimize::fold::is_known;
+use crate::optimize::values::{Path, is_plain};
+
+/// How far a part is traced, and how many parts a chain of inserts is rebuilt with.
+const MOST_STEPS: u32 = 64;
+
+pub(super) enum Found {
+    Part(Inst, Path),
+    Undefined,
+}
+
+/// Takes one step toward where the part at `path` of a composite was computed.
+pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Found> {
+    let (&first, rest) = path.split_first()?;
+    let lanes_of = |value| module.type_of(value).map_or(1, |ty| module.lanes(ty));
+    let found = |value, path: &[u32]| Some(Found::Part(value, Path::from_slice(path)));
+    match module.op(composite) {
+        Op::Undef => Some(Found::Undefined),
+        Op::CompositeInsert => {
+            let Insert { object, composite, indices, .. } = module.view(composite)?;
+            match indices.iter().zip(path).all(|(written, &read)| written == read) {
+                true => found(object, path.get(indices.len()..)?),
+                false => found(composite, path),
+            }
+        }
+        Op::VectorShuffle => {
+            let Shuffle { first: a, second: b, lanes, .. } = module.view(composite)?;
+            match lanes.get(first as usize)? {
+                Shuffle::UNDEFINED => Some(Found::Undefined),
+                lane => lane.checked_sub(lanes_of(a)).map_or_else(|| found(a, &[lane]), |lane| found(b, &[lane])),
+            }
+        }
+        _ => {
+            let Construct { parts, .. } = module.view(composite)?;
+            match module.op(module.type_of(composite)?) {
+                Op::TypeStruct | Op::TypeArray | Op::TypeMatrix => found(parts.get(first as usize)?, rest),
+                Op::TypeVector => {
+                    let mut lane = first;
+                    let part = parts
+                        .iter()
+                        .find(|&part| lane.checked_sub(lanes_of(part)).map(|rest| lane = rest).is_none())?;
+                    if lanes_of(part) == 1 { found(part, &[]) } else { found(part, &[lane]) }
+                }
+                _ => None,
+            }
+        }
+    }
+}
+
+fn with_path(composite: Inst, path: impl IntoIterator<Item = u32>) -> Operands {
+    std::iter::once(composite.into()).chain(path.into_iter().map(Operand::Word)).collect()
+}
+
+/// Whether an extract goes if its few users repeat its indices.
+fn is_only_taken_apart(module: &Module, extract: Inst) -> bool {
+    let mut users = module.users(extract);
+    users.by_ref().take(4).all(|user| module.op(user) == Op::CompositeExtract)
+        && users.next().is_none()
+        && !module.is_decorated(extract)
+}
+
+impl Simplifier<'_> {
+    pub(super) fn extract(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let Extract { mut composite, indices, .. } = self.editor.view(inst)?;
+        let mut path: Path = indices.iter().collect();
+        for _ in 0..MOST_STEPS {
+            match step(self.editor, composite, &path) {
+                Some(Found::Part(inner, rest)) => (composite, path) = (inner, rest),
+                Some(Found::Undefined) => {
+                    return is_plain(self.editor, ty).then(|| Change::Equals(self.editor.undef(ty)));
+                }
+                None => break,
+            }
+        }
+        let editor = &mut *self.editor;
+        match editor.op(composite) {
+            _ if path.is_empty() => {
+                return (editor.type_of(composite) == Some(ty)).then_some(Change::Equals(composite));
+            }
+            Op::ConstantNull if is_plain(editor, ty) => return Some(Change::Equals(self.zero(ty))),
+            Op::CompositeExtract if is_only_taken_apart(editor, composite) => {
+                let Extract { composite: outer, indices, .. } = self.editor.view(composite)?;
+                (composite, path) = (outer, indices.iter().chain(path).collect());
+            }
+            // Only structs and arrays differ between the two sides of a logical copy.
+            Op::CopyLogical if !matches!(editor.op(ty), Op::TypeStruct | Op::TypeArray) => {
+                composite = editor.id_at(composite, 0)?
+            }
+            _ => {}
+        }
+        self.rewrite(inst, Op::CompositeExtract, &with_path(composite, path))
+    }
+
+    fn zero(&mut self, ty: Type) -> Inst {
+        match self.editor.op(ty) {
+            Op::TypeBool | Op::TypeInt | Op::TypeFloat => self.editor.constant(ty, 0),
+            _ => self.editor.intern(Op::ConstantNull, Some(ty), &[]),
+        }
+    }
+
+    pub(super) fn dynamic_lane(&mut self, inst: Inst) -> Option<Change> {
+        let lanes = self.editor.lanes(self.editor.type_of(self.editor.id_at(inst, 0)?)?);
+        let lane =
+            self.editor.constant_u32(self.editor.ids(inst).next_back()?).filter(|&lane| lane < lanes && lanes > 1)?;
+        match *self.editor.operands(inst) {
+            [vector, _] => self.rewrite(inst, Op::CompositeExtract, operands![vector, lane]),
+            [vector, object, _] => self.rewrite(inst, Op::CompositeInsert, operands![object, vector, lane]),
+            _ => None,
+        }
+    }
+
+    pub(super) fn composite(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        // The last of a chain of inserts decides for all.
+        let is_overwritten = self
+            .editor
+            .only_user(inst)
+            .and_then(|user| self.editor.view(user))
+            .is_some_and(|it: Insert| it.composite == inst);
+        match (self.editor.op(inst), self.editor.op(ty)) {
+            (Op::CompositeInsert, _) if is_overwritten => self.needless_insert(inst),
+            (_, Op::TypeVector) => self.regroup_lanes(inst, ty),
+            (Op::CompositeInsert, _) => self.needless_insert(inst).or_else(|| self.inserts_to_construct(inst, ty)),
+            (Op::CompositeConstruct, _) => self.constant_construct(inst, ty).or_else(|| self.reassembled(inst, ty)),
+            _ => None,
+        }
+    }
+
+    fn needless_insert(&self, inst: Inst) -> Option<Change> {
+        let Insert { object, composite, indices, .. } = self.editor.view(inst)?;
+        let puts_back =
+            self.editor.view(object).is_some_and(|it: Extract| (it.composite, it.indices) == (composite, indices));
+        (puts_back || self.editor.op(object) == Op::Undef).then_some(Change::Equals(composite))
+    }
+
+    fn inserts_to_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let count = self.editor.part_count(ty).filter(|&count| count <= MOST_STEPS)?;
+        let mut parts = SmallVec::<[Option<Inst>; 8]>::from_elem(None, count as usize);
+        let mut base = inst;
+        while let Some(Insert { object, composite, indices, .. }) = self.editor.view(base)
+            && indices.len() == 1
+            && (base == inst || self.editor.only_user(base).is_some())
+        {
+            parts.get_mut(indices.get(0)? as usize)?.get_or_insert(object);
+            base = composite;
+        }
+        let is_base_cheap = count <= 4 || self.editor.only_user(base).is_some() || self.editor.op(base) == Op::Undef;
+        let mut operands = Operands::new();
+        for (index, part) in (0..).zip(parts) {
+            let part_type = self.editor.part_type(ty, index)?;
+            operands.push(match (part, step(self.editor, base, &[index])) {
+                (Some(part), _) => part.into(),
+                (None, Some(Found::Part(part, path))) if path.is_empty() && is_base_cheap => part.into(),
+                (None, Some(Found::Undefined)) if count <= 8 && is_plain(self.editor, part_type) => {
+                    self.editor.undef(part_type).into()
+                }
+                _ => return None,
+            });
+        }
+        self.rewrite(inst, Op::CompositeConstruct, &operands)
+    }
+
+    fn constant_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let editor = &mut *self.editor;
+        let is_constant = editor.ids(inst).all(|part| is_known(editor, part)) && is_plain(editor, ty);
+        let parts = is_constant.then(|| Operands::from_slice(editor.operands(inst)))?;
+        Some(Change::Equals(editor.intern(Op::ConstantComposite, Some(ty), &parts)))
+    }
+
+    /// A composite made of all the parts of another, in order.
+    fn reassembled(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let editor = &*self.editor;
+        let Extract { composite, indices, .. } = editor.view(editor.id_at(inst, 0)?)?;
+        let (_, prefix) = indices.0.split_last()?;
+        let is_part = |(index, part): (u32, Inst)| {
+            editor.view(part).is_some_and(|it: Extract| {
+                it.composite == composite && it.indices.0.split_last() == Some((&index.into(), prefix))
+            })
+        };
+        (0..).zip(editor.ids(inst)).all(is_part).then_some(())?;
+        let source_type =
+            prefix.iter().try_fold(editor.type_of(composite)?, |ty, index| editor.part_type(ty, index.word()?))?;
+        if source_type == ty && prefix.is_empty() {
+            Some(Change::Equals(composite))
+        } else if source_type == ty {
+            let operands = with_path(composite, prefix.iter().filter_map(|index| index.word()));
+            self.rewrite(inst, Op::CompositeExtract, &operands)
+        } else {
+            let matches_logically = matches!(editor.op(ty), Op::TypeStruct | Op::TypeArray)
+                && (editor.op(ty), editor.operands(ty)) == (editor.op(source_type), editor.operands(source_type));
+            (matches_logically && prefix.is_empty() && editor.version() >= Version::V1_4 && is_plain(editor, ty))
+                .then_some(())?;
+            self.rewrite(inst, Op::CopyLogical, operands![composite])
+        }
+    }
+}

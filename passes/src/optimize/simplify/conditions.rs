@@ -1,0 +1,59 @@
+//! Branches and selects: what an enclosing branch has decided is a constant.
+
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::view::{BranchConditional, Select};
+use spv_opt_ir::{Inst, Operands, Type, operands};
+
+use super::{Change, Simplifier};
+use crate::optimize::fold::read;
+use crate::optimize::values::Insts;
+
+impl Simplifier<'_> {
+    pub(super) fn learn_outcome(&mut self) -> Option<()> {
+        let &[from] = self.cfg.predecessors(self.here) else { return None };
+        let BranchConditional { condition, if_true, if_false, .. } =
+            self.editor.view(self.editor.last(self.cfg.block(from))?)?;
+        self.tables.outcomes[condition] =
+            (if_true != if_false).then_some((self.cfg.block(self.here), if_true == self.cfg.block(self.here)));
+        None
+    }
+
+    fn outcome(&self, condition: Inst) -> Option<bool> {
+        let (since, holds) = self.tables.outcomes[condition]?;
+        self.dominators.dominates(self.cfg.node(self.editor, since)?, self.here).then_some(holds)
+    }
+
+    pub(super) fn visit_branch(&mut self, branch: Inst) {
+        let Some(BranchConditional { condition, if_true, if_false, weights, .. }) = self.editor.view(branch) else {
+            return;
+        };
+        if let Some((holds, ty)) = self.outcome(condition).zip(self.editor.type_of(condition)) {
+            let constant = self.editor.constant(ty, holds.into());
+            self.editor.set_operand(branch, 0, constant);
+        } else if self.editor.op(condition) == Op::LogicalNot
+            && let Some(opposite) = self.editor.id_at(condition, 0)
+        {
+            let mut swapped = Operands::from_slice(operands![opposite, if_false, if_true]);
+            swapped.extend(weights.0.iter().rev().copied());
+            self.editor.set_operands(branch, &swapped);
+        }
+        self.erase_unused(Insts::from_elem(condition, 1));
+    }
+
+    pub(super) fn select(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let Select { condition, if_true, if_false, .. } = self.editor.view(inst)?;
+        let is_undefined = |value| self.editor.op(value) == Op::Undef;
+        if let Some(holds) = self
+            .outcome(condition)
+            .or(is_undefined(if_false).then_some(true))
+            .or(is_undefined(if_true).then_some(false))
+        {
+            return Some(Change::Equals(if holds { if_true } else { if_false }));
+        }
+        let picks = read(self.editor, condition).filter(|picks| picks.iter().any(|pick| *pick != picks[0]))?;
+        let lanes =
+            (0..).zip(picks).map(|(lane, pick)| lane + if pick.bits() == 0 { self.editor.lanes(ty) } else { 0 });
+        let shuffle: Operands = operands![if_true, if_false].iter().copied().chain(lanes.map(Into::into)).collect();
+        self.rewrite(inst, Op::VectorShuffle, &shuffle)
+    }
+}

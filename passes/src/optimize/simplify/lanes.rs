@@ -1,0 +1,279 @@
+//! Vectors that only move lanes: each lane is traced to its source, and the vector is built again the cheapest way.
+
+use smallvec::SmallVec;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::Extract;
+use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
+
+use super::composites::{Found, step};
+use super::{Change, Simplifier, is_used_only_by};
+use crate::optimize::fold::is_known;
+use crate::optimize::values::{Insts, is_plain};
+
+/// Where a lane can be had. With neither, it is undefined.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Source {
+    scalar: Option<Inst>,
+    lane: Option<(Inst, u32)>,
+}
+
+type Sources = SmallVec<[Source; 4]>;
+
+/// The words of an extract of one lane, and of an insert.
+const EXTRACT: usize = 5;
+const INSERT: usize = 6;
+
+fn moves_lanes(module: &Module, inst: Inst) -> bool {
+    matches!(module.op(inst), Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle)
+}
+
+fn lanes_of(module: &Module, value: Inst) -> u32 {
+    module.type_of(value).map_or(1, |ty| module.lanes(ty))
+}
+
+/// Follows a lane through the instructions that `passes`.
+fn trace(module: &Module, mut vector: Inst, mut lane: u32, passes: impl Fn(Inst) -> bool) -> Source {
+    for _ in 0..32 {
+        match step(module, vector, &[lane]) {
+            Some(Found::Undefined) => return Source::default(),
+            Some(Found::Part(scalar, path)) if path.is_empty() => {
+                let of_vector = |it: Extract| {
+                    Some((it.composite, it.indices.get(0).filter(|_| lanes_of(module, it.composite) > 1)?))
+                };
+                let own_lane = (!passes(vector) || !moves_lanes(module, vector)).then_some((vector, lane));
+                return match module.op(scalar) {
+                    Op::Undef => Source::default(),
+                    _ => Source {
+                        scalar: Some(scalar),
+                        lane: own_lane.or_else(|| module.view(scalar).and_then(of_vector)),
+                    },
+                };
+            }
+            Some(Found::Part(inner, path)) if passes(vector) => (vector, lane) = (inner, path[0]),
+            _ => break,
+        }
+    }
+    Source { scalar: None, lane: Some((vector, lane)) }
+}
+
+/// The instruction, and the moves of lanes that nothing else needs.
+fn with_feeders(module: &Module, inst: Inst) -> Insts {
+    let (mut found, mut next) = (Insts::from_elem(inst, 1), 0);
+    while let Some(&user) = found.get(next).filter(|_| next < 32) {
+        for feeder in module.ids(user).filter(|_| moves_lanes(module, user)) {
+            let is_lane = || module.view(feeder).is_some_and(|it: Extract| lanes_of(module, it.composite) > 1);
+            if (moves_lanes(module, feeder) || is_lane())
+                && is_used_only_by(module, feeder, user)
+                && !found.contains(&feeder)
+            {
+                found.push(feeder);
+            }
+        }
+        next += 1;
+    }
+    found
+}
+
+/// One way to build a vector.
+enum Plan {
+    /// Each part is a whole vector, or the scalar of a lane.
+    Construct(SmallVec<[Result<Inst, Source>; 4]>),
+    /// A shuffle of up to two vectors, of which the second may gather loose constants, and then inserts of the rest.
+    Shuffle { vectors: [Option<Inst>; 2], gathers: bool, is_identity: bool },
+}
+
+struct Planner<'a> {
+    module: &'a Module,
+    ty: Type,
+    sources: &'a [Source],
+    doomed: &'a [Inst],
+}
+
+impl Planner<'_> {
+    /// The words that it takes to have the scalar of a lane.
+    fn scalar_cost(&self, source: Source) -> usize {
+        let is_free = source.scalar.map_or(source.lane.is_none(), |scalar| !self.doomed.contains(&scalar));
+        if is_free { 0 } else { EXTRACT }
+    }
+
+    fn construct(&self) -> Option<(usize, Plan)> {
+        let (mut parts, mut cost, mut at) = (SmallVec::new(), 3, 0);
+        while let Some(&source) = self.sources.get(at) {
+            let whole =
+                source.lane.map(|(vector, _)| (vector, lanes_of(self.module, vector))).filter(|&(vector, count)| {
+                    (0..count).all(|lane| {
+                        self.sources.get(at + lane as usize).is_some_and(|it| it.lane == Some((vector, lane)))
+                    })
+                });
+            let is_repeat = self.sources[..at].contains(&source);
+            cost += 1 + if whole.is_some() || is_repeat { 0 } else { self.scalar_cost(source) };
+            at += whole.map_or(1, |(_, count)| count as usize);
+            parts.push(whole.map(|(vector, _)| vector).ok_or(source));
+        }
+        (parts.len() > 1).then_some((cost, Plan::Construct(parts)))
+    }
+
+    fn shuffle(&self, most_vectors: usize) -> Option<(usize, Plan)> {
+        let mut counts = SmallVec::<[(Inst, usize); 4]>::new();
+        for (vector, _) in self.sources.iter().filter_map(|source| source.lane) {
+            match counts.iter_mut().find(|(other, _)| *other == vector) {
+                Some((_, count)) => *count += 1,
+                None => counts.push((vector, 1)),
+            }
+        }
+        counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let vectors = [0, 1].map(|index| counts.get(index).filter(|_| index < most_vectors).map(|&(vector, _)| vector));
+        let first = vectors[0]?;
+        let gathers = most_vectors == 2
+            && vectors[1].is_none()
+            && self.sources.iter().any(|&it| is_loose_constant(self.module, it));
+        let is_in_place = |(at, source): (u32, &Source)| source.lane.is_none_or(|lane| lane.0 != first || lane.1 == at);
+        let is_identity = vectors[1].is_none()
+            && !gathers
+            && self.module.type_of(first) == Some(self.ty)
+            && (0..).zip(self.sources).all(is_in_place);
+        let rest = self.sources.iter().filter(|&&source| needs_insert(self.module, source, vectors, gathers));
+        let shuffle = if is_identity { 0 } else { 5 + self.sources.len() + 4 * usize::from(gathers) };
+        Some((
+            shuffle + rest.map(|&source| INSERT + self.scalar_cost(source)).sum::<usize>(),
+            Plan::Shuffle { vectors, gathers, is_identity },
+        ))
+    }
+
+    fn best(&self) -> Option<(usize, Plan)> {
+        [self.shuffle(1), self.shuffle(2), self.construct()].into_iter().flatten().min_by_key(|&(cost, _)| cost)
+    }
+}
+
+fn is_loose_constant(module: &Module, source: Source) -> bool {
+    source.lane.is_none() && source.scalar.is_some_and(|scalar| is_known(module, scalar))
+}
+
+fn needs_insert(module: &Module, source: Source, vectors: [Option<Inst>; 2], gathers: bool) -> bool {
+    let is_shuffled = source.lane.is_some_and(|(vector, _)| vectors.contains(&Some(vector)));
+    !(is_shuffled || source == Source::default() || gathers && is_loose_constant(module, source))
+}
+
+impl Simplifier<'_> {
+    pub(super) fn regroup_lanes(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let module: &Module = self.editor;
+        is_plain(module, ty).then_some(())?;
+        let doomed = with_feeders(module, inst);
+        let trace_all = |passes: &dyn Fn(Inst) -> bool| {
+            (0..module.lanes(ty)).map(|lane| trace(module, inst, lane, passes)).collect::<Sources>()
+        };
+        let (far, near) = (trace_all(&|_| true), trace_all(&|it| doomed.contains(&it)));
+        if far.iter().all(|&source| source.scalar.map_or(source.lane.is_none(), |scalar| is_known(module, scalar))) {
+            return Some(Change::Equals(self.constant_vector(ty, &far)));
+        }
+        let plan =
+            |sources| Planner { module, ty, sources, doomed: &doomed }.best().map(|(cost, plan)| (cost, plan, sources));
+        let plans = plan(&far[..]).into_iter().chain(plan(&near[..]).filter(|_| near != far));
+        let (cost, plan, sources) = plans.min_by_key(|&(cost, ..)| cost)?;
+        // At the same cost, a lone instruction can still reach past its operands.
+        let present = doomed.iter().map(|&it| module.word_count(it)).sum();
+        let stays_alone = doomed.len() == 1 && module.op(inst) == Op::VectorShuffle;
+        (cost < present || cost == present && stays_alone).then_some(())?;
+        match plan {
+            Plan::Construct(parts) => self.build_construct(inst, ty, &parts),
+            Plan::Shuffle { vectors, gathers, is_identity } => {
+                self.build_shuffle(inst, ty, sources, vectors, gathers, is_identity)
+            }
+        }
+    }
+
+    fn constant_vector(&mut self, ty: Type, sources: &[Source]) -> Inst {
+        let Some(filler) = sources.iter().find_map(|source| source.scalar) else { return self.editor.undef(ty) };
+        let lanes: Operands = sources.iter().map(|source| source.scalar.unwrap_or(filler).into()).collect();
+        self.editor.intern(Op::ConstantComposite, Some(ty), &lanes)
+    }
+
+    fn scalar_of(&mut self, inst: Inst, ty: Type, source: Source) -> Option<Inst> {
+        let element = self.editor.scalar_type(ty);
+        source.scalar.or_else(|| {
+            source
+                .lane
+                .map(|(vector, lane)| self.value_before(inst, Op::CompositeExtract, element, operands![vector, lane]))
+        })
+    }
+
+    fn build_construct(&mut self, inst: Inst, ty: Type, parts: &[Result<Inst, Source>]) -> Option<Change> {
+        let mut values = SmallVec::<[Option<Inst>; 4]>::new();
+        for (at, &part) in parts.iter().enumerate() {
+            let repeated = parts[..at].iter().position(|&earlier| earlier == part).map(|earlier| values[earlier]);
+            values.push(repeated.unwrap_or_else(|| part.map_or_else(|source| self.scalar_of(inst, ty, source), Some)));
+        }
+        let element = self.editor.scalar_type(ty);
+        let filler = values.iter().flatten().copied().find(|&value| self.editor.type_of(value) == Some(element));
+        let operands: Operands = values
+            .into_iter()
+            .map(|value| value.or(filler).unwrap_or_else(|| self.editor.undef(element)).into())
+            .collect();
+        self.rewrite(inst, Op::CompositeConstruct, &operands)
+    }
+
+    fn build_shuffle(
+        &mut self,
+        inst: Inst,
+        ty: Type,
+        sources: &[Source],
+        vectors: [Option<Inst>; 2],
+        gathers: bool,
+        is_identity: bool,
+    ) -> Option<Change> {
+        let first = vectors[0]?;
+        let offset = lanes_of(self.editor, first);
+        let mut steps = SmallVec::<[(Op, Operands); 2]>::new();
+        if !is_identity {
+            let mut second = vectors[1].unwrap_or(first);
+            let constants: Sources = sources
+                .iter()
+                .map(|&it| if is_loose_constant(self.editor, it) { it } else { Source::default() })
+                .collect();
+            if gathers {
+                second = self.constant_vector(ty, &constants);
+            }
+            let pick = |(at, source): (u32, &Source)| match source.lane {
+                Some((vector, lane)) if vector == first => lane,
+                Some((vector, lane)) if vector == second => offset + lane,
+                None if gathers => offset + at,
+                _ => 0,
+            };
+            let picks = (0..).zip(sources).map(pick).map(Operand::Word);
+            steps.push((Op::VectorShuffle, operands![first, second].iter().copied().chain(picks).collect()));
+        }
+        for (at, &source) in (0u32..).zip(sources) {
+            if needs_insert(self.editor, source, vectors, gathers) {
+                steps.push((Op::CompositeInsert, operands![self.scalar_of(inst, ty, source)?, first, at].into()));
+            }
+        }
+
+        let (mut vector, count) = (first, steps.len());
+        for (index, (op, mut operands)) in steps.into_iter().enumerate() {
+            if op == Op::CompositeInsert {
+                operands[1] = vector.into();
+            }
+            if index + 1 == count {
+                return self.rewrite(inst, op, &operands);
+            }
+            vector = self.value_before(inst, op, ty, &operands);
+        }
+        Some(Change::Equals(first))
+    }
+
+    /// A product with a vector of one scalar needs no such vector.
+    pub(super) fn scale_by_splat(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let (module, lanes): (&Module, _) = (self.editor, self.editor.lanes(ty));
+        let &[Operand::Id(a), Operand::Id(b)] = module.operands(inst).get(..).filter(|_| lanes > 1)? else {
+            return None;
+        };
+        let splat = |vector| {
+            let source = moves_lanes(module, vector).then(|| trace(module, vector, 0, |_| true))?;
+            let pays = source.scalar.is_some() || module.only_user(vector).is_some();
+            (pays && (1..lanes).all(|lane| trace(module, vector, lane, |_| true) == source)).then_some(source)
+        };
+        let (vector, source) = splat(b).map(|source| (a, source)).or_else(|| Some((b, splat(a)?)))?;
+        let scalar = self.scalar_of(inst, ty, source)?;
+        self.rewrite(inst, Op::VectorTimesScalar, operands![vector, scalar])
+    }
+}

@@ -1,0 +1,259 @@
+//! The simplifier: one walk of the dominator tree that folds, rewrites, numbers values, forwards memory and takes
+//! constant branches. Each instruction sees its operands simplified, and code behind a dead edge is never looked at.
+
+mod casts;
+mod composites;
+mod conditions;
+mod lanes;
+mod matcher;
+mod memory;
+mod numbering;
+mod phis;
+mod pointers;
+mod rules;
+#[cfg(test)]
+mod rules_tests;
+
+use spv_opt_ir::analysis::{Cfg, Dominators, Node, NodeMap};
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, Position, Type};
+
+use super::facts::Facts;
+use super::flow::{fold_branch, prune, taken_target};
+use super::fold::{fold, is_known};
+use super::spec_constants::fold_spec_constants;
+use super::values::{Insts, is_removable, replace_value};
+use crate::{Context, Effects, Pass, Refusal};
+use memory::Memory;
+use numbering::{Numbering, Traits};
+
+pub(crate) const SIMPLIFY: Pass = Pass::built_in(
+    "simplify",
+    "Folds constants and branches, applies rules, numbers values, forwards loads",
+    |editor, cx| simplify(editor, cx, false),
+)
+.incremental();
+
+pub(crate) const SIMPLIFY_FOR_SIZE: Pass =
+    Pass::built_in("simplify-for-size", "The same, and computes once what several branches compute", |editor, cx| {
+        simplify(editor, cx, true)
+    })
+    .incremental();
+
+/// What an instruction can become.
+enum Change {
+    /// It has been rewritten in place, and may simplify further.
+    Rewritten,
+    /// This value equals it.
+    Equals(Inst),
+}
+
+/// What is kept from one function to the next, to save allocations.
+#[derive(Default)]
+struct Tables {
+    numbering: Numbering,
+    memory: Memory,
+    /// For a condition, the latest block that only one of its values leads to.
+    outcomes: InstMap<Option<(Block, bool)>>,
+    dead: Vec<Inst>,
+}
+
+struct Simplifier<'a> {
+    editor: &'a mut Editor,
+    facts: &'a Facts,
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    tables: &'a mut Tables,
+    states: NodeMap<State>,
+    /// The block that the walk is in.
+    here: Node,
+    for_size: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unseen,
+    Reached,
+    Done,
+    Dead,
+}
+
+fn simplify(editor: &mut Editor, cx: &mut Context, for_size: bool) -> Result<(), Refusal> {
+    if cx.last_run.is_none() {
+        fold_spec_constants(editor, cx)?;
+    }
+    let facts = cx.facts(editor);
+    let mut tables = Tables::default();
+    for function in cx.edited_functions(editor) {
+        let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
+        let states = NodeMap::new(&cfg, State::Unseen);
+        let (cfg, dominators, facts, tables) = (&*cfg, &*dominators, &*facts, &mut tables);
+        Simplifier { editor, facts, cfg, dominators, tables, states, here: Node::ENTRY, for_size }.run(function);
+    }
+    Ok(())
+}
+
+impl Simplifier<'_> {
+    fn run(&mut self, function: Func) {
+        let before = self.editor.cfg_edited(function);
+        self.tables.numbering.clear();
+        self.tables.memory.start_function(self.cfg);
+        self.states[Node::ENTRY] = State::Reached;
+        for &node in self.dominators.preorder() {
+            self.here = node;
+            // In an irreducible graph, the edge that reaches a block can come later in the walk.
+            let may_lead_here = |&from: &Node| {
+                matches!(self.states[from], State::Unseen | State::Reached)
+                    && self.cfg.is_reachable(from)
+                    && !self.dominators.dominates(node, from)
+            };
+            if self.states[node] == State::Reached || self.cfg.predecessors(node).iter().any(may_lead_here) {
+                self.visit_block();
+            } else {
+                self.states[node] = State::Dead;
+            }
+        }
+        if self.editor.cfg_edited(function) != before {
+            prune(self.editor, function);
+        }
+    }
+
+    fn visit_block(&mut self) {
+        let block = self.cfg.block(self.here);
+        self.enter_memory();
+        self.learn_outcome();
+        let mut cursor = self.editor.cursor(block);
+        while let Some(inst) = cursor.next(self.editor) {
+            self.visit(inst);
+        }
+        if let Some(taken) = taken_target(self.editor, block) {
+            fold_branch(self.editor, block, taken);
+        }
+        self.leave_memory();
+        self.states[self.here] = State::Done;
+        for next in self.editor.successors(block).filter_map(|next| self.cfg.node(self.editor, next)) {
+            if self.states[next] == State::Unseen {
+                self.states[next] = State::Reached;
+            }
+        }
+    }
+
+    fn visit(&mut self, inst: Inst) {
+        match self.editor.op(inst) {
+            Op::Variable | Op::Branch | Op::SelectionMerge | Op::LoopMerge => {}
+            Op::Load => self.visit_load(inst),
+            Op::Store => self.visit_store(inst),
+            Op::BranchConditional => self.visit_branch(inst),
+            _ => match Effects::of(self.editor, inst) {
+                effects if effects.intersects(Effects::READS | Effects::WRITES) => {
+                    self.visit_other_access(inst, effects)
+                }
+                effects => self.visit_value(inst, effects),
+            },
+        }
+    }
+
+    fn visit_value(&mut self, inst: Inst, mut effects: Effects) {
+        if !self.editor.is_used(inst) {
+            return self.erase(inst);
+        }
+        let Some(traits) = Traits::of(self.editor, inst) else { return };
+        // Every rewrite makes an expression smaller; the bound only guards against a mistake in that.
+        for _ in 0..8 {
+            let operands: Insts = self.editor.ids(inst).collect();
+            match self.improve(inst) {
+                Some(Change::Equals(value)) => return self.replace(inst, value),
+                Some(Change::Rewritten) => self.erase_unused(operands),
+                None => break,
+            }
+            effects = Effects::of(self.editor, inst);
+        }
+        self.number(inst, traits, effects);
+    }
+
+    fn improve(&mut self, inst: Inst) -> Option<Change> {
+        let ty = self.editor.type_of(inst)?;
+        match self.editor.op(inst) {
+            Op::Phi => self.phi(inst, ty),
+            Op::Undef => Some(Change::Equals(self.editor.undef(ty))),
+            Op::CopyObject => {
+                self.editor.id_at(inst, 0).filter(|&it| self.editor.type_of(it) == Some(ty)).map(Change::Equals)
+            }
+            Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(inst, ty),
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.pointer_chain(inst),
+            Op::Image => self.image(inst, ty),
+            Op::CompositeExtract => self.extract(inst, ty),
+            Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle => self.composite(inst, ty),
+            Op::VectorExtractDynamic | Op::VectorInsertDynamic => self.dynamic_lane(inst),
+            Op::Transpose | Op::CopyLogical => self.double_conversion(inst, ty),
+            op => {
+                let last = self.editor.ids(inst).next_back()?;
+                if is_known(self.editor, last)
+                    && let Some(value) = self.fold(inst)
+                {
+                    return Some(Change::Equals(value));
+                }
+                match op {
+                    Op::Bitcast => self.bitcast(inst, ty),
+                    Op::Select => self.select(inst, ty),
+                    Op::FMul => self.scale_by_splat(inst, ty),
+                    _ => self.bypass_sign_casts(inst),
+                }
+                .or_else(|| self.apply_rules(inst, ty))
+            }
+        }
+    }
+
+    fn fold(&mut self, inst: Inst) -> Option<Inst> {
+        let liberties = self.facts.liberties(self.editor, inst);
+        fold(self.editor, inst, liberties)
+    }
+
+    fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Option<Change> {
+        let before = self.editor.now();
+        self.editor.rewrite(inst, op, operands);
+        (self.editor.now() != before).then_some(Change::Rewritten)
+    }
+
+    /// Adds a value right before `inst`.
+    fn value_before(&mut self, inst: Inst, op: Op, ty: Type, operands: &[Operand]) -> Inst {
+        self.editor.value(Position::Before(inst), op, ty, operands)
+    }
+
+    fn replace(&mut self, old: Inst, new: Inst) {
+        replace_value(self.editor, old, new);
+        self.erase(old);
+    }
+
+    /// Erases an instruction with what only it used, so that use counts are true for the rules that read them.
+    fn erase(&mut self, inst: Inst) {
+        self.editor.erase(inst);
+        self.erase_unused(self.editor.ids(inst).collect());
+    }
+
+    fn erase_unused(&mut self, candidates: Insts) {
+        let dead = &mut self.tables.dead;
+        dead.extend(candidates.into_iter().filter(|&inst| !self.editor.is_used(inst)));
+        while let Some(inst) = dead.pop() {
+            let editor = &mut *self.editor;
+            if !editor.is_erased(inst) && editor.block_of(inst).is_some() && is_removable(editor, self.facts, inst) {
+                editor.erase(inst);
+                dead.extend(editor.ids(inst).filter(|&operand| !editor.is_used(operand)));
+            }
+        }
+    }
+
+    fn node_of(&self, inst: Inst) -> Option<Node> {
+        self.cfg.node(self.editor, self.editor.block_of(inst)?)
+    }
+
+    /// Whether a value can be used at the end of a block.
+    fn is_available(&self, value: Inst, at: Node) -> bool {
+        self.node_of(value).is_none_or(|home| self.dominators.dominates(home, at))
+    }
+}
+
+/// Whether nothing but `user` uses a value of a block, however many times.
+fn is_used_only_by(module: &Module, value: Inst, user: Inst) -> bool {
+    module.block_of(value).is_some() && module.users(value).all(|each| each == user)
+}

@@ -1,0 +1,34 @@
+//! Phis that have no choice to make.
+
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::view::Phi;
+use spv_opt_ir::{Inst, Type};
+
+use super::{Change, Simplifier, State};
+use crate::optimize::values::is_plain;
+
+impl Simplifier<'_> {
+    pub(super) fn phi(&mut self, phi: Inst, ty: Type) -> Option<Change> {
+        let (mut only, mut is_partly_undefined) = (None, false);
+        for (value, from) in self.editor.view::<Phi>(phi)?.incoming() {
+            let is_taken = self
+                .cfg
+                .node(self.editor, from)
+                .is_some_and(|from| self.cfg.is_reachable(from) && self.states[from] != State::Dead);
+            if self.editor.op(value) == Op::Undef {
+                is_partly_undefined |= is_taken;
+            } else if is_taken && value != phi && *only.get_or_insert(value) != value {
+                return None;
+            }
+        }
+        match only {
+            // A value that comes along every edge dominates the phi. Otherwise that has to be checked.
+            Some(value) if is_partly_undefined => {
+                self.is_available(value, self.dominators.parent(self.here)?).then_some(value)
+            }
+            Some(value) => Some(value),
+            None => is_plain(self.editor, ty).then(|| self.editor.undef(ty)),
+        }
+        .map(Change::Equals)
+    }
+}

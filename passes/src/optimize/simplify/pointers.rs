@@ -1,0 +1,56 @@
+//! Access chains and handles.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{AccessChain, PtrAccessChain, SampledImage};
+use spv_opt_ir::{Inst, Operand, Operands, Type};
+
+use super::numbering::Traits;
+use super::{Change, Simplifier};
+use crate::optimize::values::inherit_non_uniform;
+
+/// Well below the limit of 255, and it keeps a long chain of chains linear.
+const MOST_INDICES: usize = 16;
+
+impl Simplifier<'_> {
+    pub(super) fn access_chain(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let AccessChain { base, indices, .. } = self.editor.view(inst)?;
+        if indices.is_empty() {
+            return (self.editor.type_of(base) == Some(ty)).then_some(Change::Equals(base));
+        }
+        let is_joinable = self
+            .editor
+            .view::<AccessChain>(base)
+            .is_some_and(|inner| inner.indices.len() + indices.len() <= MOST_INDICES);
+        if !is_joinable || Traits::of(self.editor, base).is_none() || !self.pays_to_join(base) {
+            return self.bypass_sign_casts(inst);
+        }
+        let joined: Operands = self.editor.operands(base).iter().chain(indices.0).copied().collect();
+        let op = if self.editor.op(base) == self.editor.op(inst) { self.editor.op(inst) } else { Op::AccessChain };
+        inherit_non_uniform(self.editor, base, inst);
+        self.rewrite(inst, op, &joined)
+    }
+
+    /// Whether the chain goes if each of its users repeats its indices, and that takes no more words.
+    fn pays_to_join(&self, chain: Inst) -> bool {
+        let most_users = self.editor.word_count(chain) / (self.editor.operands(chain).len() - 1).max(1);
+        let mut users = self.editor.users(chain);
+        users.by_ref().take(most_users).all(|user| self.editor.view::<AccessChain>(user).is_some())
+            && users.next().is_none()
+    }
+
+    /// Element 0 is where the base points already.
+    pub(super) fn pointer_chain(&mut self, inst: Inst) -> Option<Change> {
+        let PtrAccessChain { base, element, indices, .. } = self.editor.view(inst)?;
+        self.editor.constant_bits(element).filter(|&bits| bits == 0)?;
+        let op = if self.editor.op(inst) == Op::PtrAccessChain { Op::AccessChain } else { Op::InBoundsAccessChain };
+        let operands: Operands = [Operand::Id(base)].iter().chain(indices.0).copied().collect();
+        self.rewrite(inst, op, &operands)
+    }
+
+    pub(super) fn image(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let combined = self.editor.id_at(inst, 0)?;
+        let SampledImage { image, .. } = self.editor.view(combined)?;
+        let fits = self.editor.type_of(image) == Some(ty) && !self.editor.is_decorated(combined);
+        fits.then_some(Change::Equals(image))
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs every rule in the interpreter.

@@ -1,0 +1,150 @@
+//! Splits local structs and arrays that are indexed by constants into a variable for each part.
+
+use rustc_hash::FxHashMap;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{AccessChain, CopyMemory, Load, Store};
+use spv_opt_ir::{Editor, Func, Inst, Module, Operands, Position, Type, Use, operands};
+
+use super::facts::Facts;
+use super::values::{Insts, is_ordinary_access, is_plain, replace_value};
+use crate::{Context, Pass, Refusal};
+
+pub(crate) const SPLIT_AGGREGATES: Pass =
+    Pass::built_in("split-aggregates", "Splits local structs and arrays into their parts", split_aggregates)
+        .incremental();
+
+/// A larger aggregate is split only if it is never copied as a whole, which takes an instruction for each part.
+const MOST_COPIED_PARTS: u32 = 64;
+
+fn split_aggregates(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let facts = cx.facts(editor);
+    for function in cx.edited_functions(editor) {
+        let mut pending: Vec<Inst> = editor.local_variables(function).collect();
+        while let Some(variable) = pending.pop() {
+            if let Some((ty, count)) = splittable(editor, &facts, variable) {
+                let mut parts =
+                    Parts { function, variable, ty, count, variables: FxHashMap::default(), made: &mut pending };
+                parts.split(editor);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn splittable(module: &Module, facts: &Facts, variable: Inst) -> Option<(Type, u32)> {
+    let ty = module.pointee_of(variable).filter(|&ty| matches!(module.op(ty), Op::TypeStruct | Op::TypeArray))?;
+    let count = module.part_count(ty).filter(|_| !facts.is_volatile(module, variable))?;
+    let initializer = module.id_at(variable, 1);
+    let (mut is_indexed, mut is_copied) = (false, false);
+    for Use { user, operand, .. } in module.uses(variable) {
+        let operands = module.operands(user);
+        match (module.op(user), operand?) {
+            (Op::AccessChain | Op::InBoundsAccessChain, 0) => {
+                module.constant_u32(module.id_at(user, 1)?).filter(|&index| index < count)?;
+                is_indexed = true;
+                stays_within_part(module, user).then_some(())?;
+            }
+            (Op::Load, 0) if is_ordinary_access(&operands[1..]) => is_copied = true,
+            (Op::Store, 0)
+                if is_ordinary_access(&operands[2..]) && module.type_of(module.id_at(user, 1)?) == Some(ty) =>
+            {
+                is_copied = true
+            }
+            (Op::CopyMemory, _) if operands.len() == 2 => is_copied = true,
+            _ => return None,
+        }
+    }
+    // What is only ever copied whole is better off as one value, unless it holds handles, which have to come apart.
+    let pays = (is_indexed || !is_plain(module, ty)) && (!is_copied || count <= MOST_COPIED_PARTS);
+    let can_initialize = initializer.is_none_or(|it| matches!(module.op(it), Op::ConstantComposite | Op::ConstantNull));
+    (pays && can_initialize).then_some((ty, count))
+}
+
+/// With addresses, a pointer to one part can be moved on to the next.
+fn stays_within_part(module: &Module, chain: Inst) -> bool {
+    !module.has_capability(Capability::Addresses)
+        || module.uses(chain).all(|at| at.operand == Some(0) && matches!(module.op(at.user), Op::Load | Op::Store))
+}
+
+struct Parts<'a> {
+    function: Func,
+    variable: Inst,
+    ty: Type,
+    count: u32,
+    variables: FxHashMap<u32, (Inst, Type)>,
+    made: &'a mut Vec<Inst>,
+}
+
+impl Parts<'_> {
+    fn split(&mut self, editor: &mut Editor) {
+        while let Some(user) = { editor.users(self.variable).next() } {
+            let at = Position::Before(user);
+            if let Some(AccessChain { indices, .. }) = editor.view(user) {
+                let mut rest = Operands::from_slice(indices.0);
+                let index = indices.get(0).and_then(|index| editor.constant_u32(index)).unwrap_or(0);
+                let (part, _) = self.part(editor, index);
+                rest[0] = part.into();
+                match rest.len() {
+                    1 if editor.type_of(user) == editor.type_of(part) => replace_value(editor, user, part),
+                    _ => editor.set_operands(user, &rest),
+                }
+            } else if editor.view::<Load>(user).is_some() {
+                let indices = 0..self.count;
+                let load = |index| {
+                    let (part, ty) = self.part(editor, index);
+                    editor.value(at, Op::Load, ty, operands![part]).into()
+                };
+                let parts: Operands = indices.map(load).collect();
+                editor.rewrite(user, Op::CompositeConstruct, &parts);
+            } else if let Some(Store { object, .. }) = editor.view(user) {
+                for index in 0..self.count {
+                    let (part, ty) = self.part(editor, index);
+                    let value = editor.value(at, Op::CompositeExtract, ty, operands![object, index]);
+                    editor.insert(at, Op::Store, None, operands![part, value]);
+                }
+                editor.erase(user);
+            } else if let Some(CopyMemory { target, source, .. }) = editor.view(user) {
+                let value = editor.value(at, Op::Load, self.ty, operands![source]);
+                editor.rewrite(user, Op::Store, operands![target, value]);
+            }
+        }
+        editor.erase(self.variable);
+    }
+
+    /// The variable of one part, made on first use.
+    fn part(&mut self, editor: &mut Editor, index: u32) -> (Inst, Type) {
+        if let Some(&part) = self.variables.get(&index) {
+            return part;
+        }
+        let ty = editor.part_type(self.ty, index).expect("the index is in range");
+        let part = editor.add_local(self.function, ty);
+        if let Some(whole) = editor.id_at(self.variable, 1) {
+            let value =
+                editor.id_at(whole, index as usize).unwrap_or_else(|| editor.intern(Op::ConstantNull, Some(ty), &[]));
+            editor.set_operands(part, operands![StorageClass::Function, value]);
+        }
+        if editor.has_decoration(self.variable, Decoration::RelaxedPrecision) && editor.op(ty) != Op::TypeBool {
+            editor.decorate(part, Decoration::RelaxedPrecision, &[]);
+        }
+        if editor.storage_class(editor.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer) {
+            editor.decorate(part, Decoration::AliasedPointer, &[]);
+        }
+        self.declare(editor, part, index);
+        self.variables.insert(index, (part, ty));
+        self.made.push(part);
+        (part, ty)
+    }
+
+    /// Tells a debugger which part of the source's variable this is. Only the non-semantic set can say that.
+    fn declare(&self, editor: &mut Editor, part: Inst, index: u32) {
+        let is_declaration =
+            |&user: &Inst| editor.is_non_semantic(user) && matches!(editor.debug_op(user), Some((DebugOp::Declare, _)));
+        for declaration in editor.notes(self.variable).map(|note| note.user).filter(is_declaration).collect::<Insts>() {
+            let copy = editor
+                .copy(declaration, Position::Before(declaration), |id| if id == self.variable { part } else { id });
+            let mut operands = Operands::from_slice(editor.operands(copy));
+            operands.push(editor.u32_constant(index).into());
+            editor.set_operands(copy, &operands);
+        }
+    }
+}

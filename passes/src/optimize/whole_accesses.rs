@@ -1,0 +1,136 @@
+//! Prepares a variable for `ssa`: an access to a part becomes an access to the whole, with an extract or insert.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{AccessChain, CopyMemory, Store};
+use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type, Use, operands};
+
+use super::facts::Facts;
+use super::values::{Insts, Path, is_ordinary_access};
+
+/// How deep chains on chains are followed.
+const MOST_NESTED_CHAINS: u32 = 8;
+
+/// Where a pointer leads within its variable.
+#[derive(Clone)]
+struct Part {
+    path: Path,
+    /// The type that the path leads to.
+    ty: Type,
+    /// A lane of that type, a vector, which is chosen at run time.
+    lane: Option<Inst>,
+}
+
+impl Part {
+    fn whole(ty: Type) -> Part {
+        Part { path: Path::new(), ty, lane: None }
+    }
+
+    fn follow(&self, module: &Module, chain: Inst) -> Option<Part> {
+        let mut part = self.clone();
+        for index in module.view::<AccessChain>(chain)?.indices.iter() {
+            let count = module.part_count(part.ty).filter(|_| part.lane.is_none())?;
+            match module.constant_u32(index) {
+                Some(index) if index < count => {
+                    part.path.push(index);
+                    part.ty = module.part_type(part.ty, index)?;
+                }
+                None if module.op(part.ty) == Op::TypeVector => part.lane = Some(index),
+                _ => return None,
+            }
+        }
+        Some(part)
+    }
+}
+
+/// Whether a variable is only loaded and stored, as a whole or in parts that an extract can name.
+pub(super) fn is_promotable(module: &Module, facts: &Facts, variable: Inst) -> bool {
+    let Some(ty) = module.pointee_of(variable).filter(|_| module.op(variable) == Op::Variable) else { return false };
+    !facts.is_volatile(module, variable) && is_only_accessed(module, variable, &Part::whole(ty), 0)
+}
+
+fn is_only_accessed(module: &Module, pointer: Inst, part: &Part, depth: u32) -> bool {
+    module.uses(pointer).all(|Use { user, operand, .. }| match (module.op(user), operand, module.operands(user)) {
+        (Op::Load, Some(0), [_, access @ ..]) => {
+            is_ordinary_access(access) && module.type_of(user) == module.pointee_of(pointer)
+        }
+        (Op::Store, Some(0), &[_, Operand::Id(object), ref access @ ..]) => {
+            is_ordinary_access(access) && module.type_of(object) == module.pointee_of(pointer)
+        }
+        (Op::CopyMemory, _, &[Operand::Id(target), Operand::Id(source)]) => {
+            module.pointee_of(target) == module.pointee_of(source)
+        }
+        (Op::LifetimeStart | Op::LifetimeStop, ..) => true,
+        (Op::AccessChain | Op::InBoundsAccessChain, Some(0), _) if depth < MOST_NESTED_CHAINS => {
+            part.follow(module, user).is_some_and(|part| is_only_accessed(module, user, &part, depth + 1))
+        }
+        _ => false,
+    })
+}
+
+/// Leaves a [promotable](is_promotable) variable with no uses but loads and stores.
+pub(super) fn make_accesses_whole(editor: &mut Editor, variable: Inst) {
+    if let Some(ty) = editor.pointee_of(variable) {
+        widen_uses(editor, (variable, ty), variable, &Part::whole(ty));
+    }
+}
+
+fn widen_uses(editor: &mut Editor, whole: (Inst, Type), pointer: Inst, part: &Part) {
+    let is_done = |&user: &Inst| pointer == whole.0 && matches!(editor.op(user), Op::Load | Op::Store);
+    for user in editor.users(pointer).filter(|user| !is_done(user)).collect::<Insts>() {
+        if let Some((CopyMemory { target, source, .. }, ty)) = editor.view(user).zip(editor.pointee_of(pointer)) {
+            let value = editor.value(Position::Before(user), Op::Load, ty, operands![source]);
+            editor.rewrite(user, Op::Store, operands![target, value]);
+        }
+    }
+    let is_done = |module: &Module, user: Inst| pointer == whole.0 && matches!(module.op(user), Op::Load | Op::Store);
+    for user in editor.users(pointer).filter(|&user| !is_done(editor, user)).collect::<Insts>() {
+        match editor.op(user) {
+            Op::Load => widen_load(editor, whole, user, part),
+            Op::Store => widen_store(editor, whole, user, part),
+            _ => {
+                if let Some(part) = part.follow(editor, user) {
+                    widen_uses(editor, whole, user, &part);
+                }
+                editor.erase(user);
+            }
+        }
+    }
+}
+
+fn with_path(head: &[Operand], path: &Path) -> Operands {
+    head.iter().copied().chain(path.iter().map(|&index| Operand::Word(index))).collect()
+}
+
+fn extract(editor: &mut Editor, at: Position, whole: Inst, part: &Part) -> Inst {
+    match part.path.is_empty() {
+        true => whole,
+        false => editor.value(at, Op::CompositeExtract, part.ty, &with_path(operands![whole], &part.path)),
+    }
+}
+
+fn widen_load(editor: &mut Editor, (variable, ty): (Inst, Type), load: Inst, part: &Part) {
+    let at = Position::Before(load);
+    let whole = editor.value(at, Op::Load, ty, operands![variable]);
+    match part.lane {
+        Some(lane) => {
+            let vector = extract(editor, at, whole, part);
+            editor.rewrite(load, Op::VectorExtractDynamic, operands![vector, lane]);
+        }
+        None if part.path.is_empty() => editor.rewrite(load, Op::CopyObject, operands![whole]),
+        None => editor.rewrite(load, Op::CompositeExtract, &with_path(operands![whole], &part.path)),
+    }
+}
+
+fn widen_store(editor: &mut Editor, (variable, ty): (Inst, Type), store: Inst, part: &Part) {
+    let Some(Store { object: mut value, .. }) = editor.view(store) else { return };
+    let at = Position::Before(store);
+    let whole = editor.value(at, Op::Load, ty, operands![variable]);
+    if let Some(lane) = part.lane {
+        let vector = extract(editor, at, whole, part);
+        value = editor.value(at, Op::VectorInsertDynamic, part.ty, operands![vector, value, lane]);
+    }
+    if !part.path.is_empty() {
+        value = editor.value(at, Op::CompositeInsert, ty, &with_path(operands![value, whole], &part.path));
+    }
+    editor.set_operands(store, operands![variable, value]);
+}
