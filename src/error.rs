@@ -5,7 +5,7 @@ use std::fmt;
 use spv_opt_ir::ReadError;
 use spv_opt_passes::Failure;
 
-use crate::{Diagnostic, Severity};
+use crate::{Diagnostic, Difference, Severity};
 
 /// Why a job gives no module.
 #[derive(Clone, Debug)]
@@ -31,6 +31,15 @@ pub enum Error {
         /// What it broke.
         diagnostics: Vec<Diagnostic>,
     },
+    /// A pass changed what the module does, as [`Optimizer::verify`](crate::Optimizer::verify) found. That is a bug in
+    /// the pass.
+    #[non_exhaustive]
+    Miscompiled {
+        /// The name of the first pass after which the module differs.
+        pass: &'static str,
+        /// The inputs, and both results.
+        difference: Box<Difference>,
+    },
 }
 
 impl Error {
@@ -40,14 +49,23 @@ impl Error {
             Error::Read(error) => vec![Diagnostic::new(Severity::Error, "unreadable", error.to_string())],
             Error::Invalid(diagnostics) | Error::Refused { diagnostics, .. } => diagnostics.clone(),
             Error::Broken { pass, diagnostics } => {
-                let culprit = if crate::Pass::named(pass).is_some() { "spv-opt" } else { "that pass" };
-                let hint = format!("the module was valid before pass `{pass}`; this is a bug in {culprit}");
+                let hint = format!("the module was valid before pass `{pass}`; this is a bug in {}", culprit(pass));
                 let mut diagnostics = diagnostics.clone();
                 diagnostics.iter_mut().for_each(|each| each.hint = Some(hint.clone()));
                 diagnostics
             }
+            Error::Miscompiled { pass, difference } => {
+                let message = format!("after pass `{pass}`, {difference}");
+                let mut diagnostic = Diagnostic::new(Severity::Error, "miscompiled", message);
+                diagnostic.hint = Some(format!("this is a bug in {}", culprit(pass)));
+                vec![diagnostic]
+            }
         }
     }
+}
+
+fn culprit(pass: &str) -> &'static str {
+    if crate::Pass::named(pass).is_some() { "spv-opt" } else { "that pass" }
 }
 
 impl fmt::Display for Error {

@@ -120,7 +120,7 @@ impl Optimizer {
     fn legalizer(&self) -> Optimizer {
         let mut settings = self.settings.clone();
         (settings.verbose, settings.pass_limit) = (false, None);
-        Optimizer { steps: vec![Step::Legalize], settings }
+        Optimizer { steps: vec![Step::Legalize], settings, ..Optimizer::new() }
     }
 
     /// Found by trying, so that it cannot disagree with the legalizer.

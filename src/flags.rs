@@ -1,5 +1,7 @@
 //! The flags that describe a job, shared by the command, `-Oconfig` files and the C API.
 
+use std::num::NonZeroU32;
+
 use crate::{Checking, Limits, Optimizer, Pass, Preserve, Relax};
 
 /// A flag that adds passes or changes a setting.
@@ -78,6 +80,10 @@ pub static MAIN: &[Flag] = &[
     set("--preserve-spec-constants", |job| job.preserve(Preserve::SPEC_CONSTANTS), "Keep unused specialization constants"),
     set("--skip-validation", |job| job.checking(Checking::Off), "Trust the input and the passes"),
     set("--validate-after-all", |job| job.checking(Checking::Everything), "Validate in full after each pass, not only what changed"),
+    set("--verify", |job| verify(job, |_| {}), "Run the input and the output in the interpreter, and fail if they differ"),
+    parse("--verify-seed", "N", |job, seed| number(seed).map(|seed| verify(job, |options| options.seed = seed)), "Verify on other inputs"),
+    parse("--verify-rounds", "N", |job, count| number(count).map(|count: NonZeroU32| verify(job, |options| options.rounds = count.get())), "Verify on N sets of inputs [default: 16]"),
+    parse("--verify-steps", "N", |job, count| number(count).map(|count| verify(job, |options| options.max_steps = count)), "Verify with up to N instructions in a run [default: 1048576]"),
     parse("--opt-bisect-limit", "N", |job, count| Ok(job.pass_limit(number(count)?)), "Stop after N passes"),
 ];
 
@@ -159,6 +165,11 @@ fn switch_set(job: Optimizer, sets: &str) -> Result<Optimizer, String> {
 fn reconvergence(job: Optimizer, change: &str) -> Result<Optimizer, String> {
     let pass = Pass::named(&format!("{change}-maximal-reconvergence"));
     Ok(job.pass(pass.ok_or_else(|| format!("expected `add` or `remove`, found `{change}`"))?))
+}
+
+fn verify(mut job: Optimizer, change: impl FnOnce(&mut crate::VerifyOptions)) -> Optimizer {
+    change(job.verification.get_or_insert_with(crate::verify::default_options));
+    job
 }
 
 fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {

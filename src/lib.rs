@@ -17,11 +17,13 @@ mod explain;
 pub mod flags;
 mod input;
 mod optimizer;
+mod verify;
 
 pub use error::Error;
 pub use explain::{Declaration, Explanation, Need, UnknownDeclaration};
 pub use input::Input;
 pub use optimizer::{Optimizer, Output};
+pub use spv_opt_interp::{Coverage, Difference, Options as VerifyOptions, Reason as NotVerified, Verdict};
 pub use spv_opt_ir as ir;
 pub use spv_opt_passes::{Checking, Context, Effects, Event, Pass, Preserve, Refusal};
 pub use spv_opt_validate::{Client, Diagnostic, Limits, Relax, Severity, Target, UnknownTarget};

@@ -3,7 +3,10 @@
 use spv_opt_ir::Module;
 use spv_opt_passes::{Failure, Outcome, Settings, pipelines};
 
-use crate::{Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Target};
+use crate::{
+    Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Target, Verdict,
+    VerifyOptions,
+};
 
 /// A sequence of passes with its settings. Build it once and run it on any number of modules, from any thread.
 ///
@@ -12,6 +15,7 @@ use crate::{Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass
 pub struct Optimizer {
     pub(crate) steps: Vec<Step>,
     pub(crate) settings: Settings,
+    pub(crate) verification: Option<VerifyOptions>,
 }
 
 /// Some steps become passes only once the module and all settings are known.
@@ -34,6 +38,8 @@ pub struct Output {
     pub warnings: Vec<Diagnostic>,
     /// Each change and its reason, if the job was [verbose](Optimizer::verbose).
     pub notes: Vec<String>,
+    /// What the interpreter found, if the job was to [verify](Optimizer::verify). It is never `Different`.
+    pub verdict: Option<Verdict>,
 }
 
 impl Output {
@@ -165,10 +171,13 @@ impl Optimizer {
 
     /// Runs the job, and shows `observe` the module before and after each pass.
     pub fn run_observed(&self, input: impl Input, mut observe: impl FnMut(Event)) -> Result<Output, Error> {
-        self.run_module(self.read(input)?, &mut observe)
+        match &self.verification {
+            Some(options) => self.run_verified(self.read(input)?, options, &mut observe),
+            None => self.run_module(self.read(input)?, &mut observe),
+        }
     }
 
-    fn run_module(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
+    pub(crate) fn run_module(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
         let only_shrinks = self.steps.iter().all(|step| matches!(step, Step::ForSize)) && self.has_passes();
         let original = only_shrinks.then(|| module.to_words());
         let passes = self.passes(&module);
@@ -183,7 +192,7 @@ impl Optimizer {
         if let Some(original) = original.filter(|original| original.len() < module.to_words().len()) {
             module = Module::from_words(&original)?;
         }
-        Ok(Output { module, warnings, notes })
+        Ok(Output { module, warnings, notes, verdict: None })
     }
 
     /// Whether the job legalizes, and an invalid module is invalid only in the ways of an HLSL front end.

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use spv_opt::{Diagnostic, Optimizer, Severity};
+use spv_opt::{Diagnostic, Optimizer, Severity, Verdict};
 
 use crate::arguments::Arguments;
 use crate::dot;
@@ -54,6 +54,9 @@ fn try_run(
     let output = output.map_err(|error| error.diagnostics())?;
     output.warnings.iter().for_each(|warning| messages.finding(warning));
     output.notes.iter().for_each(|note| messages.note(note));
+    if let Some(Verdict::Same(coverage)) = &output.verdict {
+        messages.note(&format!("verified: {coverage}"));
+    }
     reports.into_iter().for_each(|reports| reports.finish(&output.module, messages));
 
     let bytes = match &arguments.dot {

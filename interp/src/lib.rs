@@ -1,1 +1,28 @@
-//! A reference interpreter.
+//! A reference interpreter for SPIR-V, and a check that two modules behave alike.
+//!
+//! This crate is a part of `spv-opt`. Depend on that crate, which re-exports what is stable.
+//!
+//! [`compare`] runs both modules on the same generated inputs, round after round. Every value of the first run
+//! carries what a correct implementation could have made of it: the bits that are undefined, and the distance that
+//! permitted float rewrites can explain. The second run has to stay within that. [`run`] runs one module on given
+//! inputs.
+
+mod cells;
+mod compare;
+mod float;
+mod globals;
+mod machine;
+mod math;
+mod ops;
+mod place;
+mod program;
+mod shape;
+mod single;
+mod value;
+mod verdict;
+mod world;
+
+pub use compare::{Options, compare};
+pub use place::Place;
+pub use single::{Outputs, run};
+pub use verdict::{Coverage, Difference, Reason, Verdict};

@@ -1,1 +1,4 @@
 //! Generated SPIR-V programs for tests and benchmarks.
+
+pub mod fixture;
+pub mod random;

@@ -1,5 +1,5 @@
 //! Runs each `tests/files/**/*.spvasm` with the flags of its `; run:` line. The snapshot beside it is the difference
-//! that they make, or the error.
+//! that they make, or the error. The interpreter also compares each output with its input.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,8 +26,8 @@ fn effect(source: &str) -> String {
     let optimizer = Optimizer::new().flags(flags(source)).unwrap();
     let input = optimizer.read(source).unwrap();
     let show = |optimizer: Optimizer| optimizer.run(&input).map(|output| (output.module.disassemble(), output));
-    let (result, checked_in_full) = (show(optimizer.clone()), show(optimizer.checking(Checking::Everything)));
-    assert_eq!(result.is_ok(), checked_in_full.is_ok(), "{:?}", checked_in_full.err());
+    let (result, checked_in_full) = (show(optimizer.clone()), show(optimizer.checking(Checking::Everything).verify()));
+    assert_eq!(result.is_ok(), checked_in_full.is_ok(), "{}", checked_in_full.and(result.clone()).unwrap_err());
     let (text, output) = match result {
         Ok(result) => result,
         Err(error @ spv_opt::Error::Broken { .. }) => panic!("{error}"),

@@ -2,3 +2,5 @@
 
 mod files;
 mod legalize;
+mod miscompilations;
+mod random_programs;

@@ -1,6 +1,7 @@
 //! Development tasks: `cargo xtask --help`.
 
 mod generate;
+mod random;
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +17,8 @@ enum Task {
         /// The Vulkan registry, vk.xml
         registry: PathBuf,
     },
+    /// Optimizes generated programs, and checks that they behave as before
+    Random(random::Arguments),
 }
 
 fn repository() -> &'static Path {
@@ -24,6 +27,7 @@ fn repository() -> &'static Path {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Random(arguments) => random::run(arguments),
         Task::Generate { grammars, registry } => {
             generate::run(&grammars, &registry, &repository().join("grammar/src/generated"))
         }

@@ -1,0 +1,310 @@
+//! Running two modules side by side.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spv_opt_ir::{InstMap, Module};
+
+use crate::cells::Cells;
+use crate::globals::Globals;
+use crate::machine::{Effect, Machine, Outcome, Setup, descriptor_arrays};
+use crate::program::{Entry, Program};
+use crate::value::Scalar;
+use crate::world::World;
+use crate::{Coverage, Difference, Place, Reason, Verdict};
+
+/// The most invocations of a workgroup that run if they need each other, and if they do not.
+const COOPERATING_INVOCATIONS: usize = 1024;
+const INDEPENDENT_INVOCATIONS: usize = 4;
+/// How many times more steps the second module may take before it is said not to end.
+const SLOWDOWN: u64 = 8;
+
+/// How hard [`compare`] tries.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Decides the inputs.
+    pub seed: u64,
+    /// How many sets of inputs each entry point gets. The kinds of input repeat after eight.
+    pub rounds: u32,
+    /// The most instructions in one run, over all its invocations. No further round starts once an entry point has
+    /// had a conclusive run and twice this many steps, or eight times as many without one.
+    pub max_steps: u64,
+    /// Roughly the most bytes that one run allocates.
+    pub max_memory: u64,
+    /// The `SpecId` and bits of each specialization constant that was given a value on the way to the second module.
+    pub specialized: Vec<(u32, u64)>,
+    /// Whether a specialization constant that the second module lacks may have been frozen, and so must keep its
+    /// default. If not, it is varied like the others, which shows a wrongly folded one.
+    pub may_freeze: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            seed: 0,
+            rounds: 16,
+            max_steps: 1 << 20,
+            max_memory: 512 << 20,
+            specialized: Vec::new(),
+            may_freeze: true,
+        }
+    }
+}
+
+/// Whether `after` does what `before` does, or something that `before` leaves open. Both must be valid, or valid but
+/// for legalization.
+pub fn compare(before: &Module, after: &Module, options: &Options) -> Verdict {
+    let (before, after) = (Program::new(before), Program::new(after));
+    let counterparts: FxHashMap<_, _> = after.entries.iter().map(|entry| ((&entry.name, entry.model), entry)).collect();
+    let mut trials = Vec::new();
+    for entry in &before.entries {
+        let Some(counterpart) = counterparts.get(&(&entry.name, entry.model)) else {
+            let missing = Mismatch::new("the list of entry points", "present", "missing");
+            return Verdict::Different(missing.explain(entry, 0, Vec::new()));
+        };
+        let most_invocations = if before.cooperates { COOPERATING_INVOCATIONS } else { INDEPENDENT_INVOCATIONS };
+        trials.push(Trial {
+            entries: [entry, counterpart],
+            most_invocations,
+            steps: 0,
+            values: 0,
+            has_agreed: false,
+            is_settled: false,
+            obstacle: None,
+        });
+    }
+
+    let arrays: FxHashSet<_> = descriptor_arrays(after.module).collect();
+    let kept_arrays = descriptor_arrays(before.module).filter(|array| arrays.contains(array));
+    let mut comparison = Comparison {
+        options,
+        kept_arrays: kept_arrays.map(|(set, binding, _)| (set, binding)).collect(),
+        coverage: Coverage::default(),
+        reached: InstMap::new(before.module),
+    };
+    let dictionary = before.dictionary();
+    for round in 0..options.rounds {
+        let new_world = || World::new(options.seed, round, &dictionary);
+        let specialized = specialize(&before, &after, &new_world(), options);
+        let globals = [&before, &after].map(|program| Globals::new(program, &specialized, options.max_memory));
+        for trial in trials.iter_mut().filter(|trial| trial.wants_more(options)) {
+            let mut world = new_world();
+            if let Err(mismatch) = comparison.try_round(trial, &globals, &mut world) {
+                return Verdict::Different(mismatch.explain(trial.entries[0], round, inputs(&world, &specialized)));
+            }
+        }
+    }
+
+    match trials.iter().find_map(Trial::failure) {
+        _ if trials.is_empty() => Verdict::NotVerified(Reason::NoEntryPoint),
+        Some(reason) => Verdict::NotVerified(reason),
+        None => Verdict::Same(comparison.finish(before.module)),
+    }
+}
+
+/// The bits of each specialization constant that does not keep its default in this round.
+fn specialize(before: &Program, after: &Program, world: &World, options: &Options) -> FxHashMap<u32, u64> {
+    let remaining: FxHashSet<_> = after.specializations().map(|(id, _)| id).collect();
+    let is_free = |id: &u32| !options.may_freeze || remaining.contains(id);
+    let varied = before
+        .specializations()
+        .filter(|(id, _)| is_free(id))
+        .filter_map(|(id, inst)| Some((id, world.specialization(id, before.scalar_format(inst)?)?.bits)));
+    varied.chain(options.specialized.iter().copied()).collect()
+}
+
+fn inputs(world: &World, specialized: &FxHashMap<u32, u64>) -> Vec<(String, String)> {
+    let mut constants: Vec<_> = specialized.iter().collect();
+    constants.sort();
+    let constants =
+        constants.into_iter().map(|(&id, bits)| (Place::Specialization(id).to_string(), format!("{bits:#x}")));
+    // Buffers hold the most and explain the least, so they come last.
+    let read = world
+        .inputs
+        .iter()
+        .rev()
+        .flat_map(|(place, cells)| cells.iter().map(|(offset, value)| (place.at(offset), value.to_string())));
+    constants.chain(read).collect()
+}
+
+/// How the comparison of one entry point stands.
+struct Trial<'a> {
+    entries: [&'a Entry; 2],
+    most_invocations: usize,
+    steps: u64,
+    values: u64,
+    has_agreed: bool,
+    /// Whether a conclusive run has compared something.
+    is_settled: bool,
+    /// Why some round came to nothing.
+    obstacle: Option<Reason>,
+}
+
+impl Trial<'_> {
+    fn wants_more(&self, options: &Options) -> bool {
+        self.steps < options.max_steps.saturating_mul(if self.is_settled { 2 } else { 8 })
+    }
+
+    /// Runs that leave at once, or that miss an unsupported instruction by chance, do not make up for the others.
+    fn failure(&self) -> Option<Reason> {
+        match &self.obstacle {
+            Some(reason) if self.values == 0 || matches!(reason, Reason::Unsupported(_)) => Some(reason.clone()),
+            _ => (!self.has_agreed).then_some(Reason::StepLimit),
+        }
+    }
+
+    fn give_up_round(&mut self, reason: Reason) {
+        if matches!(reason, Reason::StepLimit | Reason::MemoryLimit) {
+            self.most_invocations = (self.most_invocations / 16).max(INDEPENDENT_INVOCATIONS);
+        }
+        if !matches!(self.obstacle, Some(Reason::Unsupported(_))) {
+            self.obstacle = Some(reason);
+        }
+    }
+}
+
+struct Comparison<'a> {
+    options: &'a Options,
+    kept_arrays: FxHashSet<(u32, u32)>,
+    coverage: Coverage,
+    reached: InstMap<bool>,
+}
+
+impl Comparison<'_> {
+    fn try_round(&mut self, trial: &mut Trial, globals: &[Globals; 2], world: &mut World) -> Result<(), Mismatch> {
+        let (most_invocations, max_steps) = (trial.most_invocations, self.options.max_steps);
+        let setup = Setup { most_invocations, max_steps, kept_arrays: &self.kept_arrays };
+        let (before, steps) = Machine::run(&globals[0], trial.entries[0], setup, world);
+        trial.steps += steps.min(max_steps);
+        let before = match before {
+            Ok(outcome) => outcome,
+            Err(reason) => {
+                trial.give_up_round(reason);
+                return Ok(());
+            }
+        };
+        let setup = Setup { max_steps: max_steps.max(steps.saturating_mul(SLOWDOWN)), ..setup };
+        let found = match Machine::run(&globals[1], trial.entries[1], setup, world).0 {
+            Ok(after) => check(&before, &after, world),
+            Err(Reason::StepLimit) => {
+                trial.steps += max_steps;
+                Err(Mismatch::new(
+                    "whether it ends",
+                    format!("ends after {steps} steps"),
+                    format!("still runs after {} steps", setup.max_steps),
+                ))
+            }
+            Err(reason) => {
+                trial.give_up_round(reason);
+                return Ok(());
+            }
+        };
+        match (found, before.excuse) {
+            (Err(mismatch), None) => return Err(mismatch),
+            (Err(_), Some(excuse)) => trial.give_up_round(Reason::Undefined(excuse)),
+            (Ok(values), excuse) => {
+                (trial.has_agreed, trial.values) = (true, trial.values + values);
+                trial.is_settled |= excuse.is_none() && values > 0;
+                self.coverage.runs += 1;
+                self.coverage.conclusive_runs += u32::from(excuse.is_none());
+                self.coverage.values += values;
+                before.reached.iter().for_each(|&block| self.reached[block] = true);
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self, module: &Module) -> Coverage {
+        let blocks = module.functions().flat_map(|function| module.blocks(function));
+        let blocks_reached = blocks.clone().filter(|&block| self.reached[block]).count() as u32;
+        Coverage { blocks: blocks.count() as u32, blocks_reached, ..self.coverage }
+    }
+}
+
+struct Mismatch {
+    subject: String,
+    before: String,
+    after: String,
+}
+
+impl Mismatch {
+    fn new(subject: impl ToString, before: impl ToString, after: impl ToString) -> Mismatch {
+        Mismatch { subject: subject.to_string(), before: before.to_string(), after: after.to_string() }
+    }
+
+    fn explain(self, entry: &Entry, round: u32, inputs: Vec<(String, String)>) -> Difference {
+        let Mismatch { subject, before, after } = self;
+        Difference { entry_point: entry.name.clone(), round, subject, before, after, inputs }
+    }
+}
+
+/// Counts the defined scalars that agree, or finds the first thing that does not.
+fn check(before: &Outcome, after: &Outcome, world: &mut World) -> Result<u64, Mismatch> {
+    if before.workgroup_size != after.workgroup_size {
+        let [before, after] = [before, after].map(|outcome| format!("{:?}", outcome.workgroup_size));
+        return Err(Mismatch::new("the workgroup size", before, after));
+    }
+    let mut count = 0;
+    let mut agree = |expected: Scalar, found: Scalar, subject: &dyn Fn() -> String| {
+        count += u64::from(!expected.is_undefined());
+        if expected.allows(found) { Ok(()) } else { Err(Mismatch::new(subject(), expected, found)) }
+    };
+
+    let unwritten = Cells::default();
+    for &place in before.memory.keys().chain(after.memory.keys().filter(|place| !before.memory.contains_key(place))) {
+        let [expected, found] = [before, after].map(|outcome| outcome.memory.get(&place).unwrap_or(&unwritten));
+        for (offset, written) in
+            expected.iter().chain(found.iter().filter(|&(offset, _)| expected.get(offset).is_none()))
+        {
+            let [expected, found] = [expected, found]
+                .map(|cells| cells.read(offset, written.format, |at, format| world.read(place, at, format)));
+            agree(expected, found, &|| place.at(offset))?;
+        }
+    }
+
+    for (slot, &expected) in &before.outputs {
+        let subject = || match (slot.place, slot.vertex) {
+            (Place::Result, _) => format!("the result, scalar {}", slot.index),
+            (place, 0) => format!("output {}", place.at(Place::stage_offset(slot.invocation, slot.index))),
+            (place, vertex) => {
+                format!("output {}, vertex {vertex}", place.at(Place::stage_offset(slot.invocation, slot.index)))
+            }
+        };
+        agree(expected, after.outputs.get(slot).copied().unwrap_or(Scalar::undefined(expected.format)), &subject)?;
+    }
+
+    for (invocation, (expected, found)) in before.effects.iter().zip(&after.effects).enumerate() {
+        let mut found = found.iter();
+        for (index, expected) in expected.iter().map(Some).chain([None]).enumerate() {
+            let subject = || format!("effect {index} of invocation {invocation}");
+            // An access may become volatile.
+            let found =
+                found.find(|found| !found.is_access() || expected.is_some_and(|expected| expected.allows(found)));
+            match (expected, found) {
+                (None, None) => {}
+                (Some(expected), Some(found))
+                    if (expected.op, expected.values.len()) == (found.op, found.values.len()) =>
+                {
+                    for (operand, (&value, &other)) in expected.values.iter().zip(&found.values).enumerate() {
+                        agree(value, other, &|| format!("{}, scalar {operand} of {}", subject(), expected.op))?;
+                    }
+                }
+                _ => return Err(Mismatch::new(subject(), describe(expected), describe(found))),
+            }
+        }
+    }
+
+    match after.hazard {
+        Some(hazard) if before.hazard.is_none() && !before.came_close => {
+            Err(Mismatch::new("undefined behaviour", "has none", hazard))
+        }
+        _ => Ok(count),
+    }
+}
+
+fn describe(effect: Option<&Effect>) -> String {
+    match effect {
+        None => "nothing".into(),
+        Some(effect) if effect.is_access() => format!("a volatile {}", effect.op),
+        Some(effect) => effect.op.to_string(),
+    }
+}

@@ -1,0 +1,130 @@
+//! Checking a job's output against its input, in the interpreter.
+
+use spv_opt_interp::compare;
+use spv_opt_ir::grammar::Decoration;
+use spv_opt_ir::{Module, Section, Stamp};
+
+use crate::{Diagnostic, Error, Event, Optimizer, Output, Severity, Verdict, VerifyOptions};
+
+/// The passes that fix the values of specialization constants, in place. The input then runs with the same values.
+const SPECIALIZING: [&str; 3] = ["specialize", "set-spec-default", "freeze-spec-constants"];
+/// The passes whose job is to change the interface. What comes before one and what comes after it are compared apart.
+const REBINDING: [&str; 2] = ["switch-descriptor-set", "resolve-binding-conflicts"];
+
+impl Optimizer {
+    /// Runs the input and the output on generated inputs, and fails with [`Error::Miscompiled`] if they differ. Any
+    /// other verdict is in [`Output::verdict`].
+    pub fn verify(self) -> Optimizer {
+        self.verify_with(default_options())
+    }
+
+    /// The same as [`verify`](Self::verify), with another seed or other limits.
+    pub fn verify_with(mut self, options: VerifyOptions) -> Optimizer {
+        self.verification = Some(options);
+        self
+    }
+
+    pub(crate) fn run_verified(
+        &self,
+        input: Module,
+        options: &VerifyOptions,
+        observe: &mut dyn FnMut(Event),
+    ) -> Result<Output, Error> {
+        let watch = |checks_each_pass, observe: &mut dyn FnMut(Event)| {
+            let mut verifier = Verifier::new(&input, options, checks_each_pass);
+            let output = self.run_module(input.clone(), &mut |event| {
+                observe(event);
+                verifier.observe(event);
+            })?;
+            verifier.check(&output.module);
+            Ok::<_, Error>((verifier.pass, Output { verdict: verifier.verdict, ..output }))
+        };
+        let (mut pass, mut output) = watch(false, observe)?;
+        if let Some(Verdict::Different(_)) = output.verdict {
+            (pass, output) = watch(true, &mut |_| {})?;
+        }
+        match output.verdict {
+            Some(Verdict::Different(difference)) => {
+                return Err(Error::Miscompiled { pass, difference: difference.into() });
+            }
+            Some(Verdict::NotVerified(ref reason)) => {
+                output.warnings.push(Diagnostic::new(
+                    Severity::Warning,
+                    "not-verified",
+                    format!("not verified: {reason}"),
+                ));
+            }
+            _ => {}
+        }
+        Ok(output)
+    }
+}
+
+/// A job knows which constants it freezes, so all the others can be varied.
+pub(crate) fn default_options() -> VerifyOptions {
+    let mut options = VerifyOptions::default();
+    options.may_freeze = false;
+    options
+}
+
+/// Follows a run until it finds a difference.
+struct Verifier {
+    reference: Module,
+    options: VerifyOptions,
+    checks_each_pass: bool,
+    /// The last pass that changed the module.
+    pass: &'static str,
+    before_pass: Stamp,
+    /// The worst so far.
+    verdict: Option<Verdict>,
+}
+
+impl Verifier {
+    fn new(input: &Module, options: &VerifyOptions, checks_each_pass: bool) -> Verifier {
+        let (reference, options) = (input.clone(), options.clone());
+        Verifier { reference, options, checks_each_pass, pass: "", before_pass: input.now(), verdict: None }
+    }
+
+    fn observe(&mut self, event: Event) {
+        match event {
+            _ if matches!(self.verdict, Some(Verdict::Different(_))) => {}
+            Event::Before(pass, module) => {
+                self.before_pass = module.now();
+                if REBINDING.contains(&pass.name()) {
+                    self.check(module);
+                }
+            }
+            Event::After(pass, module) if module.now() != self.before_pass => {
+                self.pass = pass.name();
+                if SPECIALIZING.contains(&self.pass) {
+                    self.note_specialization(module);
+                }
+                if REBINDING.contains(&self.pass) {
+                    self.reference = module.clone();
+                } else if self.checks_each_pass {
+                    self.check(module);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn note_specialization(&mut self, module: &Module) {
+        let reference = &self.reference;
+        self.options.specialized.extend(reference.section(Section::Globals).filter_map(|constant| {
+            let new_default =
+                module.default_bits(constant).filter(|&bits| Some(bits) != reference.default_bits(constant));
+            reference.decoration_word(constant, Decoration::SpecId).zip(module.constant_bits(constant).or(new_default))
+        }));
+    }
+
+    fn check(&mut self, module: &Module) {
+        if matches!(self.verdict, Some(Verdict::Different(_))) {
+            return;
+        }
+        let verdict = compare(&self.reference, module, &self.options);
+        if !matches!((&self.verdict, &verdict), (Some(Verdict::NotVerified(_)), Verdict::Same(_))) {
+            self.verdict = Some(verdict);
+        }
+    }
+}

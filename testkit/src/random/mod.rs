@@ -1,0 +1,266 @@
+//! Random valid shaders, for property tests.
+//!
+//! They end, and their behaviour is defined but for the odd variable without an initial value. The constants and
+//! the repeated operands are those that peephole rules look for.
+
+mod expressions;
+mod statements;
+mod types;
+
+use std::collections::HashSet;
+
+use self::types::Ty;
+
+/// A small seeded source of numbers (SplitMix64).
+#[derive(Clone, Debug)]
+pub struct Rng(pub u64);
+
+impl Rng {
+    /// The next 64 bits.
+    pub fn bits(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    }
+
+    /// A number below `bound`, or 0 if there is none.
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.bits().checked_rem(bound as u64).unwrap_or(0) as usize
+    }
+
+    /// True once in so many times.
+    pub fn one_in(&mut self, times: usize) -> bool {
+        self.below(times) == 0
+    }
+
+    /// One of the choices, if there are any.
+    pub fn choose<T: Clone>(&mut self, choices: &[T]) -> Option<T> {
+        choices.get(self.below(choices.len())).cloned()
+    }
+}
+
+/// An id, with its `%`.
+type Id = String;
+
+/// How many scalars each invocation may write to each output buffer.
+const OUTPUTS: usize = 64;
+
+#[derive(Clone)]
+struct Variable {
+    id: Id,
+    ty: Ty,
+    class: &'static str,
+}
+
+#[derive(Clone)]
+struct Callee {
+    id: Id,
+    returns: Option<Ty>,
+    /// Each type, and whether it is passed by pointer.
+    parameters: Vec<(Ty, bool)>,
+}
+
+/// The function that is being written.
+#[derive(Default)]
+struct Body {
+    variables: String,
+    code: String,
+    block: Id,
+    returns: Option<Ty>,
+    /// The values that dominate the end of the code.
+    values: Vec<(Id, Ty)>,
+    writable: Vec<Variable>,
+    break_target: Option<Id>,
+    continue_target: Option<Id>,
+    /// Whether nothing may leave early, as in a continue construct.
+    is_sealed: bool,
+}
+
+struct Generator {
+    rng: Rng,
+    minor_version: usize,
+    is_fragment: bool,
+    has_subgroups: bool,
+    next_id: usize,
+    next_output: usize,
+    /// How many more statements the function may have.
+    fuel: usize,
+    declared: HashSet<Id>,
+    annotations: String,
+    globals: String,
+    interface: Vec<Id>,
+    privates: Vec<Variable>,
+    callees: Vec<Callee>,
+    functions: String,
+    body: Body,
+}
+
+/// The assembly of a compute or fragment shader. The same seed gives the same text.
+pub fn program(seed: u64) -> String {
+    let mut rng = Rng(seed);
+    let minor_version = [0, 3, 3, 5, 6][rng.below(5)];
+    let generator = Generator {
+        is_fragment: rng.one_in(4),
+        has_subgroups: minor_version >= 3 && rng.one_in(4),
+        rng,
+        minor_version,
+        next_id: 0,
+        next_output: 0,
+        fuel: 0,
+        declared: HashSet::new(),
+        annotations: String::new(),
+        globals: "%void = OpTypeVoid\n".into(),
+        interface: Vec::new(),
+        privates: Vec::new(),
+        callees: Vec::new(),
+        functions: String::new(),
+        body: Body::default(),
+    };
+    generator.module()
+}
+
+impl Generator {
+    fn module(mut self) -> String {
+        let decoration =
+            if self.is_fragment { "Location 0\nOpDecorate %index Flat" } else { "BuiltIn LocalInvocationIndex" };
+        self.annotations += &format!("OpDecorate %index {decoration}\n");
+        self.global("%index", Ty::UINT, "Input", "");
+        for _ in 0..self.rng.below(3) {
+            let (id, ty) = (self.id(), self.any_type());
+            let initializer = self.constant(ty);
+            self.global(&id, ty, "Private", &initializer);
+            self.privates.push(Variable { id, ty, class: "Private" });
+        }
+        for _ in 0..self.rng.below(4) {
+            let returns = (!self.rng.one_in(4)).then(|| self.any_type());
+            let parameters = (0..self.rng.below(4)).map(|_| (self.any_type(), self.rng.one_in(2))).collect();
+            let callee = Callee { id: self.id(), returns, parameters };
+            self.function(&callee, 8);
+            self.callees.push(callee);
+        }
+        self.function(&Callee { id: "%main".into(), returns: None, parameters: Vec::new() }, 24);
+
+        let mut capabilities = vec!["Shader", "Int8", "Int16", "Int64", "Float16", "Float64"];
+        capabilities
+            .extend(["GroupNonUniformArithmetic", "GroupNonUniformBallot"].iter().filter(|_| self.has_subgroups));
+        let capabilities: String = capabilities.iter().map(|name| format!("OpCapability {name}\n")).collect();
+        let (model, mode) =
+            if self.is_fragment { ("Fragment", "OriginUpperLeft") } else { ("GLCompute", "LocalSize 4 1 1") };
+        let Generator { minor_version, annotations, globals, functions, .. } = self;
+        let interface = self.interface.join(" ");
+        format!(
+            "; Version: 1.{minor_version}\n{capabilities}OpExtension \"SPV_KHR_storage_buffer_storage_class\"\n\
+             %glsl = OpExtInstImport \"GLSL.std.450\"\nOpMemoryModel Logical GLSL450\n\
+             OpEntryPoint {model} %main \"main\" {interface}\nOpExecutionMode %main {mode}\n{annotations}{globals}{functions}"
+        )
+    }
+
+    fn function(&mut self, callee: &Callee, most_statements: usize) {
+        self.body = Body { returns: callee.returns, writable: self.privates.clone(), ..Body::default() };
+        self.fuel = 2 + self.rng.below(most_statements);
+        let returns = callee.returns.map_or("%void".into(), |ty| self.ty(ty));
+        let (mut types, mut parameters) = (vec![returns.clone()], String::new());
+        for &(ty, is_pointer) in &callee.parameters {
+            let (id, name) = (self.id(), if is_pointer { self.pointer("Function", ty) } else { self.ty(ty) });
+            parameters += &format!("{id} = OpFunctionParameter {name}\n");
+            types.push(name);
+            if is_pointer {
+                self.body.writable.push(Variable { id, ty, class: "Function" })
+            } else {
+                self.body.values.push((id, ty))
+            }
+        }
+        let name = format!("%fn_{}", types.concat().replace('%', "_"));
+        let signature = self.declare(name, format!("OpTypeFunction {}", types.join(" ")));
+        let entry = self.id();
+        self.body.block = entry.clone();
+        for _ in 0..1 + self.rng.below(4) {
+            let ty = self.any_type();
+            let variable = self.local(ty);
+            self.body.writable.push(variable);
+        }
+        while self.fuel > 0 {
+            self.statement(0);
+        }
+        for Variable { id, ty, .. } in self.body.writable.clone() {
+            if callee.id == "%main" || self.rng.one_in(3) {
+                let value = self.value("OpLoad", ty, &[&id]);
+                self.observe(&value, ty);
+            }
+        }
+        self.leave_function();
+        let control = if callee.id != "%main" && self.rng.one_in(8) { "DontInline" } else { "None" };
+        let Body { variables, code, .. } = &self.body;
+        self.functions += &format!(
+            "{} = OpFunction {returns} {control} {signature}\n{parameters}{entry} = OpLabel\n{variables}{code}OpFunctionEnd\n",
+            callee.id
+        );
+    }
+
+    fn id(&mut self) -> Id {
+        self.next_id += 1;
+        format!("%v{}", self.next_id)
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        self.rng.choose(choices).expect("there is a choice")
+    }
+
+    /// Declares a global under this id, unless that has been done.
+    fn declare(&mut self, id: Id, definition: String) -> Id {
+        if self.declared.insert(id.clone()) {
+            self.globals += &format!("{id} = {definition}\n");
+        }
+        id
+    }
+
+    fn global(&mut self, id: &str, ty: Ty, class: &str, initializer: &str) {
+        if !self.declared.contains(id) {
+            let pointer = self.pointer(class, ty);
+            self.declare(id.into(), format!("OpVariable {pointer} {class} {initializer}"));
+            self.interface.extend((self.minor_version >= 4 || class == "Input").then(|| id.into()));
+        }
+    }
+
+    /// A pointer to an element of the input or output buffer of a scalar type.
+    fn element(&mut self, is_output: bool, scalar: Ty, index: &str) -> Id {
+        let binding = 2 * usize::from(is_output) + usize::from(scalar == Ty::FLOAT);
+        let buffer = format!("%buffer{binding}");
+        if !self.declared.contains(&buffer) {
+            self.annotations +=
+                &format!("OpDecorate {buffer} DescriptorSet 0\nOpDecorate {buffer} Binding {binding}\n");
+            self.global(&buffer, Ty::Block(scalar == Ty::FLOAT), "StorageBuffer", "");
+        }
+        let (id, pointer, zero) = (self.id(), self.pointer("StorageBuffer", scalar), self.integer(Ty::UINT, 0));
+        self.line(format!("{id} = OpAccessChain {pointer} {buffer} {zero} {index}"));
+        id
+    }
+
+    fn local(&mut self, ty: Ty) -> Variable {
+        let (id, pointer) = (self.id(), self.pointer("Function", ty));
+        let initializer = if self.rng.one_in(3) { self.constant(ty) } else { String::new() };
+        self.body.variables += &format!("{id} = OpVariable {pointer} Function {initializer}\n");
+        if initializer.is_empty() && !self.rng.one_in(40) {
+            let value = self.expression(ty, 1);
+            self.line(format!("OpStore {id} {value}"));
+        }
+        Variable { id, ty, class: "Function" }
+    }
+
+    fn line(&mut self, text: impl AsRef<str>) {
+        self.body.code.extend([text.as_ref(), "\n"]);
+    }
+
+    fn value(&mut self, op: &str, ty: Ty, operands: &[&str]) -> Id {
+        let (id, name) = (self.id(), self.ty(ty));
+        self.line(format!("{id} = {op} {name} {}", operands.join(" ")));
+        self.body.values.push((id.clone(), ty));
+        id
+    }
+
+    fn label(&mut self, block: &str) {
+        self.line(format!("{block} = OpLabel"));
+        self.body.block = block.into();
+    }
+}

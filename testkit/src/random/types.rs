@@ -1,0 +1,163 @@
+//! The types and constants of random programs.
+
+use super::{Generator, Id};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    Bool,
+    Unsigned,
+    Signed,
+    Float,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ty {
+    /// A scalar or vector.
+    Lanes {
+        class: Class,
+        width: u32,
+        lanes: usize,
+    },
+    Matrix,
+    Array,
+    Pair,
+    /// Holds the other aggregates.
+    Nest,
+    /// A buffer of floats, or else of words.
+    Block(bool),
+}
+
+impl Ty {
+    pub(super) const BOOL: Ty = Ty::scalar(Class::Bool, 1);
+    pub(super) const UINT: Ty = Ty::scalar(Class::Unsigned, 32);
+    pub(super) const INT: Ty = Ty::scalar(Class::Signed, 32);
+    pub(super) const FLOAT: Ty = Ty::scalar(Class::Float, 32);
+    pub(super) const VEC2: Ty = Ty::FLOAT.with_lanes(2);
+    pub(super) const AGGREGATES: [Ty; 4] = [Ty::Matrix, Ty::Array, Ty::Pair, Ty::Nest];
+
+    pub(super) const fn scalar(class: Class, width: u32) -> Ty {
+        Ty::Lanes { class, width, lanes: 1 }
+    }
+
+    pub(super) const fn with_lanes(self, lanes: usize) -> Ty {
+        if let Ty::Lanes { class, width, .. } = self { Ty::Lanes { class, width, lanes } } else { self }
+    }
+
+    /// Empty for a scalar.
+    pub(super) fn parts(self) -> Vec<Ty> {
+        match self {
+            Ty::Lanes { lanes: 1, .. } | Ty::Block(_) => Vec::new(),
+            Ty::Lanes { lanes, .. } => vec![self.with_lanes(1); lanes],
+            Ty::Matrix => vec![Ty::VEC2; 2],
+            Ty::Array => vec![Ty::UINT; 3],
+            Ty::Pair => vec![Ty::INT, Ty::VEC2],
+            Ty::Nest => vec![Ty::Array, Ty::FLOAT, Ty::Pair, Ty::BOOL],
+        }
+    }
+}
+
+impl Generator {
+    /// Mostly of 32 bits.
+    pub(super) fn any_number(&mut self) -> Ty {
+        let class = self.pick(&[Class::Unsigned, Class::Unsigned, Class::Signed, Class::Float]);
+        let narrowest = if class == Class::Float { 16 } else { 8 };
+        Ty::scalar(class, self.pick(&[32, 32, 32, 32, 32, 32, narrowest, 16, 64, 64]))
+    }
+
+    pub(super) fn any_type(&mut self) -> Ty {
+        match self.rng.below(10) {
+            0 => Ty::BOOL,
+            1 | 2 => self.pick(&Ty::AGGREGATES),
+            3 | 4 => self.any_number().with_lanes(2 + self.rng.below(3)),
+            _ => self.any_number(),
+        }
+    }
+
+    pub(super) fn ty(&mut self, ty: Ty) -> Id {
+        let parts: Vec<_> = ty.parts().into_iter().map(|part| self.ty(part)).collect();
+        let (id, definition) = match ty {
+            Ty::Lanes { lanes: lanes @ 2.., .. } => {
+                (format!("{}x{lanes}", parts[0]), format!("OpTypeVector {} {lanes}", parts[0]))
+            }
+            Ty::Lanes { class: Class::Bool, .. } => ("%bool".into(), "OpTypeBool".into()),
+            Ty::Lanes { class: Class::Unsigned, width, .. } => (format!("%u{width}"), format!("OpTypeInt {width} 0")),
+            Ty::Lanes { class: Class::Signed, width, .. } => (format!("%i{width}"), format!("OpTypeInt {width} 1")),
+            Ty::Lanes { width, .. } => (format!("%f{width}"), format!("OpTypeFloat {width}")),
+            Ty::Matrix => ("%matrix".into(), format!("OpTypeMatrix {} 2", parts[0])),
+            Ty::Array => ("%array".into(), format!("OpTypeArray {} {}", parts[0], self.integer(Ty::UINT, 3))),
+            Ty::Pair => ("%pair".into(), format!("OpTypeStruct {}", parts.join(" "))),
+            Ty::Nest => ("%nest".into(), format!("OpTypeStruct {}", parts.join(" "))),
+            Ty::Block(is_float) => {
+                let element = self.ty(if is_float { Ty::FLOAT } else { Ty::UINT });
+                let (array, block) = (format!("{element}s"), format!("{element}_block"));
+                if !self.declared.contains(&array) {
+                    self.annotations += &format!("OpDecorate {array} ArrayStride 4\nOpDecorate {block} Block\n");
+                    self.annotations += &format!("OpMemberDecorate {block} 0 Offset 0\n");
+                }
+                (block, format!("OpTypeStruct {}", self.declare(array, format!("OpTypeRuntimeArray {element}"))))
+            }
+        };
+        self.declare(id, definition)
+    }
+
+    pub(super) fn pointer(&mut self, class: &str, pointee: Ty) -> Id {
+        let pointee = self.ty(pointee);
+        self.declare(format!("{pointee}_{class}"), format!("OpTypePointer {class} {pointee}"))
+    }
+
+    /// A scalar integer with these low bits, or a vector of them.
+    pub(super) fn integer(&mut self, ty: Ty, value: i64) -> Id {
+        let Ty::Lanes { class, width, lanes } = ty else { unreachable!("an aggregate is no integer") };
+        let (name, unused) = (self.ty(ty), 64 - width);
+        let literal = if class == Class::Signed {
+            (value << unused >> unused).to_string()
+        } else {
+            ((value << unused) as u64 >> unused).to_string()
+        };
+        let definition = match lanes {
+            1 => format!("OpConstant {name} {literal}"),
+            _ => format!("OpConstantComposite {name} {}", vec![self.integer(ty.with_lanes(1), value); lanes].join(" ")),
+        };
+        self.declare(format!("{name}_{literal}"), definition)
+    }
+
+    pub(super) fn constant(&mut self, ty: Ty) -> Id {
+        let name = self.ty(ty);
+        let (suffix, definition) = match ty {
+            _ if self.rng.one_in(16) => ("null".into(), format!("OpConstantNull {name}")),
+            Ty::BOOL => self.pick(&["True", "False"].map(|value| (value.into(), format!("OpConstant{value} {name}")))),
+            Ty::Lanes { class: Class::Float, lanes: 1, .. } => {
+                let literal = self.pick(&["0", "0", "1", "1", "-1", "2", "0.5", "-0.0", "3", "0.1", "-2.75", "100"]);
+                (literal.into(), format!("OpConstant {name} {literal}"))
+            }
+            Ty::Lanes { width, lanes: 1, .. } => {
+                let (least, any) = (-1 << (width - 1), self.rng.bits() as i64);
+                let value = self.pick(&[0, 0, 1, 1, 2, 2, 3, 4, 5, 7, 8, 16, 255, -1, -1, -2, -8, least, !least, any]);
+                return self.integer(ty, value);
+            }
+            _ => {
+                let mut parts: Vec<_> = ty.parts().into_iter().map(|part| self.constant(part)).collect();
+                if matches!(ty, Ty::Lanes { .. }) && self.rng.one_in(2) {
+                    parts = vec![parts[0].clone(); parts.len()];
+                }
+                (self.id().replace('%', ""), format!("OpConstantComposite {name} {}", parts.join(" ")))
+            }
+        };
+        self.declare(format!("{name}_{suffix}"), definition)
+    }
+
+    /// A word that is known only when the pipeline is made.
+    pub(super) fn specialization(&mut self) -> Id {
+        let (uint, number) = (self.ty(Ty::UINT), self.rng.below(3));
+        let id = format!("%spec{number}");
+        if !self.declared.contains(&id) {
+            self.annotations += &format!("OpDecorate {id} SpecId {number}\n");
+        }
+        let id = self.declare(id, format!("OpSpecConstant {uint} {}", number / 2 + 1));
+        if self.rng.one_in(2) {
+            return id;
+        }
+        let (derived, op, other) = (self.id(), self.pick(&["IAdd", "IMul", "BitwiseXor"]), self.constant(Ty::UINT));
+        self.declare(derived, format!("OpSpecConstantOp {uint} {op} {id} {other}"))
+    }
+}

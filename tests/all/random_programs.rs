@@ -1,0 +1,41 @@
+//! Generated programs keep their behaviour under each preset. `cargo xtask random` tries many more.
+
+use spv_opt::{Checking, Error, Optimizer, Target, Verdict, VerifyOptions};
+use spv_opt_testkit::random::program;
+
+fn keeps_behaviour(job: Optimizer, seeds: std::ops::Range<u64>) {
+    let mut options = VerifyOptions::default();
+    options.rounds = 4;
+    let (job, mut conclusive) = (job.checking(Checking::Everything).verify_with(options), 0);
+    for seed in seeds.clone() {
+        match job.run(&program(seed)).map(|output| output.verdict) {
+            Ok(Some(Verdict::Same(coverage))) => conclusive += u64::from(coverage.conclusive_runs > 0),
+            // An old version may lack what the program uses.
+            Ok(_) | Err(Error::Refused { .. }) => {}
+            Err(error) => panic!("seed {seed}: {error}"),
+        }
+    }
+    assert!(2 * conclusive > seeds.end - seeds.start, "only {conclusive} programs were compared");
+}
+
+#[test]
+fn optimizing_for_speed_keeps_behaviour() {
+    keeps_behaviour(Optimizer::new().optimize(), 0..12);
+}
+
+#[test]
+fn optimizing_for_size_keeps_behaviour() {
+    keeps_behaviour(Optimizer::new().optimize_for_size(), 30..42);
+}
+
+#[test]
+fn legalizing_keeps_behaviour() {
+    keeps_behaviour(Optimizer::new().target(Target::Spv1_0).legalize(), 60..66);
+    keeps_behaviour(Optimizer::new().target(Target::Spv1_6).legalize(), 75..81);
+}
+
+#[test]
+fn a_seed_always_gives_the_same_program() {
+    assert_eq!(program(7), program(7));
+    assert_ne!(program(7), program(8));
+}
