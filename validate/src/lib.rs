@@ -1,10 +1,20 @@
 //! The validator, and the table of what each instruction requires of its module.
 //!
 //! This crate is a part of `spv-opt`. Depend on that crate, which re-exports what is stable.
+//!
+//! `rules` has one file for each chapter of the specifications, written in the terms of `check`. `facts` holds what
+//! is worked out once, `sweep` runs the rules, and `incremental` tells which of them an edit concerns.
+
+#[macro_use]
+mod check;
 
 mod diagnostic;
+mod facts;
+mod incremental;
 mod options;
 pub mod requirements;
+mod rules;
+mod sweep;
 mod target;
 mod validator;
 

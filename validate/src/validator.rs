@@ -1,10 +1,14 @@
-//! Runs the rules over a whole module, or over what an editor's journal names.
+//! Follows a module through its edits.
 
 use spv_opt_ir::analysis::Analyses;
-use spv_opt_ir::{Changes, Inst, Module, Names};
+use spv_opt_ir::{Changes, Inst, Module, Section, Stamp};
 
-use crate::requirements::{Declared, Requirements, Strength};
-use crate::{Diagnostic, Options, Relax, Severity};
+use crate::check::Context;
+use crate::facts::{Dialect, Entries, Facts};
+use crate::incremental::Plan;
+use crate::requirements::Requirements;
+use crate::sweep::Sweep;
+use crate::{Diagnostic, Options, Relax};
 
 /// Checks a module in full. It is valid unless a finding [is an error](Diagnostic::is_error).
 pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
@@ -14,47 +18,89 @@ pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
 /// Follows one module through its edits.
 pub struct Validator {
     options: Options,
+    facts: Facts,
+    /// None while the module awaits legalization, or when its types have changed.
+    requirements: Option<Requirements>,
+    /// The instructions whose verdict rests on declarations.
+    watchers: Vec<Inst>,
+    /// When the module was last checked, if it was valid then.
+    valid_at: Option<Stamp>,
 }
 
 impl Validator {
     /// A validator that has seen no module yet.
     pub fn new(options: Options) -> Validator {
-        Validator { options }
+        Validator { options, facts: Facts::default(), requirements: None, watchers: Vec::new(), valid_at: None }
     }
 
     /// Checks the whole module, which may be open in an editor.
-    pub fn check_all(&mut self, module: &Module, _: &Analyses) -> Vec<Diagnostic> {
-        self.check(module, module.all_insts())
+    pub fn check_all(&mut self, module: &Module, analyses: &Analyses) -> Vec<Diagnostic> {
+        self.check_everything(module, analyses, true)
     }
 
-    /// Checks what has changed since the last check, which must have found no error. Reports no warnings.
-    pub fn check_changes(&mut self, module: &Module, _: &Analyses, changes: &Changes) -> Vec<Diagnostic> {
-        self.check(module, changes.insts.iter().map(|&(inst, _)| inst).filter(|&inst| !module.is_erased(inst)))
+    /// Checks what has changed since the last check, in time that follows the edits. Reports no warnings.
+    ///
+    /// Checks the whole module instead if the last check found an error, or if a type has been edited.
+    pub fn check_changes(&mut self, module: &Module, analyses: &Analyses, changes: &Changes) -> Vec<Diagnostic> {
+        let is_continuous = self.valid_at.is_some_and(|stamp| changes.since <= stamp);
+        if is_continuous && changes.is_empty() {
+            self.valid_at = Some(module.now());
+            return Vec::new();
+        }
+        match is_continuous.then(|| Plan::after(module, analyses, changes, &mut self.facts)).flatten() {
+            Some(plan) => self.follow(module, analyses, plan, false),
+            None => self.check_everything(module, analyses, false),
+        }
     }
 
     /// Checks the whole module from now on with these rules eased instead.
+    ///
+    /// If only [`Relax::BEFORE_LEGALIZATION`] changes, and the module has not since its last check, this runs just the
+    /// rules that the flag concerns.
     pub fn set_relax(&mut self, relax: Relax, module: &Module, analyses: &Analyses) -> Vec<Diagnostic> {
-        self.options.relax = relax;
+        let changed = std::mem::replace(&mut self.options.relax, relax) ^ relax;
+        if self.valid_at == Some(module.now()) && Relax::BEFORE_LEGALIZATION.contains(changed) {
+            return self.follow(module, analyses, Plan::for_declarations(), true);
+        }
         self.check_all(module, analyses)
     }
 
-    fn check(&self, module: &Module, insts: impl Iterator<Item = Inst>) -> Vec<Diagnostic> {
+    fn check_everything(&mut self, module: &Module, analyses: &Analyses, with_warnings: bool) -> Vec<Diagnostic> {
+        self.facts =
+            Facts { dialect: Dialect::of(module), entries: Entries::new(module, analyses), ..Facts::default() };
+        self.facts.entries.find_workgroup_sizes(module);
+        module.section(Section::Globals).for_each(|inst| self.facts.learn(module, inst));
+        self.requirements = None;
+        self.watchers.clear();
+        self.run(module, analyses, with_warnings, |sweep| sweep.everything())
+    }
+
+    fn follow(&mut self, module: &Module, analyses: &Analyses, mut plan: Plan, with_warnings: bool) -> Vec<Diagnostic> {
+        if plan.has_new_types() {
+            self.requirements = None;
+        }
+        plan.wake(module, &mut self.watchers);
+        self.run(module, analyses, with_warnings, |sweep| plan.run(sweep))
+    }
+
+    fn run(
+        &mut self,
+        module: &Module,
+        analyses: &Analyses,
+        with_warnings: bool,
+        work: impl FnOnce(&mut Sweep),
+    ) -> Vec<Diagnostic> {
         if self.options.relax.contains(Relax::BEFORE_LEGALIZATION) {
-            return Vec::new();
+            self.requirements = None;
+        } else if self.requirements.is_none() {
+            self.requirements = Some(Requirements::new(module, &self.options));
         }
-        let (requirements, declared) = (Requirements::new(module, &self.options), Declared::of(module));
-        let mut unmet = Vec::new();
-        for inst in insts {
-            requirements.of(module, inst, &mut |needed| {
-                if needed.strength == Strength::Enforced && !needed.is_met(&declared) && unmet.len() < 20 {
-                    unmet.push((inst, needed));
-                }
-            });
-        }
-        let describe = |(inst, needed)| {
-            let message = format!("{} needs {needed}", module.op(inst));
-            Diagnostic::new(Severity::Error, "requirement", message).at(module, &Names::new(module), inst)
-        };
-        unmet.into_iter().map(describe).collect()
+        let context = Context::new(module, analyses, &self.facts, &self.options);
+        let mut sweep = Sweep::new(&context, self.requirements.as_ref());
+        work(&mut sweep);
+        let found = sweep.finish(with_warnings);
+        self.watchers.append(&mut context.watchers.borrow_mut());
+        self.valid_at = (!found.iter().any(Diagnostic::is_error)).then(|| module.now());
+        found
     }
 }

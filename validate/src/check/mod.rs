@@ -1,0 +1,313 @@
+//! What rules are written with: the module's [`Context`], the [`Check`] of one instruction, signatures and tables.
+
+#[macro_use]
+mod problem;
+#[macro_use]
+mod table;
+mod signature;
+mod vuid;
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Deref;
+use std::rc::Rc;
+
+use spv_opt_ir::analysis::{Analyses, Cfg, Dominators};
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::View;
+use spv_opt_ir::{Block, Func, Inst, Module, Operand, Type};
+
+pub(crate) use self::problem::{Argument, Problem, Verdict};
+pub(crate) use self::signature::*;
+pub(crate) use self::table::{Row, Table};
+use crate::facts::{Facts, Holds, Reach, Shape, Stages};
+use crate::rules::{Layouts, SourceLines};
+use crate::{Client, Limits, Options, Relax, Target};
+
+/// A module that is being checked, with what is known of it. It derefs to the module.
+pub(crate) struct Context<'a> {
+    pub module: &'a Module,
+    pub analyses: &'a Analyses,
+    pub facts: &'a Facts,
+    pub target: Target,
+    pub limits: Limits,
+    pub is_vulkan: bool,
+    pub is_opencl: bool,
+    pub is_shader: bool,
+    pub is_kernel: bool,
+    pub addressing: AddressingModel,
+    pub memory: MemoryModel,
+    /// Whether pointers other than physical ones are bound by the rules of logical addressing.
+    pub restricts_pointers: bool,
+    pub layouts: RefCell<Layouts>,
+    pub source_lines: RefCell<SourceLines>,
+    /// The instructions whose verdict rests on the module's declarations or on [`Relax::BEFORE_LEGALIZATION`].
+    pub watchers: RefCell<Vec<Inst>>,
+    relax: Relax,
+}
+
+impl<'a> Deref for Context<'a> {
+    type Target = &'a Module;
+
+    #[inline]
+    fn deref(&self) -> &&'a Module {
+        &self.module
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(module: &'a Module, analyses: &'a Analyses, facts: &'a Facts, options: &Options) -> Context<'a> {
+        let dialect = facts.dialect;
+        let is_logical =
+            matches!(dialect.addressing, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64);
+        Context {
+            module,
+            analyses,
+            facts,
+            target: options.target,
+            limits: options.limits,
+            is_vulkan: options.target.is_vulkan(),
+            is_opencl: options.target.client() == Client::OpenCl,
+            is_shader: dialect.is_shader,
+            is_kernel: dialect.is_kernel,
+            addressing: dialect.addressing,
+            memory: dialect.memory,
+            restricts_pointers: is_logical
+                && !options.relax.intersects(Relax::LOGICAL_POINTER | Relax::BEFORE_HLSL_LEGALIZATION),
+            layouts: RefCell::default(),
+            source_lines: RefCell::default(),
+            watchers: RefCell::default(),
+            relax: options.relax,
+        }
+    }
+
+    /// Whether any of these relaxations is in force.
+    #[inline]
+    pub(crate) fn relaxes(&self, any_of: Relax) -> bool {
+        self.relax.intersects(any_of)
+    }
+
+    #[inline]
+    pub(crate) fn shape(&self, ty: Type) -> &'a Shape {
+        self.facts.types.shape(ty)
+    }
+
+    /// Whether a type is or contains any of these.
+    #[inline]
+    pub(crate) fn holds(&self, ty: Type, any_of: Holds) -> bool {
+        self.shape(ty).holds.intersects(any_of)
+    }
+
+    /// Whether a type is a struct decorated `Block` or `BufferBlock`.
+    pub(crate) fn is_block(&self, ty: Type) -> bool {
+        self.holds(ty, Holds::BLOCK)
+            && self.decorations(ty).any(|each| matches!(each.kind, Decoration::Block | Decoration::BufferBlock))
+    }
+
+    /// The element of an array of one level; any other type is its own.
+    pub(crate) fn without_array(&self, ty: Type) -> Type {
+        let is_array = matches!(self.op(ty), Op::TypeArray | Op::TypeRuntimeArray);
+        self.element_type(ty).filter(|_| is_array).unwrap_or(ty)
+    }
+
+    /// The type of what a typed or untyped variable holds.
+    pub(crate) fn contents(&self, variable: Inst) -> Option<Type> {
+        match self.op(variable) {
+            Op::UntypedVariableKHR => self.id_at(variable, 1).map(Type),
+            _ => self.pointee_of(variable),
+        }
+    }
+
+    /// Lets a problem pass if the module awaits legalization, which mends it.
+    pub(crate) fn unless_legalized(&self, problem: Problem) -> Verdict {
+        if self.relaxes(Relax::BEFORE_LEGALIZATION) { Ok(()) } else { Err(problem.hint("`--legalize` mends this")) }
+    }
+
+    /// Prepares to check an instruction; `body` is that of its function.
+    #[inline]
+    pub(crate) fn check(&'a self, inst: Inst, body: Option<&'a Body<'a>>) -> Check<'a> {
+        let (op, ty, operands) = (self.op(inst), self.type_of(inst), self.module.operands(inst));
+        Check { context: self, inst, op, ty, operands, block: self.block_of(inst), body }
+    }
+
+    pub(crate) fn body(&'a self, function: Func) -> Body<'a> {
+        Body { context: self, function, reach: self.facts.entries.reach(function), graph: OnceCell::new() }
+    }
+}
+
+/// A function that is being checked.
+pub(crate) struct Body<'a> {
+    context: &'a Context<'a>,
+    pub function: Func,
+    pub reach: &'a Reach,
+    graph: OnceCell<(Rc<Cfg>, Rc<Dominators>)>,
+}
+
+impl Body<'_> {
+    /// Made on first use: most functions have one block, and never need it.
+    #[inline]
+    pub(crate) fn graph(&self) -> (&Cfg, &Dominators) {
+        let Context { module, analyses, .. } = *self.context;
+        let make = || (analyses.cfg(module, self.function), analyses.dominators(module, self.function));
+        let (cfg, dominators) = self.graph.get_or_init(make);
+        (cfg, dominators)
+    }
+}
+
+/// One instruction that is being checked. It derefs to the [`Context`].
+///
+/// For an extended instruction or an `OpSpecConstantOp`, the rules of the operation see only its own operands.
+#[derive(Clone, Copy)]
+pub(crate) struct Check<'a> {
+    context: &'a Context<'a>,
+    pub inst: Inst,
+    pub op: Op,
+    pub ty: Option<Type>,
+    pub operands: &'a [Operand],
+    pub block: Option<Block>,
+    pub body: Option<&'a Body<'a>>,
+}
+
+impl<'a> Deref for Check<'a> {
+    type Target = Context<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Context<'a> {
+        self.context
+    }
+}
+
+impl<'a> Check<'a> {
+    /// The check of the operation that follows the first `skipped` operands.
+    #[inline]
+    pub(crate) fn inner(&self, op: Op, skipped: usize) -> Check<'a> {
+        Check { op, operands: self.operands.get(skipped..).unwrap_or_default(), ..*self }
+    }
+
+    #[cold]
+    fn malformed(&self) -> Problem {
+        problem!("operands", "the operands of {} do not follow its grammar", self.title())
+    }
+
+    /// The operands, by name.
+    #[inline]
+    pub(crate) fn parts<V: View<'a>>(&self) -> Verdict<V> {
+        V::of(self.op, self.operands).ok_or_else(|| self.malformed())
+    }
+
+    #[inline]
+    pub(crate) fn optional_id(&self, index: usize) -> Option<Inst> {
+        self.operands.get(index)?.id()
+    }
+
+    #[inline]
+    pub(crate) fn optional_word(&self, index: usize) -> Option<u32> {
+        self.operands.get(index)?.word()
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, index: usize) -> Verdict<Inst> {
+        self.optional_id(index).ok_or_else(|| self.malformed())
+    }
+
+    #[inline]
+    pub(crate) fn word(&self, index: usize) -> Verdict<u32> {
+        self.optional_word(index).ok_or_else(|| self.malformed())
+    }
+
+    /// The result type.
+    #[inline]
+    pub(crate) fn result(&self) -> Verdict<Type> {
+        self.ty.ok_or_else(|| self.malformed())
+    }
+
+    /// The type of something that has to be a value.
+    #[inline]
+    pub(crate) fn type_of_value(&self, value: Inst) -> Verdict<Type> {
+        let missing = || problem!("not-a-value", "expected a value, but {} is an {}", value, self.op(value));
+        self.type_of(value).ok_or_else(missing)
+    }
+
+    /// The type of the value at `index`.
+    #[inline]
+    pub(crate) fn type_at(&self, index: usize) -> Verdict<Type> {
+        self.type_of_value(self.id(index)?)
+    }
+
+    /// The operand at `index`, which has to be a type.
+    #[inline]
+    pub(crate) fn type_operand(&self, index: usize) -> Verdict<Type> {
+        let def = self.id(index)?;
+        ensure!(self.op(def).is_type(), "not-a-type", "expected a type, but {} is an {}", def, self.op(def));
+        Ok(Type(def))
+    }
+
+    /// The value of the operand at `index`, if it is an integer that is known before specialization.
+    #[inline]
+    pub(crate) fn known(&self, index: usize) -> Option<u32> {
+        self.constant_bits(self.optional_id(index)?).map(|bits| bits as u32)
+    }
+
+    /// The name of the operation, which for an extended instruction is not its opcode.
+    pub(crate) fn title(&self) -> String {
+        self.extended_info().map_or_else(|| self.op.to_string(), |info| info.name().into())
+    }
+
+    fn extended_info(&self) -> Option<&'static InstInfo> {
+        self.ext_inst(self.inst).and_then(|(set, number, _)| set.instruction(number))
+    }
+
+    /// What the specification calls the operand at `index`.
+    pub(crate) fn operand_name(&self, index: usize) -> &'static str {
+        let skipped = self.module.operands(self.inst).len() - self.operands.len();
+        let spec = match self.extended_info().filter(|_| skipped > 0) {
+            Some(info) => info.operands().get(index).or(info.operands().last()).copied(),
+            None => self.fields(self.inst).find(|field| field.index == index + skipped).and_then(|field| field.spec),
+        };
+        spec.map(|spec| spec.name()).filter(|name| !name.starts_with("Id") || *name == "Id").unwrap_or("operand")
+    }
+
+    /// Has this instruction checked again when the version, the declarations or the entry points change.
+    pub(crate) fn watch(&self) {
+        let mut watchers = self.watchers.borrow_mut();
+        if watchers.last() != Some(&self.inst) {
+            watchers.push(self.inst);
+        }
+    }
+
+    /// Whether a capability is declared. A rule that only demands one belongs in the requirements table instead.
+    pub(crate) fn declares(&self, capability: Capability) -> bool {
+        self.watch();
+        self.has_capability(capability)
+    }
+
+    pub(crate) fn declares_extension(&self, extension: Extension) -> bool {
+        self.watch();
+        self.extensions().contains(extension)
+    }
+
+    /// Whether the module has this version or a later one.
+    pub(crate) fn is_at_least(&self, version: Version) -> bool {
+        self.watch();
+        self.version() >= version
+    }
+
+    /// Lets a problem pass if the module awaits legalization, which mends it.
+    pub(crate) fn mendable(&self, problem: Problem) -> Verdict {
+        self.watch();
+        self.unless_legalized(problem)
+    }
+
+    /// The entry points that reach this instruction.
+    #[inline]
+    pub(crate) fn reach(&self) -> &'a Reach {
+        self.body.map_or(self.facts.entries.unreached(), |body| body.reach)
+    }
+
+    /// Demands that only these stages reach the instruction. `what` names the thing that they alone have.
+    #[inline]
+    pub(crate) fn only_in(&self, allowed: Stages, vuid: u32, what: &str) -> Verdict {
+        let others = self.reach().stages - allowed;
+        ensure!(others.is_empty(), ("stage", vuid), "{} is for {}, but {} reaches it", what, allowed, others);
+        Ok(())
+    }
+}

@@ -1,0 +1,250 @@
+//! Works out from an editor's journal which rules could have another verdict than before.
+//!
+//! | What was edited | What is checked again |
+//! |---|---|
+//! | an instruction | it, and the neighbours whose place depends on it |
+//! | its opcode, type or place; a constant's value | also its users |
+//! | a decoration | its target; for a global, the target's users and the interfaces |
+//! | a branch, merge or block | the function's graph, phis and dominance |
+//! | calls or entry points | the functions that new entry points reach |
+//! | version, capabilities, extensions | requirements, and the instructions whose rules asked about them |
+//! | a type that existed, or the memory model | everything |
+
+use std::iter::successors;
+
+use spv_opt_ir::analysis::Analyses;
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::{Change, Changes, Func, Inst, Module, Section};
+
+use crate::facts::{Dialect, Entries, Facts};
+use crate::rules;
+use crate::sweep::Sweep;
+
+/// What is to be checked.
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// Those that were written, which may not even follow the grammar.
+    written: Vec<Inst>,
+    /// Those that something else concerns. It may hold repeats.
+    concerned: Vec<Inst>,
+    whole_functions: Vec<Func>,
+    graphs: Vec<Func>,
+    new_types: Vec<Inst>,
+    requirements: bool,
+    declarations: bool,
+    calls: bool,
+    variables: Vec<Inst>,
+}
+
+impl Plan {
+    /// After a change to what the module declares, or to what is demanded of that.
+    pub(crate) fn for_declarations() -> Plan {
+        Plan { requirements: true, declarations: true, ..Plan::default() }
+    }
+
+    /// Brings the facts up to date. There is no plan if everything has to be checked.
+    pub(crate) fn after(module: &Module, analyses: &Analyses, changes: &Changes, facts: &mut Facts) -> Option<Plan> {
+        let was_edited = |section| module.section_edited(section) > changes.since;
+        let redeclared = changes.version
+            || [Section::Capabilities, Section::Extensions, Section::MemoryModel].into_iter().any(was_edited);
+        if redeclared && Dialect::of(module) != facts.dialect {
+            return None;
+        }
+        let mut plan = if redeclared { Plan::for_declarations() } else { Plan::default() };
+        let mut decorated_types = Vec::new();
+        for &(inst, change) in &changes.insts {
+            plan.add(module, inst, change, &mut decorated_types)?;
+        }
+        plan.new_types.sort_unstable();
+        if !decorated_types.iter().all(|ty| plan.new_types.binary_search(ty).is_ok()) {
+            return None;
+        }
+        plan.learn_types(module, facts);
+        plan.variables.iter().for_each(|&variable| facts.learn(module, variable));
+
+        let has_new_entries = was_edited(Section::EntryPoints) || was_edited(Section::ExecutionModes);
+        plan.declarations |= has_new_entries;
+        plan.calls = has_new_entries || module.calls_edited() > changes.since;
+        if plan.calls {
+            let mut entries = Entries::new(module, analyses);
+            plan.whole_functions.extend(entries.grown_since(&facts.entries));
+            entries.workgroup_sizes = std::mem::take(&mut facts.entries.workgroup_sizes);
+            facts.entries = entries;
+        }
+        if plan.declarations {
+            facts.entries.find_workgroup_sizes(module);
+        }
+        plan.graphs.retain(|&function| module.cfg_edited(function) > changes.since);
+        Some(plan)
+    }
+
+    pub(crate) fn has_new_types(&self) -> bool {
+        !self.new_types.is_empty()
+    }
+
+    fn add(&mut self, module: &Module, inst: Inst, change: Change, decorated_types: &mut Vec<Inst>) -> Option<()> {
+        let (op, is_new, is_erased) = (module.op(inst), change.contains(Change::INSERTED), module.is_erased(inst));
+        if is_erased {
+            self.concerned.extend(module.users(inst));
+        } else {
+            self.written.push(inst);
+        }
+        if let Some(function) = module.function_of(inst) {
+            if self.graphs.last() != Some(&function) {
+                self.graphs.push(function);
+            }
+            self.add_local(module, inst, change, function);
+            return Some(());
+        }
+        let is_rewritten = !is_new && !is_erased && change.intersects(Change::EDITED | Change::REDEFINED);
+        match module.section_of(inst) {
+            Some(Section::Annotations) if op == Op::GroupDecorate || op == Op::GroupMemberDecorate => {}
+            Some(Section::Annotations) => {
+                // An edited decoration may have had another target.
+                if is_rewritten {
+                    return None;
+                }
+                let targets = module.id_at(inst, 0).filter(|&target| !module.is_erased(target));
+                targets.into_iter().for_each(|target| self.add_decorated(module, target, decorated_types));
+            }
+            Some(Section::Globals) if op.is_type() && is_rewritten => return None,
+            Some(Section::Globals) if op == Op::TypeForwardPointer && !is_new => {
+                self.concerned.extend(module.ids(inst).flat_map(|pointer| module.users(pointer)));
+            }
+            Some(Section::Globals) if op.is_type() && is_new && !is_erased => self.new_types.push(inst),
+            Some(Section::Globals | Section::Functions) if !is_erased => {
+                if is_rewritten && module.users(inst).any(|user| module.op(user).is_type()) {
+                    return None;
+                }
+                self.variables.extend(op.is_variable().then_some(inst));
+                if is_rewritten || change.contains(Change::MOVED) {
+                    self.add_users(module, inst);
+                }
+                if is_rewritten {
+                    self.declarations |= op.is_variable() || module.is_decorated(inst);
+                    self.whole_functions.extend(module.as_function(inst));
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn add_local(&mut self, module: &Module, inst: Inst, change: Change, function: Func) {
+        let op = module.op(inst);
+        if op == Op::FunctionParameter {
+            self.concerned.push(function.0);
+        }
+        if module.is_erased(inst) {
+            return;
+        }
+        if change.intersects(Change::REDEFINED | Change::MOVED) {
+            self.add_users(module, inst);
+        }
+        if op == Op::Label && change.contains(Change::MOVED) {
+            module.children(inst).for_each(|child| self.concerned.push(child));
+        }
+        if op.is_merge() || op.is_terminator() {
+            self.concerned.extend(module.prev(inst));
+        }
+        if change != Change::EDITED {
+            let ends_block = |&prev: &Inst| module.op(prev).is_merge() || module.op(prev).is_terminator();
+            self.concerned.extend(module.prev(inst).filter(ends_block));
+            if !rules::module_layout::is_transparent(module, inst) {
+                let mut later = successors(module.next(inst), |&next| module.next(next));
+                let next = later.find(|&next| !rules::module_layout::is_transparent(module, next));
+                self.concerned.extend(next.filter(|&next| module.op(next) == Op::Phi || module.op(next).is_variable()));
+            }
+        }
+    }
+
+    fn add_users(&mut self, module: &Module, def: Inst) {
+        self.concerned.extend(module.users(def).chain(module.notes(def).map(|note| note.user)));
+    }
+
+    fn add_decorated(&mut self, module: &Module, target: Inst, decorated_types: &mut Vec<Inst>) {
+        self.concerned.push(target);
+        if module.op(target).is_type() {
+            decorated_types.push(target);
+        } else if module.function_of(target).is_none() {
+            self.declarations = true;
+        }
+    }
+
+    fn learn_types(&mut self, module: &Module, facts: &mut Facts) {
+        let order = |a: &Inst, b: &Inst| module.comes_before(*b, *a).cmp(&module.comes_before(*a, *b));
+        self.new_types.sort_unstable_by(order);
+        let announced = self.new_types.iter().filter(|&&ty| module.is_forward_declared(spv_opt_ir::Type(ty)));
+        announced.chain(&self.new_types).for_each(|&ty| facts.types.learn(module, ty));
+    }
+
+    /// Takes over the instructions that watch the declarations, if those have changed.
+    pub(crate) fn wake(&mut self, module: &Module, watchers: &mut Vec<Inst>) {
+        if self.declarations {
+            self.concerned.append(watchers);
+            self.concerned.extend(module.section(Section::EntryPoints).chain(module.section(Section::ExecutionModes)));
+        }
+    }
+
+    pub(crate) fn run(mut self, sweep: &mut Sweep) {
+        let context = sweep.context;
+        for &inst in &self.written {
+            sweep.note(rules::ids::follows_grammar(context, inst));
+        }
+        for functions in [&mut self.whole_functions, &mut self.graphs] {
+            functions.retain(|&function| !context.is_erased(function) && context.op(function) == Op::Function);
+            functions.sort_unstable();
+            functions.dedup();
+        }
+        if self.requirements {
+            rules::module_layout::header(sweep);
+            sweep.all_requirements();
+        }
+        self.check_instructions(sweep);
+        for &function in &self.whole_functions {
+            sweep.function(function);
+            let body = context.body(function);
+            context.descendants(function).for_each(|inst| rules::as_user(sweep, inst, &body));
+        }
+        for &function in self.graphs.iter().filter(|function| self.whole_functions.binary_search(function).is_err()) {
+            let body = context.body(function);
+            sweep.control_flow(&body);
+            sweep.note(rules::ids::dominance(context, &body));
+        }
+        if self.declarations {
+            rules::declarations(sweep);
+        } else if !self.variables.is_empty() {
+            sweep.note(rules::module_layout::global_variable_count(context));
+        }
+        if self.calls {
+            rules::calls(sweep);
+        }
+        rules::pointer_flow(sweep);
+    }
+
+    fn check_instructions(&mut self, sweep: &mut Sweep) {
+        let context = sweep.context;
+        let mut insts = std::mem::take(&mut self.written);
+        if !self.concerned.is_empty() {
+            insts.append(&mut self.concerned);
+            insts.sort_unstable();
+            insts.dedup();
+        }
+        insts.retain(|&inst| !context.is_erased(inst));
+        let function_of = |inst: Inst| context.function_of(inst).or(context.as_function(inst));
+        for run in insts.chunk_by(|&a, &b| function_of(a) == function_of(b)) {
+            match function_of(run[0]) {
+                Some(function) if self.whole_functions.binary_search(&function).is_ok() => {}
+                Some(function) => {
+                    let body = context.body(function);
+                    for &inst in run {
+                        sweep.instruction(inst, Some(&body));
+                        rules::as_user(sweep, inst, &body);
+                    }
+                }
+                None => run.iter().for_each(|&inst| sweep.instruction(inst, None)),
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Building composites, taking them apart and copying them.
+
+use rustc_hash::FxHashSet;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{Extract, Insert, Shuffle, Words};
+use spv_opt_ir::{Decorated, Type, TypeKind};
+
+use super::{constants, tensors};
+use crate::check::*;
+use crate::facts::Forms;
+
+const VECTOR: Want = SCALAR.vector();
+
+pub(super) const RULES: &[Row] = rules! { Op:
+    VectorExtractDynamic (VECTOR.scalar_of(RESULT), INT) -> SCALAR;
+    VectorInsertDynamic (SAME, COMPONENT, INT) -> VECTOR;
+    VectorShuffle (VECTOR.scalar_of(RESULT), VECTOR.scalar_of(RESULT)) -> VECTOR, then shuffle;
+    CompositeConstruct, then construct;
+    CompositeConstructReplicateEXT, then replicate;
+    CompositeExtract, then extract;
+    CompositeInsert (VALUE, SAME), then insert;
+    CopyObject (SAME), then constants::is_not_void;
+    CopyLogical, then copy_logical;
+    Transpose (ANY_FLOAT.matrix(0).scalar_of(RESULT)) -> ANY_FLOAT.matrix(0), then transpose;
+};
+
+/// The most indices that an extraction or an insertion may have.
+const MOST_INDICES: usize = 255;
+
+fn shuffle(c: &Check) -> Verdict {
+    let (Shuffle { lanes, .. }, result) = (c.parts()?, c.result()?);
+    let count = c.shape(result).lanes;
+    let fits = count == 0 || count as usize == lanes.len();
+    ensure!(fits, "part-count", "{} has {} components, but {} are chosen", result, count, lanes.len());
+    let (first, second) = (c.shape(c.type_at(0)?).lanes, c.shape(c.type_at(1)?).lanes);
+    let available = if first == 0 || second == 0 { u32::MAX } else { first.saturating_add(second) };
+    match lanes.iter().find(|&lane| lane >= available && lane != Shuffle::UNDEFINED) {
+        Some(lane) => fail!("index-range", "the vectors have {} components together, so none at {}", available, lane),
+        None => Ok(()),
+    }
+}
+
+fn construct(c: &Check) -> Verdict {
+    parts(c, true)
+}
+
+/// The operands are the parts of the result. A vector may be made of shorter ones where `joins_vectors`.
+pub(super) fn parts(c: &Check, joins_vectors: bool) -> Verdict {
+    let result = c.result()?;
+    let (forms, mut given) = (c.shape(result).forms, 0u64);
+    let expected = match c.op(result) {
+        Op::TypeTensorARM if !joins_vectors => return tensors::constant(c),
+        Op::TypeVector | Op::TypeVectorIdEXT => Some(c.shape(result).lanes).filter(|&lanes| lanes > 0),
+        Op::TypeMatrix | Op::TypeArray | Op::TypeStruct => c.part_count(result),
+        _ if forms.intersects(Forms::COOPERATIVE_MATRIX) => Some(1),
+        _ => fail!("not-a-composite", "{} cannot be built from parts", result),
+    };
+    for index in 0..c.operands.len() {
+        let (value, found, Some(part)) = (c.id(index)?, c.type_at(index)?, c.part_type(result, index as u32)) else {
+            given += 1;
+            continue;
+        };
+        match c.kind(found) {
+            _ if found == part => given += 1,
+            TypeKind::Vector { element, count }
+                if element == part && joins_vectors && forms.contains(Forms::VECTOR) =>
+            {
+                given += u64::from(count);
+            }
+            _ => fail!("part-type", "part {} of {} is {}, but {} is {}", index, result, part, value, found),
+        }
+    }
+    if let Some(expected) = expected {
+        ensure!(given == expected.into(), "part-count", "{} has {} parts, but {} are given", result, expected, given);
+    }
+    let is_copy = joins_vectors && c.op(result) == Op::TypeVector && c.operands.len() == 1;
+    ensure!(
+        !is_copy || c.declares(Capability::LongVectorEXT),
+        "part-count",
+        "a vector is built from two or more parts"
+    );
+    Ok(())
+}
+
+pub(super) fn replicate(c: &Check) -> Verdict {
+    let result = c.result()?;
+    match (c.op(result), c.element_type(result)) {
+        (Op::TypeStruct, _) => c.members(result).try_for_each(|member| c.want_exactly(0, member)),
+        (Op::TypeTensorARM, _) if c.module.operands(result).len() > 2 => c.want_exactly(0, tensors::element(c, result)),
+        (op, Some(element)) if op != Op::TypeRuntimeArray => c.want_exactly(0, element),
+        _ => fail!("not-a-composite", "{} cannot be built from parts", result),
+    }
+}
+
+#[inline]
+fn part_at(c: &Check, mut ty: Type, indices: Words) -> Verdict<Type> {
+    let count = indices.len();
+    ensure!(
+        (1..=MOST_INDICES).contains(&count),
+        "index-count",
+        "{} takes 1 to {} indices, not {}",
+        c.op,
+        MOST_INDICES,
+        count
+    );
+    for index in indices.iter() {
+        if let Some(count) = c.part_count(ty) {
+            ensure!(index < count, "index-range", "{} has {} parts, so none at {}", ty, count, index);
+        }
+        let Some(part) = c.part_type(ty, index) else { fail!("not-a-composite", "{} has no parts", ty) };
+        ty = part;
+    }
+    Ok(ty)
+}
+
+fn extract(c: &Check) -> Verdict {
+    let Extract { indices, .. } = c.parts()?;
+    c.want_result_exactly(part_at(c, c.type_at(0)?, indices)?)
+}
+
+fn insert(c: &Check) -> Verdict {
+    let Insert { indices, .. } = c.parts()?;
+    c.want_exactly(0, part_at(c, c.result()?, indices)?)
+}
+
+fn transpose(c: &Check) -> Verdict {
+    let (matrix, result) = (c.type_at(0)?, c.result()?);
+    let fits = |a, b| c.part_count(a) == Some(c.shape(b).lanes);
+    ensure!(fits(matrix, result) && fits(result, matrix), "result-type", "{} is not {} transposed", result, matrix);
+    Ok(())
+}
+
+fn copy_logical(c: &Check) -> Verdict {
+    let (from, to) = (c.type_at(0)?, c.result()?);
+    ensure!(from != to, "copy-logical", "the operand is {} already; OpCopyObject copies that", to);
+    ensure!(match_logically(c, from, to, |_, _| true), "copy-logical", "{} and {} do not match logically", from, to);
+    Ok(())
+}
+
+/// Whether two types are the same but for the identity of their arrays and structs, each pair of which `agrees`.
+pub(super) fn match_logically(context: &Context, a: Type, b: Type, agrees: impl Fn(Type, Type) -> bool) -> bool {
+    let (mut pending, mut seen) = (vec![(a, b)], FxHashSet::default());
+    while let Some((a, b)) = pending.pop() {
+        if a == b || !seen.insert((a, b)) {
+            continue;
+        }
+        match (context.kind(a), context.kind(b)) {
+            _ if !agrees(a, b) => return false,
+            (TypeKind::Array { element, length }, TypeKind::Array { element: other, length: same })
+                if length == same =>
+            {
+                pending.push((element, other));
+            }
+            (TypeKind::Struct, TypeKind::Struct) if context.part_count(a) == context.part_count(b) => {
+                pending.extend(context.members(a).zip(context.members(b)));
+            }
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// Whether `a` has every decoration of `b`.
+pub(super) fn has_decorations_of(context: &Context, a: Type, b: Type) -> bool {
+    let all = |ty: Type| {
+        let decorations = context.module.decorations(ty).chain(context.module.member_decorations(ty));
+        decorations.map(|Decorated { member, kind, arguments, .. }| (member, kind, arguments))
+    };
+    let present: FxHashSet<_> = all(a).collect();
+    all(b).all(|each| present.contains(&each))
+}

@@ -1,0 +1,118 @@
+//! Constants, specialization constants, and undefined values.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::Function;
+use spv_opt_ir::{Operand, Type};
+
+use super::{OPCODES, composites};
+use crate::check::*;
+use crate::facts::{Holds, Scalars};
+
+pub(super) const RULES: &[Row] = rules! { Op:
+    ConstantTrue | ConstantFalse | SpecConstantTrue | SpecConstantFalse -> BOOL;
+    Constant | SpecConstant -> ANY_NUMBER, then number;
+    ConstantComposite | SpecConstantComposite, then composite;
+    ConstantCompositeReplicateEXT | SpecConstantCompositeReplicateEXT, then replicate;
+    ConstantSampler -> declared_by(Op::TypeSampler);
+    ConstantNull, then null;
+    SpecConstantOp, then operation;
+    ConstantSizeOfEXT -> INT.either_bits(32, 64), then size_of;
+    ConstantFunctionPointerINTEL -> POINTER, then function_pointer;
+    ConstantDataKHR | SpecConstantDataKHR -> INT.array(0), then data;
+    Undef | PoisonKHR, then is_not_void;
+};
+
+fn number(c: &Check) -> Verdict {
+    literal(c, c.result()?, c.operands)
+}
+
+/// A literal fills its words with its sign, or with zeros.
+pub(super) fn literal(c: &Check, ty: Type, words: &[Operand]) -> Verdict {
+    let shape = c.shape(ty);
+    let fits = words.len() == shape.width.div_ceil(32) as usize;
+    ensure!(fits, "literal", "a literal of {} does not take {} words", ty, words.len());
+    if let (spare @ 1.., Some(&Operand::Word(word))) = (shape.width.wrapping_neg() % 32, words.last()) {
+        let is_signed = shape.scalars == Scalars::SIGNED;
+        let extended = if is_signed { ((word << spare) as i32 >> spare) as u32 } else { word << spare >> spare };
+        ensure!(word == extended, "literal", "{} has bits beyond those of {}", format!("{word:#x}"), ty);
+    }
+    Ok(())
+}
+
+fn composite(c: &Check) -> Verdict {
+    composites::parts(c, false)?;
+    parts_are_constant(c)
+}
+
+fn replicate(c: &Check) -> Verdict {
+    composites::replicate(c)?;
+    parts_are_constant(c)
+}
+
+fn parts_are_constant(c: &Check) -> Verdict {
+    for part in c.module.ids(c.inst) {
+        let op = c.op(part);
+        let is_constant = op.is_constant() || matches!(op, Op::Undef | Op::PoisonKHR);
+        ensure!(is_constant, "not-a-constant", "a constant is made of constants, but {} is an {}", part, op);
+        let is_settled = c.op.is_spec_constant() || !op.is_spec_constant();
+        ensure!(is_settled, "not-a-constant", "{} can be specialized, so no {} may hold it", part, c.op);
+    }
+    Ok(())
+}
+
+fn null(c: &Check) -> Verdict {
+    let ty = c.result()?;
+    ensure!(!c.holds(ty, Holds::NO_NULL), "null-type", "{} has no null value", ty);
+    Ok(())
+}
+
+pub(super) fn is_not_void(c: &Check) -> Verdict {
+    ensure!(c.op(c.result()?) != Op::TypeVoid, "result-type", "an {} cannot be void", c.op);
+    Ok(())
+}
+
+fn operation(c: &Check) -> Verdict {
+    let op = Op::from(c.word(0)?);
+    let is_in = |first, last| (first..=last).contains(&op);
+    let is_allowed = match op {
+        Op::SConvert | Op::UConvert | Op::FConvert | Op::SNegate | Op::IAdd | Op::ISub | Op::IMul => true,
+        Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => true,
+        Op::VectorShuffle | Op::CompositeExtract | Op::CompositeInsert => true,
+        Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV => true,
+        _ if is_in(Op::LogicalEqual, Op::SLessThanEqual) || is_in(Op::ShiftRightLogical, Op::Not) => true,
+        Op::QuantizeToF16 => c.is_shader,
+        Op::ConvertFToS | Op::ConvertSToF | Op::ConvertFToU | Op::ConvertUToF | Op::Bitcast => c.is_kernel,
+        Op::ConvertPtrToU | Op::ConvertUToPtr | Op::GenericCastToPtr | Op::PtrCastToGeneric => c.is_kernel,
+        Op::FNegate | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod => c.is_kernel,
+        _ => super::memory::is_access_chain(op) && c.is_kernel,
+    };
+    let kind = if c.is_kernel { "a kernel" } else { "a shader" };
+    ensure!(is_allowed, "spec-constant-op", "{} cannot make a specialization constant with {}", kind, op);
+    OPCODES.apply(op.0.into(), &c.inner(op, 1))
+}
+
+fn size_of(c: &Check) -> Verdict {
+    let ty = c.type_operand(0)?;
+    let is_descriptor = c.holds(ty, Holds::DESCRIPTOR) && !c.holds(ty, Holds::SAMPLED_IMAGE);
+    ensure!(is_descriptor && c.part_type(ty, 0).is_none(), "operand-type", "{} is no descriptor", ty);
+    Ok(())
+}
+
+fn function_pointer(c: &Check) -> Verdict {
+    let function = c.id(0)?;
+    let Some(Function { signature, .. }) = c.view(function) else {
+        fail!("not-a-function", "{} is no function", function)
+    };
+    let ty = c.result()?;
+    let fits = c.pointee(ty).is_none_or(|pointee| pointee == signature);
+    ensure!(fits, "result-type", "{} does not point to the type of {}", ty, function);
+    Ok(())
+}
+
+fn data(c: &Check) -> Verdict {
+    let (ty, found) = (c.result()?, c.operands.len() as u64);
+    let width = c.element_type(ty).map_or(0, |element| c.shape(element).width);
+    let expected = c.part_count(ty).map_or(found.max(1), |count| (u64::from(count) * u64::from(width / 8)).div_ceil(4));
+    ensure!(found == expected, "literal", "{} takes {} words of data, not {}", ty, expected, found);
+    Ok(())
+}

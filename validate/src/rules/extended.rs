@@ -1,0 +1,53 @@
+//! Extended instructions: their imports, where they stand, and the way to each set's table.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Inst, Module, Section};
+
+use super::{debug_info, glsl, graphs, opencl, reflection};
+use crate::check::*;
+
+pub(super) const RULES: &[Row] = rules! { Op:
+    ExtInstImport, then import;
+    ExtInst | ExtInstWithForwardRefsKHR, then instruction;
+};
+
+/// The number at the end of an import's name.
+pub(super) fn revision(module: &Module, import: Inst) -> Option<u32> {
+    module.string(import)?.rsplit('.').next()?.parse().ok()
+}
+
+fn import(c: &Check) -> Verdict {
+    let known = match c.ext_set(c.inst) {
+        Some(ExtSet::ShaderDebugInfo) => 100..=u32::MAX,
+        Some(ExtSet::GraphDebugInfo | ExtSet::ArmMlOperations) => 1..=1,
+        Some(ExtSet::ClspvReflection) if c.is_used(c.inst) => 1..=reflection::LATEST,
+        _ => return Ok(()),
+    };
+    let is_known = revision(c, c.inst).is_some_and(|revision| known.contains(&revision));
+    ensure!(is_known, "import", "the name of this set does not end in a known revision");
+    Ok(())
+}
+
+fn instruction(c: &Check) -> Verdict {
+    let (import, number) = (c.id(0)?, c.word(1)?);
+    let Some(set) = c.ext_set(c.inst) else { fail!("import", "{} is no OpExtInstImport", import) };
+    if c.op == Op::ExtInstWithForwardRefsKHR {
+        ensure!(set.is_non_semantic(), "forward-reference", "only a non-semantic instruction may refer forward");
+        let refers_forward = c.module.ids(c.inst).any(|def| !c.comes_before(def, c.inst));
+        ensure!(refers_forward, "forward-reference", "nothing here refers forward, so this must be an OpExtInst");
+    }
+    let c = &c.inner(c.op, 2);
+    if set.is_debug_info() {
+        return debug_info::check(c, set, DebugOp(number));
+    }
+    let is_in_graph = || c.section_of(c.inst) == Some(Section::Functions) && c.declares(Capability::GraphARM);
+    let is_placed = c.block.is_some() || c.body.is_none() && (set.is_non_semantic() || is_in_graph());
+    ensure!(is_placed, "placement", "{} must stand in a block", c.title());
+    match set {
+        ExtSet::Glsl => glsl::TABLE.apply(number, c),
+        ExtSet::OpenCl => opencl::TABLE.apply(number, c),
+        ExtSet::ClspvReflection => reflection::check(c, import, Clspv(number)),
+        ExtSet::GraphDebugInfo => graphs::debug_info(c, number),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,73 @@
+//! `GLSL.std.450`
+
+use spv_opt_ir::grammar::*;
+
+use crate::Relax;
+use crate::check::*;
+use crate::facts::Stages;
+
+pub(super) static TABLE: Table<{ Glsl::NClamp.0 as usize + 1 }> = Table::new(&[RULES]);
+
+const INTS_ALIKE: Want = INTS.like(RESULT);
+/// Of 16 bits it needs an extension, which the requirements table knows of.
+const EXPONENT: Want = INTS.either_bits(16, 32);
+
+const RULES: &[Row] = rules! { Glsl:
+    Round | RoundEven | Trunc | FAbs | FSign | Floor | Ceil | Fract | Sqrt | InverseSqrt | FMin | FMax | FClamp | FMix
+        | Step | SmoothStep | Fma | Normalize | FaceForward | Reflect | NMin | NMax | NClamp (SAME, SAME, SAME) -> FLOATS;
+    Radians | Degrees | Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Atan2 | Pow
+        | Exp | Log | Exp2 | Log2 (SAME, SAME) -> FLOATS.either_bits(16, 32);
+    SAbs | SSign | UMin | SMin | UMax | SMax | UClamp | SClamp | FindILsb (INTS_ALIKE, INTS_ALIKE, INTS_ALIKE) -> INTS;
+    FindSMsb | FindUMsb (INTS_ALIKE) -> INTS.bits(32);
+    IMix, then reserved;
+    Determinant (FLOAT.matrix(0).scalar_of(RESULT)) -> FLOAT, then is_square;
+    MatrixInverse (SAME) -> FLOAT.matrix(0), then is_square;
+    Modf (SAME, SAME.behind(&[])) -> FLOATS;
+    Frexp (SAME, EXPONENT.lanes_of(RESULT).behind(&[])) -> FLOATS;
+    ModfStruct | FrexpStruct (FLOATS), then two_results;
+    Ldexp (SAME, INTS.lanes_of(RESULT)) -> FLOATS;
+    PackSnorm4x8 | PackUnorm4x8 (FLOAT32.vec(4)) -> INT32;
+    PackSnorm2x16 | PackUnorm2x16 | PackHalf2x16 (FLOAT32.vec(2)) -> INT32;
+    PackDouble2x32 (INT32.vec(2)) -> FLOAT.bits(64);
+    UnpackSnorm4x8 | UnpackUnorm4x8 (INT32) -> FLOAT32.vec(4);
+    UnpackSnorm2x16 | UnpackUnorm2x16 | UnpackHalf2x16 (INT32) -> FLOAT32.vec(2);
+    UnpackDouble2x32 (FLOAT.bits(64)) -> INT32.vec(2);
+    Length | Distance (FLOATS.scalar_of(RESULT), VALUE.type_of(0)) -> FLOAT;
+    Cross (SAME, SAME) -> FLOAT.vec(3);
+    Refract (SAME, SAME, FLOAT) -> FLOATS;
+    InterpolateAtCentroid | InterpolateAtSample (VALUE, INT32) -> FLOATS.either_bits(16, 32),
+        in Stages::FRAGMENT, then interpolant;
+    InterpolateAtOffset (VALUE, FLOAT.either_bits(16, 32).vec(2)) -> FLOATS.either_bits(16, 32),
+        in Stages::FRAGMENT, then interpolant;
+};
+
+fn reserved(c: &Check) -> Verdict {
+    fail!("reserved", "{} is reserved and may not be used", c.title())
+}
+
+fn is_square(c: &Check) -> Verdict {
+    let matrix = c.type_at(0)?;
+    ensure!(c.part_count(matrix) == Some(c.shape(matrix).lanes), "operand-type", "{} is not square", matrix);
+    Ok(())
+}
+
+fn two_results(c: &Check) -> Verdict {
+    let (first, second) = c.result_pair()?;
+    let is_exponent = c.glsl(c.inst).is_some_and(|(which, _)| which == Glsl::FrexpStruct);
+    c.want_part(first, &VALUE.type_of(0), "the first member of the result")?;
+    c.want_part(
+        second,
+        &if is_exponent { EXPONENT.lanes_of(0) } else { VALUE.type_of(0) },
+        "the second member of the result",
+    )
+}
+
+fn interpolant(c: &Check) -> Verdict {
+    let (want, value) = (&SAME.behind(&[StorageClass::Input]), c.id(0)?);
+    // An HLSL compiler passes the value, which legalization traces back to its variable.
+    if c.op(value) == Op::Load && c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) {
+        c.want(0, &SAME)?;
+        return c.check(value, None).want(0, want);
+    }
+    c.want(0, want)
+}

@@ -1,0 +1,235 @@
+//! What an operand may refer to: a value or a type as its place demands, defined earlier and in a dominating block.
+
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Block, Inst, Section, Type};
+
+use super::{control_flow, images, logical_pointers};
+use crate::check::{Body, Check, Context, Verdict};
+use crate::facts::Forms;
+
+/// Reading sees to this, but an edit may break it.
+#[inline]
+pub(crate) fn follows_grammar(context: &Context, inst: Inst) -> Verdict {
+    let op = context.op(inst);
+    if !context.follows_grammar(inst) {
+        return Err(problem!("operands", "the operands of {} do not follow its grammar", op).at(inst));
+    }
+    let is_placed = match (Section::of(op), context.section_of(inst)) {
+        (Some(home), section) => section == Some(home),
+        (None, None) if matches!(op, Op::Label | Op::FunctionParameter) => context.block_of(inst).is_none(),
+        (None, None) => context.block_of(inst).is_some() || context.is_marker(inst) || op.is_ext_inst(),
+        (None, Some(section)) => {
+            let is_global = op.is_variable() || op.is_ext_inst() || matches!(op, Op::Undef | Op::PoisonKHR);
+            section >= Section::Globals && (is_global || context.is_marker(inst) || op > Op::PtrDiff)
+        }
+    };
+    if is_placed { Ok(()) } else { Err(problem!("placement", "{} may not stand here", op).at(inst)) }
+}
+
+#[inline]
+pub(super) fn check(c: &Check) -> Verdict {
+    if let Some(ty) = c.ty {
+        ensure!(c.op(ty).is_type(), "not-a-type", "the result type {} is an {}", ty.0, c.op(ty));
+        ensure!(!c.is_erased(ty), "erased", "the result type {} has been erased", ty);
+        ensure!(c.body.is_some() || c.comes_before(ty, c.inst), "forward-reference", "{} is defined later", ty.0);
+    }
+    for (index, def) in c.operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.id()?))) {
+        ensure!(!c.is_erased(def), "erased", "{} has been erased", def);
+        match c.type_of(def) {
+            Some(ty) => value(c, def, ty)?,
+            None => non_value(c, def)?,
+        }
+        placement(c, index, def)?;
+    }
+    Ok(())
+}
+
+fn is_annotation(c: &Check) -> bool {
+    matches!(c.op.class(), OpClass::Debug | OpClass::Annotation)
+}
+
+/// Whether it only describes what it refers to.
+pub(super) fn is_description(c: &Check) -> bool {
+    is_annotation(c) || c.is_non_semantic(c.inst) || c.is_debug_info(c.inst)
+}
+
+#[inline]
+fn value(c: &Check, def: Inst, ty: Type) -> Verdict {
+    match c.op(def) {
+        Op::Function => return function(c, def),
+        Op::SampledImage => images::sampled_image_use(c, def)?,
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR if c.is_non_semantic(def) => {
+            let may_use = c.is_non_semantic(c.inst) || is_annotation(c);
+            ensure!(may_use, "non-semantic-use", "{} is non-semantic, so no {} may use it", def, c.op);
+        }
+        _ => {}
+    }
+    if c.shape(ty).forms == Forms::LOGICAL_POINTER && c.restricts_pointers {
+        return logical_pointers::operand(c, def);
+    }
+    Ok(())
+}
+
+fn function(c: &Check, def: Inst) -> Verdict {
+    let takes_function = matches!(
+        c.op,
+        Op::FunctionCall
+            | Op::CooperativeMatrixPerElementOpEXT
+            | Op::CooperativeMatrixReduceEXT
+            | Op::CooperativeMatrixLoadTensorNV
+            | Op::ConstantFunctionPointerINTEL
+            | Op::ConditionalEntryPointINTEL
+            | Op::TaskSequenceCreateALTERA
+    ) || c.op.class() == OpClass::ModeSetting
+        || enqueued_function(c.op).is_some();
+    ensure!(takes_function || is_description(c), "not-a-value", "expected a value, but {} is a function", def);
+    Ok(())
+}
+
+/// Where a device-side enqueue or query has its function.
+fn enqueued_function(op: Op) -> Option<usize> {
+    match op {
+        Op::EnqueueKernel => Some(6),
+        Op::GetKernelNDrangeSubGroupCount | Op::GetKernelNDrangeMaxSubGroupSize => Some(1),
+        Op::GetKernelLocalSizeForSubgroupCount => Some(1),
+        Op::GetKernelWorkGroupSize | Op::GetKernelPreferredWorkGroupSizeMultiple => Some(0),
+        Op::GetKernelMaxNumSubgroups => Some(0),
+        _ => None,
+    }
+}
+
+/// A type, a label, a string, an import or a decoration group.
+#[inline]
+fn non_value(c: &Check, def: Inst) -> Verdict {
+    let def_op = c.op(def);
+    let is_allowed = match def_op {
+        Op::Label => c.op.is_branch() || c.op.is_merge() || c.op == Op::Phi,
+        Op::ExtInstImport => c.op.is_ext_inst() && c.optional_id(0) == Some(def),
+        Op::String | Op::DecorationGroup => false,
+        Op::TypeFunction => matches!(c.op, Op::Function | Op::AsmINTEL | Op::TypePointer),
+        _ if def_op.is_type() => takes_type(c),
+        _ => true,
+    };
+    ensure!(is_allowed || is_description(c), "not-a-value", "{} is an {}, which this {} cannot use", def, def_op, c.op);
+    Ok(())
+}
+
+fn takes_type(c: &Check) -> bool {
+    let op = if c.op == Op::SpecConstantOp { c.optional_word(0).map_or(c.op, Op::from) } else { c.op };
+    op.class() == OpClass::TypeDeclaration
+        || matches!(
+            op,
+            Op::UntypedVariableKHR
+                | Op::UntypedAccessChainKHR
+                | Op::UntypedInBoundsAccessChainKHR
+                | Op::UntypedPtrAccessChainKHR
+                | Op::UntypedInBoundsPtrAccessChainKHR
+                | Op::UntypedArrayLengthKHR
+                | Op::UntypedImageTexelPointerEXT
+                | Op::UntypedVariableLengthArrayINTEL
+                | Op::CooperativeMatrixLengthKHR
+                | Op::CooperativeMatrixLengthNV
+                | Op::SizeOf
+                | Op::ConstantSizeOfEXT
+                | Op::BufferPointerEXT
+                | Op::AbortKHR
+                | Op::ExecutionModeId
+        )
+}
+
+#[inline]
+fn placement(c: &Check, index: usize, def: Inst) -> Verdict {
+    let (Some(body), section) = (c.body, c.section_of(def)) else { return order(c, index, def) };
+    match (section, c.block_of(def), c.block) {
+        (Some(Section::Functions), ..) => order(c, index, def),
+        (Some(_), ..) => Ok(()),
+        (None, Some(home), Some(block)) if c.op != Op::Phi => reaches(c, body, def, home, c.inst, block),
+        _ => is_local(c, body, def),
+    }
+}
+
+#[inline]
+fn is_local(context: &Context, body: &Body, def: Inst) -> Verdict {
+    ensure!(context.function_of(def) == Some(body.function), "other-function", "{} belongs to another function", def);
+    Ok(())
+}
+
+/// Whether `def`, of the block `home`, is there for `user` in `block`.
+#[inline]
+fn reaches(context: &Context, body: &Body, def: Inst, home: Block, user: Inst, block: Block) -> Verdict {
+    if home == block {
+        ensure!(context.comes_before(def, user), "forward-reference", "{} is defined later", def);
+        return Ok(());
+    }
+    let (cfg, dominators) = body.graph();
+    let (Some(from), Some(to)) = (cfg.node(context, home), cfg.node(context, block)) else {
+        return is_local(context, body, def);
+    };
+    let dominates = dominators.dominates(from, to) || !cfg.is_reachable(to);
+    ensure!(dominates, "dominance", "{} is defined in {}, which does not dominate this use in {}", def, home, block);
+    ensure!(from < to, "forward-reference", "{} is defined later", def);
+    Ok(())
+}
+
+#[inline]
+fn order(c: &Check, index: usize, def: Inst) -> Verdict {
+    ensure!(
+        may_come_later(c, index, def) || c.comes_before(def, c.inst),
+        "forward-reference",
+        "{} is defined later",
+        def
+    );
+    Ok(())
+}
+
+#[inline]
+fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
+    match c.op {
+        Op::GroupDecorate | Op::GroupMemberDecorate => index > 0,
+        Op::Source | Op::Line => false,
+        Op::FunctionCall | Op::ConstantFunctionPointerINTEL | Op::TypeForwardPointer | Op::GraphEntryPointARM => {
+            index == 0
+        }
+        Op::ExtInstWithForwardRefsKHR | Op::ConditionalExtensionINTEL | Op::ConditionalEntryPointINTEL => true,
+        Op::CooperativeMatrixPerElementOpEXT | Op::CooperativeMatrixReduceEXT | Op::CooperativeMatrixLoadTensorNV => {
+            c.op(def) == Op::Function
+        }
+        Op::ExtInst if c.section_of(c.inst) == Some(Section::Markers) => true,
+        Op::ExtInst => match c.debug_op(c.inst).filter(|_| !c.is_non_semantic(c.inst)) {
+            Some((DebugOp::Function, _)) => index == 11,
+            Some((DebugOp::TypeComposite, _)) => index >= 10,
+            _ => false,
+        },
+        op => match op.class() {
+            OpClass::Debug | OpClass::Annotation | OpClass::ModeSetting => true,
+            OpClass::TypeDeclaration => {
+                let announces = |note: spv_opt_ir::Use| {
+                    c.op(note.user) == Op::TypeForwardPointer && c.comes_before(note.user, c.inst)
+                };
+                c.op(def) == Op::TypePointer && def != c.inst && c.notes(def).any(announces)
+            }
+            _ => enqueued_function(op) == Some(index),
+        },
+    }
+}
+
+/// Only what a change to a function's graph can break: its phis, and the reach of its definitions.
+pub(crate) fn dominance(context: &Context, body: &Body) -> Verdict {
+    for block in context.blocks(body.function) {
+        for inst in context.insts(block) {
+            if context.op(inst) == Op::Phi {
+                control_flow::phi(&context.check(inst, Some(body))).map_err(|problem| problem.at(inst))?;
+                continue;
+            }
+            for def in context.module.ids(inst) {
+                match context.block_of(def) {
+                    Some(home) if home != block && !context.is_erased(def) => {
+                        reaches(context, body, def, home, inst, block).map_err(|problem| problem.at(inst))?;
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,263 @@
+//! What an entry point lists, and the global variables that the functions it reaches may use.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
+use spv_opt_ir::view::EntryPoint;
+use spv_opt_ir::{Func, Inst, Section};
+
+use super::{built_ins, locations};
+use crate::check::{Body, Check, Context, Verdict};
+use crate::facts::{Holds, Scalars, Stages};
+use crate::sweep::Sweep;
+
+/// The storage classes of which an entry point has one variable at most in Vulkan.
+const SINGLE: [(Class, u32); 5] = [
+    (Class::PushConstant, 6673),
+    (Class::IncomingRayPayloadKHR, 4700),
+    (Class::HitAttributeKHR, 4702),
+    (Class::IncomingCallableDataKHR, 4706),
+    (Class::TaskPayloadWorkgroupEXT, 0),
+];
+
+/// The interface of one entry point.
+pub(super) fn list(c: &Check, entry: &EntryPoint) -> Verdict {
+    let lists_all = c.is_at_least(Version::V1_4);
+    let mut variables = SmallVec::<[(Class, Inst); 16]>::new();
+    for variable in entry.interface.iter() {
+        let class =
+            c.storage_class_of(variable).filter(|_| c.op(variable).is_variable() && c.block_of(variable).is_none());
+        let Some(class) = class else {
+            fail!("interface", "an interface lists global variables, which {} is not", variable)
+        };
+        if !lists_all && !matches!(class, Class::Input | Class::Output) {
+            c.mendable(problem!(
+                "interface",
+                "before SPIR-V 1.4 an interface does not list {}, in {}",
+                variable,
+                class
+            ))?;
+        }
+        variables.push((class, variable));
+    }
+    variables.sort_unstable();
+    if let Some(pair) = variables.windows(2).find(|pair| lists_all && pair[0] == pair[1]) {
+        c.mendable(problem!("interface", "the interface lists {} twice", pair[0].1))?;
+    }
+    variables.dedup();
+    for same_class in variables.chunk_by(|a, b| a.0 == b.0) {
+        let (class, variables) = (same_class[0].0, same_class.iter().map(|each| each.1));
+        match class {
+            Class::Input | Class::Output => stage_variables(c, entry, class, variables)?,
+            Class::Workgroup => workgroup_blocks(c, variables)?,
+            Class::TileImageEXT if c.is_vulkan => locations::check(c, entry.model, class, variables)?,
+            Class::PushConstant if same_class.len() > 1 && c.declares(Capability::PushConstantBanksNV) => {}
+            _ => {
+                let single = SINGLE.iter().find(|row| row.0 == class && (c.is_vulkan || row.1 == 0));
+                if let Some(&(_, vuid)) = single.filter(|_| same_class.len() > 1) {
+                    fail!(("interface", vuid), "an entry point has one variable in {} at most", class);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn stage_variables(
+    c: &Check,
+    entry: &EntryPoint,
+    class: Class,
+    variables: impl Iterator<Item = Inst> + Clone,
+) -> Verdict {
+    let (mut built_ins, mut blocks) = (SmallVec::<[u32; 16]>::new(), 0);
+    for (variable, ty) in variables.clone().filter_map(|variable| Some((variable, c.contents(variable)?))) {
+        let is_struct = c.op(ty) == Op::TypeStruct;
+        let own = c.decorations(variable).filter(|_| !is_struct).chain(c.member_decorations(ty));
+        let earlier = built_ins.len();
+        built_ins.extend(own.filter(|each| each.kind == D::BuiltIn).filter_map(|each| each.word()));
+        let is_built_in = built_ins.len() > earlier;
+        if is_built_in && is_struct {
+            ensure!(
+                c.has_decoration(ty, D::Block),
+                ("built-in-struct", 4919),
+                "{} holds built-ins, so it must be a Block",
+                ty
+            );
+            blocks += 1;
+        }
+        stage_variable(c, entry.model.into(), class, variable, is_built_in).map_err(|problem| problem.at(variable))?;
+    }
+    ensure!(blocks <= 1, "built-in-struct", "an entry point has one block of built-ins in {} at most", class);
+    if !c.is_vulkan {
+        return Ok(());
+    }
+    built_ins.sort_unstable();
+    if let Some(pair) = built_ins.windows(2).find(|pair| pair[0] == pair[1]) {
+        let vuid = if class == Class::Input { 9658 } else { 9659 };
+        fail!(("duplicate-built-in", vuid), "the entry point has {} twice in {}", BuiltIn(pair[0]), class);
+    }
+    locations::check(c, entry.model, class, variables)
+}
+
+fn stage_variable(c: &Check, stage: Stages, class: Class, variable: Inst, is_built_in: bool) -> Verdict {
+    let Some(ty) = c.contents(variable) else { return Ok(()) };
+    let (is_input, mut is_flat) = (class == Class::Input, false);
+    // No rasterizer stands before a vertex shader or after a fragment shader.
+    let is_outer = stage == if is_input { Stages::VERTEX } else { Stages::FRAGMENT };
+    for kind in c.decorations(variable).map(|decorated| decorated.kind) {
+        is_flat |= kind == D::Flat;
+        match kind {
+            D::PerPrimitiveEXT if stage == if is_input { Stages::MESH_EXT } else { Stages::FRAGMENT } => {
+                fail!("decoration-class", "PerPrimitiveEXT does not go with an {} of {}", class, stage)
+            }
+            _ if !c.is_vulkan => {}
+            D::Location | D::Component if is_built_in => {
+                fail!(("built-in-location", 4915), "a built-in has no {}", kind)
+            }
+            D::Flat | D::NoPerspective | D::Sample | D::Centroid if is_outer => {
+                fail!(
+                    ("interpolation", if is_input { 6202 } else { 6201 }),
+                    "an {} of {} cannot be {}",
+                    class,
+                    stage,
+                    kind
+                )
+            }
+            _ => {}
+        }
+    }
+    let shape = c.shape(ty);
+    let needs_flat = shape.scalars.intersects(Scalars::INT) || shape.width == 64 && c.op(ty) == Op::TypeFloat;
+    if c.is_vulkan && stage == Stages::FRAGMENT && is_input && needs_flat {
+        ensure!(is_flat, ("interpolation", 4744), "{} cannot be interpolated, so {} must be Flat", ty, variable);
+    }
+    let needs_array = stage == Stages::MESH_EXT && !is_input && !is_built_in;
+    ensure!(
+        !needs_array || c.op(ty) == Op::TypeArray,
+        "interface",
+        "an output of a mesh shader is an array, not {}",
+        ty
+    );
+    Ok(())
+}
+
+fn workgroup_blocks(c: &Check, variables: impl Iterator<Item = Inst> + Clone) -> Verdict {
+    let is_block = |&variable: &Inst| {
+        c.contents(variable).is_some_and(|ty| c.op(ty) == Op::TypeStruct && c.holds(ty, Holds::BLOCK))
+    };
+    let mut others = variables.clone().filter(|variable| !is_block(variable));
+    if let Some(variable) = others.clone().find(|&variable| c.is_shader && c.op(variable) == Op::UntypedVariableKHR) {
+        fail!("workgroup-block", "{} is an untyped variable in Workgroup, so it must hold a Block", variable);
+    }
+    let blocks = variables.filter(is_block);
+    let count = blocks.clone().count();
+    if count == 0 || c.declares(Capability::UntypedPointersKHR) {
+        return Ok(());
+    }
+    if let Some(other) = others.next() {
+        fail!("workgroup-block", "other Workgroup variables of this entry point are blocks, but {} is not", other);
+    }
+    match blocks.clone().find(|&block| count > 1 && !c.has_decoration(block, D::Aliased)) {
+        Some(block) => {
+            c.mendable(problem!("workgroup-block", "Workgroup blocks overlap, so {} must be Aliased", block))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Every global variable, once for each function that uses it.
+pub(super) fn all_uses(sweep: &mut Sweep) {
+    let context = sweep.context;
+    let variables = context.section(Section::Globals).filter(|&inst| context.op(inst).is_variable());
+    for def in variables.chain(context.facts.entries.workgroup_sizes.iter().copied()) {
+        let mut latest = None;
+        for user in context.users(def) {
+            if let Some(function) = context.function_of(user).filter(|&function| latest != Some(function)) {
+                latest = Some(function);
+                sweep.note(used(context, def, function).map_err(|problem| problem.at(user)));
+            }
+        }
+    }
+    sweep.note(push_constants(context));
+}
+
+/// One use of a global variable or of a composite constant.
+pub(super) fn one_use(sweep: &mut Sweep, def: Inst, user: Inst, body: &Body) {
+    let context = sweep.context;
+    if context.is_debug_info(user) || !sweep.is_first_use(def, body.function) {
+        return;
+    }
+    if context.op(def).is_variable() || context.facts.entries.workgroup_sizes.contains(&def) {
+        sweep.note(used(context, def, body.function).map_err(|problem| problem.at(user)));
+    }
+    match context.storage_class_of(def) {
+        Some(Class::PushConstant) => sweep.note(push_constants(context)),
+        Some(Class::Input | Class::Output) if built_ins::is_declared_by(context, def) => {
+            let entries = body.reach.entries.iter().map(|index| context.facts.entries.all[index]);
+            entries.for_each(|entry| sweep.requirements_of(entry));
+        }
+        _ => {}
+    }
+}
+
+/// The stages that have a storage class.
+fn stages_with(class: Class, is_vulkan: bool) -> (Stages, u32) {
+    match class {
+        Class::Output if is_vulkan => (!(Stages::COMPUTE | Stages::RAY_PIPELINE), 4644),
+        Class::Workgroup if is_vulkan => (Stages::WORKGROUPS, 4645),
+        Class::TileImageEXT if is_vulkan => (Stages::FRAGMENT, 8720),
+        Class::CallableDataKHR => (Stages::CALLING, 4704),
+        Class::IncomingCallableDataKHR => (Stages::CALLABLE, 4705),
+        Class::RayPayloadKHR => (Stages::TRACING, 4698),
+        Class::IncomingRayPayloadKHR => (Stages::HIT | Stages::MISS, 4699),
+        Class::HitAttributeKHR => (Stages::OBJECT, 4701),
+        Class::ShaderRecordBufferKHR => (Stages::RAY_PIPELINE, 7119),
+        Class::TaskPayloadWorkgroupEXT => (Stages::TASK_EXT | Stages::MESH_EXT, 0),
+        Class::HitObjectAttributeNV | Class::HitObjectAttributeEXT => (Stages::TRACING, 0),
+        _ => (Stages::all(), 0),
+    }
+}
+
+fn used(context: &Context, def: Inst, function: Func) -> Verdict {
+    let entries = &context.facts.entries;
+    let reach = entries.reach(function);
+    let Some(class) = context.storage_class_of(def) else { return built_ins::used(context, def, reach) };
+    let (allowed, vuid) = stages_with(class, context.is_vulkan);
+    let others = reach.stages - allowed;
+    ensure!(others.is_empty(), ("stage", vuid), "{} lies in {}, which {} does not have", def, class, others);
+    let is_staged = matches!(class, Class::Input | Class::Output);
+    if is_staged {
+        built_ins::used(context, def, reach)?;
+    }
+    if (is_staged || context.version() >= Version::V1_4)
+        && let Some(entry) = reach.entries.first_outside(entries.listing(def))
+    {
+        let name = entries.get(context, entry).map_or(String::new(), |entry| entry.name.to_string());
+        context.unless_legalized(problem!(
+            "interface",
+            "the entry point \"{}\" uses {} but does not list it",
+            &*name,
+            def
+        ))?;
+    }
+    Ok(())
+}
+
+fn push_constants(context: &Context) -> Verdict {
+    let variables = &context.facts.push_constants;
+    if variables.len() < 2 || !context.is_vulkan || context.has_capability(Capability::PushConstantBanksNV) {
+        return Ok(());
+    }
+    let mut owners = FxHashMap::default();
+    for &variable in variables {
+        let functions = context.users(variable).filter_map(|user| context.function_of(user));
+        for entry in functions.flat_map(|function| context.facts.entries.reach(function).entries.iter()) {
+            if let Some(other) = owners.insert(entry, variable).filter(|&other| other != variable) {
+                let problem =
+                    problem!(("interface", 6674), "an entry point uses the push constants {} and {}", other, variable);
+                return Err(problem.at(variable));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! What only kernels have: pipes, events and asynchronous copies.
+
+use spv_opt_ir::grammar::{StorageClass as Class, *};
+
+use super::memory;
+use crate::check::*;
+
+const PIPE: Want = declared_by(Op::TypePipe);
+const RESERVATION: Want = declared_by(Op::TypeReserveId);
+const PACKET: Want = VALUE.behind(&[Class::Generic]);
+const EVENT: Want = declared_by(Op::TypeEvent);
+const DEVICE_EVENT: Want = declared_by(Op::TypeDeviceEvent);
+const COPIED: Want = NUMBERS.behind(&[Class::Workgroup, Class::CrossWorkgroup]);
+
+pub(super) const RULES: &[Row] = rules! { Op:
+    ReadPipe | WritePipe (PIPE, PACKET, INT32, INT32) -> INT32, then direction;
+    ReservedReadPipe | ReservedWritePipe (PIPE, RESERVATION, INT32, PACKET, INT32, INT32) -> INT32, then direction;
+    ReserveReadPipePackets | ReserveWritePipePackets (PIPE, INT32, INT32, INT32) -> RESERVATION, then direction;
+    GroupReserveReadPipePackets | GroupReserveWritePipePackets (INT32, PIPE, INT32, INT32, INT32) -> RESERVATION,
+        then direction;
+    CommitReadPipe | CommitWritePipe (PIPE, RESERVATION, INT32, INT32), then direction;
+    GroupCommitReadPipe | GroupCommitWritePipe (INT32, PIPE, RESERVATION, INT32, INT32), then direction;
+    GetNumPipePackets | GetMaxPipePackets (PIPE, INT32, INT32) -> INT32, then direction;
+    IsValidReserveId (RESERVATION) -> BOOL;
+    ConstantPipeStorage -> declared_by(Op::TypePipeStorage);
+    CreatePipeFromPipeStorage -> PIPE;
+
+    GroupAsyncCopy (INT32, COPIED, COPIED, INT, INT, EVENT) -> EVENT, then async_copy;
+    GroupWaitEvents (INT32, INT32, EVENT.behind(&[]));
+    RetainEvent | ReleaseEvent | SetUserEventStatus (DEVICE_EVENT, INT32);
+    CreateUserEvent -> DEVICE_EVENT;
+    IsValidEvent (DEVICE_EVENT) -> BOOL;
+    GetDefaultQueue -> declared_by(Op::TypeQueue);
+};
+
+fn direction(c: &Check) -> Verdict {
+    use AccessQualifier as Access;
+    let allowed: &[Access] = match c.op {
+        Op::GetNumPipePackets | Op::GetMaxPipePackets => &[Access::ReadOnly, Access::WriteOnly],
+        Op::ReadPipe | Op::ReservedReadPipe | Op::ReserveReadPipePackets | Op::CommitReadPipe => &[Access::ReadOnly],
+        Op::GroupReserveReadPipePackets | Op::GroupCommitReadPipe => &[Access::ReadOnly],
+        _ => &[Access::WriteOnly],
+    };
+    let pipe = c.type_at(usize::from(c.op >= Op::GroupReserveReadPipePackets))?;
+    let is_allowed = c.word_at(pipe, 0).is_some_and(|access| allowed.contains(&Access(access)));
+    ensure!(is_allowed, "pipe-access", "{} takes a pipe that is {}", c.op, alternatives(allowed.iter()));
+    Ok(())
+}
+
+fn async_copy(c: &Check) -> Verdict {
+    let (target, source) = (memory::place(c, 1)?, memory::place(c, 2)?);
+    ensure!(
+        target.pointee == source.pointee,
+        "copy-type",
+        "the target is {}, but the source is {}",
+        target.pointee,
+        source.pointee
+    );
+    ensure!(target.class != source.class, "storage-class", "the copy goes between Workgroup and CrossWorkgroup");
+    let size = if c.addressing == AddressingModel::Physical64 { INT.bits(64) } else { INT32 };
+    c.want(3, &size).and(c.want(4, &size))
+}

@@ -1,0 +1,124 @@
+//! The rules, one file to a chapter. Most chapters are a table of signatures, with code for what is left.
+
+mod arithmetic;
+mod atomics;
+mod block_layout;
+mod built_ins;
+mod composites;
+mod constants;
+mod control_flow;
+mod conversions;
+mod cooperative;
+mod debug_info;
+mod decorations;
+mod entry_points;
+mod extended;
+mod functions;
+mod glsl;
+mod graphs;
+pub(crate) mod ids;
+mod image_operands;
+mod images;
+mod interfaces;
+mod kernels;
+mod locations;
+mod logical_pointers;
+mod memory;
+pub(crate) mod module_layout;
+mod opencl;
+mod ray_tracing;
+mod reflection;
+pub(crate) mod scopes;
+mod stages;
+mod structure;
+mod subgroups;
+mod tensors;
+mod types;
+mod variables;
+
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::{Inst, Section};
+
+pub(crate) use self::block_layout::Layouts;
+pub(crate) use self::control_flow::function as control_flow;
+pub(crate) use self::cooperative::shapes_agree as cooperative_shapes_agree;
+pub(crate) use self::debug_info::SourceLines;
+pub(crate) use self::functions::calls;
+pub(crate) use self::logical_pointers::flow as pointer_flow;
+use crate::check::{Body, Check, Table, Verdict};
+use crate::facts::Forms;
+use crate::sweep::Sweep;
+
+static OPCODES: Table<{ Op::FDot4MixAcc32VALVE.0 as usize + 1 }> = Table::new(&[
+    arithmetic::RULES,
+    atomics::RULES,
+    composites::RULES,
+    constants::RULES,
+    control_flow::RULES,
+    conversions::RULES,
+    cooperative::RULES,
+    decorations::RULES,
+    entry_points::RULES,
+    extended::RULES,
+    functions::RULES,
+    graphs::RULES,
+    images::RULES,
+    kernels::RULES,
+    memory::RULES,
+    module_layout::RULES,
+    ray_tracing::RULES,
+    stages::RULES,
+    subgroups::RULES,
+    tensors::RULES,
+    types::RULES,
+    variables::RULES,
+]);
+
+/// Every rule of one instruction, with those of its decorations.
+#[inline]
+pub(crate) fn instruction(c: &Check) -> Verdict {
+    if c.is_unknown(c.inst) {
+        return Ok(());
+    }
+    ids::check(c)?;
+    match c.ty {
+        None if c.block.is_none() && c.op.is_type() => types::any(c)?,
+        _ => {}
+    }
+    OPCODES.apply(c.op.0.into(), c)?;
+    match c.ty.map(|ty| c.shape(ty).forms) {
+        Some(Forms::LOGICAL_POINTER) if c.restricts_pointers => logical_pointers::result(c)?,
+        Some(Forms::PHYSICAL_POINTER) => block_layout::physical_pointer(c)?,
+        _ => {}
+    }
+    if c.has_notes(c.inst) || c.op == Op::TypeStruct { decorations::of_target(c) } else { Ok(()) }
+}
+
+/// The rules that tie entry points, global variables and the functions that use them together.
+pub(crate) fn declarations(sweep: &mut Sweep) {
+    sweep.note(module_layout::global_variable_count(sweep.context));
+    entry_points::together(sweep);
+    interfaces::all_uses(sweep);
+    if sweep.context.section(Section::Functions).any(|inst| sweep.context.op(inst) != Op::Function) {
+        sweep.note(graphs::definitions(sweep.context));
+    }
+}
+
+/// The rules that a full check reaches from a definition, by its use list. After an edit they start at the user.
+#[inline]
+pub(crate) fn as_user(sweep: &mut Sweep, user: Inst, body: &Body) {
+    let context = sweep.context;
+    for def in context.module.ids(user) {
+        match context.op(def) {
+            Op::Variable | Op::UntypedVariableKHR | Op::ConstantComposite | Op::SpecConstantComposite
+                if context.block_of(def).is_none() =>
+            {
+                interfaces::one_use(sweep, def, user, body);
+            }
+            Op::FConvert if context.has_notes(def) => {
+                sweep.note(decorations::of_target(&context.check(def, Some(body))));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Runs rules over instructions, functions or the module, and gathers what they find.
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+use spv_opt_ir::grammar::{Capability, Op};
+use spv_opt_ir::{Func, Inst, Names, Section};
+
+use crate::check::{Body, Context, Problem, Verdict};
+use crate::requirements::{Declared, Requirement, Requirements, Strength};
+use crate::{Diagnostic, Relax, Severity, rules};
+
+/// After this many errors the rest are left unsought. That also bounds what a badly broken module can cost.
+const MOST_ERRORS: usize = 20;
+
+/// One run of the validator.
+pub(crate) struct Sweep<'a> {
+    pub context: &'a Context<'a>,
+    /// None while the module awaits legalization.
+    requirements: Option<&'a Requirements>,
+    declared: Declared,
+    /// Each is reported once, at the first instruction that has it.
+    unmet: SmallVec<[Requirement; 2]>,
+    checked_uses: FxHashSet<(Inst, Func)>,
+    problems: Vec<Problem>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Sweep<'a> {
+    pub(crate) fn new(context: &'a Context<'a>, requirements: Option<&'a Requirements>) -> Sweep<'a> {
+        let declared = Declared::of(context);
+        Sweep {
+            context,
+            requirements,
+            declared,
+            unmet: SmallVec::new(),
+            checked_uses: FxHashSet::default(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.problems.len() >= MOST_ERRORS
+    }
+
+    #[inline]
+    pub(crate) fn note(&mut self, verdict: Verdict) {
+        if let Err(problem) = verdict {
+            self.add(problem);
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, problem: Problem) {
+        if !self.is_full() && !self.problems.iter().any(|earlier| earlier.repeats(&problem)) {
+            self.problems.push(problem);
+        }
+    }
+
+    pub(crate) fn warn(&mut self, code: &'static str, message: String) {
+        if self.warnings.len() < MOST_ERRORS && !self.warnings.iter().any(|earlier| earlier.message == message) {
+            self.warnings.push(Diagnostic::new(Severity::Warning, code, message));
+        }
+    }
+
+    /// Whether this is the first time that the sweep meets a global in a function.
+    pub(crate) fn is_first_use(&mut self, global: Inst, function: Func) -> bool {
+        self.checked_uses.insert((global, function))
+    }
+
+    /// Every rule.
+    pub(crate) fn everything(&mut self) {
+        let context = self.context;
+        rules::module_layout::header(self);
+        // Where unknown words may be ids, what is known of values and blocks cannot be trusted.
+        if context.is_opaque() {
+            return self.all_requirements();
+        }
+        for &section in Section::ALL {
+            for inst in context.section(section) {
+                match context.as_function(inst) {
+                    Some(function) => self.function(function),
+                    None => self.instruction(inst, None),
+                }
+            }
+        }
+        rules::declarations(self);
+        rules::calls(self);
+        rules::pointer_flow(self);
+    }
+
+    /// Every rule of a function and of what it holds.
+    pub(crate) fn function(&mut self, function: Func) {
+        let (context, body) = (self.context, &self.context.body(function));
+        self.instruction(function.0, Some(body));
+        for child in context.children(function) {
+            self.instruction(child, Some(body));
+            context.children(child).for_each(|inst| self.instruction(inst, Some(body)));
+        }
+        self.control_flow(body);
+    }
+
+    /// The rules of a function's graph.
+    pub(crate) fn control_flow(&mut self, body: &Body) {
+        if !self.is_full() {
+            self.note(rules::control_flow(self.context, body));
+        }
+    }
+
+    /// The rules of one instruction. It gets one error at most, besides those for what it requires.
+    #[inline]
+    pub(crate) fn instruction(&mut self, inst: Inst, body: Option<&Body>) {
+        if self.is_full() {
+            return;
+        }
+        if let Err(problem) = rules::instruction(&self.context.check(inst, body)) {
+            self.add(problem.at(inst));
+        }
+        self.requirements_of(inst);
+    }
+
+    /// What every instruction requires.
+    pub(crate) fn all_requirements(&mut self) {
+        if self.requirements.is_some() {
+            self.context.module.all_insts().for_each(|inst| self.requirements_of(inst));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn requirements_of(&mut self, inst: Inst) {
+        let Some(requirements) = self.requirements else { return };
+        requirements.of(self.context.module, inst, &mut |needed| {
+            if needed.strength > Strength::Possible && !needed.is_met(&self.declared) && !self.unmet.contains(&needed) {
+                self.report_unmet(inst, needed);
+            }
+        });
+    }
+
+    #[cold]
+    fn report_unmet(&mut self, inst: Inst, needed: Requirement) {
+        self.unmet.push(needed);
+        let context = self.context;
+        let subject = match (context.declared_capability(inst), context.op(inst)) {
+            (Some(capability), _) => format!("under {}, the capability {capability}", context.target),
+            (None, Op::MemoryModel) if needed.capabilities.contains(&Capability::Linkage) => {
+                "a module without an entry point".into()
+            }
+            _ => format!("this {}", context.check(inst, None).title()),
+        };
+        if needed.strength == Strength::Enforced {
+            let problem = problem!("requirement", "{} needs {}", &*subject, needed.to_string()).at(inst);
+            let is_mendable = needed.versions.is_some() || needed.capabilities.len() + needed.extensions.len() > 0;
+            self.note(if is_mendable { context.unless_legalized(problem) } else { Err(problem) });
+        } else {
+            let subject = subject.replacen("this", "an", 1);
+            self.warn("driver-requirement", format!("{subject} needs {needed}, which a driver may insist on"));
+        }
+    }
+
+    /// The errors in the order found, and then the warnings if they are wanted.
+    pub(crate) fn finish(self, with_warnings: bool) -> Vec<Diagnostic> {
+        let Context { module, target, .. } = *self.context;
+        let mut found = Vec::new();
+        if !self.problems.is_empty() {
+            let names = Names::new(module);
+            found.extend(self.problems.iter().map(|problem| problem.describe(module, &names, target)));
+        }
+        found.extend(self.warnings.into_iter().filter(|_| with_warnings));
+        found
+    }
+
+    /// Whether tokens from a newer grammar are warned of instead of refused.
+    pub(crate) fn tolerates_unknown(&self) -> bool {
+        self.context.relaxes(Relax::UNKNOWN_TOKENS)
+    }
+}
