@@ -59,8 +59,9 @@ pub fn for_size() -> Vec<Pass> {
         &round,
         &across_calls,
         &round,
+        &[WIDEN_ACCESSES],
         &round,
-        &[DEAD_GLOBALS, MERGE_GLOBALS, TRIM_REQUIREMENTS],
+        &[DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS, DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ]
     .concat()
 }

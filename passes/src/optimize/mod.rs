@@ -13,6 +13,7 @@ mod invariants;
 mod parameters;
 mod privates;
 mod repair;
+mod shorten;
 mod simplify;
 mod spec_constants;
 mod split;
@@ -44,6 +45,7 @@ passes! {
     flow: TIDY_FLOW, TIDY_FLOW_FOR_SIZE;
     unroll: UNROLL, UNROLL_FOR_SIZE, UNROLL_HINTED, UNROLL_FOR_HANDLES;
     invariants: HOIST_INVARIANTS;
+    shorten: WIDEN_ACCESSES, SHORTEN;
     dead_code: DEAD_CODE;
     dead_globals: DEAD_FUNCTIONS, DEAD_GLOBALS;
     duplicates: MERGE_GLOBALS, MERGE_FUNCTIONS;

@@ -50,6 +50,7 @@ enum Policy {
 /// The instructions that one loop may become, and that a run may add besides `GROWTH` times the module's.
 const MOST_UNROLLED: usize = 50_000;
 const GROWTH: usize = 4;
+const MOST_HINTED: usize = 1024;
 const MOST_NESTING: usize = 8;
 
 struct Loop {
@@ -191,6 +192,8 @@ impl Loop {
         let work = || self.insts(module).filter(|inst| !is_structure(inst)).count().saturating_sub(3).max(1);
         match policy {
             Policy::Size => (1 + 6 / work()).min(if self.has_breaks || self.has_continues { 1 } else { usize::MAX }),
+            // A driver reads the hint too, and knows better whether so much code pays.
+            Policy::Speed if is_hinted => (MOST_HINTED / size).max(2),
             _ if is_hinted => usize::MAX,
             Policy::Handles if indexed_locals().any(holds_handles) => usize::MAX,
             Policy::Speed if indexed_locals().next().is_some() => (256 / size).max(1),

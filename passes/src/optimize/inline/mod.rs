@@ -7,7 +7,7 @@ mod returns;
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::ConstructKind;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Call, Function};
+use spv_opt_ir::view::{Call, Function, ReturnValue};
 use spv_opt_ir::{Editor, Func, Inst, InstMap, Module};
 
 use super::repair::{has_handles, localize_handles};
@@ -189,9 +189,24 @@ fn saves_words(module: &Module, function: Func, plan: Plan, calls: usize, stays:
     let constants: usize = calls_of(module, function)
         .map(|call| module.ids(call).filter(|&argument| module.op(argument).is_constant()).count())
         .sum();
-    let frame = 3 * parameters + 4;
+    // So does packing an aggregate on one side only to take it apart on the other.
+    let packing = |value: Inst| {
+        let is_packed = module.op(value) == Op::CompositeConstruct
+            && module.type_of(value).is_some_and(|ty| module.op(ty) != Op::TypeVector);
+        if is_packed { module.word_count(value) } else { 0 }
+    };
+    let unpacking = |value: Inst| {
+        let is_aggregate = module.type_of(value).is_some_and(|ty| module.op(ty) != Op::TypeVector);
+        module.users(value).filter(|&user| is_aggregate && module.op(user) == Op::CompositeExtract).count() * 5
+    };
+    let results =
+        module.blocks(function).filter_map(|block| module.view(module.last(block)?)).map(|it: ReturnValue| it.value);
+    let own_packing = results.map(packing).chain(module.parameters(function).map(unpacking)).sum::<usize>();
+    let packing_at_calls: usize =
+        calls_of(module, function).map(|call| unpacking(call) + module.ids(call).map(packing).sum::<usize>()).sum();
+    let frame = 3 * parameters + 4 + own_packing;
     let copy = (plan.words + 10 * plan.returns.saturating_sub(1)).saturating_sub(frame + 3 * accesses);
     let call = 4 + parameters + 8 * pointers;
     let definition = if stays { 0 } else { plan.words + 6 + parameters };
-    calls == 1 && !stays || calls * copy <= calls * call + definition + 3 * constants
+    calls == 1 && !stays || calls * copy <= calls * call + definition + 3 * constants + packing_at_calls
 }

@@ -13,7 +13,7 @@ pub(super) fn ignores_signedness(op: Op) -> bool {
     ) || (Op::ShiftRightLogical..=Op::Not).contains(&op)
 }
 
-fn takes_either_signedness(op: Op) -> bool {
+pub(crate) fn takes_either_signedness(op: Op) -> bool {
     ignores_signedness(op)
         || (Op::IEqual..=Op::SLessThanEqual).contains(&op)
         || matches!(op, Op::ConvertSToF | Op::ConvertUToF | Op::UConvert | Op::AccessChain | Op::InBoundsAccessChain)

@@ -6,8 +6,8 @@
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::{Cfg, Node};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Load, Store};
-use spv_opt_ir::{Inst, InstMap, Module};
+use spv_opt_ir::view::{AccessChain, Load, Store};
+use spv_opt_ir::{Inst, InstMap, Module, Position};
 
 use super::numbering::Traits;
 use super::{Simplifier, State};
@@ -154,6 +154,7 @@ impl Simplifier<'_> {
                 };
                 match self.content(key).filter(fits) {
                     Some(value) => self.replace(inst, value),
+                    None if self.load_from_original(inst, pointer, region).is_some() => {}
                     None => {
                         self.tables.memory.note_read(region.overlapping());
                         self.tables.memory.contents.insert(key, (inst, self.here));
@@ -161,6 +162,23 @@ impl Simplifier<'_> {
                 }
             }
         }
+    }
+
+    /// Reads a part of a local from the local that it is a copy of, if neither has changed since.
+    fn load_from_original(&mut self, load: Inst, pointer: Inst, region: Regions) -> Option<()> {
+        let AccessChain { base: copy, .. } =
+            self.editor.view(pointer).filter(|_| region.0 & Regions::OWN_VARIABLES.0 != 0)?;
+        let whole = self.content(self.tables.memory.key(copy, region))?;
+        let Load { pointer: original, .. } = self.editor.view(whole)?;
+        let its_region = self.tables.memory.region_of(self.editor, original);
+        let is_alike = original != copy
+            && self.editor.type_of(original) == self.editor.type_of(copy)
+            && self.editor.op(copy) == Op::Variable;
+        (is_alike && self.content(self.tables.memory.key(original, its_region)) == Some(whole)).then_some(())?;
+        let chain = self.editor.copy(pointer, Position::Before(load), |id| if id == copy { original } else { id });
+        self.editor.set_operand(load, 0, chain);
+        self.tables.memory.note_read(its_region.overlapping());
+        Some(())
     }
 
     pub(super) fn visit_store(&mut self, inst: Inst) {

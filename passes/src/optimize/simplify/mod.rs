@@ -24,6 +24,7 @@ use super::fold::{fold, is_known};
 use super::spec_constants::fold_spec_constants;
 use super::values::{Insts, is_removable, replace_value};
 use crate::{Context, Effects, Pass, Refusal};
+pub(super) use casts::takes_either_signedness;
 use memory::Memory;
 use numbering::{Numbering, Traits};
 
