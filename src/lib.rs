@@ -17,12 +17,14 @@ mod explain;
 pub mod flags;
 mod input;
 mod optimizer;
+mod prepared;
 mod verify;
 
 pub use error::Error;
 pub use explain::{Declaration, Explanation, Need, UnknownDeclaration};
 pub use input::Input;
 pub use optimizer::{Optimizer, Output};
+pub use prepared::{Prepared, SpecValue};
 pub use spv_opt_interp::{Coverage, Difference, Options as VerifyOptions, Reason as NotVerified, Verdict};
 pub use spv_opt_ir as ir;
 pub use spv_opt_passes::{Checking, Context, Effects, Event, Pass, Preserve, Refusal};

@@ -125,6 +125,12 @@ impl Refusal {
     }
 }
 
+impl From<Refusal> for Diagnostic {
+    fn from(refusal: Refusal) -> Diagnostic {
+        *refusal.0
+    }
+}
+
 impl From<Diagnostic> for Refusal {
     fn from(diagnostic: Diagnostic) -> Refusal {
         Refusal(Box::new(diagnostic))

@@ -3,10 +3,12 @@
 //! Rounds are written out, since they cost nothing once the code has settled: a pass skips each function that is as it
 //! left it.
 
-use spv_opt_ir::Module;
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::{Inst, Module};
 
 use crate::legalize::TRIM_REQUIREMENTS;
 use crate::optimize::*;
+use crate::transform::FREEZE_SPEC_CONSTANTS;
 use crate::{Pass, Settings};
 
 /// `--legalize`: the conversions for the version that the output will have.
@@ -36,13 +38,29 @@ pub fn for_speed() -> Vec<Pass> {
     [
         &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, INLINE, LOCALIZE_PRIVATES][..],
         &round,
-        &[UNROLL],
+        &[PROPAGATE_CONSTANTS, UNROLL],
         &round,
         &[UNROLL, TRIM_PARAMETERS, LOCALIZE_PRIVATES, HOIST_INVARIANTS],
         &round,
         &[DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ]
     .concat()
+}
+
+/// What is left to do to an optimized module once its specialization constants have these bits, or their defaults.
+pub fn specialize(values: Vec<(Inst, u64)>) -> Vec<Pass> {
+    let assign = Pass::new("specialize", move |editor, _| {
+        for &(constant, bits) in &values {
+            match editor.type_of(constant).filter(|&ty| editor.op(ty) != Op::TypeBool) {
+                Some(ty) => editor.set_operands(constant, &editor.literal(ty, bits)),
+                None => {
+                    editor.rewrite(constant, if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue }, &[])
+                }
+            }
+        }
+        Ok(())
+    });
+    vec![assign, FREEZE_SPEC_CONSTANTS, SIMPLIFY, DEAD_CODE, TIDY_FLOW, DEAD_GLOBALS]
 }
 
 /// `-Os`: the fewest bytes.
@@ -55,6 +73,7 @@ pub fn for_size() -> Vec<Pass> {
         &round,
         &across_calls,
         &round,
+        &[PROPAGATE_CONSTANTS],
         &across_calls,
         &round,
         &across_calls,

@@ -3,4 +3,7 @@
 mod files;
 mod legalize;
 mod miscompilations;
+mod prepared;
 mod random_programs;
+mod shapes;
+mod traps;

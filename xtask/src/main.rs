@@ -1,5 +1,6 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod compare;
 mod generate;
 mod random;
 
@@ -19,6 +20,8 @@ enum Task {
     },
     /// Optimizes generated programs, and checks that they behave as before
     Random(random::Arguments),
+    /// Measures speed and size beside an installed spirv-opt and spirv-val
+    Compare(compare::Arguments),
 }
 
 fn repository() -> &'static Path {
@@ -27,6 +30,7 @@ fn repository() -> &'static Path {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Compare(arguments) => compare::run(&arguments),
         Task::Random(arguments) => random::run(arguments),
         Task::Generate { grammars, registry } => {
             generate::run(&grammars, &registry, &repository().join("grammar/src/generated"))

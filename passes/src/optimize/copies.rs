@@ -7,7 +7,7 @@ use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Type, operands};
 use super::facts::{Facts, root_of};
 use super::fold::is_known;
 use super::privates::Accesses;
-use super::values::{Path, is_read_only};
+use super::values::{MOST_INDICES, Path, is_read_only};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const PROPAGATE_COPIES: Pass = Pass::built_in(
@@ -57,7 +57,8 @@ fn propagate_one(editor: &mut Editor, facts: &Facts, function: Func, variable: I
     let is_global = source == root || editor.ids(source).all(|operand| editor.function_of(operand).is_none());
     let source_type = path.iter().try_fold(editor.pointee_of(source)?, |ty, &index| editor.part_type(ty, index))?;
     let is_indexable = editor.built_in(root).is_none() && !editor.has_decoration(root, Decoration::PerVertexKHR);
-    (is_fixed && is_global && is_indexable).then_some(())?;
+    (is_fixed && is_global && is_indexable && editor.operands(source).len() + path.len() <= MOST_INDICES)
+        .then_some(())?;
     let mut retyped = vec![(variable, source_type)];
     for &chain in &accesses.chains {
         let AccessChain { base, indices, .. } = editor.view(chain)?;

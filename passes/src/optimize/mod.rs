@@ -1,5 +1,6 @@
 //! The optimizer's passes.
 
+mod constants;
 mod copies;
 mod dead_code;
 pub(crate) mod dead_globals;
@@ -41,6 +42,7 @@ passes! {
     ssa: SSA;
     copies: PROPAGATE_COPIES;
     spec_constants: FOLD_SPEC_CONSTANTS;
+    constants: PROPAGATE_CONSTANTS;
     simplify: SIMPLIFY, SIMPLIFY_FOR_SIZE;
     flow: TIDY_FLOW, TIDY_FLOW_FOR_SIZE;
     unroll: UNROLL, UNROLL_FOR_SIZE, UNROLL_HINTED, UNROLL_FOR_HANDLES;

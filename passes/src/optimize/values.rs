@@ -140,6 +140,9 @@ pub(crate) fn is_always_readable(module: &Module, facts: &Facts, pointer: Inst) 
         && !facts.is_watched(module, pointer)
 }
 
+/// The longest path that is made by joining others. It is well below the limit of 255, and keeps a long chain linear.
+pub(crate) const MOST_INDICES: usize = 16;
+
 pub(crate) type Path = SmallVec<[u32; 4]>;
 
 /// The indices of an access chain, if all are constants and in range.

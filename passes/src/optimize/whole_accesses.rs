@@ -5,7 +5,7 @@ use spv_opt_ir::view::{AccessChain, CopyMemory, Store};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type, Use, operands};
 
 use super::facts::Facts;
-use super::values::{Insts, Path, is_ordinary_access};
+use super::values::{Insts, MOST_INDICES, Path, is_ordinary_access};
 
 /// How deep chains on chains are followed.
 const MOST_NESTED_CHAINS: u32 = 8;
@@ -30,7 +30,7 @@ impl Part {
         for index in module.view::<AccessChain>(chain)?.indices.iter() {
             let count = module.part_count(part.ty).filter(|_| part.lane.is_none())?;
             match module.constant_u32(index) {
-                Some(index) if index < count => {
+                Some(index) if index < count && part.path.len() < MOST_INDICES => {
                     part.path.push(index);
                     part.ty = module.part_type(part.ty, index)?;
                 }

@@ -11,10 +11,12 @@ mod small;
 mod specialize;
 pub(crate) mod volatile;
 
+pub(crate) use specialize::FREEZE_SPEC_CONSTANTS;
+
 use crate::Pass;
 
 pub(crate) const PASSES: &[Pass] = &[
-    specialize::FREEZE_SPEC_CONSTANTS,
+    FREEZE_SPEC_CONSTANTS,
     descriptors::SPLIT_DESCRIPTORS,
     descriptors::SPLIT_DESCRIPTOR_ARRAYS,
     descriptors::SPLIT_DESCRIPTOR_STRUCTS,

@@ -6,7 +6,7 @@ use spv_opt_ir::{Editor, Inst, Module, Operands, Section, TypeKind, escape_contr
 
 use crate::{Context, Pass, Refusal};
 
-pub(super) const FREEZE_SPEC_CONSTANTS: Pass = Pass::built_in(
+pub(crate) const FREEZE_SPEC_CONSTANTS: Pass = Pass::built_in(
     "freeze-spec-constants",
     "Makes each specialization constant a constant of its default value",
     freeze_all,

@@ -9,11 +9,8 @@ use super::prune::remove_phi_entries;
 /// The only block that a conditional branch or switch can go to, if structure lets [`fold_branch`] say so.
 pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
     let last = module.last(block)?;
-    if let Some(switch @ Switch { selector, default, .. }) = module.view(last) {
-        let unused_bits = 64u32.checked_sub(module.width(module.type_of(selector)?)?)?;
-        let bits = module.constant_bits(selector).filter(|_| !switch.targets.is_empty())?;
-        let case = switch.cases().find(|&(literal, _)| literal << unused_bits == bits << unused_bits);
-        return Some(case.map_or(default, |(_, target)| target));
+    if let Some(switch @ Switch { selector, targets, .. }) = module.view(last) {
+        return case_for(module, switch, module.constant_bits(selector).filter(|_| !targets.is_empty())?);
     }
     let BranchConditional { condition, if_true, if_false, .. } = module.view(last)?;
     let holds = if if_true == if_false { true } else { module.constant_bool(condition)? };
@@ -21,6 +18,13 @@ pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
     let drops_back_edge =
         dropped != taken && module.loop_merge(dropped).is_some() && !module.comes_before(block, dropped);
     (!drops_back_edge && !needs_selection(module, block, taken)).then_some(taken)
+}
+
+/// Where a switch goes if its selector has these bits.
+pub(crate) fn case_for(module: &Module, switch: Switch, bits: u64) -> Option<Block> {
+    let unused_bits = 64u32.checked_sub(module.width(module.type_of(switch.selector)?)?)?;
+    let case = switch.cases().find(|&(literal, _)| literal << unused_bits == bits << unused_bits);
+    Some(case.map_or(switch.default, |(_, target)| target))
 }
 
 /// Whether some conditional branch in a selection relies on being a break from it.

@@ -8,7 +8,7 @@ mod constructs;
 mod prune;
 mod selects;
 
-pub(super) use branches::{fold_branch, taken_target};
+pub(super) use branches::{case_for, fold_branch, taken_target};
 pub(super) use prune::{prune, put_in_order};
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node};
 use spv_opt_ir::grammar::*;

@@ -7,7 +7,7 @@ use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
 
 use super::{Change, Simplifier};
 use crate::optimize::fold::is_known;
-use crate::optimize::values::{Path, is_plain};
+use crate::optimize::values::{MOST_INDICES, Path, is_plain};
 
 /// How far a part is traced, and how many parts a chain of inserts is rebuilt with.
 const MOST_STEPS: u32 = 64;
@@ -86,7 +86,10 @@ impl Simplifier<'_> {
                 return (editor.type_of(composite) == Some(ty)).then_some(Change::Equals(composite));
             }
             Op::ConstantNull if is_plain(editor, ty) => return Some(Change::Equals(self.zero(ty))),
-            Op::CompositeExtract if is_only_taken_apart(editor, composite) => {
+            Op::CompositeExtract
+                if editor.operands(composite).len() + path.len() <= MOST_INDICES
+                    && is_only_taken_apart(editor, composite) =>
+            {
                 let Extract { composite: outer, indices, .. } = self.editor.view(composite)?;
                 (composite, path) = (outer, indices.iter().chain(path).collect());
             }

@@ -6,10 +6,7 @@ use spv_opt_ir::{Inst, Operand, Operands, Type};
 
 use super::numbering::Traits;
 use super::{Change, Simplifier};
-use crate::optimize::values::inherit_non_uniform;
-
-/// Well below the limit of 255, and it keeps a long chain of chains linear.
-const MOST_INDICES: usize = 16;
+use crate::optimize::values::{MOST_INDICES, inherit_non_uniform};
 
 impl Simplifier<'_> {
     pub(super) fn access_chain(&mut self, inst: Inst, ty: Type) -> Option<Change> {

@@ -1,0 +1,123 @@
+//! Parse once, specialize many times.
+
+use std::collections::BTreeMap;
+
+use spv_opt_ir::grammar::Decoration;
+use spv_opt_ir::{Inst, Module, Section, TypeKind};
+use spv_opt_passes::{Refusal, Settings, pipelines};
+
+use crate::{Checking, Diagnostic, Error, Input, Optimizer};
+
+/// A module that is optimized as far as it can be while its specialization constants are open.
+///
+/// It is `Send` and `Sync`, so the threads that create pipelines can share one.
+///
+/// ```
+/// use spv_opt::Optimizer;
+///
+/// let source = std::fs::read("examples/blur.spvasm")?;
+/// let shader = Optimizer::new().prepare(&source)?;
+/// let sharp = shader.specialize(&[(0, false.into())])?;
+/// let soft = shader.specialize(&[(0, true.into()), (1, 0.25f32.into())])?;
+/// assert!(sharp.len() < soft.len());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Prepared {
+    module: Module,
+    settings: Settings,
+    validates: bool,
+}
+
+/// A value for a specialization constant. Make one with `into()`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum SpecValue {
+    /// For a boolean constant.
+    Bool(bool),
+    /// For an integer constant whose range holds it.
+    Int(i128),
+    /// For a float constant. It is rounded to the constant's width.
+    Float(f64),
+    /// The bits of any constant, as in `VkSpecializationInfo`. Those above its width are ignored; a boolean is true
+    /// unless all are zero.
+    Bits(u64),
+}
+
+macro_rules! spec_values {
+    ($($variant:ident: $($type:ty)*;)*) => {$($(
+        impl From<$type> for SpecValue {
+            fn from(value: $type) -> SpecValue {
+                SpecValue::$variant(value.into())
+            }
+        }
+    )*)*};
+}
+
+spec_values! {
+    Bool: bool;
+    Int: i8 i16 i32 i64 u8 u16 u32 u64;
+    Float: f32 f64;
+}
+
+fn refused(refusal: Refusal) -> Error {
+    Error::Refused { pass: "specialize", diagnostics: vec![refusal.into()] }
+}
+
+impl Optimizer {
+    /// Runs the job and then `-O`, and keeps the result for [`Prepared::specialize`].
+    pub fn prepare(&self, input: impl Input) -> Result<Prepared, Error> {
+        // Reading it again leaves behind what the passes erased, which every call would copy.
+        let module = Module::from_words(&self.clone().optimize().run(input)?.words())?;
+        if let Some(&unknown) = module.unknown().first().filter(|_| module.is_opaque()) {
+            let message = "the module has operands that this release does not know, so it cannot be specialized";
+            return Err(refused(Refusal::new("unknown-instruction", message).at(&module, unknown)));
+        }
+        let mut settings = self.settings.clone();
+        (settings.checking, settings.pass_limit) = (Checking::Off, None);
+        Ok(Prepared { module, settings, validates: self.settings.checking != Checking::Off })
+    }
+}
+
+impl Prepared {
+    /// The binary for these values, each given with its `SpecId`, folded and without the code that they turn off.
+    ///
+    /// As in Vulkan, a constant that is not given keeps its default, and an id that the module lacks is ignored. Values
+    /// can make a module invalid, as by an array that outgrows its place in a block, so the result is validated unless
+    /// the job had [`Checking::Off`].
+    pub fn specialize(&self, values: &[(u32, SpecValue)]) -> Result<Vec<u32>, Error> {
+        let passes = pipelines::specialize(self.bits_of(values).map_err(refused)?);
+        let outcome = spv_opt_passes::run(self.module.clone(), &passes, &self.settings, &mut |_| {});
+        let module = outcome.map_err(Error::of)?.module;
+        if self.validates {
+            let mut diagnostics = spv_opt_validate::validate(&module, &self.settings.validation);
+            diagnostics.retain(Diagnostic::is_error);
+            if !diagnostics.is_empty() {
+                return Err(Error::Refused { pass: "specialize", diagnostics });
+            }
+        }
+        Ok(module.to_words())
+    }
+
+    fn bits_of(&self, values: &[(u32, SpecValue)]) -> Result<Vec<(Inst, u64)>, Refusal> {
+        let module = &self.module;
+        let values: BTreeMap<u32, SpecValue> = values.iter().copied().collect();
+        let given = module.section(Section::Globals).filter_map(|constant| {
+            module.default_bits(constant)?;
+            let id = module.decoration_word(constant, Decoration::SpecId)?;
+            Some((constant, module.type_of(constant)?, id, *values.get(&id)?))
+        });
+        let bits = given.map(|(constant, ty, id, value)| {
+            let bits = match (value, module.kind(ty)) {
+                (SpecValue::Bits(bits), _) => Some(bits),
+                (SpecValue::Bool(value), TypeKind::Bool) => Some(value.into()),
+                (SpecValue::Int(value), TypeKind::Int { .. }) => module.parse_literal(ty, &value.to_string()),
+                (SpecValue::Float(value), TypeKind::Float { .. }) => module.parse_literal(ty, &format!("{value:?}")),
+                _ => None,
+            };
+            let misfit = || Refusal::new("specialization", format!("{value:?} does not fit the constant with id {id}"));
+            Ok((constant, bits.ok_or_else(|| misfit().at(module, constant))?))
+        });
+        bits.collect()
+    }
+}

@@ -1,0 +1,55 @@
+//! Specializing a prepared module.
+
+use spv_opt::ir::Module;
+use spv_opt::{Error, Optimizer, Prepared, SpecValue};
+use spv_opt_testkit::fixture::compute;
+
+const BLUR: &str = include_str!("../../examples/blur.spvasm");
+
+fn text(words: Vec<u32>) -> String {
+    Module::from_words(&words).unwrap().disassemble()
+}
+
+fn with_array() -> Prepared {
+    let lines = "OpDecorate %n SpecId 7
+        %n = OpSpecConstant %uint 2
+        %row = OpTypeArray %uint %n
+        %shared_row = OpTypePointer Workgroup %row
+        %shared_uint = OpTypePointer Workgroup %uint
+        %table = OpVariable %shared_row Workgroup
+        %slot = OpAccessChain %shared_uint %table %x
+        %old = OpAtomicIAdd %uint %slot %u2 %u0 %n
+        OpStore %out %old";
+    Optimizer::new().prepare(&compute(lines)).unwrap()
+}
+
+#[test]
+fn it_can_be_shared_between_threads() {
+    fn shared<T: Send + Sync>(value: T) -> T {
+        value
+    }
+    let shader = shared(Optimizer::new().prepare(BLUR).unwrap());
+    let other = std::thread::scope(|threads| threads.spawn(|| shader.specialize(&[])).join());
+    assert_eq!(other.unwrap().unwrap(), shader.specialize(&[]).unwrap());
+}
+
+#[test]
+fn what_a_constant_turns_off_is_gone() {
+    let shader = Optimizer::new().prepare(BLUR).unwrap();
+    let sharp = text(shader.specialize(&[(0, false.into()), (99, 1.into())]).unwrap());
+    assert!(!sharp.contains("FMix") && !sharp.contains("Spec") && !sharp.contains("OpBranch"), "{sharp}");
+    let soft = text(shader.specialize(&[(0, SpecValue::Bits(2)), (1, 0.25f32.into())]).unwrap());
+    assert!(soft.contains("FMix") && soft.contains(" 0.25") && !soft.contains("OpBranch"), "{soft}");
+}
+
+#[test]
+fn an_array_takes_its_length() {
+    assert!(text(with_array().specialize(&[(7, 48.into())]).unwrap()).contains("OpTypeArray %uint %uint_48"));
+}
+
+#[test]
+fn a_value_that_does_not_fit_is_refused() {
+    for value in [(-1).into(), (1u64 << 32).into(), 1.5f32.into(), true.into(), 0.into()] {
+        assert!(matches!(with_array().specialize(&[(7, value)]), Err(Error::Refused { .. })), "{value:?}");
+    }
+}

@@ -1,0 +1,21 @@
+//! No dimension of a module may use up the stack.
+
+use spv_opt::{Optimizer, Target};
+use spv_opt_testkit::shapes::SHAPES;
+
+/// A frame of 200 bytes for each of 2,000 levels would overflow this, as 10,000 levels would a thread's 2 MiB.
+const STACK: usize = 384 << 10;
+
+#[test]
+fn every_shape_runs_on_a_small_stack() {
+    for &(name, shape) in SHAPES {
+        let run = move || {
+            let job = Optimizer::new().target(Target::Vulkan1_3).legalize();
+            let module = job.read(&shape(2000))?;
+            job.clone().optimize().run(&module).and(job.optimize_for_size().run(module)).map(|output| output.words())
+        };
+        let thread = std::thread::Builder::new().name(name.into()).stack_size(STACK).spawn(run).unwrap();
+        let words = thread.join().unwrap().unwrap_or_else(|error| panic!("{name}: {error}"));
+        spv_opt::validate(&words, Target::Vulkan1_3).unwrap_or_else(|error| panic!("{name}: {error}"));
+    }
+}

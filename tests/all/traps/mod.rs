@@ -1,0 +1,73 @@
+//! Transformations that look safe and are not. Each case goes through `-O` and `-Os`, validated in full after every pass
+//! and verified, and then shows that the wrong move was not made.
+
+mod control_flow;
+mod declarations;
+mod invocations;
+mod memory;
+mod numbers;
+
+use spv_opt::ir::grammar::{Decoration, Op};
+use spv_opt::ir::{Inst, Module};
+use spv_opt::{Checking, Optimizer};
+use spv_opt_testkit::fixture::{compute, fragment};
+
+/// An optimized module.
+struct Seen(Module);
+
+fn optimized(source: &str, check: impl Fn(&Seen) -> bool) {
+    for job in [Optimizer::new().optimize(), Optimizer::new().optimize_for_size()] {
+        let output = job.checking(Checking::Everything).verify().run(source).unwrap_or_else(|error| panic!("{error}"));
+        let seen = Seen(output.module);
+        assert!(check(&seen), "{}", seen.0.disassemble());
+    }
+}
+
+/// `if (x < y) { then } else { otherwise }`, with the blocks `%then`, `%else` and `%end`.
+fn if_else(then: &str, otherwise: &str) -> String {
+    branch_on("OpULessThan %bool %x %y", then, otherwise)
+}
+
+fn branch_on(test: &str, then: &str, otherwise: &str) -> String {
+    format!(
+        "%test = {test}\nOpSelectionMerge %end None\nOpBranchConditional %test %then %else
+        %then = OpLabel\n{then}\nOpBranch %end\n%else = OpLabel\n{otherwise}\nOpBranch %end\n%end = OpLabel\n"
+    )
+}
+
+/// `for (i = 0; i < bound; i++) { body }`, with the blocks `%before`, `%head`, `%next` and `%done`.
+fn counted(bound: &str, control: &str, phis: &str, body: &str) -> String {
+    format!(
+        "OpBranch %before\n%before = OpLabel\nOpBranch %head\n%head = OpLabel\n%i = OpPhi %uint %u0 %before %j %next\n{phis}
+        %goes_on = OpULessThan %bool %i {bound}\nOpLoopMerge %done %next {control}\nOpBranchConditional %goes_on %body %done
+        %body = OpLabel\n{body}\nOpBranch %next\n%next = OpLabel\n%j = OpIAdd %uint %i %u1\nOpBranch %head\n%done = OpLabel\n"
+    )
+}
+
+impl Seen {
+    fn all(&self, op: Op) -> Vec<Inst> {
+        self.0.all_insts().filter(|&inst| self.0.op(inst) == op).collect()
+    }
+
+    fn count(&self, op: Op) -> usize {
+        self.all(op).len()
+    }
+
+    fn has(&self, op: Op) -> bool {
+        self.count(op) > 0
+    }
+
+    /// For each instruction with this opcode, whether it runs whenever its function does.
+    fn in_first_block(&self, op: Op) -> Vec<bool> {
+        let entry = |inst| self.0.entry_block(self.0.function_of(inst)?);
+        self.all(op).into_iter().map(|inst| self.0.block_of(inst) == entry(inst)).collect()
+    }
+
+    fn count_decorated(&self, op: Op, kind: Decoration) -> usize {
+        self.all(op).into_iter().filter(|&inst| self.0.has_decoration(inst, kind)).count()
+    }
+
+    fn says(&self, text: &str) -> bool {
+        self.0.disassemble().contains(text)
+    }
+}
