@@ -28,7 +28,7 @@ pub(crate) fn case_for(module: &Module, switch: Switch, bits: u64) -> Option<Blo
 }
 
 /// Whether some conditional branch in a selection relies on being a break from it.
-fn needs_selection(module: &Module, header: Block, taken: Block) -> bool {
+pub(super) fn needs_selection(module: &Module, header: Block, taken: Block) -> bool {
     let Some(merge) = module.merge_block(header).filter(|_| module.loop_merge(header).is_none()) else { return false };
     let is_loop_exit = |block: Block| module.users(block).any(|user| module.op(user) == Op::LoopMerge);
     let relies = |from: Block| {

@@ -176,16 +176,23 @@ impl Tidier<'_> {
         if !is_conditional || is_back_edge || self.merging_at(block).or(self.continuing_at(block)).is_some() {
             return;
         }
-        if editor.successors(above).any(|next| next == target) {
+        let has_both_edges = editor.successors(above).any(|next| next == target);
+        if has_both_edges {
             // Two edges from one block share their entry in a phi.
             let agrees = |phi: Phi| phi.value_from(above) == phi.value_from(block);
-            if !editor.phis(target).filter_map(|phi| editor.view(phi)).all(agrees) {
+            if !editor.phis(target).filter_map(|phi| editor.view(phi)).all(agrees)
+                || branches::needs_selection(editor, above, target)
+            {
                 return;
             }
             prune::remove_phi_entries(self.editor, target, block);
         }
         self.editor.rename_in_phis(block, above);
         self.editor.redirect(above, block, target);
+        // From 1.6 the two targets of a conditional branch must differ.
+        if has_both_edges {
+            fold_branch(self.editor, above, target);
+        }
         self.editor.erase(block);
     }
 }

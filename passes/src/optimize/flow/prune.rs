@@ -26,9 +26,9 @@ pub(crate) fn prune(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
     if cfg.reverse_postorder().len() < cfg.len() {
         let fates = fates(&cfg, &editor.constructs(function));
-        let before = editor.cfg_edited(function);
+        let before = editor.now();
         cfg.nodes().for_each(|node| empty_block(editor, &cfg, node, fates[node]));
-        if editor.cfg_edited(function) != before {
+        if editor.now() != before {
             for node in cfg.nodes().filter(|&node| fates[node] == Fate::Reachable) {
                 if cfg.predecessors(node).iter().any(|&from| fates[from] != Fate::Reachable)
                     || editor.loop_merge(cfg.block(node)).is_some()
