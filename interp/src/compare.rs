@@ -144,9 +144,11 @@ impl Trial<'_> {
         self.steps < options.max_steps.saturating_mul(if self.is_settled { 2 } else { 8 })
     }
 
-    /// Runs that leave at once, or that miss an unsupported instruction by chance, do not make up for the others.
+    /// Runs that leave at once, or that miss an unsupported instruction by chance, do not make up for the others. Only a
+    /// conclusive run outweighs one that differed.
     fn failure(&self) -> Option<Reason> {
         match &self.obstacle {
+            Some(reason @ Reason::Undefined(_)) if !self.is_settled => Some(reason.clone()),
             Some(reason) if self.values == 0 || matches!(reason, Reason::Unsupported(_)) => Some(reason.clone()),
             _ => (!self.has_agreed).then_some(Reason::StepLimit),
         }
@@ -156,9 +158,9 @@ impl Trial<'_> {
         if matches!(reason, Reason::StepLimit | Reason::MemoryLimit) {
             self.most_invocations = (self.most_invocations / 16).max(INDEPENDENT_INVOCATIONS);
         }
-        if !matches!(self.obstacle, Some(Reason::Unsupported(_))) {
-            self.obstacle = Some(reason);
-        }
+        let weight =
+            |reason: &Reason| (matches!(reason, Reason::Unsupported(_)), matches!(reason, Reason::Undefined(_)));
+        self.obstacle = [Some(reason), self.obstacle.take()].into_iter().flatten().max_by_key(weight);
     }
 }
 

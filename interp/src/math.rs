@@ -42,6 +42,8 @@ pub(crate) struct Real {
     /// Infinite if nothing is known.
     pub slack: f64,
     scale: f64,
+    /// Whether it may have either sign.
+    has_free_sign: bool,
 }
 
 /// A result before rounding.
@@ -82,7 +84,8 @@ impl Math {
             _ => 0,
         };
         let slack = if scalar.doubt & !harmless == 0 { scalar.slack } else { f64::INFINITY };
-        Real { value, slack, scale: value.abs().max(scalar.scale.into()) }
+        let has_free_sign = value == 0.0 && scalar.is_doubtful() || slack > 0.0 && slack >= value.abs();
+        Real { value, slack, scale: value.abs().max(scalar.scale.into()), has_free_sign }
     }
 
     fn flush(self, float: Float, value: f64) -> f64 {
@@ -122,7 +125,10 @@ impl Math {
     }
 
     fn arithmetic(self, operands: &[Real], exact: Exact) -> Scalar {
-        let result = self.finish(exact);
+        let mut result = self.finish(exact);
+        if result.number() == 0.0 && operands.iter().any(|operand| operand.has_free_sign) {
+            result.doubt |= self.float.sign_bit();
+        }
         let is_unknown = |operand: &Real| operand.slack.is_infinite() || self.excludes(operand.value);
         result.doubted_if(self.excludes(result.number()) || operands.iter().any(is_unknown))
     }

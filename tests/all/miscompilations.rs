@@ -69,11 +69,11 @@ macro_rules! caught {
 }
 
 macro_rules! permitted {
-    ($($name:ident: $lines:literal, $($edit:expr),+;)*) => {$(
+    ($verdict:pat => $($name:ident: $lines:literal, $($edit:expr),+;)*) => {$(
         #[test]
         fn $name() {
             let verdict = run(&compute($lines), &[$($edit),+]).unwrap_or_else(|error| panic!("{error}")).verdict;
-            assert!(matches!(verdict, Some(Verdict::Same(_))), "{verdict:?}");
+            assert!(matches!(verdict, Some($verdict)), "{verdict:?}");
         }
     )*};
 }
@@ -346,23 +346,11 @@ caught! {
         OpStore %first %x", Replace("padded_buffer", "uint_buffer");
 }
 
-permitted! {
+permitted! { Verdict::Same(_) =>
     multiplying_by_zero_and_adding_it: "
         %product = OpFMul %float %f %f0
         %sum = OpFAdd %float %g %product
         OpStore %fout %sum", Replace("sum", "g");
-
-    contracting_before_a_branch: "
-        %product = OpFMul %float %f %g
-        %sum = OpFAdd %float %product %f
-        %bits = OpBitcast %uint %sum
-        %odd = OpBitwiseAnd %uint %bits %u1
-        OpSelectionMerge %merge None
-        OpSwitch %odd %merge 1 %then
-        %then = OpLabel
-        OpStore %out %bits
-        OpBranch %merge
-        %merge = OpLabel", Rewrite("sum", Op::ExtInst, "glsl 50 f g f");
 
     reassociating_constants: "
         %small = OpConstant %float 1e-6
@@ -379,11 +367,33 @@ permitted! {
         %whole = OpExtInst %float %glsl Floor %quotient
         OpStore %fout %whole", Rewrite("quotient", Op::FMul, "multiple reciprocal");
 
+    losing_the_sign_of_a_zero_before_an_exact_product: "
+        OpDecorate %product NoContraction
+        %minus_zero = OpConstant %float -0.0
+        %sum = OpFAdd %float %minus_zero %f0
+        %product = OpFMul %float %sum %f1
+        OpStore %fout %product", Replace("sum", "minus_zero");
+
     choosing_a_value_for_uninitialized_memory: "
         %variable = OpVariable %local_uint Function
         %value = OpLoad %uint %variable
         %sum = OpIAdd %uint %value %x
         OpStore %out %sum", Replace("sum", "u4");
+}
+
+// The results differ, but the input leaves them open: that is neither an alarm nor a pass.
+permitted! { Verdict::NotVerified(NotVerified::Undefined(_)) =>
+    contracting_before_a_branch: "
+        %product = OpFMul %float %f %g
+        %sum = OpFAdd %float %product %f
+        %bits = OpBitcast %uint %sum
+        %odd = OpBitwiseAnd %uint %bits %u1
+        OpSelectionMerge %merge None
+        OpSwitch %odd %merge 1 %then
+        %then = OpLabel
+        OpStore %out %bits
+        OpBranch %merge
+        %merge = OpLabel", Rewrite("sum", Op::ExtInst, "glsl 50 f g f");
 
     dropping_an_unused_subgroup_operation_amid_a_race: "
         OpCapability GroupNonUniformArithmetic

@@ -70,6 +70,10 @@ impl Machine<'_, '_> {
         };
         if op == Op::ControlBarrier {
             self.races.pass_barrier();
+            let waiting = self.invocations.iter().filter(|each| each.state == State::Waiting);
+            if size == usize::MAX && waiting.count() > invocations.len() {
+                self.excuse("a barrier that only some invocations reach");
+            }
         }
         for group in invocations.chunk_by(|a, b| a / size == b / size) {
             let mut members = Vec::with_capacity(group.len());

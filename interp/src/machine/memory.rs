@@ -124,15 +124,7 @@ impl Machine<'_, '_> {
     pub(super) fn load(&mut self, pointer: Pointer, ty: Type) -> Run<Value> {
         let shape = self.globals.shape(ty)?;
         match shape.kind {
-            Kind::Scalar => {
-                let half = match self.globals.program.module.op(ty) {
-                    Op::TypeImage => u32::MAX.into(),
-                    Op::TypeSampler => u64::MAX << 32,
-                    _ => u64::MAX,
-                };
-                let scalar = self.load_scalar(pointer, shape.format)?;
-                Ok(Scalar { bits: scalar.bits & half, ..scalar }.into())
-            }
+            Kind::Scalar => self.load_scalar(pointer, shape.format).map(|scalar| self.own_half(ty, scalar).into()),
             Kind::Pointer => {
                 let address = self.load_scalar(pointer, shape.format)?;
                 Ok(match self.region(pointer)?.cells.get(pointer.offset) {
@@ -151,6 +143,16 @@ impl Machine<'_, '_> {
                 (0..shape.parts()).map(part).collect()
             }
         }
+    }
+
+    /// An image or a sampler takes only its half of a [handle](Format::Handle).
+    pub(super) fn own_half(&self, ty: Type, scalar: Scalar) -> Scalar {
+        let half = match self.globals.program.module.op(ty) {
+            Op::TypeImage => u32::MAX.into(),
+            Op::TypeSampler => u64::MAX << 32,
+            _ => u64::MAX,
+        };
+        Scalar { bits: scalar.bits & half, ..scalar }
     }
 
     pub(super) fn store(&mut self, pointer: Pointer, ty: Type, value: &Value) -> Run<()> {

@@ -103,9 +103,11 @@ impl Machine<'_, '_> {
     }
 
     fn argument(&mut self, parameter: Inst, index: u32) -> Run<Value> {
-        let mut scalars = 0..;
-        self.globals.fill(self.globals.program.module.type_of(parameter).expected()?, &mut |format| {
-            self.world.read(Place::Argument(index), Place::stage_offset(0, scalars.next().unwrap_or(0)), format)
+        let (ty, mut scalars) = (self.globals.program.module.type_of(parameter).expected()?, 0..);
+        self.globals.fill(ty, &mut |format| {
+            let offset = Place::stage_offset(0, scalars.next().unwrap_or(0));
+            let scalar = self.world.read(Place::Argument(index), offset, format);
+            self.own_half(ty, scalar)
         })
     }
 
