@@ -2,10 +2,16 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use spv_opt::{Checking, Error, Optimizer, Verdict};
-use spv_opt_testkit::random::program;
+use anyhow::Context;
+use spv_opt::ir::Module;
+use spv_opt::{Error, Optimizer, Verdict};
+use spv_opt_testkit::random::{Rng, program};
 
-const JOBS: [&str; 4] = ["-O", "-Os", "--target spv1.0 --legalize -Os", "--target spv1.6 --legalize -O"];
+/// Each kind of input once.
+const VERIFY: &str = "--verify-rounds=8";
+/// In another order than the presets', passes meet code that an earlier pass would have tidied.
+const SHUFFLED: &str = "inline inline-for-size merge-returns trim-parameters localize-privates split-aggregates ssa ssa \
+    propagate-copies simplify simplify-for-size tidy-flow tidy-flow-for-size unroll unroll-hinted hoist-invariants dead-code";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -18,7 +24,7 @@ pub(crate) struct Arguments {
     /// Print the program of the first seed, and run nothing
     #[arg(long)]
     print: bool,
-    /// The flags of one job to run instead of the presets
+    /// The flags of one job to run instead of the usual three
     #[arg(last = true)]
     flags: Vec<String>,
 }
@@ -28,19 +34,14 @@ pub(crate) fn run(Arguments { seed, count, print, flags }: Arguments) -> anyhow:
         print!("{}", program(seed));
         return Ok(());
     }
-    let jobs = if flags.is_empty() {
-        JOBS.map(|job| job.split(' ').map(String::from).collect()).to_vec()
-    } else {
-        vec![flags]
-    };
     let (mut conclusive, mut open, mut failed) = (0, 0, 0);
     for seed in seed..seed.saturating_add(count) {
-        let text = program(seed);
-        for flags in &jobs {
-            let job = Optimizer::new().checking(Checking::Everything).verify().flags(flags)?;
-            match catch_unwind(AssertUnwindSafe(|| job.run(&text).map(|output| output.verdict))) {
-                Ok(Ok(Some(Verdict::Same(coverage)))) if coverage.conclusive_runs > 0 => conclusive += 1,
-                Ok(Ok(_) | Err(Error::Refused { .. })) => open += 1,
+        let module = Optimizer::new().read(&program(seed)).with_context(|| format!("seed {seed}"))?;
+        for flags in if flags.is_empty() { usual_jobs(seed) } else { vec![flags.clone()] } {
+            let job = Optimizer::new().flags([VERIFY])?.flags(&flags)?;
+            match catch_unwind(AssertUnwindSafe(|| is_conclusive(&job, &module))) {
+                Ok(Ok(true)) => conclusive += 1,
+                Ok(Ok(false) | Err(Error::Refused { .. })) => open += 1,
                 failure => {
                     let error = failure.ok().and_then(Result::err).map_or("panic".into(), |error| error.to_string());
                     println!("seed {seed}, {}: {error}", flags.join(" "));
@@ -52,4 +53,22 @@ pub(crate) fn run(Arguments { seed, count, print, flags }: Arguments) -> anyhow:
     println!("{conclusive} jobs agreed, {open} were refused or inconclusive, {failed} failed");
     anyhow::ensure!(failed == 0, "`cargo xtask random --print --seed N` shows a program");
     Ok(())
+}
+
+/// Both presets, now and then after a change of version, and some passes in a random order.
+fn usual_jobs(seed: u64) -> Vec<Vec<String>> {
+    let (mut rng, passes) = (Rng(!seed), SHUFFLED.split_whitespace().collect::<Vec<_>>());
+    let shuffled: Vec<_> = (0..8).filter_map(|_| rng.choose(&passes)).collect();
+    let mut jobs = vec![vec!["-O".into()], vec!["-Os".into()], vec![format!("--passes={}", shuffled.join(","))]];
+    if let Some(job) = jobs.get_mut(rng.below(8)) {
+        job.splice(..0, [format!("--target=spv1.{}", rng.below(7)), "--legalize".into()]);
+    }
+    jobs
+}
+
+/// The job checks only what each pass changed, so its output is validated once more in full.
+fn is_conclusive(job: &Optimizer, module: &Module) -> Result<bool, Error> {
+    let output = job.run(module)?;
+    job.validate(&output.words())?;
+    Ok(matches!(output.verdict, Some(Verdict::Same(coverage)) if coverage.conclusive_runs > 0))
 }

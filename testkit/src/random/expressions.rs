@@ -1,7 +1,7 @@
 //! Random values of a given type.
 
-use super::types::{Class, Ty};
-use super::{Generator, Id, Variable};
+use super::types::{Class, Ty, paths};
+use super::{Callee, Generator, Id, Variable};
 
 impl Generator {
     pub(super) fn expression(&mut self, ty: Ty, depth: usize) -> Id {
@@ -27,6 +27,8 @@ impl Generator {
             0 | 1 => self.rng.choose(&earlier).map(|value| value.0),
             2..=4 => self.place(ty).map(|pointer| self.value("OpLoad", ty, &[&pointer])),
             5 if ty == Ty::UINT && self.rng.one_in(3) => Some(self.specialization()),
+            5 if ty == Ty::BOOL && self.rng.one_in(2) => Some(self.feature_flag()),
+            6 if ty == Ty::Array => Some(self.table()),
             _ if self.rng.one_in(3) => None,
             _ => return self.constant(ty),
         };
@@ -34,7 +36,7 @@ impl Generator {
     }
 
     /// A value that no optimizer can know.
-    fn input(&mut self, ty: Ty) -> Id {
+    pub(super) fn input(&mut self, ty: Ty) -> Id {
         let Ty::Lanes { class, width, lanes: 1 } = ty else {
             let parts: Vec<_> = ty.parts().into_iter().map(|part| self.leaf(part)).collect();
             return self.value("OpCompositeConstruct", ty, &[&parts.join(" ")]);
@@ -59,43 +61,16 @@ impl Generator {
         }
     }
 
-    /// A pointer to a variable of this type, or to such a part of one.
-    pub(super) fn place(&mut self, ty: Ty) -> Option<Id> {
-        let paths = |variable: &Variable| {
-            paths(variable.ty, ty).into_iter().map(|path| (variable.clone(), path)).collect::<Vec<_>>()
-        };
-        let places: Vec<_> = self.body.writable.iter().flat_map(paths).collect();
-        let (Variable { id, ty: mut outer, class }, path) = self.rng.choose(&places)?;
-        if path.is_empty() {
-            return Some(id);
-        }
-        let mut indices = Vec::new();
-        for index in path {
-            let is_dynamic = !matches!(outer, Ty::Pair | Ty::Nest) && self.rng.one_in(4);
-            indices.push(if is_dynamic {
-                self.index_below(outer.parts().len())
-            } else {
-                self.integer(Ty::UINT, index as i64)
-            });
-            outer = outer.parts()[index];
-        }
-        let (chain, pointer) = (self.id(), self.pointer(class, ty));
-        self.line(format!("{chain} = OpAccessChain {pointer} {id} {}", indices.join(" ")));
-        Some(chain)
-    }
-
-    pub(super) fn index_below(&mut self, bound: usize) -> Id {
-        let known: Vec<_> = self.body.values.iter().filter(|value| value.1 == Ty::UINT).cloned().collect();
-        let value = self.rng.choose(&known).map_or_else(|| self.input(Ty::UINT), |value| value.0);
-        let bound = self.integer(Ty::UINT, bound as i64);
-        self.value("OpUMod", Ty::UINT, &[&value, &bound])
-    }
-
     fn pair(&mut self, ty: Ty, depth: usize) -> [Id; 2] {
         let first = self.expression(ty, depth);
         let second = match self.rng.below(8) {
             0 => first.clone(),
             1..=3 => self.constant(ty),
+            // Likely an operand of the first.
+            4 => {
+                let recent = self.body.values.iter().rev().filter(|value| value.1 == ty).nth(1 + self.rng.below(2));
+                recent.map_or(&first, |value| &value.0).clone()
+            }
             _ => self.expression(ty, depth),
         };
         if self.rng.one_in(4) { [second, first] } else { [first, second] }
@@ -137,13 +112,46 @@ impl Generator {
 
     fn compose(&mut self, ty: Ty, depth: usize) -> Id {
         let parts = ty.parts();
-        match (self.rng.below(3), ty) {
-            (0, _) => {
-                let index = self.rng.below(parts.len());
-                let (part, composite) = (self.expression(parts[index], depth), self.expression(ty, depth));
-                self.value("OpCompositeInsert", ty, &[&part, &composite, &index.to_string()])
+        match (self.rng.below(7), ty) {
+            (0 | 2, _) => {
+                let (mut path, mut inner) = (Vec::new(), ty);
+                while path.is_empty() || !inner.parts().is_empty() && self.rng.one_in(2) {
+                    let index = self.rng.below(inner.parts().len());
+                    inner = inner.parts()[index];
+                    path.push(index.to_string());
+                }
+                let (part, composite) = (self.expression(inner, depth), self.expression(ty, depth));
+                if matches!(ty, Ty::Lanes { .. }) && self.rng.one_in(5) {
+                    let index = self.index_below(parts.len());
+                    return self.value("OpVectorInsertDynamic", ty, &[&composite, &part, &index]);
+                }
+                self.value("OpCompositeInsert", ty, &[&part, &composite, &path.join(" ")])
             }
-            (1, Ty::Lanes { lanes, .. }) => {
+            (3, _) => {
+                let sources = self.pair(ty, depth);
+                let mut rebuilt = Vec::new();
+                for (index, &part) in parts.iter().enumerate() {
+                    let alike: Vec<_> = (0..parts.len()).filter(|&other| parts[other] == part).collect();
+                    let index = if self.rng.one_in(4) { self.pick(&alike) } else { index };
+                    let source = &sources[usize::from(self.rng.one_in(4))];
+                    rebuilt.push(self.value("OpCompositeExtract", part, &[source, &index.to_string()]));
+                }
+                self.value("OpCompositeConstruct", ty, &[&rebuilt.join(" ")])
+            }
+            (4, Ty::Lanes { lanes, .. }) => {
+                let front = 1 + self.rng.below(lanes - 1);
+                let [a, b] = [front, lanes - front].map(|lanes| self.expression(ty.with_lanes(lanes), depth));
+                self.value("OpCompositeConstruct", ty, &[&a, &b])
+            }
+            (4 | 5, Ty::Matrix) => {
+                let ([a, b], factor) = (self.pair(ty, depth), self.leaf(Ty::FLOAT));
+                match self.rng.below(3) {
+                    0 => self.value("OpTranspose", ty, &[&a]),
+                    1 => self.value("OpMatrixTimesScalar", ty, &[&a, &factor]),
+                    _ => self.value("OpMatrixTimesMatrix", ty, &[&a, &b]),
+                }
+            }
+            (1 | 5, Ty::Lanes { lanes, .. }) => {
                 let source_lanes = 2 + self.rng.below(3);
                 let [a, b] = self.pair(ty.with_lanes(source_lanes), depth);
                 let picks: Vec<_> = (0..lanes).map(|_| self.rng.below(2 * source_lanes).to_string()).collect();
@@ -176,7 +184,7 @@ impl Generator {
             (3 | 4, _) => (self.pick(&["OpIEqual", "OpINotEqual"]).into(), number),
             _ => (format!("Op{}{order}", self.pick(&["U", "S"])), number),
         };
-        let [a, b] = self.pair(operands, depth);
+        let [a, b] = self.pair(operands, depth).map(|operand| self.of_either_signedness(operand, operands));
         self.value(&op, ty, &[&a, &b])
     }
 
@@ -228,14 +236,17 @@ impl Generator {
                 let factor = self.expression(ty.with_lanes(1), depth);
                 self.value("OpVectorTimesScalar", ty, &[&a, &factor])
             }
+            5 if self.is_fragment && ty == Ty::FLOAT && self.rng.one_in(2) => self.sample(),
             5 if self.is_fragment && width == 32 && self.rng.one_in(3) => self.value("OpDPdx", ty, &[&a]),
             _ => {
                 let op = self.pick(&[
                     "OpFAdd", "OpFAdd", "OpFAdd", "OpFSub", "OpFSub", "OpFMul", "OpFMul", "OpFMul", "OpFDiv", "OpFMod",
                 ]);
                 let value = self.value(op, ty, &[&a, &b]);
-                if self.rng.one_in(6) {
-                    self.annotations += &format!("OpDecorate {value} NoContraction\n");
+                if self.rng.one_in(5) {
+                    let decoration =
+                        if width == 32 && self.rng.one_in(4) { "RelaxedPrecision" } else { "NoContraction" };
+                    self.annotations += &format!("OpDecorate {value} {decoration}\n");
                 }
                 value
             }
@@ -246,7 +257,8 @@ impl Generator {
         let [a, b] = self.pair(ty, depth);
         match self.rng.below(14) {
             0 => {
-                let op = self.pick(&["OpNot", "OpSNegate", "OpBitCount"][..if width == 32 { 3 } else { 2 }]);
+                let ops = ["OpNot", "OpSNegate", "OpSNegate", "OpBitCount", "OpBitReverse"];
+                let op = self.pick(&ops[..if width == 32 { 5 } else { 3 }]);
                 self.value(op, ty, &[&a])
             }
             1 | 2 => {
@@ -265,6 +277,26 @@ impl Generator {
                 let function = self.pick(&["UMin", "UMax", "SMin", "SMax"]);
                 self.value("OpExtInst", ty, &["%glsl", function, &a, &b])
             }
+            7 if width == 32 && self.rng.one_in(2) => {
+                let function = self.pick(&["SAbs", "SSign", "FindILsb", "FindSMsb", "FindUMsb"]);
+                self.value("OpExtInst", ty, &["%glsl", function, &a])
+            }
+            7 if width == 32 => {
+                let field = self.pick(&[[0, 0], [0, 32], [4, 8], [31, 1], [32, 0], [1, 31]]);
+                let [offset, count] = field.map(|bits| self.integer(Ty::UINT, bits));
+                match self.pick(&["OpBitFieldInsert", "OpBitFieldSExtract", "OpBitFieldUExtract"]) {
+                    op @ "OpBitFieldInsert" => self.value(op, ty, &[&a, &b, &offset, &count]),
+                    op => self.value(op, ty, &[&a, &offset, &count]),
+                }
+            }
+            8 => {
+                let (ops, constant) = (["OpIAdd", "OpISub", "OpIMul"], self.constant(ty));
+                let [inner, outer] = [(); 2].map(|()| self.pick(&ops));
+                let first = self.value(inner, ty, &[&a, &b]);
+                let mut operands = [&*first, self.pick(&[&constant, &constant, &a, &b])];
+                operands.rotate_left(self.rng.below(2));
+                self.value(outer, ty, &operands)
+            }
             6 if self.has_subgroups && ty == Ty::UINT => {
                 let subgroup = self.integer(Ty::UINT, 3);
                 match self.pick(&["Reduce", "InclusiveScan", ""]) {
@@ -275,8 +307,21 @@ impl Generator {
             _ => {
                 let op =
                     self.pick(&["OpIAdd", "OpIAdd", "OpISub", "OpIMul", "OpBitwiseAnd", "OpBitwiseOr", "OpBitwiseXor"]);
+                let [a, b] = [a, b].map(|operand| self.of_either_signedness(operand, ty));
                 self.value(op, ty, &[&a, &b])
             }
+        }
+    }
+
+    /// Now and then, a value of the other signedness instead.
+    fn of_either_signedness(&mut self, value: Id, ty: Ty) -> Id {
+        let Ty::Lanes { class: class @ (Class::Signed | Class::Unsigned), width, lanes } = ty else { return value };
+        let other =
+            Ty::Lanes { class: if class == Class::Signed { Class::Unsigned } else { Class::Signed }, width, lanes };
+        match self.rng.below(16) {
+            0 => self.value("OpBitcast", other, &[&value]),
+            1 => self.expression(other, 1),
+            _ => value,
         }
     }
 
@@ -291,6 +336,16 @@ impl Generator {
         self.value("OpBitwiseOr", ty, &[&masked, &ones])
     }
 
+    /// A function without parameters, whose call therefore needs no further block.
+    pub(super) fn plain_callee(&self) -> Option<Callee> {
+        self.callees.iter().find(|callee| callee.parameters.is_empty()).cloned()
+    }
+
+    pub(super) fn call_plainly(&mut self, callee: &Callee) {
+        let (id, returns) = (self.id(), callee.returns.map_or("%void".into(), |ty| self.ty(ty)));
+        self.line(format!("{id} = OpFunctionCall {returns} {}", callee.id));
+    }
+
     /// Calls a function that returns this type, or any function.
     pub(super) fn call(&mut self, returns: Option<Ty>) -> Option<Id> {
         let callees: Vec<_> =
@@ -298,15 +353,12 @@ impl Generator {
         let callee = self.rng.choose(&callees).filter(|_| self.fuel > 0)?;
         self.fuel -= 1;
         let mut arguments = vec![callee.id];
-        for (ty, is_pointer) in callee.parameters {
-            let is_free = |variable: &&Variable| {
-                variable.ty == ty && variable.class == "Function" && !arguments.contains(&variable.id)
-            };
-            let variable = self.body.writable.iter().find(is_free).cloned();
-            arguments.push(if is_pointer {
-                variable.unwrap_or_else(|| self.local(ty)).id
-            } else {
-                self.expression(ty, 1)
+        for (ty, class) in callee.parameters {
+            let fits = |variable: &&Variable| variable.ty == ty && Some(variable.class) == class;
+            let variables: Vec<_> = self.body.writable.iter().filter(fits).cloned().collect();
+            arguments.push(match class {
+                Some(_) => self.rng.choose(&variables).unwrap_or_else(|| self.local(ty)).id,
+                None => self.expression(ty, 1),
             });
         }
         let Some(ty) = callee.returns else {
@@ -316,13 +368,4 @@ impl Generator {
         };
         Some(self.value("OpFunctionCall", ty, &[&arguments.join(" ")]))
     }
-}
-
-/// The indices that lead from `outer` to each part of type `inner`.
-fn paths(outer: Ty, inner: Ty) -> Vec<Vec<usize>> {
-    if outer == inner {
-        return vec![Vec::new()];
-    }
-    let below = |(index, part)| paths(part, inner).into_iter().map(move |path| [vec![index], path].concat());
-    outer.parts().into_iter().enumerate().flat_map(below).collect()
 }

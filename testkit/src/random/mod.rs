@@ -4,6 +4,8 @@
 //! the repeated operands are those that peephole rules look for.
 
 mod expressions;
+mod flow;
+mod memory;
 mod statements;
 mod types;
 
@@ -57,8 +59,8 @@ struct Variable {
 struct Callee {
     id: Id,
     returns: Option<Ty>,
-    /// Each type, and whether it is passed by pointer.
-    parameters: Vec<(Ty, bool)>,
+    /// Each type, and its storage class if it is passed by pointer.
+    parameters: Vec<(Ty, Option<&'static str>)>,
 }
 
 /// The function that is being written.
@@ -71,6 +73,10 @@ struct Body {
     /// The values that dominate the end of the code.
     values: Vec<(Id, Ty)>,
     writable: Vec<Variable>,
+    /// The counters of the loops around, which stay below 3.
+    small_counters: Vec<Id>,
+    /// Each edge to a merge block or continue target: the target, a word that is known there, and the source.
+    edges: Vec<[Id; 3]>,
     break_target: Option<Id>,
     continue_target: Option<Id>,
     /// Whether nothing may leave early, as in a continue construct.
@@ -82,6 +88,9 @@ struct Generator {
     minor_version: usize,
     is_fragment: bool,
     has_subgroups: bool,
+    has_variable_pointers: bool,
+    /// Without floats, nothing that rounding decides hides a difference.
+    has_floats: bool,
     next_id: usize,
     next_output: usize,
     /// How many more statements the function may have.
@@ -103,6 +112,8 @@ pub fn program(seed: u64) -> String {
     let generator = Generator {
         is_fragment: rng.one_in(4),
         has_subgroups: minor_version >= 3 && rng.one_in(4),
+        has_variable_pointers: minor_version >= 3 && rng.one_in(6),
+        has_floats: rng.one_in(2),
         rng,
         minor_version,
         next_id: 0,
@@ -134,16 +145,18 @@ impl Generator {
         }
         for _ in 0..self.rng.below(4) {
             let returns = (!self.rng.one_in(4)).then(|| self.any_type());
-            let parameters = (0..self.rng.below(4)).map(|_| (self.any_type(), self.rng.one_in(2))).collect();
+            let parameters = (0..self.rng.below(4)).map(|_| self.parameter()).collect();
             let callee = Callee { id: self.id(), returns, parameters };
             self.function(&callee, 8);
             self.callees.push(callee);
         }
-        self.function(&Callee { id: "%main".into(), returns: None, parameters: Vec::new() }, 24);
+        self.function(&Callee { id: "%main".into(), returns: None, parameters: Vec::new() }, 20);
 
         let mut capabilities = vec!["Shader", "Int8", "Int16", "Int64", "Float16", "Float64"];
         capabilities
             .extend(["GroupNonUniformArithmetic", "GroupNonUniformBallot"].iter().filter(|_| self.has_subgroups));
+        capabilities.extend(self.has_variable_pointers.then_some("VariablePointers"));
+        capabilities.extend(self.can_demote().then_some("DemoteToHelperInvocation"));
         let capabilities: String = capabilities.iter().map(|name| format!("OpCapability {name}\n")).collect();
         let (model, mode) =
             if self.is_fragment { ("Fragment", "OriginUpperLeft") } else { ("GLCompute", "LocalSize 4 1 1") };
@@ -156,17 +169,31 @@ impl Generator {
         )
     }
 
+    fn can_demote(&self) -> bool {
+        self.is_fragment && self.minor_version >= 6
+    }
+
+    fn parameter(&mut self) -> (Ty, Option<&'static str>) {
+        match (self.rng.below(6), self.rng.choose(&self.privates)) {
+            (0, Some(private)) => (private.ty, Some(private.class)),
+            (1, _) => (Ty::UINT, Some("Function")),
+            (2, _) => (self.any_type(), Some("Function")),
+            _ => (self.any_type(), None),
+        }
+    }
+
     fn function(&mut self, callee: &Callee, most_statements: usize) {
         self.body = Body { returns: callee.returns, writable: self.privates.clone(), ..Body::default() };
         self.fuel = 2 + self.rng.below(most_statements);
         let returns = callee.returns.map_or("%void".into(), |ty| self.ty(ty));
         let (mut types, mut parameters) = (vec![returns.clone()], String::new());
-        for &(ty, is_pointer) in &callee.parameters {
-            let (id, name) = (self.id(), if is_pointer { self.pointer("Function", ty) } else { self.ty(ty) });
+        for &(ty, class) in &callee.parameters {
+            let (id, name) = (self.id(), if let Some(class) = class { self.pointer(class, ty) } else { self.ty(ty) });
             parameters += &format!("{id} = OpFunctionParameter {name}\n");
             types.push(name);
-            if is_pointer {
-                self.body.writable.push(Variable { id, ty, class: "Function" })
+            if let Some(class) = class {
+                self.annotations += &format!("OpDecorate {id} Aliased\n");
+                self.body.writable.push(Variable { id, ty, class })
             } else {
                 self.body.values.push((id, ty))
             }
@@ -180,6 +207,9 @@ impl Generator {
             let variable = self.local(ty);
             self.body.writable.push(variable);
         }
+        if self.rng.one_in(3) {
+            self.reach_shared_memory();
+        }
         while self.fuel > 0 {
             self.statement(0);
         }
@@ -190,7 +220,7 @@ impl Generator {
             }
         }
         self.leave_function();
-        let control = if callee.id != "%main" && self.rng.one_in(8) { "DontInline" } else { "None" };
+        let control = if callee.id != "%main" && self.rng.one_in(5) { "DontInline" } else { "None" };
         let Body { variables, code, .. } = &self.body;
         self.functions += &format!(
             "{} = OpFunction {returns} {control} {signature}\n{parameters}{entry} = OpLabel\n{variables}{code}OpFunctionEnd\n",
@@ -219,33 +249,8 @@ impl Generator {
         if !self.declared.contains(id) {
             let pointer = self.pointer(class, ty);
             self.declare(id.into(), format!("OpVariable {pointer} {class} {initializer}"));
-            self.interface.extend((self.minor_version >= 4 || class == "Input").then(|| id.into()));
+            self.interface.extend((self.minor_version >= 4 || matches!(class, "Input" | "Output")).then(|| id.into()));
         }
-    }
-
-    /// A pointer to an element of the input or output buffer of a scalar type.
-    fn element(&mut self, is_output: bool, scalar: Ty, index: &str) -> Id {
-        let binding = 2 * usize::from(is_output) + usize::from(scalar == Ty::FLOAT);
-        let buffer = format!("%buffer{binding}");
-        if !self.declared.contains(&buffer) {
-            self.annotations +=
-                &format!("OpDecorate {buffer} DescriptorSet 0\nOpDecorate {buffer} Binding {binding}\n");
-            self.global(&buffer, Ty::Block(scalar == Ty::FLOAT), "StorageBuffer", "");
-        }
-        let (id, pointer, zero) = (self.id(), self.pointer("StorageBuffer", scalar), self.integer(Ty::UINT, 0));
-        self.line(format!("{id} = OpAccessChain {pointer} {buffer} {zero} {index}"));
-        id
-    }
-
-    fn local(&mut self, ty: Ty) -> Variable {
-        let (id, pointer) = (self.id(), self.pointer("Function", ty));
-        let initializer = if self.rng.one_in(3) { self.constant(ty) } else { String::new() };
-        self.body.variables += &format!("{id} = OpVariable {pointer} Function {initializer}\n");
-        if initializer.is_empty() && !self.rng.one_in(40) {
-            let value = self.expression(ty, 1);
-            self.line(format!("OpStore {id} {value}"));
-        }
-        Variable { id, ty, class: "Function" }
     }
 
     fn line(&mut self, text: impl AsRef<str>) {

@@ -25,6 +25,9 @@ pub(super) enum Ty {
     Nest,
     /// A buffer of floats, or else of words.
     Block(bool),
+    /// A block of three words.
+    Table,
+    Texture,
 }
 
 impl Ty {
@@ -46,7 +49,7 @@ impl Ty {
     /// Empty for a scalar.
     pub(super) fn parts(self) -> Vec<Ty> {
         match self {
-            Ty::Lanes { lanes: 1, .. } | Ty::Block(_) => Vec::new(),
+            Ty::Lanes { lanes: 1, .. } | Ty::Block(_) | Ty::Table | Ty::Texture => Vec::new(),
             Ty::Lanes { lanes, .. } => vec![self.with_lanes(1); lanes],
             Ty::Matrix => vec![Ty::VEC2; 2],
             Ty::Array => vec![Ty::UINT; 3],
@@ -59,7 +62,8 @@ impl Ty {
 impl Generator {
     /// Mostly of 32 bits.
     pub(super) fn any_number(&mut self) -> Ty {
-        let class = self.pick(&[Class::Unsigned, Class::Unsigned, Class::Signed, Class::Float]);
+        let classes = [Class::Unsigned, Class::Unsigned, Class::Signed, Class::Float, Class::Float];
+        let class = self.pick(&classes[..if self.has_floats { 5 } else { 3 }]);
         let narrowest = if class == Class::Float { 16 } else { 8 };
         Ty::scalar(class, self.pick(&[32, 32, 32, 32, 32, 32, narrowest, 16, 64, 64]))
     }
@@ -87,6 +91,20 @@ impl Generator {
             Ty::Array => ("%array".into(), format!("OpTypeArray {} {}", parts[0], self.integer(Ty::UINT, 3))),
             Ty::Pair => ("%pair".into(), format!("OpTypeStruct {}", parts.join(" "))),
             Ty::Nest => ("%nest".into(), format!("OpTypeStruct {}", parts.join(" "))),
+            Ty::Table => {
+                let (uint, three) = (self.ty(Ty::UINT), self.integer(Ty::UINT, 3));
+                if !self.declared.contains("%row") {
+                    self.annotations += "OpDecorate %row ArrayStride 4\nOpDecorate %rows Block\n";
+                    self.annotations += "OpMemberDecorate %rows 0 Offset 0\n";
+                }
+                self.declare("%row".into(), format!("OpTypeArray {uint} {three}"));
+                ("%rows".into(), "OpTypeStruct %row".into())
+            }
+            Ty::Texture => {
+                let float = self.ty(Ty::FLOAT);
+                self.declare("%image".into(), format!("OpTypeImage {float} 2D 0 0 0 1 Unknown"));
+                ("%sampled".into(), "OpTypeSampledImage %image".into())
+            }
             Ty::Block(is_float) => {
                 let element = self.ty(if is_float { Ty::FLOAT } else { Ty::UINT });
                 let (array, block) = (format!("{element}s"), format!("{element}_block"));
@@ -146,6 +164,15 @@ impl Generator {
         self.declare(format!("{name}_{suffix}"), definition)
     }
 
+    /// A condition that is known only when the pipeline is made.
+    pub(super) fn feature_flag(&mut self) -> Id {
+        if !self.declared.contains("%flag") {
+            self.annotations += "OpDecorate %flag SpecId 3\n";
+        }
+        let bool = self.ty(Ty::BOOL);
+        self.declare("%flag".into(), format!("OpSpecConstantTrue {bool}"))
+    }
+
     /// A word that is known only when the pipeline is made.
     pub(super) fn specialization(&mut self) -> Id {
         let (uint, number) = (self.ty(Ty::UINT), self.rng.below(3));
@@ -160,4 +187,13 @@ impl Generator {
         let (derived, op, other) = (self.id(), self.pick(&["IAdd", "IMul", "BitwiseXor"]), self.constant(Ty::UINT));
         self.declare(derived, format!("OpSpecConstantOp {uint} {op} {id} {other}"))
     }
+}
+
+/// The indices that lead from `outer` to each part of type `inner`.
+pub(super) fn paths(outer: Ty, inner: Ty) -> Vec<Vec<usize>> {
+    if outer == inner {
+        return vec![Vec::new()];
+    }
+    let below = |(index, part)| paths(part, inner).into_iter().map(move |path| [vec![index], path].concat());
+    outer.parts().into_iter().enumerate().flat_map(below).collect()
 }
