@@ -2,6 +2,7 @@
 
 mod compare;
 mod generate;
+mod header;
 mod random;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,12 @@ enum Task {
         /// The Vulkan registry, vk.xml
         registry: PathBuf,
     },
+    /// Writes the C headers in capi/include
+    Header {
+        /// Write nothing, and fail if they are out of date
+        #[arg(long)]
+        check: bool,
+    },
     /// Optimizes generated programs, and checks that they behave as before
     Random(random::Arguments),
     /// Measures speed and size beside an installed spirv-opt and spirv-val
@@ -31,6 +38,7 @@ fn repository() -> &'static Path {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Compare(arguments) => compare::run(&arguments),
+        Task::Header { check } => header::run(&repository().join("capi"), check),
         Task::Random(arguments) => random::run(arguments),
         Task::Generate { grammars, registry } => {
             generate::run(&grammars, &registry, &repository().join("grammar/src/generated"))

@@ -1,0 +1,179 @@
+/* Calls the library as a user of SPIRV-Tools does. With KHRONOS_HEADER, the declarations are those of Khronos. */
+#ifdef KHRONOS_HEADER
+#include <spirv-tools/libspirv.h>
+#endif
+#include <spv_opt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHECK(condition) \
+  ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\nlast message: %s\n", __LINE__, #condition, last), exit(1)))
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+#define INST(opcode, operands) ((uint32_t)((operands) + 1) << 16 | (opcode))
+
+enum { NAME = 5, CAPABILITY = 17, SPEC_CONSTANT = 50, VARIABLE = 59, IADD = 128 };
+
+static const uint32_t shader[] = {
+    0x07230203, 0x00010000, 0, 11, 0,
+    INST(CAPABILITY, 1), 1,                 /* Shader */
+    INST(CAPABILITY, 1), 11,                /* Int64, which nothing needs */
+    INST(14, 2), 0, 1,                      /* OpMemoryModel Logical GLSL450 */
+    INST(15, 5), 4, 1, 0x6e69616d, 0, 8,    /* OpEntryPoint Fragment %1 "main" %8 */
+    INST(16, 2), 1, 7,                      /* OpExecutionMode %1 OriginUpperLeft */
+    INST(NAME, 2), 10, 0x006d7573,          /* OpName %10 "sum" */
+    INST(71, 3), 5, 1, 7,                   /* OpDecorate %5 SpecId 7 */
+    INST(71, 3), 8, 30, 0,                  /* OpDecorate %8 Location 0 */
+    INST(19, 1), 2,                         /* %2 = OpTypeVoid */
+    INST(33, 2), 3, 2,                      /* %3 = OpTypeFunction %2 */
+    INST(21, 3), 4, 32, 0,                  /* %4 = OpTypeInt 32 0 */
+    INST(SPEC_CONSTANT, 3), 4, 5, 1,        /* %5 = OpSpecConstant %4 1 */
+    INST(32, 3), 6, 3, 4,                   /* %6 = OpTypePointer Output %4 */
+    INST(VARIABLE, 3), 6, 8, 3,             /* %8 = OpVariable %6 Output */
+    INST(54, 4), 2, 1, 0, 3,                /* %1 = OpFunction %2 None %3 */
+    INST(248, 1), 9,                        /* %9 = OpLabel */
+    INST(IADD, 4), 4, 10, 5, 5,             /* %10 = OpIAdd %4 %5 %5, which nothing uses */
+    INST(253, 0), INST(56, 0),              /* OpReturn, OpFunctionEnd */
+};
+
+static char last[1024];
+static spv_message_level_t last_level;
+
+static void remember(spv_message_level_t level, const char *source, const spv_position_t *at, const char *message) {
+  CHECK(source && at);
+  last_level = level;
+  snprintf(last, sizeof last, "%s", message);
+}
+
+static int occurrences(spv_binary binary, uint32_t opcode) {
+  int count = 0;
+  for (size_t at = 5; at < binary->wordCount; at += binary->code[at] >> 16) count += (binary->code[at] & 0xffff) == opcode;
+  return count;
+}
+
+/* The shader with a pointer as an operand of its addition. */
+static const uint32_t *broken(void) {
+  static uint32_t words[COUNT(shader)];
+  memcpy(words, shader, sizeof shader);
+  words[COUNT(shader) - 3] = 8;
+  return words;
+}
+
+static spv_optimizer_t *new_optimizer(spv_target_env env) {
+  spv_optimizer_t *optimizer = spvOptimizerCreate(env);
+  spvOptimizerSetMessageConsumer(optimizer, remember);
+  return optimizer;
+}
+
+/* Runs an optimizer on the shader, and frees it. */
+static spv_binary run(spv_optimizer_t *optimizer, spv_optimizer_options options) {
+  spv_binary output = NULL;
+  CHECK(spvOptimizerRun(optimizer, shader, COUNT(shader), &output, options) == SPV_SUCCESS);
+  spvOptimizerDestroy(optimizer);
+  return output;
+}
+
+static void environments(void) {
+  const struct { spv_target_env env; const char *name; } known[] = {
+      {SPV_ENV_UNIVERSAL_1_0, "spv1.0"},      {SPV_ENV_OPENGL_4_5, "opengl4.5"},
+      {SPV_ENV_VULKAN_1_1, "vulkan1.1"},      {SPV_ENV_OPENCL_EMBEDDED_2_1, "opencl2.1embedded"},
+      {SPV_ENV_UNIVERSAL_1_6, "spv1.6"},      {SPV_ENV_VULKAN_1_1_SPIRV_1_4, "vulkan1.1spv1.4"},
+      {SPV_ENV_VULKAN_1_3, "vulkan1.3"},
+  };
+  spv_target_env env;
+  for (size_t i = 0; i < COUNT(known); i++) {
+    CHECK(spvParseTargetEnv(known[i].name, &env) && env == known[i].env);
+    CHECK(strcmp(spvTargetEnvDescription(env), known[i].name) == 0);
+  }
+  CHECK(!spvParseTargetEnv("metal", &env));
+  CHECK(spvParseVulkanEnv(1 << 22 | 1 << 12, 0x00010500, &env) && env == SPV_ENV_VULKAN_1_2);
+  CHECK(!spvContextCreate((spv_target_env)999) && !spvOptimizerCreate((spv_target_env)999));
+  CHECK(strstr(spvSoftwareVersionDetailsString(), spvSoftwareVersionString()));
+}
+
+static void validator(void) {
+  spv_context context = spvContextCreate(SPV_ENV_VULKAN_1_0);
+  spv_validator_options options = spvValidatorOptionsCreate();
+  spv_const_binary_t valid = {shader, COUNT(shader)}, invalid = {broken(), COUNT(shader)};
+  spv_diagnostic diagnostic = NULL;
+
+  CHECK(spvValidate(context, &valid, &diagnostic) == SPV_SUCCESS && !diagnostic);
+  CHECK(spvValidate(context, &invalid, &diagnostic) == SPV_ERROR_INVALID_DATA && strstr(diagnostic->error, "%sum"));
+  spvDiagnosticDestroy(diagnostic);
+  CHECK(spvValidateBinary(context, shader, 6, &diagnostic) == SPV_ERROR_INVALID_BINARY);
+  CHECK(diagnostic->position.index == 5 && !diagnostic->isTextSource);
+  spvDiagnosticDestroy(diagnostic);
+
+  spvValidatorOptionsSetFriendlyNames(options, false);
+  CHECK(spvValidateWithOptions(context, options, &invalid, &diagnostic) != SPV_SUCCESS);
+  CHECK(strstr(diagnostic->error, "%10") && !strstr(diagnostic->error, "%sum"));
+  spvDiagnosticDestroy(diagnostic);
+  spvValidatorOptionsSetUniversalLimit(options, spv_validator_limit_max_id_bound, 10);
+  CHECK(spvValidateWithOptions(context, options, &valid, NULL) != SPV_SUCCESS);
+
+  CHECK(spvValidateBinary(context, NULL, 4, NULL) == SPV_ERROR_INVALID_POINTER);
+  CHECK(spvDiagnosticPrint(NULL) == SPV_ERROR_INVALID_DIAGNOSTIC);
+  spvValidatorOptionsDestroy(options);
+  spvContextDestroy(context);
+}
+
+static void optimizer(void) {
+  spv_optimizer_options options = spvOptimizerOptionsCreate();
+  spv_optimizer_t *job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  const char *flags[] = {"--strip-debug", "--no-such-flag"}, *preset[] = {"-Os"};
+  spv_binary output = NULL;
+
+  CHECK(!spvOptimizerRegisterPassesFromFlags(job, flags, COUNT(flags)));
+  CHECK(last_level == SPV_MSG_ERROR && strstr(last, "--no-such-flag"));
+  CHECK(spvOptimizerRun(job, broken(), COUNT(shader), &output, options) == SPV_ERROR_INTERNAL);
+  CHECK(!output && strstr(last, "OpIAdd"));
+  spvOptimizerOptionsSetRunValidator(options, false);
+  CHECK(spvOptimizerRun(job, broken(), COUNT(shader), &output, options) == SPV_SUCCESS);
+  CHECK(output->wordCount == COUNT(shader) && memcmp(output->code, broken(), sizeof shader) == 0);
+  spvBinaryDestroy(output);
+  spvOptimizerOptionsSetRunValidator(options, true);
+
+  CHECK(spvOptimizerRegisterPassFromFlag(job, "--strip-debug"));
+  output = run(job, options);
+  CHECK(occurrences(output, NAME) == 0 && occurrences(output, IADD) == 1);
+  spvBinaryDestroy(output);
+
+  job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  spvOptimizerRegisterPerformancePasses(job);
+  output = run(job, NULL);
+  CHECK(output->code[1] == 0x00010000 && occurrences(output, IADD) == 0 && occurrences(output, SPEC_CONSTANT) == 0);
+  spvBinaryDestroy(output);
+
+  job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  CHECK(spvOptimizerRegisterPassesFromFlagsWhilePreservingTheInterface(job, preset, COUNT(preset)));
+  spvOptimizerOptionsSetPreserveSpecConstants(options, true);
+  output = run(job, options);
+  CHECK(occurrences(output, IADD) == 0 && occurrences(output, SPEC_CONSTANT) == 1 && occurrences(output, VARIABLE) == 1);
+  spvBinaryDestroy(output);
+  spvOptimizerOptionsDestroy(options);
+}
+
+static void extensions(void) {
+  spv_optimizer_t *job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  spv_opt_register_legalize(job);
+  CHECK(spv_opt_register_specialize(job, "7", "21"));
+  spv_binary output = run(job, NULL);
+  CHECK(output->code[1] == 0x00010500 && occurrences(output, CAPABILITY) == 1 && occurrences(output, SPEC_CONSTANT) == 0);
+  spvBinaryDestroy(output);
+
+  job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  CHECK(!spv_opt_register_specialize(job, NULL, "1") && spv_opt_register_specialize(job, "width", "1"));
+  CHECK(spvOptimizerRun(job, shader, COUNT(shader), &output, NULL) != SPV_SUCCESS && strstr(last, "width"));
+  spvOptimizerDestroy(job);
+}
+
+int main(void) {
+  environments();
+  validator();
+  optimizer();
+  extensions();
+  spvBinaryDestroy(NULL);
+  spvDiagnosticDestroy(NULL);
+  spvOptimizerDestroy(NULL);
+  return 0;
+}
