@@ -99,7 +99,10 @@ impl Campaign {
         while start.elapsed().as_secs() < self.seconds {
             for (&subject, (tried, accepted)) in self.subjects.iter().zip(&mut counts) {
                 heartbeat.send(())?;
-                let [seed, donor] = [(); 2].map(|()| &seeds[rng.below(seeds.len())]);
+                let [mut seed, mut donor] = [(); 2].map(|()| &seeds[rng.below(seeds.len())]);
+                if donor.binary.len() < seed.binary.len() {
+                    (seed, donor) = (donor, seed);
+                }
                 let (flags, input) = (flags(subject, &mut rng), input(subject, &mut rng, seed, donor));
                 fs::write(self.out.join("current"), &input)?;
                 fs::write(self.out.join("current.txt"), &flags)?;

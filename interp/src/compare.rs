@@ -94,10 +94,14 @@ pub fn compare(before: &Module, after: &Module, options: &Options) -> Verdict {
         }
     }
 
+    let coverage = comparison.finish(before.module);
     match trials.iter().find_map(Trial::failure) {
         _ if trials.is_empty() => Verdict::NotVerified(Reason::NoEntryPoint),
         Some(reason) => Verdict::NotVerified(reason),
-        None => Verdict::Same(comparison.finish(before.module)),
+        None if coverage.values == 0 && coverage.blocks_reached < coverage.blocks => {
+            Verdict::NotVerified(Reason::NothingObserved)
+        }
+        None => Verdict::Same(coverage),
     }
 }
 

@@ -92,6 +92,9 @@ pub enum Reason {
     /// The runs differ, but the first module leaves open what should happen.
     #[error("on the inputs that were tried, the result depends on {0}")]
     Undefined(&'static str),
+    /// No run had a defined result, but one of the blocks that none reached might have.
+    #[error("no run got as far as a defined result")]
+    NothingObserved,
     /// The module breaks a rule that the validator checks.
     #[error("the module is not valid")]
     Invalid,

@@ -418,6 +418,15 @@ fn the_message_gives_the_pass_the_inputs_and_both_values() {
 }
 
 #[test]
+fn runs_that_miss_every_store_verify_nothing() {
+    let source = compute(
+        "%never = OpULessThan %bool %x %u0\nOpSelectionMerge %merge None\nOpBranchConditional %never %then %merge
+        %then = OpLabel\nOpStore %out %x\nOpBranch %merge\n%merge = OpLabel",
+    );
+    assert_eq!(run(&source, &[]).unwrap().verdict, Some(Verdict::NotVerified(NotVerified::NothingObserved)));
+}
+
+#[test]
 fn what_cannot_run_is_not_verified() {
     let source =
         compute("OpBranch %loop\n%loop = OpLabel\nOpLoopMerge %never %loop None\nOpBranch %loop\n%never = OpLabel");
