@@ -4,6 +4,7 @@
 
 mod context;
 mod effects;
+mod known_operands;
 mod legalize;
 mod manager;
 mod masked;

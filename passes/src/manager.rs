@@ -4,7 +4,7 @@ use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::{Editor, Module, Names, Stamp};
 use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Validator};
 
-use crate::{Context, Pass, Settings};
+use crate::{Context, Pass, Settings, known_operands};
 
 /// When a module is validated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -90,6 +90,7 @@ pub fn run(
             if let Err(refusal) = pass.run(&mut editor, &mut cx) {
                 return Err(refused(pass, vec![*refusal.0], editor));
             }
+            known_operands::mend(&mut editor);
             editor.settle();
         }
         if pass.is_incremental {
@@ -192,11 +193,9 @@ impl Checker {
     }
 
     fn check_pass(&mut self, editor: &mut Editor) -> Result<(), Vec<Diagnostic>> {
-        if self.checking == Checking::Off {
-            return Ok(());
-        }
         let changes = editor.take_changes();
         let findings = match self.checking {
+            Checking::Off => Vec::new(),
             _ if changes.is_empty() => Vec::new(),
             Checking::Everything => self.validator.check_all(editor, editor.analyses()),
             _ => self.validator.check_changes(editor, editor.analyses(), &changes),

@@ -151,6 +151,11 @@ impl Editor {
         }
     }
 
+    /// The instructions that the journal holds, erased ones too.
+    pub fn touched(&self) -> &[Inst] {
+        &self.journal.touched
+    }
+
     /// [Settles](Self::settle) the module, and empties the journal.
     pub fn take_changes(&mut self) -> Changes {
         self.settle();

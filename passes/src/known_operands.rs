@@ -1,0 +1,71 @@
+//! Some operands are valid while they are computed, and invalid once they are known: a negative index, a copy of no
+//! bytes, an undefined pointer. Almost any pass can make one known, so the manager mends them after each.
+
+use spv_opt_ir::grammar::{Op, StorageClass};
+use spv_opt_ir::{Editor, Inst, Module, Position, operands};
+
+/// Looks at what the journal holds.
+pub(crate) fn mend(editor: &mut Editor) {
+    let mut suspects: Vec<Inst> = Vec::new();
+    for &inst in editor.touched().iter().filter(|&&inst| !editor.is_erased(inst)) {
+        match editor.op(inst) {
+            // Specialization changes the constant, not its users.
+            Op::Constant => suspects.extend(editor.users(inst).filter(|&user| is_suspect(editor, user))),
+            _ => suspects.extend(is_suspect(editor, inst).then_some(inst)),
+        }
+    }
+    suspects.sort_unstable();
+    suspects.dedup();
+    for inst in suspects {
+        if editor.op(inst) == Op::CopyMemorySized {
+            editor.erase(inst);
+            continue;
+        }
+        for index in 0..editor.operands(inst).len() {
+            if let Some(disguised) = editor.id_at(inst, index).and_then(|operand| disguise(editor, inst, operand)) {
+                editor.set_operand(inst, index, disguised);
+            }
+        }
+    }
+}
+
+fn is_negative(module: &Module, value: Inst) -> bool {
+    module.op(value) == Op::Constant && module.constant_int(value).is_some_and(|value| value < 0)
+}
+
+fn is_undefined_pointer(module: &Module, value: Inst) -> bool {
+    module.op(value) == Op::Undef && module.storage_class_of(value).is_some()
+}
+
+#[inline]
+fn is_suspect(module: &Module, inst: Inst) -> bool {
+    match module.op(inst) {
+        Op::Load | Op::Store | Op::CopyMemory => module.ids(inst).any(|it| is_undefined_pointer(module, it)),
+        Op::CopyMemorySized => module.id_at(inst, 2).and_then(|size| module.constant_bits(size)) == Some(0),
+        Op::AccessChain
+        | Op::InBoundsAccessChain
+        | Op::PtrAccessChain
+        | Op::UntypedAccessChainKHR
+        | Op::UntypedInBoundsAccessChainKHR
+        | Op::UntypedPtrAccessChainKHR => {
+            module.ids(inst).any(|it| is_negative(module, it))
+                && module.storage_class_of(inst) != Some(StorageClass::PhysicalStorageBuffer)
+        }
+        _ => false,
+    }
+}
+
+/// The same value in a form that `user` may take. An index counts as signed whatever its type.
+fn disguise(editor: &mut Editor, user: Inst, operand: Inst) -> Option<Inst> {
+    let ty = editor.type_of(operand)?;
+    match editor.op(user) {
+        Op::Load | Op::Store | Op::CopyMemory => is_undefined_pointer(editor, operand)
+            .then(|| editor.value(Position::Before(user), Op::CopyObject, ty, operands![operand])),
+        _ => {
+            let (width, bits) =
+                editor.width(ty).zip(editor.constant_bits(operand)).filter(|_| is_negative(editor, operand))?;
+            let unsigned = editor.int_type(width, false);
+            Some(editor.constant(unsigned, bits))
+        }
+    }
+}
