@@ -1,11 +1,13 @@
 //! Local aggregates that are written once and then only read, through indices that keep them in memory.
 
+use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Construct, Extract, Load, Store};
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Type, operands};
 
 use super::facts::{Facts, root_of};
 use super::fold::is_known;
+use super::gathers;
 use super::privates::Accesses;
 use super::values::{MOST_INDICES, Path, is_read_only};
 use crate::{Context, Pass, Refusal};
@@ -20,45 +22,61 @@ pub(crate) const PROPAGATE_COPIES: Pass = Pass::built_in(
 fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
     for function in cx.edited_functions(editor) {
+        let mut tables = FxHashMap::default();
         for variable in editor.local_variables(function).collect::<Vec<_>>() {
-            if editor.op(variable) == Op::Variable
-                && editor.operands(variable).len() == 1
-                && !facts.is_volatile(editor, variable)
-            {
-                propagate_one(editor, &facts, function, variable);
+            if editor.op(variable) != Op::Variable || facts.is_volatile(editor, variable) {
+                continue;
+            }
+            let Some(accesses) = Accesses::of(editor, variable) else { continue };
+            let Some(value) = only_value(editor, variable, &accesses) else { continue };
+            if !is_known(editor, value) {
+                read_from_source(editor, &facts, function, variable, value, &accesses)
+                    .or_else(|| gathers::dissolve(editor, &facts, value, &accesses));
+                continue;
+            }
+            accesses.stores.into_iter().for_each(|store| editor.erase(store));
+            let key = (value, editor.type_of(variable), editor.is_decorated(variable).then_some(variable));
+            match *tables.entry(key).or_insert(variable) {
+                first if first == variable => editor.set_operands(variable, operands![StorageClass::Function, value]),
+                first => editor.replace(variable, first),
             }
         }
     }
     Ok(())
 }
 
-/// A read before the store is undefined, so it may as well see the stored value.
-fn propagate_one(editor: &mut Editor, facts: &Facts, function: Func, variable: Inst) -> Option<()> {
-    let accesses = Accesses::of(editor, variable)?;
-    let Store { pointer, object, .. } = editor.view(*accesses.stores.first()?)?;
-    let stores_the_same =
-        |&store: &Inst| editor.view(store).is_some_and(|it: Store| (it.pointer, it.object) == (variable, object));
-    if pointer != variable
-        || !accesses.stores.iter().all(stores_the_same)
-        || editor.type_of(object) != editor.pointee_of(variable)
-    {
-        return None;
-    }
-    if is_known(editor, object) {
-        editor.set_operands(variable, operands![StorageClass::Function, object]);
-        accesses.stores.into_iter().for_each(|store| editor.erase(store));
-        return None;
-    }
+/// The one value that a variable is given. A read before the store is undefined, so it may as well see that.
+fn only_value(module: &Module, variable: Inst, accesses: &Accesses) -> Option<Inst> {
+    let stored = |&store: &Inst| module.view(store).filter(|it: &Store| it.pointer == variable).map(|it| it.object);
+    let value = module.id_at(variable, 1).or_else(|| stored(accesses.stores.first()?))?;
+    let is_only = accesses.stores.iter().all(|store| stored(store) == Some(value));
+    (is_only && module.type_of(value) == module.pointee_of(variable)).then_some(value)
+}
 
-    let (source, path) = source_of(editor, object, &mut 1024)?;
+/// Whether a pointer leads into a variable that never changes, and that every driver can index.
+pub(super) fn is_fixed_source(module: &Module, facts: &Facts, pointer: Inst) -> bool {
+    let root = root_of(module, pointer);
+    module.op(root) == Op::Variable
+        && is_read_only(module, root)
+        && !facts.is_watched(module, pointer)
+        && module.built_in(root).is_none_or(|built_in| built_in == BuiltIn::Position)
+        && !module.has_decoration(root, Decoration::PerVertexKHR)
+}
+
+fn read_from_source(
+    editor: &mut Editor,
+    facts: &Facts,
+    function: Func,
+    variable: Inst,
+    value: Inst,
+    accesses: &Accesses,
+) -> Option<()> {
+    let (source, path) = source_of(editor, value, &mut 1024).filter(|&(it, _)| is_fixed_source(editor, facts, it))?;
     let root = root_of(editor, source);
-    let is_fixed = editor.op(root) == Op::Variable && is_read_only(editor, root) && !facts.is_watched(editor, source);
     // Only a chain of constants from a global can be rebuilt at the start of the function.
     let is_global = source == root || editor.ids(source).all(|operand| editor.function_of(operand).is_none());
     let source_type = path.iter().try_fold(editor.pointee_of(source)?, |ty, &index| editor.part_type(ty, index))?;
-    let is_indexable = editor.built_in(root).is_none() && !editor.has_decoration(root, Decoration::PerVertexKHR);
-    (is_fixed && is_global && is_indexable && editor.operands(source).len() + path.len() <= MOST_INDICES)
-        .then_some(())?;
+    (is_global && editor.operands(source).len() + path.len() <= MOST_INDICES).then_some(())?;
     let mut retyped = vec![(variable, source_type)];
     for &chain in &accesses.chains {
         let AccessChain { base, indices, .. } = editor.view(chain)?;
@@ -92,7 +110,7 @@ fn propagate_one(editor: &mut Editor, facts: &Facts, function: Func, variable: I
 }
 
 /// The pointer, and the path within its pointee, that a value was loaded from: at once, or part by part.
-fn source_of(module: &Module, value: Inst, fuel: &mut u32) -> Option<(Inst, Path)> {
+pub(super) fn source_of(module: &Module, value: Inst, fuel: &mut u32) -> Option<(Inst, Path)> {
     *fuel = fuel.checked_sub(1)?;
     if let Some(Load { pointer, access: [], .. }) = module.view(value) {
         return Some((pointer, Path::new()));

@@ -1,4 +1,4 @@
-//! Removes what no effect depends on: instructions, lanes of vectors, stores to locals, and whole constructs.
+//! Removes what no effect depends on: instructions, parts of composites, stores to locals, and whole constructs.
 //!
 //! It marks from the effects and sweeps. Structure stands in for control dependence: whatever is live keeps the branch of
 //! the construct around it, and a live construct keeps its breaks and continues.
@@ -11,19 +11,32 @@ use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
 use super::facts::{Facts, root_of};
 use super::flow::prune;
 use super::fold::is_lanewise;
-use super::values::{is_ordinary_access, is_removable};
+use super::values::{is_ordinary_access, is_plain, is_removable};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const DEAD_CODE: Pass =
     Pass::built_in("dead-code", "Removes unused instructions, vector lanes, stores and constructs", dead_code)
         .incremental();
 
-/// A bit for each lane of a vector that is needed. Any other value is live if any bit is set.
-type Lanes = u16;
+/// A bit for each part of a composite that is needed; the last stands for all the rest. Any other value is live if any
+/// bit is set.
+type Lanes = u32;
 const ALL: Lanes = Lanes::MAX;
+const LAST_LANE: u32 = Lanes::BITS - 1;
 
 fn lane(index: u32) -> Lanes {
-    1u16.checked_shl(index).unwrap_or(ALL)
+    1 << index.min(LAST_LANE)
+}
+
+/// The bits of a composite that has so many parts.
+fn first_lanes(count: u32) -> Lanes {
+    ALL >> (Lanes::BITS - count.clamp(1, Lanes::BITS))
+}
+
+/// The number of parts of a value in which some may be left undefined.
+fn separable_parts(module: &Module, value: Inst) -> Option<u32> {
+    let ty = module.type_of(value)?;
+    module.part_count(ty).filter(|_| module.op(ty) == Op::TypeVector || is_plain(module, ty))
 }
 
 fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
@@ -147,20 +160,16 @@ impl Marker<'_> {
                     self.mark_terminator(from);
                 }
             }
-            Op::CompositeExtract
-                if let Some(Extract { composite, indices, .. }) = module.view(inst)
-                    && is_vector(composite) =>
-            {
+            Op::CompositeExtract if let Some(Extract { composite, indices, .. }) = module.view(inst) => {
                 self.mark(composite, indices.get(0).map_or(ALL, lane));
             }
             Op::CompositeInsert
                 if let Some(Insert { object, composite, indices, .. }) = module.view(inst)
-                    && is_vector(inst)
-                    && lanes_of(inst) <= 16 =>
+                    && let Some((index, count)) = indices.get(0).zip(separable_parts(module, inst)) =>
             {
-                let (written, all) = (indices.get(0).map_or(ALL, lane), ALL >> (16 - lanes_of(inst)));
-                self.mark(object, if lanes & written == 0 { 0 } else { ALL });
-                self.mark(composite, lanes & all & !written);
+                let overwritten = if indices.len() == 1 && index < LAST_LANE { lane(index) } else { 0 };
+                self.mark(object, if lanes & lane(index) == 0 { 0 } else { ALL });
+                self.mark(composite, lanes & first_lanes(count) & !overwritten);
             }
             Op::VectorShuffle if let Some(Shuffle { first, second, lanes: picks, .. }) = module.view(inst) => {
                 for (_, pick) in
@@ -175,14 +184,18 @@ impl Marker<'_> {
             Op::CompositeConstruct
                 if let Some(Construct { parts, .. }) = module.view(inst)
                     && is_vector(inst)
-                    && lanes_of(inst) <= 16 =>
+                    && lanes_of(inst) <= LAST_LANE =>
             {
-                let mut rest = u32::from(lanes);
+                let mut rest = lanes;
                 for part in parts.iter() {
-                    let own = rest & !(u32::MAX << lanes_of(part));
-                    self.mark(part, if own != 0 && !is_vector(part) { ALL } else { own as Lanes });
+                    let own = rest & first_lanes(lanes_of(part));
+                    self.mark(part, if own != 0 && !is_vector(part) { ALL } else { own });
                     rest >>= lanes_of(part);
                 }
+            }
+            Op::CompositeConstruct if lanes != ALL && !is_vector(inst) && separable_parts(module, inst).is_some() => {
+                let needed = (0..).zip(module.ids(inst)).filter(|&(index, _)| lanes & lane(index) != 0);
+                needed.for_each(|(_, part)| self.mark(part, ALL));
             }
             Op::Variable => self.mark_stores(inst),
             op if op.is_branch() => self.mark_branch(inst, block),
@@ -258,7 +271,7 @@ fn drop_dead_lanes(editor: &mut Editor, inst: Inst, live: &InstMap<Lanes>) {
         }
     }
     if let Some(Insert { composite, indices, .. }) = editor.view(inst)
-        && editor.type_of(inst).is_some_and(|ty| editor.op(ty) == Op::TypeVector)
+        && separable_parts(editor, inst).is_some()
         && indices.get(0).is_some_and(|index| live[inst] & lane(index) == 0)
     {
         editor.replace(inst, composite);

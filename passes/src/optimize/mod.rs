@@ -8,6 +8,7 @@ mod duplicates;
 mod facts;
 mod flow;
 mod fold;
+mod gathers;
 mod hlsl;
 mod inline;
 mod invariants;

@@ -37,7 +37,7 @@ pub(crate) fn is_plain(module: &Module, ty: Type) -> bool {
     is_plain_within(module, ty, &mut 4096)
 }
 
-fn is_plain_within(module: &Module, ty: Type, fuel: &mut u32) -> bool {
+fn is_plain_within(module: &Module, ty: Type, fuel: &mut usize) -> bool {
     let has = |capability| module.has_capability(capability);
     match module.kind(ty) {
         TypeKind::Int { width: 8, .. } => has(Capability::Int8),
@@ -47,13 +47,13 @@ fn is_plain_within(module: &Module, ty: Type, fuel: &mut u32) -> bool {
         TypeKind::Vector { element, .. } | TypeKind::Matrix { column: element, .. } => {
             is_plain_within(module, element, fuel)
         }
-        TypeKind::Array { .. } | TypeKind::Struct if *fuel < 16 => false,
+        TypeKind::Array { .. } | TypeKind::Struct if *fuel < 16 + module.operands(ty).len() => false,
         TypeKind::Array { element, .. } => {
             *fuel -= 16;
             is_plain_within(module, element, fuel)
         }
         TypeKind::Struct => {
-            *fuel -= 16;
+            *fuel -= 16 + module.operands(ty).len();
             module.members(ty).all(|member| is_plain_within(module, member, fuel))
         }
         TypeKind::Pointer { .. } => is_physical(module, ty),
