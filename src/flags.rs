@@ -27,6 +27,8 @@ enum Action {
     Limit(fn(&mut Limits) -> &mut u32),
     Set(fn(Optimizer) -> Optimizer),
     Parse(Apply),
+    /// Takes a value only after an `=`, and gets the empty one otherwise.
+    ParseOptional(Apply),
 }
 
 /// A flag that cannot be applied.
@@ -92,6 +94,42 @@ pub static MAIN: &[Flag] = &[
 pub static COMPATIBLE: &[Flag] = &[
     parse("--target-env", "ENV", target, "The same as --target"),
     passes("--strip-reflect", &["strip-nonsemantic"], "The same as --strip-nonsemantic"),
+    passes("--inline-entry-points-exhaustive", &["inline-all"], "Inline every call"),
+    passes("--inline-entry-points-opaque", &["inline-opaque"], "Inline the functions that take or return handles"),
+    passes("--merge-return", &["merge-returns"], "Leave each function one return"),
+    passes("--wrap-opkill", &["wrap-kills"], "Move OpKill into a function of its own where it would stop inlining"),
+    passes("--eliminate-dead-functions", &["dead-functions"], "Remove functions that nothing calls"),
+    passes("--eliminate-dead-code-aggressive", &["dead-code", "dead-globals"], "Remove code and globals that no output depends on"),
+    passes("--eliminate-dead-variables", &["dead-globals"], "Remove unused globals"),
+    passes("--eliminate-dead-const", &["dead-constants"], "Remove unused constants"),
+    passes("--eliminate-dead-inserts", &["dead-code"], "Remove insertions that nothing reads"),
+    passes("--vector-dce", &["dead-code"], "Remove work on vector lanes that nothing reads"),
+    passes("--eliminate-dead-branches", &["simplify", "tidy-flow"], "Take the branches whose conditions are constant"),
+    passes("--merge-blocks", &["tidy-flow"], "Join blocks that follow each other"),
+    passes("--cfg-cleanup", &["tidy-flow"], "Remove unreachable blocks"),
+    passes("--if-conversion", &["tidy-flow"], "Turn small branches into selects"),
+    passes("--private-to-local", &["localize-privates"], "Make Private variables local"),
+    passes("--ssa-rewrite", &["ssa"], "Turn local variables into values"),
+    passes("--eliminate-local-single-block", &["ssa"], "The same"),
+    passes("--eliminate-local-single-store", &["ssa"], "The same"),
+    passes("--eliminate-local-multi-store", &["ssa"], "The same"),
+    passes("--convert-local-access-chains", &["split-aggregates", "ssa"], "The same, also for their parts"),
+    passes("--copy-propagate-arrays", &["propagate-copies"], "Read a copied array from its source"),
+    passes("--ccp", &["simplify"], "Propagate constants"),
+    passes("--simplify-instructions", &["simplify"], "Fold and simplify instructions"),
+    passes("--redundancy-elimination", &["simplify"], "Compute equal values once"),
+    passes("--local-redundancy-elimination", &["simplify"], "The same"),
+    passes("--eliminate-insert-extract", &["simplify"], "Forward what was inserted to its extraction"),
+    passes("--combine-access-chains", &["join-access-chains"], "Join an access chain to the one that it starts from"),
+    passes("--reduce-load-size", &["narrow-loads"], "Load only the parts of a composite that are used"),
+    passes("--strength-reduction", &["multiply-by-shifting"], "Shift instead of multiplying by a power of two"),
+    passes("--loop-unroll", &["unroll-hinted"], "Unroll the loops that ask for it"),
+    passes("--loop-invariant-code-motion", &["hoist-invariants"], "Move invariant code out of loops"),
+    passes("--fold-spec-const-op-composite", &["fold-spec-constants"], "Fold OpSpecConstantOp and composites of plain constants"),
+    passes("--unify-const", &["merge-globals"], "Merge equal constants"),
+    passes("--remove-duplicates", &["merge-globals"], "Merge equal types and decorations"),
+    passes("--fix-storage-class", &["fix-storage-classes"], "Give each pointer the storage class of its variable"),
+    Flag { name: "--scalar-replacement", value: None, help: "Split local structs and arrays; with =N, those of up to N parts", action: Action::ParseOptional(split_aggregates) },
     passes("--trim-capabilities", &["trim-requirements"], "Remove the capabilities and extensions that nothing needs"),
     parse("--set-spec-const-default-value", "\"ID:VALUE ...\"", spec_defaults, "Change the defaults of specialization constants"),
     passes("--freeze-spec-const", &["freeze-spec-constants"], "Make constants of all specialization constants"),
@@ -133,6 +171,30 @@ pub static COMPATIBLE: &[Flag] = &[
     limit("--max-id-bound", |limits| &mut limits.id_bound),
 ];
 
+/// The flags of `spirv-opt` that have no counterpart here. Each is an error.
+pub static MISSING: &[&str] = &[
+    "--amd-ext-to-khr",
+    "--code-sink",
+    "--convert-relaxed-to-half",
+    "--convert-to-sampled-image",
+    "--convert-to-untyped",
+    "--eliminate-dead-input-components",
+    "--fix-opextinst-opcodes",
+    "--graphics-robust-access",
+    "--legalize-multidim-array",
+    "--loop-fission",
+    "--loop-fusion",
+    "--loop-peeling",
+    "--loop-peeling-threshold",
+    "--loop-unroll-partial",
+    "--loop-unswitch",
+    "--relax-float-ops",
+    "--replace-desc-array-access-using-var-index",
+    "--replace-invalid-opcode",
+    "--struct-packing",
+    "--workaround-1209",
+];
+
 fn target(job: Optimizer, name: &str) -> Result<Optimizer, String> {
     Ok(job.target(name.parse().map_err(|error: crate::UnknownTarget| error.to_string())?))
 }
@@ -155,6 +217,13 @@ fn spec_defaults(job: Optimizer, pairs: &str) -> Result<Optimizer, String> {
         let (id, value) = pair(text, ':')?;
         Ok(job.pass(Pass::set_spec_default(number(id)?, value)))
     })
+}
+
+fn split_aggregates(job: Optimizer, limit: &str) -> Result<Optimizer, String> {
+    match limit {
+        "" | "0" => named_passes(job, "split-aggregates"),
+        _ => Ok(job.pass(Pass::split_aggregates_up_to(number(limit)?))),
+    }
 }
 
 fn switch_set(job: Optimizer, sets: &str) -> Result<Optimizer, String> {
@@ -185,17 +254,25 @@ fn add_passes<'a>(job: Optimizer, mut names: impl Iterator<Item = &'a str>) -> R
         .try_fold(job, |job, name| Ok(job.pass(Pass::named(name).ok_or_else(|| format!("no pass is named `{name}`"))?)))
 }
 
+fn name_in(argument: &str) -> &str {
+    argument.split_once('=').map_or(argument, |(name, _)| name)
+}
+
 impl Flag {
     /// The flag that an argument like `--ccp` or `--target=spv1.5` names.
     pub fn find(argument: &str) -> Option<&'static Flag> {
-        let name = argument.split_once('=').map_or(argument, |(name, _)| name);
-        MAIN.iter().chain(COMPATIBLE).find(|flag| flag.name == name)
+        MAIN.iter().chain(COMPATIBLE).find(|flag| flag.name == name_in(argument))
+    }
+
+    /// Whether an argument names one of [`MISSING`].
+    pub fn is_missing(argument: &str) -> bool {
+        MISSING.contains(&name_in(argument))
     }
 
     fn apply(&self, mut job: Optimizer, value: Option<&str>) -> Result<Optimizer, String> {
         let value = match (self.value, value) {
             (Some(name), None) => return Err(format!("needs a value, {name}")),
-            (None, Some(_)) => return Err("takes no value".into()),
+            (None, Some(_)) if !matches!(self.action, Action::ParseOptional(_)) => return Err("takes no value".into()),
             (_, value) => value.unwrap_or_default(),
         };
         match self.action {
@@ -206,7 +283,7 @@ impl Flag {
                 Ok(job)
             }
             Action::Set(action) => Ok(action(job)),
-            Action::Parse(action) => action(job, value),
+            Action::Parse(action) | Action::ParseOptional(action) => action(job, value),
         }
     }
 }
@@ -218,7 +295,9 @@ impl Optimizer {
         while let Some(argument) = arguments.next() {
             let argument = argument.as_ref();
             let error = |problem| FlagError { flag: argument.into(), problem };
-            let flag = Flag::find(argument).ok_or_else(|| error("unknown flag".into()))?;
+            let problem =
+                || if Flag::is_missing(argument) { "spv-opt lacks this flag of spirv-opt" } else { "unknown flag" };
+            let flag = Flag::find(argument).ok_or_else(|| error(problem().into()))?;
             let attached = argument.split_once('=').map(|(_, value)| value);
             let separate = if flag.value.is_some() && attached.is_none() { arguments.next() } else { None };
             self = flag.apply(self, attached.or(separate.as_ref().map(AsRef::as_ref))).map_err(error)?;

@@ -111,6 +111,8 @@ fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Vec<OsString>
             if flag.value.is_some() && !text.contains('=') {
                 job.extend(all.next().map(|value| value.to_string_lossy().into_owned()));
             }
+        } else if Flag::is_missing(text) {
+            job.push(text.into());
         } else if text == "--" {
             rest.extend(std::iter::once(argument).chain(&mut all));
         } else {

@@ -9,6 +9,7 @@ use spv_opt_ir::{Inst, Module};
 use crate::legalize::TRIM_REQUIREMENTS;
 use crate::optimize::*;
 use crate::transform::FREEZE_SPEC_CONSTANTS;
+use crate::transform::arguments::FIX_INTERPOLANTS;
 use crate::{Pass, Settings};
 
 /// `--legalize`: the conversions for the version that the output will have.
@@ -29,7 +30,7 @@ pub fn legalize_hlsl() -> Vec<Pass> {
         UNROLL_FOR_HANDLES,
     ];
     let start = [DEAD_FUNCTIONS, INLINE_ALL, FIX_STORAGE_CLASSES, DEAD_FUNCTIONS, LOCALIZE_PRIVATES];
-    [&start[..], &round, &round, &round, &round, &round, &[DEAD_GLOBALS, CHECK_RESOURCES]].concat()
+    [&start[..], &round, &round, &round, &round, &round, &[FIX_INTERPOLANTS, DEAD_GLOBALS, CHECK_RESOURCES]].concat()
 }
 
 /// `-O`: the least work for the driver.

@@ -1,5 +1,6 @@
 //! The tests of the library as a whole, in one binary so that it is linked once.
 
+mod compatible;
 mod files;
 mod legalize;
 mod miscompilations;

@@ -10,18 +10,27 @@ use super::values::{Insts, is_ordinary_access, is_plain, replace_value};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const SPLIT_AGGREGATES: Pass =
-    Pass::built_in("split-aggregates", "Splits local structs and arrays into their parts", split_aggregates)
-        .incremental();
+    Pass::built_in("split-aggregates", "Splits local structs and arrays into their parts", |editor, cx| {
+        split_aggregates(editor, cx, u32::MAX)
+    })
+    .incremental();
+
+impl Pass {
+    /// Splits the local structs and arrays that have at most this many parts.
+    pub fn split_aggregates_up_to(parts: u32) -> Pass {
+        Pass::new("split-small-aggregates", move |editor, cx| split_aggregates(editor, cx, parts))
+    }
+}
 
 /// A larger aggregate is split only if it is never copied as a whole, which takes an instruction for each part.
 const MOST_COPIED_PARTS: u32 = 64;
 
-fn split_aggregates(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+fn split_aggregates(editor: &mut Editor, cx: &mut Context, most_parts: u32) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
     for function in cx.edited_functions(editor) {
         let mut pending: Vec<Inst> = editor.local_variables(function).collect();
         while let Some(variable) = pending.pop() {
-            if let Some((ty, count)) = splittable(editor, &facts, variable) {
+            if let Some((ty, count)) = splittable(editor, &facts, variable).filter(|&(_, count)| count <= most_parts) {
                 let mut parts =
                     Parts { function, variable, ty, count, variables: FxHashMap::default(), made: &mut pending };
                 parts.split(editor);

@@ -1,5 +1,6 @@
 //! Transforms that run only on request, because they change what an application sees of a module.
 
+mod accesses;
 pub(crate) mod arguments;
 mod bindings;
 mod canonical_ids;
@@ -30,6 +31,11 @@ pub(crate) const PASSES: &[Pass] = &[
     canonical_ids::CANONICALIZE_IDS,
     small::FLATTEN_DECORATIONS,
     small::ALLOW_INLINING,
+    small::WRAP_KILLS,
+    accesses::JOIN_ACCESS_CHAINS,
+    accesses::NARROW_LOADS,
+    small::DEAD_CONSTANTS,
+    small::MULTIPLY_BY_SHIFTING,
     small::TRIM_INTERFACES,
     small::ADD_RECONVERGENCE,
     small::REMOVE_RECONVERGENCE,

@@ -10,7 +10,8 @@ pub(crate) const FREEZE_SPEC_CONSTANTS: Pass = Pass::built_in(
     "freeze-spec-constants",
     "Makes each specialization constant a constant of its default value",
     freeze_all,
-);
+)
+.driven_by_user();
 
 impl Pass {
     /// Makes a specialization constant a plain constant of this value, and leaves the others open. `constant` is its
@@ -93,7 +94,7 @@ fn freeze(editor: &mut Editor, constant: Inst) {
     let plain = match editor.op(constant) {
         Op::SpecConstantTrue => Op::ConstantTrue,
         Op::SpecConstantFalse => Op::ConstantFalse,
-        Op::SpecConstantComposite => Op::ConstantComposite,
+
         _ => Op::Constant,
     };
     editor.undecorate(constant, Decoration::SpecId);
@@ -107,15 +108,7 @@ fn freeze_all(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
 
 /// Makes constants of what derives from constants alone, so that array lengths and workgroup sizes are known.
 fn follow(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let _ = cx;
-    let mut cursor = editor.section_cursor(Section::Globals);
-    while let Some(inst) = cursor.next(editor) {
-        if editor.op(inst) == Op::SpecConstantComposite
-            && editor.ids(inst).all(|part| !editor.op(part).is_spec_constant())
-        {
-            freeze(editor, inst);
-        }
-    }
+    crate::optimize::FOLD_SPEC_CONSTANTS.run(editor, cx)?;
     restate_workgroup_size(editor);
     Ok(())
 }
