@@ -127,20 +127,25 @@ impl Optimizer {
     fn lowest_target(&self, module: &Module, client: Client) -> Option<Target> {
         let fits = |&target: &Target| {
             let job = self.legalizer().target(target);
-            spv_opt_passes::run(module.clone(), &job.passes(module), &job.settings, &mut |_| {}).is_ok()
+            job.run_passes(module.clone(), &mut |_| {}).is_ok()
         };
         Target::ALL.iter().copied().filter(|target| target.client() == client && !target.is_embedded()).find(fits)
     }
 
     /// Adds to a refusal the lowest target that would take the module.
     pub(crate) fn with_advice(&self, mut failure: Failure) -> Failure {
-        if let Failure::Unfit(_, errors, module) = &mut failure {
-            let client = self.settings.validation.target.client();
-            let lowest = self.lowest_target(module, client).or_else(|| self.lowest_target(module, Client::Universal));
-            for (error, lowest) in errors.iter_mut().zip(lowest) {
-                let advice = format!("the lowest target that takes this module is {lowest}");
-                error.hint = Some(error.hint.take().map_or(advice.clone(), |hint| format!("{hint}; {advice}")));
+        let client = self.settings.validation.target.client();
+        let (errors, lowest) = match &mut failure {
+            Failure::Unfit(_, errors, module) => {
+                (errors, self.lowest_target(module, client).or_else(|| self.lowest_target(module, Client::Universal)))
             }
+            // It may break a rule that a later release of the target has eased.
+            Failure::Invalid(errors, module) if self.legalizes() => (errors, self.lowest_target(module, client)),
+            _ => return failure,
+        };
+        for (error, lowest) in errors.iter_mut().zip(lowest) {
+            let advice = format!("the lowest target that takes this module is {lowest}");
+            error.hint = Some(error.hint.take().map_or(advice.clone(), |hint| format!("{hint}; {advice}")));
         }
         failure
     }

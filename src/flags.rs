@@ -54,6 +54,10 @@ const fn parse(name: &'static str, value: &'static str, action: Apply, help: &'s
     Flag { name, value: Some(value), help, action: Action::Parse(action) }
 }
 
+const fn optional(name: &'static str, action: Apply, help: &'static str) -> Flag {
+    Flag { name, value: None, help, action: Action::ParseOptional(action) }
+}
+
 const fn relax(name: &'static str, rules: Relax, help: &'static str) -> Flag {
     Flag { name, value: None, help, action: Action::Relax(rules) }
 }
@@ -67,7 +71,7 @@ const fn limit(name: &'static str, field: fn(&mut Limits) -> &mut u32) -> Flag {
 pub static MAIN: &[Flag] = &[
     parse("--target", "ENV", target, "spv1.0 to spv1.6, vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, opencl1.2 to opencl2.2, opengl4.5"),
     set("--legalize", Optimizer::legalize, "Make the module right for the target: version, capabilities, extensions, decorations"),
-    parse("--deny", "NAME", deny, "With --legalize, fail rather than declare this capability or extension"),
+    parse("--deny", "NAME", deny, "Fail rather than declare this capability or extension; --legalize looks for an alternative"),
     set("--verbose", Optimizer::verbose, "With --legalize, list each change and its reason"),
     set("--legalize-hlsl", Optimizer::legalize_hlsl, "Make the output of an HLSL front end valid; --legalize does so where needed"),
     set("-O", Optimizer::optimize, "Leave the least work for the driver"),
@@ -94,7 +98,7 @@ pub static MAIN: &[Flag] = &[
 pub static COMPATIBLE: &[Flag] = &[
     parse("--target-env", "ENV", target, "The same as --target"),
     passes("--strip-reflect", &["strip-nonsemantic"], "The same as --strip-nonsemantic"),
-    passes("--inline-entry-points-exhaustive", &["inline-all"], "Inline every call"),
+    passes("--inline-entry-points-exhaustive", &["inline"], "Inline every call, except those of DontInline functions"),
     passes("--inline-entry-points-opaque", &["inline-opaque"], "Inline the functions that take or return handles"),
     passes("--merge-return", &["merge-returns"], "Leave each function one return"),
     passes("--wrap-opkill", &["wrap-kills"], "Move OpKill into a function of its own where it would stop inlining"),
@@ -121,7 +125,7 @@ pub static COMPATIBLE: &[Flag] = &[
     passes("--local-redundancy-elimination", &["simplify"], "The same"),
     passes("--eliminate-insert-extract", &["simplify"], "Forward what was inserted to its extraction"),
     passes("--combine-access-chains", &["join-access-chains"], "Join an access chain to the one that it starts from"),
-    passes("--reduce-load-size", &["narrow-loads"], "Load only the parts of a composite that are used"),
+    optional("--reduce-load-size", narrow_loads, "Load only the used parts of a composite; with =X, if they are less than X of it"),
     passes("--strength-reduction", &["multiply-by-shifting"], "Shift instead of multiplying by a power of two"),
     passes("--loop-unroll", &["unroll-hinted"], "Unroll the loops that ask for it"),
     passes("--loop-invariant-code-motion", &["hoist-invariants"], "Move invariant code out of loops"),
@@ -129,7 +133,7 @@ pub static COMPATIBLE: &[Flag] = &[
     passes("--unify-const", &["merge-globals"], "Merge equal constants"),
     passes("--remove-duplicates", &["merge-globals"], "Merge equal types and decorations"),
     passes("--fix-storage-class", &["fix-storage-classes"], "Give each pointer the storage class of its variable"),
-    Flag { name: "--scalar-replacement", value: None, help: "Split local structs and arrays; with =N, those of up to N parts", action: Action::ParseOptional(split_aggregates) },
+    optional("--scalar-replacement", split_aggregates, "Split local structs and arrays; with =N, those of up to N parts"),
     passes("--trim-capabilities", &["trim-requirements"], "Remove the capabilities and extensions that nothing needs"),
     parse("--set-spec-const-default-value", "\"ID:VALUE ...\"", spec_defaults, "Change the defaults of specialization constants"),
     passes("--freeze-spec-const", &["freeze-spec-constants"], "Make constants of all specialization constants"),
@@ -223,6 +227,13 @@ fn split_aggregates(job: Optimizer, limit: &str) -> Result<Optimizer, String> {
     match limit {
         "" | "0" => named_passes(job, "split-aggregates"),
         _ => Ok(job.pass(Pass::split_aggregates_up_to(number(limit)?))),
+    }
+}
+
+fn narrow_loads(job: Optimizer, share: &str) -> Result<Optimizer, String> {
+    match share {
+        "" => named_passes(job, "narrow-loads"),
+        _ => Ok(job.pass(Pass::narrow_loads_below(number(share)?))),
     }
 }
 

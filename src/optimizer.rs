@@ -4,7 +4,7 @@ use spv_opt_ir::Module;
 use spv_opt_passes::{Failure, Outcome, Settings, pipelines};
 
 use crate::{
-    Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Target, Verdict,
+    Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Severity, Target, Verdict,
     VerifyOptions,
 };
 
@@ -96,7 +96,7 @@ impl Optimizer {
         self
     }
 
-    /// Makes legalization fail rather than declare this capability or extension, unless there is an alternative.
+    /// Fails the job if its output would declare this capability or extension. Legalization looks for an alternative.
     pub fn deny(mut self, declaration: Declaration) -> Optimizer {
         match declaration {
             Declaration::Capability(capability) => self.settings.denied_capabilities.insert(capability),
@@ -160,7 +160,9 @@ impl Optimizer {
 
     /// Checks a module against the target, runs no pass, and returns the warnings.
     pub fn validate(&self, input: impl Input) -> Result<Vec<Diagnostic>, Error> {
-        let findings = spv_opt_validate::validate(&self.read(input)?, &self.settings.validation);
+        let module = self.read(input)?;
+        let mut findings = spv_opt_validate::validate(&module, &self.settings.validation);
+        findings.extend(self.denied_in(&module));
         if findings.iter().any(Diagnostic::is_error) { Err(Error::Invalid(findings)) } else { Ok(findings) }
     }
 
@@ -180,30 +182,65 @@ impl Optimizer {
     pub(crate) fn run_module(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
         let only_shrinks = self.steps.iter().all(|step| matches!(step, Step::ForSize)) && self.has_passes();
         let original = only_shrinks.then(|| module.to_words());
-        let passes = self.passes(&module);
-        let result = match spv_opt_passes::run(module, &passes, &self.settings, observe) {
-            Err(Failure::Invalid(_, module)) if self.awaits_hlsl_legalization(&module) => {
-                spv_opt_passes::run(*module, &[pipelines::legalize_hlsl(), passes].concat(), &self.settings, observe)
-            }
-            result => result,
-        };
+        let result = self.run_passes(module, observe);
         let Outcome { mut module, warnings, notes } = result.map_err(|failure| Error::of(self.with_advice(failure)))?;
         // A folded constant can take more words than the instruction that it replaces.
         if let Some(original) = original.filter(|original| original.len() < module.to_words().len()) {
             module = Module::from_words(&original)?;
         }
-        Ok(Output { module, warnings, notes, verdict: None })
+        match self.denied_in(&module) {
+            Some(finding) => Err(Error::Refused { pass: "deny", diagnostics: vec![finding] }),
+            None => Ok(Output { module, warnings, notes, verdict: None }),
+        }
+    }
+
+    /// A legalizing job gives an invalid input a second chance.
+    pub(crate) fn run_passes(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Outcome, Failure> {
+        let passes = self.passes(&module);
+        match spv_opt_passes::run(module, &passes, &self.settings, observe) {
+            Err(Failure::Invalid(_, module)) if self.awaits_hlsl_legalization(&module) => {
+                spv_opt_passes::run(*module, &[pipelines::legalize_hlsl(), passes].concat(), &self.settings, observe)
+            }
+            Err(Failure::Invalid(errors, module)) if self.legalizes() && self.settings.has_target => {
+                let retry = self.without_unused(&module).map(|used| spv_opt_passes::run(used, &passes, &self.settings, observe));
+                retry.unwrap_or(Err(Failure::Invalid(errors, module)))
+            }
+            result => result,
+        }
+    }
+
+    fn denied_in(&self, module: &Module) -> Option<Diagnostic> {
+        let capability = self.settings.denied_capabilities.iter().find(|&each| module.has_capability(each));
+        let extension = self.settings.denied_extensions.iter().find(|&each| module.extensions().contains(each));
+        let denied = capability.map(Declaration::Capability).or(extension.map(Declaration::Extension))?;
+        let mut finding =
+            Diagnostic::new(Severity::Error, "denied", format!("the module declares {denied}, which is denied"));
+        finding.hint = Some("`--legalize` removes it or names what needs it".into());
+        Some(finding)
+    }
+
+    pub(crate) fn legalizes(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Legalize))
+    }
+
+    /// A module that breaks only rules of the target may do so in declarations that nothing uses.
+    fn without_unused(&self, module: &Module) -> Option<Module> {
+        let mut settings = self.settings.clone();
+        (settings.validation.target, settings.pass_limit) = (Target::default(), None);
+        settings.validation.relax |= Relax::BEFORE_LEGALIZATION;
+        let outcome = spv_opt_passes::run(module.clone(), &[Pass::named("dead-globals")?], &settings, &mut |_| {});
+        Some(outcome.ok()?.module)
     }
 
     /// Whether the job legalizes, and an invalid module is invalid only in the ways of an HLSL front end.
     fn awaits_hlsl_legalization(&self, module: &Module) -> bool {
         let mut options = self.settings.validation;
-        options.relax |= Relax::BEFORE_LEGALIZATION | Relax::BEFORE_HLSL_LEGALIZATION | Relax::UNKNOWN_TOKENS;
-        self.steps.iter().any(|step| matches!(step, Step::Legalize))
-            && !spv_opt_validate::validate(module, &options).iter().any(Diagnostic::is_error)
+        options.relax |=
+            Relax::BEFORE_LEGALIZATION | Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES | Relax::UNKNOWN_TOKENS;
+        self.legalizes() && !spv_opt_validate::validate(module, &options).iter().any(Diagnostic::is_error)
     }
 
-    pub(crate) fn passes(&self, module: &Module) -> Vec<Pass> {
+    fn passes(&self, module: &Module) -> Vec<Pass> {
         let mut passes = Vec::new();
         for step in &self.steps {
             match step {

@@ -93,7 +93,7 @@ pub(crate) fn usage_error(message: impl std::fmt::Display) -> ! {
 }
 
 pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimizer) {
-    let (job, rest) = split(all);
+    let (job, rest) = split(all.flat_map(expand_config));
     // The job's flags are described to clap only when it has something to print, since that takes time.
     let parse = |command: Command| Arguments::from_arg_matches(&command.try_get_matches_from(&rest)?);
     let arguments = parse(Arguments::command()).or_else(|_| parse(described())).unwrap_or_else(|error| error.exit());
@@ -104,9 +104,7 @@ fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Vec<OsString>
     let (mut job, mut rest) = (Vec::new(), Vec::from_iter(all.next()));
     while let Some(argument) = all.next() {
         let text = argument.to_str().unwrap_or_default();
-        if let Some(file) = text.strip_prefix("-Oconfig=") {
-            job.extend(read_config(file));
-        } else if let Some(flag) = Flag::find(text) {
+        if let Some(flag) = Flag::find(text) {
             job.push(text.into());
             if flag.value.is_some() && !text.contains('=') {
                 job.extend(all.next().map(|value| value.to_string_lossy().into_owned()));
@@ -122,8 +120,15 @@ fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Vec<OsString>
     (job, rest)
 }
 
+fn expand_config(argument: OsString) -> Vec<OsString> {
+    match argument.to_str().and_then(|text| text.strip_prefix("-Oconfig=")) {
+        Some(file) => read_config(file),
+        None => vec![argument],
+    }
+}
+
 /// Flags apart by white space. A `#` starts a comment, and quotes hold a value together.
-fn read_config(file: &str) -> Vec<String> {
+fn read_config(file: &str) -> Vec<OsString> {
     let text = std::fs::read_to_string(file).unwrap_or_else(|error| usage_error(format!("-Oconfig={file}: {error}")));
     let mut flags = Vec::new();
     for line in text.trim_start_matches('\u{feff}').lines() {
@@ -133,7 +138,10 @@ fn read_config(file: &str) -> Vec<String> {
             letter.is_whitespace() && !is_quoted
         });
         let words = words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'));
-        flags.extend(words.map(|word| word.replace('"', "")));
+        flags.extend(words.map(|word| OsString::from(word.replace('"', ""))));
+    }
+    if flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"-Oconfig")) {
+        usage_error(format!("-Oconfig={file}: the file cannot name another"));
     }
     flags
 }

@@ -8,13 +8,13 @@ use spv_opt_ir::{Inst, Module};
 
 use crate::legalize::TRIM_REQUIREMENTS;
 use crate::optimize::*;
-use crate::transform::FREEZE_SPEC_CONSTANTS;
-use crate::transform::arguments::FIX_INTERPOLANTS;
+use crate::transform::{FIX_INTERPOLANTS, FREEZE_SPEC_CONSTANTS, WRAP_KILLS};
 use crate::{Pass, Settings};
 
 /// `--legalize`: the conversions for the version that the output will have.
 pub fn legalize(module: &Module, settings: &Settings) -> Vec<Pass> {
-    crate::legalize::pipeline(module, settings)
+    let conversions = crate::legalize::pipeline(module, settings);
+    if aliases_hlsl_buffers(module) { [legalize_hlsl(), conversions].concat() } else { conversions }
 }
 
 /// `--legalize-hlsl`: optimizes until every resource is named where it is used.
@@ -29,8 +29,9 @@ pub fn legalize_hlsl() -> Vec<Pass> {
         TIDY_FLOW,
         UNROLL_FOR_HANDLES,
     ];
-    let start = [DEAD_FUNCTIONS, INLINE_ALL, FIX_STORAGE_CLASSES, DEAD_FUNCTIONS, LOCALIZE_PRIVATES];
-    [&start[..], &round, &round, &round, &round, &round, &[FIX_INTERPOLANTS, DEAD_GLOBALS, CHECK_RESOURCES]].concat()
+    let start = [DEAD_FUNCTIONS, FIX_STORAGE_CLASSES, WRAP_KILLS, INLINE_ALL, DEAD_FUNCTIONS, FIX_INTERPOLANTS, LOCALIZE_PRIVATES];
+    let end = [FIX_INTERPOLANTS, FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, DEAD_GLOBALS, CHECK_RESOURCES];
+    [&start[..], &round, &round, &round, &round, &round, &end].concat()
 }
 
 /// `-O`: the least work for the driver.

@@ -47,6 +47,9 @@ bitflags! {
         const BEFORE_LEGALIZATION = 1 << 11;
         /// Opcodes, enumerants and extended sets from a newer grammar are warned of instead of refused.
         const UNKNOWN_TOKENS = 1 << 12;
+        /// A type may differ from the expected one in storage class, layout or image format, and a pointer may come
+        /// from anywhere. HLSL front ends emit such code, which `spirv-val` has no flag for.
+        const HLSL_TYPES = 1 << 13;
     }
 }
 

@@ -5,11 +5,11 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::AccessChain;
+use spv_opt_ir::view::{AccessChain, CopyMemory};
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Section, Type, TypeKind};
 
 use super::{has_physical_buffers, report};
-use crate::masked::Masked;
+use crate::masked::{Masked, split_copy};
 use crate::{Context, Refusal};
 
 #[derive(Clone, Copy, Default)]
@@ -76,12 +76,26 @@ impl Layouts {
     }
 }
 
+/// A load and a store can each state the alignment of their own side.
+fn split_unaligned_copies(editor: &mut Editor) {
+    for inst in editor.insts_where(|op| op == Op::CopyMemory) {
+        let Some(CopyMemory { target, source, mut access, .. }) = editor.view(inst) else { continue };
+        let is_physical = |pointer| editor.storage_class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer);
+        let takes_aligned = |rest: &mut &[_]| Masked::take(OperandKind::MemoryAccess, rest).has(MemoryAccess::Aligned);
+        let is_aligned = takes_aligned(&mut access) && (access.is_empty() || takes_aligned(&mut access));
+        if !is_aligned && (is_physical(target) || is_physical(source)) {
+            split_copy(editor, inst);
+        }
+    }
+}
+
 /// Lowers each `Aligned` to what the member's offset allows, and adds a missing one.
 pub(crate) fn align_accesses(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     if !has_physical_buffers(editor) {
         return Ok(());
     }
     let layouts = Layouts::new(editor);
+    split_unaligned_copies(editor);
     for inst in editor.insts_where(|op| matches!(op, Op::Load | Op::Store)) {
         let is_physical =
             |&pointer: &Inst| editor.storage_class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer);

@@ -2,7 +2,7 @@
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::SpecConstantOp;
-use spv_opt_ir::{Editor, Inst, Operand, Operands, Position, Section, operands};
+use spv_opt_ir::{Editor, Inst, Operand, Operands, Position, Section, TypeKind, operands};
 
 use super::report;
 use crate::masked::Masked;
@@ -45,6 +45,27 @@ pub(crate) fn lower_pointer_comparisons(editor: &mut Editor, cx: &mut Context) -
                 }
             }
         }
+    }
+    Ok(())
+}
+
+/// Before 1.5 only an extension for shaders casts between a pointer and a vector, so a kernel goes through an integer.
+pub(crate) fn lower_pointer_casts(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    if editor.models().is_none_or(|models| models.addressing != AddressingModel::Physical64) {
+        return Ok(());
+    }
+    for inst in editor.insts_where(|op| op == Op::Bitcast) {
+        let Some(source) = editor.id_at(inst, 0) else { continue };
+        let is_pointer = |value| editor.storage_class_of(value).is_some();
+        let (first, second) = match (editor.kind_of(source), editor.kind_of(inst)) {
+            (TypeKind::Vector { .. }, _) if is_pointer(inst) => (Op::Bitcast, Op::ConvertUToPtr),
+            (_, TypeKind::Vector { .. }) if is_pointer(source) => (Op::ConvertPtrToU, Op::Bitcast),
+            _ => continue,
+        };
+        report(cx, editor, "cast through an integer", inst);
+        let int = editor.int_type(64, false);
+        let address = editor.value(Position::Before(inst), first, int, operands![source]);
+        editor.rewrite(inst, second, operands![address]);
     }
     Ok(())
 }

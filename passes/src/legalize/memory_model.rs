@@ -28,12 +28,17 @@ pub(crate) fn follow_capability(editor: &mut Editor, cx: &mut Context) -> Result
     Ok(())
 }
 
-/// Where the target lacks the Vulkan model, says with `Coherent` and `Volatile` what the accesses said. That takes
-/// knowing the variable behind each of them; otherwise the module is left to be refused.
+/// Where the Vulkan model is denied, says with `Coherent` and `Volatile` what the accesses said. That takes knowing the
+/// variable behind each of them; otherwise the module is left to be refused. The GLSL model has no formal definition
+/// to prove the two equal by, so a target that merely lacks the Vulkan model does not bring this about.
 pub(crate) fn downgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let Some(model) = editor.section(Section::MemoryModel).next() else { return Ok(()) };
+    let goal = Goal::of(editor, cx);
+    let is_denied = goal.denied_capabilities.contains(Capability::VulkanMemoryModel)
+        || goal.denied_extensions.contains(Extension::KHR_vulkan_memory_model);
     if editor.word_at(model, 1) != Some(MemoryModel::Vulkan.0)
-        || Goal::of(editor, cx).offers(editor, Capability::VulkanMemoryModel)
+        || !is_denied
+        || goal.offers(editor, Capability::VulkanMemoryModel)
         || editor.has_capability(Capability::CooperativeMatrixKHR)
     {
         return Ok(());
@@ -134,12 +139,30 @@ fn variable_behind(module: &Module, mut value: Inst) -> Option<Inst> {
 
 /// From 1.6 demotion may change `HelperInvocation`, so it has to be read anew each time.
 pub(crate) fn reread_helper_invocation(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    if editor.entry_points().any(|(_, entry)| entry.model == ExecutionModel::Fragment)
-        && !editor.insts_where(|op| op == Op::DemoteToHelperInvocation).is_empty()
-    {
+    if demotes(editor) {
         for variable in make_volatile(editor, |built_in, _| built_in == BuiltIn::HelperInvocation) {
             report(cx, editor, "made a built-in volatile", variable);
         }
     }
     Ok(())
+}
+
+/// Before 1.6 `HelperInvocation` need not follow demotion, and an instruction tells instead.
+pub(crate) fn ask_helper_invocation(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    if editor.version() < Version::V1_6 || !demotes(editor) {
+        return Ok(());
+    }
+    let is_built_in = |pointer| editor.built_in(pointer) == Some(BuiltIn::HelperInvocation);
+    let mut loads = editor.insts_where(|op| op == Op::Load);
+    loads.retain(|&load| editor.id_at(load, 0).and_then(|pointer| variable_behind(editor, pointer)).is_some_and(is_built_in));
+    for load in loads {
+        report(cx, editor, "used OpIsHelperInvocationEXT instead", load);
+        editor.rewrite(load, Op::IsHelperInvocationEXT, &[]);
+    }
+    Ok(())
+}
+
+fn demotes(module: &Module) -> bool {
+    module.entry_points().any(|(_, entry)| entry.model == ExecutionModel::Fragment)
+        && !module.insts_where(|op| op == Op::DemoteToHelperInvocation).is_empty()
 }

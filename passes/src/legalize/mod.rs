@@ -20,6 +20,7 @@ mod unreachable;
 
 use std::fmt::Display;
 
+pub(crate) use composites::copy_logically;
 pub(crate) use declarations::add_requirements;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Names, Section, Type};
@@ -47,7 +48,7 @@ macro_rules! conversions {
 conversions! {
     Always "empty-unreachable" unreachable::empty_unreachable_blocks, "Empties merge blocks and continue targets that no branch reaches";
     Always "follow-memory-model" memory_model::follow_capability, "Upgrades a module that declares VulkanMemoryModel";
-    Always "downgrade-memory-model" memory_model::downgrade_memory_model, "Goes back to the GLSL memory model where the target lacks Vulkan's";
+    Always "downgrade-memory-model" memory_model::downgrade_memory_model, "Goes back to the GLSL memory model where Vulkan's is denied";
     From(V1_4) "convert-buffer-blocks" buffer_blocks::convert_buffer_blocks, "Turns BufferBlock into Block in StorageBuffer";
     From(V1_4) "strengthen-compare-exchange" removed::strengthen_compare_exchange, "Replaces OpAtomicCompareExchangeWeak";
     From(V1_6) "replace-less-or-greater" removed::replace_less_or_greater, "Replaces OpLessOrGreater";
@@ -60,6 +61,8 @@ conversions! {
     Always "alias-pointers" aliasing::alias_pointers, "Adds AliasedPointer to variables that hold physical pointers";
     Always "alias-workgroup-blocks" aliasing::alias_workgroup_blocks, "Adds Aliased to Workgroup blocks that overlap";
     Below(V1_6) "drop-nontemporal-texels" images::drop_nontemporal_texels, "Drops the Nontemporal image operand";
+    Below(V1_6) "ask-helper-invocation" memory_model::ask_helper_invocation, "Replaces volatile reads of HelperInvocation in shaders that demote";
+    Below(V1_5) "lower-pointer-casts" later_operations::lower_pointer_casts, "Casts between a kernel's pointers and vectors through an integer";
     Below(V1_5) "lower-dynamic-broadcasts" later_operations::lower_dynamic_broadcasts, "Rewrites broadcasts from a lane that is not constant";
     Below(V1_4) "expand-copy-logical" composites::expand_copy_logical, "Spells out OpCopyLogical part by part";
     Below(V1_4) "expand-select" composites::expand_select, "Spells out OpSelect on composites part by part";

@@ -105,6 +105,9 @@ fn read_from_source(
         let ty = editor.pointer_type(class, pointee);
         editor.set_type(pointer, ty);
     }
+    let is_early = |&note: &Inst| editor.is_debug_info(note) && editor.comes_before(note, start);
+    let early: Vec<Inst> = editor.notes(variable).map(|note| note.user).filter(is_early).collect();
+    early.into_iter().for_each(|note| editor.erase(note));
     editor.replace(variable, start);
     Some(())
 }

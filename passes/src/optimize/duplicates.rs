@@ -43,7 +43,7 @@ fn may_merge(module: &Module, inst: Inst) -> bool {
 /// In the order of the module, so that merging the parts makes the wholes equal.
 fn merge_globals(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     let mut firsts = HashTable::<(u64, Inst)>::with_capacity(128);
-    let mut cursor = editor.section_cursor(Section::Globals);
+    let (mut cursor, mut has_merged_aggregates) = (editor.section_cursor(Section::Globals), false);
     while let Some(inst) = cursor.next(editor) {
         if !may_merge(editor, inst) {
             continue;
@@ -53,9 +53,15 @@ fn merge_globals(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
         own.hash(&mut hasher);
         let hash = hasher.finish();
         match firsts.find(hash, |&(other_hash, other)| other_hash == hash && content(other) == own) {
-            Some(&(_, first)) => editor.replace(inst, first),
+            Some(&(_, first)) => {
+                has_merged_aggregates |= matches!(editor.op(inst), Op::TypeStruct | Op::TypeArray);
+                editor.replace(inst, first);
+            }
             None => _ = firsts.insert_unique(hash, (hash, inst), |&(hash, _)| hash),
         }
+    }
+    if has_merged_aggregates && editor.version() >= Version::V1_4 {
+        mend_logical_copies(editor);
     }
     let mut seen = rustc_hash::FxHashSet::default();
     let repeats = editor
@@ -63,6 +69,15 @@ fn merge_globals(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
         .filter(|&inst| editor.as_decoration(inst).is_some() && !seen.insert((editor.op(inst), editor.operands(inst))));
     repeats.collect::<Vec<_>>().into_iter().for_each(|inst| editor.erase(inst));
     Ok(())
+}
+
+/// `OpCopyLogical` is only for two different types.
+fn mend_logical_copies(editor: &mut Editor) {
+    for copy in editor.insts_where(|op| op == Op::CopyLogical) {
+        if let Some(source) = editor.id_at(copy, 0).filter(|&source| editor.type_of(source) == editor.type_of(copy)) {
+            editor.rewrite(copy, Op::CopyObject, &[source.into()]);
+        }
+    }
 }
 
 /// Callees first, so that merging them makes their callers equal.

@@ -1,88 +1,123 @@
 //! What HLSL legalization needs besides the optimizer's passes.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst, Module, Names, Section, Type};
+use spv_opt_ir::view::AccessChain;
+use spv_opt_ir::{Editor, Inst, Module, Names, Section, Type, escape_controls};
 use spv_opt_validate::Relax;
 
-use super::privates::move_to_class;
-use super::values::{Insts, is_handle};
+use super::facts::root_of;
+use super::values::{Insts, is_handle, is_physical};
+use crate::masked::Masked;
+use crate::transform::SPLIT_DESCRIPTOR_STRUCTS;
 use crate::{Context, Pass, Refusal};
 
-pub(crate) const FIX_STORAGE_CLASSES: Pass =
-    Pass::built_in("fix-storage-classes", "Gives each pointer the storage class of its variable", fix_storage_classes)
-        .incremental();
+pub(crate) const FIX_OFFSETS: Pass =
+    Pass::built_in("fix-offsets", "Turns the image operand Offset into ConstOffset where it is constant", fix_offsets);
+
+pub(crate) const SPLIT_RESOURCE_STRUCTS: Pass = Pass::built_in(
+    "split-resource-structs",
+    "Splits global structs of resources, which Vulkan forbids",
+    |editor, cx| {
+        if cx.target().is_vulkan() { SPLIT_DESCRIPTOR_STRUCTS.run(editor, cx) } else { Ok(()) }
+    },
+);
 
 pub(crate) const CHECK_RESOURCES: Pass =
     Pass::built_in("check-resources", "Refuses a module that still chooses a resource at run time", check_resources)
-        .mending(Relax::BEFORE_HLSL_LEGALIZATION);
+        .mending(Relax::BEFORE_HLSL_LEGALIZATION.union(Relax::HLSL_TYPES));
 
-fn fix_storage_classes(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
-    let locals = editor.functions().flat_map(|function| editor.local_variables(function));
-    let mut pending: Vec<Inst> =
-        editor.section(Section::Globals).filter(|&it| editor.op(it) == Op::Variable).chain(locals).collect();
-    let mut is_seen = spv_opt_ir::InstMap::<bool>::new(editor);
-    while let Some(pointer) = pending.pop() {
-        let Some(class) = editor.storage_class_of(pointer) else { continue };
-        let derives = |&user: &Inst| {
-            matches!(
-                editor.op(user),
-                Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::CopyObject | Op::Phi | Op::Select
-            )
-        };
-        for derived in editor.users(pointer).filter(derives).collect::<Insts>() {
-            if !std::mem::replace(&mut is_seen[derived], true) {
-                if editor.storage_class_of(derived) != Some(class) {
-                    move_to_class(editor, [derived], class);
-                }
-                pending.push(derived);
+/// Whether an HLSL front end has left pointers to buffers in variables. A capability would make those valid, but the
+/// source never asked for it.
+pub(crate) fn aliases_hlsl_buffers(module: &Module) -> bool {
+    let is_hlsl = |inst| module.op(inst) == Op::Source && module.word_at(inst, 0) == Some(SourceLanguage::HLSL.0);
+    let holds_pointer = |inst| {
+        let held = module.pointee(Type(inst));
+        held.is_some_and(|held| module.storage_class(held) == Some(StorageClass::StorageBuffer)) && module.is_used(inst)
+    };
+    module.section(Section::Sources).any(is_hlsl)
+        && !module.has_capability(Capability::VariablePointersStorageBuffer)
+        && module.section(Section::Globals).any(holds_pointer)
+}
+
+fn fix_offsets(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    for inst in editor.insts_where(|op| op.class() == OpClass::Image) {
+        let constants: Insts = editor.ids(inst).filter(|&it| editor.op(it).is_constant()).collect();
+        Masked::edit(editor, inst, OperandKind::ImageOperands, |operands| {
+            let offset = operands.parameter(ImageOperands::Offset);
+            if offset.and_then(|offset| offset.id()).is_some_and(|offset| constants.contains(&offset)) {
+                operands.clear(ImageOperands::Offset);
+                operands.set(ImageOperands::ConstOffset, offset);
             }
-        }
+        });
     }
     Ok(())
 }
 
-fn holds_handle(module: &Module, ty: Type, depth: u32) -> bool {
+/// Whether values of a type cannot be chosen at run time. Structs are searched to this depth.
+fn is_resource(module: &Module, ty: Type, depth: u32) -> bool {
     let ty = module.without_arrays(ty);
-    is_handle(module, ty) || depth > 0 && module.members(ty).any(|member| holds_handle(module, member, depth - 1))
+    match module.storage_class(ty) {
+        Some(_) => !is_physical(module, ty) && !module.has_capability(Capability::VariablePointersStorageBuffer),
+        None if is_handle(module, ty) || module.op(ty) == Op::TypeAccelerationStructureKHR => true,
+        None => depth > 0 && module.members(ty).any(|member| is_resource(module, member, depth - 1)),
+    }
+}
+
+fn has_resource_type(module: &Module, value: Inst) -> bool {
+    module.type_of(value).is_some_and(|ty| is_resource(module, ty, 4))
 }
 
 /// Says what went wrong in the user's terms, before some rule of the validator does in its own.
-fn check_resources(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+fn check_resources(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     if editor.has_capability(Capability::BindlessTextureNV) || !editor.has_capability(Capability::Shader) {
         return Ok(());
     }
-    let chooses_pointers = editor.has_capability(Capability::VariablePointersStorageBuffer);
-    let is_resource = |ty| {
-        holds_handle(editor, ty, 4)
-            || !chooses_pointers && editor.storage_class(ty).is_some_and(|it| it != StorageClass::PhysicalStorageBuffer)
-    };
     let is_stuck = |&inst: &Inst| match editor.op(inst) {
-        Op::Phi | Op::Select => editor.type_of(inst).is_some_and(is_resource),
-        Op::Store => {
-            cx.target().is_vulkan()
-                && editor.id_at(inst, 1).and_then(|object| editor.type_of(object)).is_some_and(is_resource)
-        }
+        Op::Phi | Op::Select => has_resource_type(editor, inst),
+        Op::Store => editor.id_at(inst, 1).is_some_and(|object| has_resource_type(editor, object)),
         _ => false,
     };
-    let Some(stuck) = editor.functions().flat_map(|function| editor.descendants(function)).find(is_stuck) else {
-        return Ok(());
-    };
-
-    let (mut behind, mut next) = (vec![stuck], 0);
-    while let Some(&inst) = behind.get(next).filter(|_| next < 64) {
-        let is_candidate =
-            |&it: &Inst| editor.type_of(it).is_some_and(|ty| is_resource(ty) || editor.storage_class(ty).is_some());
-        let operands: Insts = editor.ids(inst).filter(is_candidate).filter(|it| !behind.contains(it)).collect();
-        behind.extend(operands);
-        next += 1;
+    match editor.functions().flat_map(|function| editor.descendants(function)).find(is_stuck) {
+        Some(stuck) => Err(chosen_at_run_time(editor, stuck)),
+        None => Ok(()),
     }
-    let names = Names::new(editor);
-    let variables: Vec<String> =
-        behind.iter().filter(|&&it| editor.op(it) == Op::Variable).map(|&it| format!("%{}", names.get(it))).collect();
-    let subject = editor.name(stuck).map_or("a resource".into(), |_| format!("%{}", names.get(stuck)));
-    let message =
-        format!("{subject} is chosen at run time, from {}; the choice has to be a constant", variables.join(" and "));
-    let is_placed = |&inst: &Inst| editor.source_line(inst).is_some();
-    let place = std::iter::once(stuck).chain(editor.users(stuck)).find(is_placed).unwrap_or(stuck);
-    Err(Refusal::new("resource-chosen-at-run-time", message).at(editor, place))
+}
+
+fn chosen_at_run_time(module: &Module, stuck: Inst) -> Refusal {
+    let holder = module.id_at(stuck, 0).filter(|_| module.op(stuck) == Op::Store).map(|it| root_of(module, it));
+    let assignments = holder.into_iter().flat_map(|holder| module.users(holder)).flat_map(|user| module.users(user));
+    let starts = std::iter::once(stuck).chain(assignments.filter(|&it| module.op(it) == Op::Store));
+    let mut sources = variables_behind(module, starts.take(MOST_TRACED).collect());
+    sources.retain(|&source| Some(source) != holder);
+    sources.sort_unstable();
+
+    let names = Names::new(module);
+    let name = |inst| module.name(inst).map_or_else(|| format!("%{}", names.get(inst)), |name| format!("`{name}`"));
+    let subject = holder.or(module.name(stuck).map(|_| stuck)).map_or("a resource".into(), name);
+    let sources: Vec<String> = sources.into_iter().map(name).collect();
+    let message = format!("{subject} is chosen at run time, from {}; the choice has to be a constant", sources.join(" and "));
+
+    let is_open = |&user: &Inst| {
+        module.view(user).is_some_and(|it: AccessChain| it.indices.iter().any(|index| module.constant_u32(index).is_none()))
+    };
+    let choice = holder.and_then(|holder| module.users(holder).find(is_open)).unwrap_or(stuck);
+    let is_placed = |&inst: &Inst| module.source_line(inst).is_some();
+    let place = std::iter::once(choice).chain(module.users(choice)).find(is_placed).unwrap_or(choice);
+    Refusal::new("resource-chosen-at-run-time", escape_controls(&message)).at(module, place)
+}
+
+/// How many instructions a message looks into.
+const MOST_TRACED: usize = 64;
+
+fn variables_behind(module: &Module, mut values: Vec<Inst>) -> Vec<Inst> {
+    for next in 0..MOST_TRACED {
+        let Some(&value) = values.get(next) else { break };
+        for operand in module.ids(value) {
+            if (has_resource_type(module, operand) || module.storage_class_of(operand).is_some()) && !values.contains(&operand) {
+                values.push(operand);
+            }
+        }
+    }
+    values.retain(|&value| module.op(value) == Op::Variable);
+    values
 }

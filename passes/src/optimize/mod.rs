@@ -13,6 +13,7 @@ mod hlsl;
 mod inline;
 mod invariants;
 mod parameters;
+mod pointer_types;
 mod privates;
 mod repair;
 mod shorten;
@@ -25,6 +26,8 @@ mod values;
 mod whole_accesses;
 
 pub(crate) use facts::Facts;
+pub(crate) use hlsl::aliases_hlsl_buffers;
+pub(crate) use values::is_plain;
 
 use crate::Pass;
 
@@ -52,5 +55,6 @@ passes! {
     dead_code: DEAD_CODE;
     dead_globals: DEAD_FUNCTIONS, DEAD_GLOBALS;
     duplicates: MERGE_GLOBALS, MERGE_FUNCTIONS;
-    hlsl: FIX_STORAGE_CLASSES, CHECK_RESOURCES;
+    pointer_types: FIX_STORAGE_CLASSES;
+    hlsl: FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, CHECK_RESOURCES;
 }

@@ -99,7 +99,7 @@ fn runs_once(module: &Module, function: Func) -> bool {
 }
 
 /// Gives each pointer the same pointee in another storage class.
-pub(super) fn move_to_class(editor: &mut Editor, pointers: impl IntoIterator<Item = Inst>, class: StorageClass) {
+fn move_to_class(editor: &mut Editor, pointers: impl IntoIterator<Item = Inst>, class: StorageClass) {
     for pointer in pointers {
         if let Some(pointee) = editor.pointee_of(pointer) {
             let ty = editor.pointer_type(class, pointee);

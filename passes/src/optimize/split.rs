@@ -130,7 +130,9 @@ impl Parts<'_> {
         if let Some(whole) = editor.id_at(self.variable, 1) {
             let value =
                 editor.id_at(whole, index as usize).unwrap_or_else(|| editor.intern(Op::ConstantNull, Some(ty), &[]));
-            editor.set_operands(part, operands![StorageClass::Function, value]);
+            if editor.op(value) != Op::Undef {
+                editor.set_operands(part, operands![StorageClass::Function, value]);
+            }
         }
         if editor.has_decoration(self.variable, Decoration::RelaxedPrecision) && editor.op(ty) != Op::TypeBool {
             editor.decorate(part, Decoration::RelaxedPrecision, &[]);

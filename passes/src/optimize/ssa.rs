@@ -7,7 +7,7 @@ use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Operand, Operands, Positio
 use spv_opt_validate::Relax;
 
 use super::repair::localize_handles;
-use super::values::{Insts, is_plain, replace_value};
+use super::values::{Insts, is_plain, is_reference, replace_value};
 use super::whole_accesses::{is_promotable, make_accesses_whole};
 use crate::{Context, Pass, Refusal};
 
@@ -271,6 +271,10 @@ impl Promotion<'_> {
                 entries.extend_from_slice(operands![value, self.cfg.block(from)]);
             }
             editor.set_operands(phi.inst, &entries);
+            if is_reference(editor, variable.ty) && !is_plain(editor, variable.ty) {
+                // If the phi stays, the module is refused, and the user knows the variable by this name.
+                editor.copy_names(variable.inst, phi.inst);
+            }
             if editor.has_decoration(variable.inst, Decoration::RelaxedPrecision) {
                 editor.decorate(phi.inst, Decoration::RelaxedPrecision, &[]);
             }

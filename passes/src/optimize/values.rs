@@ -21,6 +21,11 @@ pub(crate) fn is_handle(module: &Module, ty: Type) -> bool {
     matches!(module.op(ty), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
 }
 
+/// Whether values of a type stand for something else: a handle or a pointer.
+pub(crate) fn is_reference(module: &Module, ty: Type) -> bool {
+    is_handle(module, ty) || module.storage_class(ty).is_some()
+}
+
 /// Whether a pointer type is an address, and so a value like any other.
 pub(crate) fn is_physical(module: &Module, ty: Type) -> bool {
     let has_addresses = || {

@@ -5,7 +5,7 @@ use spv_opt_ir::view::{AccessChain, CopyMemory, Store};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type, Use, operands};
 
 use super::facts::Facts;
-use super::values::{Insts, MOST_INDICES, Path, is_ordinary_access};
+use super::values::{Insts, MOST_INDICES, Path, is_ordinary_access, is_reference};
 
 /// How deep chains on chains are followed.
 const MOST_NESTED_CHAINS: u32 = 8;
@@ -54,7 +54,9 @@ fn is_only_accessed(module: &Module, pointer: Inst, part: &Part, depth: u32) -> 
             is_ordinary_access(access) && module.type_of(user) == module.pointee_of(pointer)
         }
         (Op::Store, Some(0), &[_, Operand::Id(object), ref access @ ..]) => {
-            is_ordinary_access(access) && module.type_of(object) == module.pointee_of(pointer)
+            // In raw HLSL output a handle or a pointer need not have the type of its variable.
+            let fits = |ty| Some(ty) == module.pointee_of(pointer) || is_reference(module, ty);
+            is_ordinary_access(access) && module.type_of(object).is_some_and(fits)
         }
         (Op::CopyMemory, _, &[Operand::Id(target), Operand::Id(source)]) => {
             module.pointee_of(target) == module.pointee_of(source)

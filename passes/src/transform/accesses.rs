@@ -13,7 +13,16 @@ pub(super) const JOIN_ACCESS_CHAINS: Pass =
     Pass::built_in("join-access-chains", "Joins each access chain to the one that it starts from", join_access_chains);
 
 pub(super) const NARROW_LOADS: Pass =
-    Pass::built_in("narrow-loads", "Loads only the used parts of a read-only struct or array", narrow_loads);
+    Pass::built_in("narrow-loads", "Loads only the used parts of a read-only struct or array", |editor, cx| {
+        narrow_loads(editor, cx, 0.9)
+    });
+
+impl Pass {
+    /// Loads only the used parts of a read-only struct or array, if they are less than this share of its parts.
+    pub fn narrow_loads_below(share: f64) -> Pass {
+        Pass::new("narrow-loads", move |editor, cx| narrow_loads(editor, cx, share))
+    }
+}
 
 fn join_access_chains(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let most_indices = cx.settings.validation.limits.access_chain_indexes as usize;
@@ -34,17 +43,17 @@ fn join_access_chains(editor: &mut Editor, cx: &mut Context) -> Result<(), Refus
     Ok(())
 }
 
-/// The extractions from a load by their first index, if there is nothing else and they leave a tenth of it unread.
-fn extractions(module: &Module, load: Inst) -> Option<BTreeMap<u32, Vec<Inst>>> {
+/// The extractions from a load by their first index, if there is nothing else and they read less than `share` of it.
+fn extractions(module: &Module, load: Inst, share: f64) -> Option<BTreeMap<u32, Vec<Inst>>> {
     let ty = module.type_of(load).filter(|&ty| matches!(module.op(ty), Op::TypeStruct | Op::TypeArray))?;
     let mut parts = BTreeMap::<u32, Vec<Inst>>::new();
     for user in module.users(load) {
         parts.entry(module.view::<Extract>(user)?.indices.get(0)?).or_default().push(user);
     }
-    ((parts.len() as u64) * 10 < u64::from(module.part_count(ty)?) * 9).then_some(parts)
+    (share >= 1.0 || (parts.len() as f64) < share * f64::from(module.part_count(ty)?)).then_some(parts)
 }
 
-fn narrow_loads(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+fn narrow_loads(editor: &mut Editor, cx: &mut Context, share: f64) -> Result<(), Refusal> {
     use StorageClass as Class;
     let facts = cx.facts(editor);
     for load in editor.insts_where(|op| op == Op::Load) {
@@ -55,7 +64,7 @@ fn narrow_loads(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             continue;
         };
         let is_plain = !facts.is_volatile(editor, pointer) && !editor.is_decorated(load);
-        let Some(parts) = extractions(editor, load).filter(|_| is_plain) else { continue };
+        let Some(parts) = extractions(editor, load, share).filter(|_| is_plain) else { continue };
         for (index, users) in parts {
             let Some(part_type) = editor.part_type(ty, index) else { continue };
             let (at, pointer_type, index) =

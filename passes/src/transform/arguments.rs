@@ -79,6 +79,14 @@ fn fix_interpolants(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal>
         else {
             continue;
         };
+        // A pointer to a local copy of an input becomes a value, which optimizing traces back to the input.
+        if let (Some(StorageClass::Function | StorageClass::Private), Some(ty)) =
+            (editor.storage_class_of(value), editor.pointee_of(value))
+        {
+            let loaded = editor.value(Position::Before(inst), Op::Load, ty, operands![value]);
+            editor.set_operand(inst, 2, loaded);
+            continue;
+        }
         let (whole, indices) = match editor.view(value) {
             Some(Extract { composite, indices, .. }) => (composite, indices.iter().collect()),
             None => (value, Vec::new()),

@@ -9,19 +9,19 @@ use spv_opt_ir::{Editor, Inst, InstMap, Module, Names, Operand, Operands, Positi
 use super::bindings::{change_literal, place, replace_variable};
 use crate::{Context, Pass, Preserve, Refusal};
 
-pub(crate) const SPLIT_DESCRIPTORS: Pass =
+pub(super) const SPLIT_DESCRIPTORS: Pass =
     Pass::built_in("split-descriptors", "Gives each resource in an array or struct its own binding", |editor, cx| {
-        split_all(editor, cx, &[Op::TypeArray, Op::TypeStruct])
+        split_all(editor, cx, |module, ty| is_array(module, ty) || leads_to_struct(module, ty))
     });
 
 pub(super) const SPLIT_DESCRIPTOR_ARRAYS: Pass =
     Pass::built_in("split-descriptor-arrays", "Gives each resource in an array its own binding", |editor, cx| {
-        split_all(editor, cx, &[Op::TypeArray])
+        split_all(editor, cx, is_array)
     });
 
 pub(crate) const SPLIT_DESCRIPTOR_STRUCTS: Pass =
     Pass::built_in("split-descriptor-structs", "Gives each resource in a struct its own binding", |editor, cx| {
-        split_all(editor, cx, &[Op::TypeStruct])
+        split_all(editor, cx, leads_to_struct)
     });
 
 /// Unused elements are kept on request, up to this many in one variable.
@@ -29,6 +29,16 @@ const MAX_PRESERVED: u32 = 4096;
 
 fn is_buffer(module: &Module, ty: Type) -> bool {
     module.has_decoration(ty, Decoration::Block) || module.has_decoration(ty, Decoration::BufferBlock)
+}
+
+fn is_array(module: &Module, ty: Type) -> bool {
+    module.op(ty) == Op::TypeArray
+}
+
+/// Whether a type is a struct of resources, or an array of those.
+fn leads_to_struct(module: &Module, ty: Type) -> bool {
+    let element = module.without_arrays(ty);
+    module.op(element) == Op::TypeStruct && !is_buffer(module, element)
 }
 
 /// How many bindings each type takes once it is split.
@@ -46,13 +56,12 @@ fn count_bindings(module: &Module) -> InstMap<u32> {
     counts
 }
 
-fn split_all(editor: &mut Editor, cx: &mut Context, kinds: &[Op]) -> Result<(), Refusal> {
+fn split_all(editor: &mut Editor, cx: &mut Context, is_group: fn(&Module, Type) -> bool) -> Result<(), Refusal> {
     let counts = count_bindings(editor);
     let mut variables: Vec<Inst> =
         editor.section(Section::Globals).filter(|&inst| place(editor, inst).is_some()).collect();
     while let Some(variable) = variables.pop() {
-        let is_group = |&ty: &Type| kinds.contains(&editor.op(ty)) && !is_buffer(editor, ty);
-        let Some(ty) = editor.pointee_of(variable).filter(is_group) else { continue };
+        let Some(ty) = editor.pointee_of(variable).filter(|&ty| is_group(editor, ty)) else { continue };
         let preserved = if cx.preserve().contains(Preserve::BINDINGS) { editor.part_count(ty).unwrap_or(0) } else { 0 };
         match accesses(editor, variable, ty).filter(|_| preserved <= MAX_PRESERVED) {
             Some(mut accesses) => {

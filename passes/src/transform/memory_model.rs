@@ -13,7 +13,8 @@ use crate::masked::Masked;
 use crate::{Context, Pass, Refusal};
 
 pub(super) const UPGRADE_MEMORY_MODEL: Pass =
-    Pass::built_in("upgrade-memory-model", "Moves a shader to the Vulkan memory model", upgrade_memory_model);
+    Pass::built_in("upgrade-memory-model", "Moves a shader to the Vulkan memory model", upgrade_memory_model)
+        .driven_by_user();
 
 bitflags! {
     #[derive(Clone, Copy, Default, PartialEq)]
@@ -246,12 +247,12 @@ impl Upgrade<'_> {
         let (head, mut rest) =
             self.editor.operands(inst).split_at(self.editor.op(inst).info().map_or(0, InstInfo::leading_ids));
         let mut target = Masked::take(OperandKind::MemoryAccess, &mut rest);
-        // One set of operands would put `NonPrivatePointer` on both sides, so from 1.4 each side gets its own.
         let mut source = match rest {
             [] => (self.editor.version() >= Version::V1_4).then(|| target.clone()),
             _ => Some(Masked::take(OperandKind::MemoryAccess, &mut rest)),
         };
-        if source.is_none() && writing.1.is_some() != reading.1.is_some() && self.editor.op(inst) == Op::CopyMemory {
+        // spirv-val holds `NonPrivatePointer` against both pointers, whichever set of operands has it.
+        if writing.1.is_some() != reading.1.is_some() && self.editor.op(inst) == Op::CopyMemory {
             if let Some((load, store)) = crate::masked::split_copy(self.editor, inst) {
                 self.access(load, MemoryAccess::MakePointerVisible);
                 self.access(store, MemoryAccess::MakePointerAvailable);

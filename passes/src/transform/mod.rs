@@ -1,17 +1,20 @@
 //! Transforms that run only on request, because they change what an application sees of a module.
 
 mod accesses;
-pub(crate) mod arguments;
+mod arguments;
 mod bindings;
 mod canonical_ids;
 mod dead_members;
-pub(crate) mod descriptors;
+mod descriptors;
 pub(crate) mod memory_model;
 mod samplers;
 mod small;
 mod specialize;
 pub(crate) mod volatile;
 
+pub(crate) use arguments::FIX_INTERPOLANTS;
+pub(crate) use descriptors::SPLIT_DESCRIPTOR_STRUCTS;
+pub(crate) use small::WRAP_KILLS;
 pub(crate) use specialize::FREEZE_SPEC_CONSTANTS;
 
 use crate::Pass;

@@ -8,6 +8,7 @@ use spv_opt_ir::{Editor, Func, Inst, Position, Section, operands};
 
 use crate::legalize::add_requirements;
 use crate::legalize::interfaces::UsedGlobals;
+use crate::optimize::is_plain;
 use crate::retype::erase_if_unused;
 use crate::{Context, Pass, Preserve, Refusal};
 
@@ -37,7 +38,7 @@ pub(super) const REMOVE_RECONVERGENCE: Pass = Pass::built_in(
     remove_reconvergence,
 );
 
-pub(super) const WRAP_KILLS: Pass =
+pub(crate) const WRAP_KILLS: Pass =
     Pass::built_in("wrap-kills", "Moves OpKill out of the functions that continue constructs call", wrap_kills);
 
 pub(super) const DEAD_CONSTANTS: Pass =
@@ -76,7 +77,15 @@ fn wrap_kills(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
                 wrapper
             });
             editor.value(Position::Before(kill), Op::FunctionCall, void, operands![wrapper]);
-            editor.rewrite(kill, Op::Unreachable, &[]);
+            // Once inlined, `OpUnreachable` would keep the continue construct from reaching its back edge.
+            match editor.function_of(kill).and_then(|function| editor.type_of(function)) {
+                Some(ty) if ty == void => editor.rewrite(kill, Op::Return, &[]),
+                Some(ty) if is_plain(editor, ty) => {
+                    let nothing = editor.undef(ty);
+                    editor.rewrite(kill, Op::ReturnValue, operands![nothing]);
+                }
+                _ => editor.rewrite(kill, Op::Unreachable, &[]),
+            }
         }
     }
     Ok(())

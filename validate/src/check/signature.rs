@@ -259,7 +259,7 @@ impl Want {
 
     #[inline]
     fn relates(&self, c: &Check, ty: Type, other: Type) -> bool {
-        if ty == other {
+        if ty == other || self.shared.contains(Shared::TYPE) && c.is_taken_for(ty, other) {
             return true;
         }
         let (own, theirs) = (c.shape(ty), c.shape(other));

@@ -1,7 +1,7 @@
 //! The requirements that the grammar does not state, by opcode.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{BranchConditional, Select, SpecConstantOp};
+use spv_opt_ir::view::{BranchConditional, SpecConstantOp};
 use spv_opt_ir::{Inst, Section, Type, TypeKind};
 
 use super::{Query, Requirement, any_of, images, interface, pointers, resources};
@@ -18,7 +18,7 @@ pub(super) fn require(query: &mut Query) {
         }
         Op::Select => {
             pointers::require(query);
-            select(query);
+            select(query, module.id_at(inst, 0));
         }
         Op::Variable | Op::UntypedVariableKHR => {
             pointers::require(query);
@@ -53,7 +53,8 @@ pub(super) fn require(query: &mut Query) {
         }
         Op::MemoryModel => {
             let is_library = module.section(Section::EntryPoints).next().is_none();
-            query.require_if(is_library, any_of!(Linkage | GraphARM));
+            let has_graph = || module.all_insts().any(|each| module.op(each) == Op::GraphEntryPointARM);
+            query.require_if(is_library && !has_graph(), any_of!(Linkage));
         }
         Op::SpecConstantOp => spec_constant_op(query),
         op => by_class(query, op),
@@ -167,9 +168,8 @@ fn type_declaration(query: &mut Query) {
     }
 }
 
-fn select(query: &mut Query) {
-    let module = query.module;
-    let Some(Select { condition, .. }) = module.view(query.inst) else { return };
+fn select(query: &mut Query, condition: Option<Inst>) {
+    let (module, Some(condition)) = (query.module, condition) else { return };
     let is_later_form = match module.kind_of(query.inst) {
         TypeKind::Struct | TypeKind::Array { .. } | TypeKind::Matrix { .. } => true,
         TypeKind::Vector { .. } => module.kind_of(condition) == TypeKind::Bool,
@@ -204,9 +204,13 @@ fn decoration(query: &mut Query) {
 }
 
 fn spec_constant_op(query: &mut Query) {
-    if let Some(SpecConstantOp { op: Op::UConvert, .. }) = query.module.view(query.inst) {
-        let allowed = Requirement::since(Version::V1_4).or_extension(&[Extension::AMD_gpu_shader_int16]);
-        query.require_if(!query.facts.is_kernel, allowed);
+    match query.module.view(query.inst).map(|it: SpecConstantOp| it.op) {
+        Some(Op::UConvert) => {
+            let allowed = Requirement::since(Version::V1_4).or_extension(&[Extension::AMD_gpu_shader_int16]);
+            query.require_if(!query.facts.is_kernel, allowed);
+        }
+        Some(Op::Select) => select(query, query.module.id_at(query.inst, 1)),
+        _ => {}
     }
 }
 

@@ -3,7 +3,7 @@
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 
 use super::{memory, scopes};
-use crate::Target;
+use crate::{Relax, Target};
 use crate::check::*;
 use crate::facts::Stages;
 
@@ -41,7 +41,7 @@ fn atomic(c: &Check) -> Verdict {
         Class::AtomicCounter => !c.is_opencl && !c.is_vulkan,
         Class::CrossWorkgroup => !c.is_vulkan,
         Class::Generic => !c.is_vulkan && c.target != Target::OpenCl1_2,
-        Class::Function => !c.is_shader,
+        Class::Function => !c.is_shader || c.relaxes(Relax::HLSL_TYPES),
         _ => false,
     };
     ensure!(is_allowed, ("storage-class", 4686), "an atomic cannot work on memory in {}", class);

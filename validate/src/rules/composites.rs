@@ -6,6 +6,7 @@ use spv_opt_ir::view::{Extract, Insert, Shuffle, Words};
 use spv_opt_ir::{Decorated, Type, TypeKind};
 
 use super::{constants, tensors};
+use crate::Relax;
 use crate::check::*;
 use crate::facts::Forms;
 
@@ -61,7 +62,7 @@ pub(super) fn parts(c: &Check, joins_vectors: bool) -> Verdict {
             continue;
         };
         match c.kind(found) {
-            _ if found == part => given += 1,
+            _ if c.is_taken_for(found, part) => given += 1,
             TypeKind::Vector { element, count }
                 if element == part && joins_vectors && forms.contains(Forms::VECTOR) =>
             {
@@ -158,6 +159,32 @@ pub(super) fn match_logically(context: &Context, a: Type, b: Type, agrees: impl 
         }
     }
     true
+}
+
+impl Context<'_> {
+    /// Whether a value of one type may stand where another is expected.
+    #[inline]
+    pub(crate) fn is_taken_for(&self, found: Type, expected: Type) -> bool {
+        found == expected || self.relaxes(Relax::HLSL_TYPES) && are_one_type_in_hlsl(self, found, expected)
+    }
+}
+
+/// Whether two types differ only in what HLSL does not spell: storage classes, layouts and image formats.
+#[cold]
+fn are_one_type_in_hlsl(context: &Context, a: Type, b: Type) -> bool {
+    let shape =
+        |ty| context.image_type(ty).map(|it| (it.sampled_type, it.dim, it.arrayed, it.multisampled, it.sampled));
+    let is_logical = |class| class != StorageClass::PhysicalStorageBuffer;
+    match (context.kind(a), context.kind(b)) {
+        (TypeKind::Image, TypeKind::Image) => shape(a) == shape(b),
+        (TypeKind::Pointer { class, pointee }, TypeKind::Pointer { class: its_class, pointee: its_pointee }) => {
+            let have_one_shape = shape(pointee).is_some() && shape(pointee) == shape(its_pointee);
+            is_logical(class)
+                && is_logical(its_class)
+                && (have_one_shape || match_logically(context, pointee, its_pointee, |_, _| true))
+        }
+        _ => match_logically(context, a, b, |_, _| true),
+    }
 }
 
 /// Whether `a` has every decoration of `b`.

@@ -84,7 +84,7 @@ pub(super) fn phi(c: &Check) -> Verdict {
     let mut is_listed = SmallVec::<[bool; 16]>::from_elem(false, predecessors.len());
     for (value, parent) in phi.incoming() {
         let found = c.type_of_value(value)?;
-        ensure!(found == ty, "phi-type", "the phi is {}, but its value {} is {}", ty, value, found);
+        ensure!(c.is_taken_for(found, ty), "phi-type", "the phi is {}, but its value {} is {}", ty, value, found);
         let from = c.as_block(parent.0).and_then(|parent| cfg.node(c, parent));
         let Some((from, place)) = from.and_then(|from: Node| Some((from, predecessors.binary_search(&from).ok()?)))
         else {

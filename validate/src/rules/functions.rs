@@ -65,7 +65,8 @@ fn call(c: &Check) -> Verdict {
     ensure!(expected == given, "arguments", "{} takes {} arguments, but {} are given", callee, expected, given);
     for (argument, expected) in arguments.iter().zip(parameters) {
         let found = c.type_of_value(argument)?;
-        let fits = found == expected || c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) && point_alike(c, found, expected);
+        let fits = c.is_taken_for(found, expected)
+            || c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) && point_alike(c, found, expected);
         ensure!(fits, "arguments", "{} takes {}, but the argument {} is {}", callee, expected, argument, found);
         if let Some(class) = c.storage_class(expected).filter(|_| c.restricts_pointers) {
             logical_pointers::argument(c, argument, class)?;

@@ -64,6 +64,9 @@ fn two_results(c: &Check) -> Verdict {
 
 fn interpolant(c: &Check) -> Verdict {
     let (want, value) = (&SAME.behind(&[StorageClass::Input]), c.id(0)?);
+    if c.relaxes(Relax::HLSL_TYPES) && (c.want(0, &SAME).is_ok() || c.want(0, &SAME.behind(&[])).is_ok()) {
+        return Ok(());
+    }
     // An HLSL compiler passes the value, which legalization traces back to its variable.
     if c.op(value) == Op::Load && c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) {
         c.want(0, &SAME)?;

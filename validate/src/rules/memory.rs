@@ -75,6 +75,7 @@ pub(super) fn accessed(c: &Check, index: usize) -> Verdict<Place> {
     let origin = c.op(pointer);
     if !matches!(origin, Op::Variable | Op::AccessChain) && c.addressing == AddressingModel::Logical {
         let leads_somewhere = match origin {
+            _ if c.relaxes(Relax::HLSL_TYPES) && !c.restricts_pointers => true,
             Op::Undef | Op::PoisonKHR | Op::CompositeExtract | Op::Bitcast | Op::ExtInst | Op::SpecConstantOp => false,
             Op::Select | Op::Phi | Op::FunctionCall | Op::Load | Op::ConstantNull if !c.restricts_pointers => {
                 c.declares(Capability::VariablePointersStorageBuffer)
@@ -89,7 +90,9 @@ pub(super) fn accessed(c: &Check, index: usize) -> Verdict<Place> {
 fn load(c: &Check) -> Verdict {
     let (place, ty) = (accessed(c, 0)?, c.result()?);
     match place.pointee {
-        Some(pointee) => ensure!(pointee == ty, "load-type", "the pointer leads to {}, but {} is loaded", pointee, ty),
+        Some(pointee) => {
+            ensure!(c.is_taken_for(pointee, ty), "load-type", "the pointer leads to {}, but {} is loaded", pointee, ty)
+        }
         None => through_untyped(c, place.class, ty)?,
     }
     let has_size = !c.holds(ty, Holds::RUNTIME_ARRAY) || c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION);
@@ -130,7 +133,7 @@ fn store(c: &Check) -> Verdict {
     ensure!(c.op(ty) != Op::TypeVoid, "store-type", "{} is void, so there is nothing to store", object);
     match place.pointee {
         Some(pointee) => ensure!(
-            pointee == ty || c.relaxes(Relax::STRUCT_STORE) && are_laid_out_alike(c, pointee, ty),
+            c.is_taken_for(ty, pointee) || c.relaxes(Relax::STRUCT_STORE) && are_laid_out_alike(c, pointee, ty),
             "store-type",
             "{} points to {}, but the stored value {} is {}",
             pointer,
@@ -175,7 +178,7 @@ fn copy(c: &Check) -> Verdict {
     let Some(copied) = target.pointee.or(source.pointee) else { fail!("copy-type", "neither pointer is typed") };
     ensure!(c.op(copied) != Op::TypeVoid, "copy-type", "void cannot be copied");
     let from = source.pointee.unwrap_or(copied);
-    ensure!(from == copied, "copy-type", "the target is {}, but the source is {}", copied, from);
+    ensure!(c.is_taken_for(from, copied), "copy-type", "the target is {}, but the source is {}", copied, from);
     copy_operands(c, 2, [target, source])
 }
 
@@ -266,7 +269,8 @@ fn memory_parameters(
 fn access_chain(c: &Check) -> Verdict {
     let (Place { class, pointee: Some(base) }, result) = (place(c, 0)?, c.result()?) else { return c.want(0, &TYPED) };
     let part = indices(c, class, base, 1)?;
-    let fits = c.kind(result) == TypeKind::Pointer { class, pointee: part };
+    let fits = c.kind(result) == TypeKind::Pointer { class, pointee: part }
+        || c.relaxes(Relax::HLSL_TYPES) && c.pointee(result).is_some_and(|pointee| c.is_taken_for(pointee, part));
     ensure!(fits, "result-type", "the indices lead to {} in {}, but the result is {}", part, class, result);
     Ok(())
 }

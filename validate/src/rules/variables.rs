@@ -186,7 +186,8 @@ fn vulkan(c: &Check, class: Class, contents: Type) -> Verdict {
         }
         Class::UniformConstant => {
             let is_handle = matches!(c.op(element), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
-                || matches!(c.op(element), Op::TypeAccelerationStructureKHR | Op::TypeTensorARM);
+                || matches!(c.op(element), Op::TypeAccelerationStructureKHR | Op::TypeTensorARM)
+                || c.relaxes(Relax::HLSL_TYPES) && c.holds(element, Holds::IMAGE_OR_SAMPLER);
             ensure!(
                 is_handle,
                 ("resource-type", 4655),
@@ -226,6 +227,7 @@ fn runtime_arrays(c: &Check, class: Class, contents: Type) -> Verdict {
         let is_unsized = |ty| c.op(ty) == Op::TypeRuntimeArray;
         let is_allowed = match class {
             Class::Uniform | Class::StorageBuffer => true,
+            Class::Function | Class::Private if c.relaxes(Relax::HLSL_TYPES) => true,
             Class::UniformConstant => is_unsized(contents),
             _ => !is_unsized(contents) && !c.members(contents).any(is_unsized),
         };

@@ -64,7 +64,7 @@ pub(crate) fn add_requirements(editor: &mut Editor, cx: &mut Context) -> Result<
         editor.settle();
         let offer = Goal { version: editor.version(), ..Goal::of(editor, cx) }.offer(editor);
         let problem = Problem::new(editor, &cx.settings.validation, offer).adding_only();
-        let solution = problem.solve(editor)?;
+        let solution = problem.with_pinned(problem.solve(editor)?);
         declare(editor, cx, &problem, &solution);
     }
     Ok(())

@@ -20,12 +20,14 @@ pub(super) fn closure(capabilities: impl IntoIterator<Item = Capability>) -> Cap
     all
 }
 
+const ONE_VENDOR: u8 = 3;
+
 /// Lower is better: Khronos, then several vendors, then one.
 pub(super) fn rank(extension: Extension) -> u8 {
     match &extension.name()[..8] {
         "SPV_KHR_" => 1,
         "SPV_EXT_" => 2,
-        _ => 3,
+        _ => ONE_VENDOR,
     }
 }
 
@@ -86,6 +88,21 @@ impl Offer {
             (closure([capability]).contains(unwanted), extension)
         };
         needed.capabilities.iter().copied().filter(|&each| self.has_capability(each)).min_by_key(cost)
+    }
+
+    /// Where the target lacks the capability that the input declares for a requirement, one vendor's form of it is no
+    /// substitute: an application cannot mix `RayTracingNV` into a pipeline of `RayTracingKHR`.
+    pub(super) fn rule_out_other_vendors(&self, needed: &mut Requirement, input: &Declared) {
+        let Some(declared) = needed.capabilities.iter().position(|&each| input.capabilities.contains(each)) else { return };
+        let open = self.without_denials();
+        let is_substitute = |&capability: &Capability| {
+            let mut extensions = of_capability(capability, self.target).filter_map(|each| open.best_extension(&each));
+            open.has_capability(capability)
+                && (input.capabilities.contains(capability) || extensions.all(|each| rank(each) < ONE_VENDOR))
+        };
+        if !needed.capabilities.iter().any(is_substitute) {
+            needed.capabilities = &needed.capabilities[declared..=declared];
+        }
     }
 
     /// Why no alternative of a requirement will do.

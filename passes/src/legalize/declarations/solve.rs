@@ -65,6 +65,7 @@ impl Problem {
         let capabilities = closure(kinds.iter().filter(|&kind| offer.has_capability(kind)));
         let mut clauses =
             gather(module, options, &Declared { version: offer.version, capabilities, extensions: Default::default() });
+        clauses.iter_mut().for_each(|clause| offer.rule_out_other_vendors(&mut clause.needed, &input));
         clauses.sort_by_key(|clause| choices(&clause.needed));
         let is_kernel = module.models().is_some_and(|models| models.memory == MemoryModel::OpenCL);
         Problem { offer, clauses, input, explicit, pinned, is_kernel }
@@ -76,6 +77,13 @@ impl Problem {
         self.clauses
             .retain(|clause| clause.needed.strength == Strength::Enforced && !clause.needed.is_met(&self.input));
         self
+    }
+
+    /// Puts back the pinned declarations that the target does not offer.
+    pub(super) fn with_pinned(&self, mut solution: Solution) -> Solution {
+        self.pinned.capabilities.iter().for_each(|each| solution.capabilities.insert(each));
+        self.pinned.extensions.iter().for_each(|each| solution.extensions.insert(each));
+        solution
     }
 
     fn declared(&self, solution: &Solution) -> Declared {

@@ -9,7 +9,9 @@ use spv_opt_ir::analysis::ConstructKind;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Call, Function, ReturnValue};
 use spv_opt_ir::{Editor, Func, Inst, InstMap, Module};
+use spv_opt_validate::Relax;
 
+use super::pointer_types::fix_pointer_types;
 use super::repair::{has_handles, localize_handles};
 use super::values::is_plain;
 use crate::{Context, Pass, Refusal};
@@ -105,6 +107,10 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
         }
         if has_handles && editor.now() != before {
             localize_handles(editor, caller);
+        }
+        // There an argument need not have the type of its parameter.
+        if cx.eased.intersects(Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES) && editor.now() != before {
+            fix_pointer_types(editor, caller);
         }
     }
     Ok(())
