@@ -202,7 +202,9 @@ impl Optimizer {
                 spv_opt_passes::run(*module, &[pipelines::legalize_hlsl(), passes].concat(), &self.settings, observe)
             }
             Err(Failure::Invalid(errors, module)) if self.legalizes() && self.settings.has_target => {
-                let retry = self.without_unused(&module).map(|used| spv_opt_passes::run(used, &passes, &self.settings, observe));
+                let retry = self
+                    .without_unused(&module)
+                    .map(|used| spv_opt_passes::run(used, &passes, &self.settings, observe));
                 retry.unwrap_or(Err(Failure::Invalid(errors, module)))
             }
             result => result,

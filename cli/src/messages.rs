@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use spv_opt::Diagnostic;
+use spv_opt::ir::escape_controls;
 
 use crate::arguments::Format;
 
@@ -27,7 +28,7 @@ impl Messages {
                 "instruction": finding.instruction,
                 "function": finding.function,
                 "block": finding.block,
-                "source": finding.source.as_ref().map(|at| json!({"file": at.file, "line": at.line, "column": at.column})),
+                "source": finding.source.as_ref().map(|at| json!({"file": escape_controls(&at.file), "line": at.line, "column": at.column})),
                 "assembly_line": finding.assembly_line,
                 "vuid": finding.vuid,
                 "hint": finding.hint,

@@ -29,7 +29,15 @@ pub fn legalize_hlsl() -> Vec<Pass> {
         TIDY_FLOW,
         UNROLL_FOR_HANDLES,
     ];
-    let start = [DEAD_FUNCTIONS, FIX_STORAGE_CLASSES, WRAP_KILLS, INLINE_ALL, DEAD_FUNCTIONS, FIX_INTERPOLANTS, LOCALIZE_PRIVATES];
+    let start = [
+        DEAD_FUNCTIONS,
+        FIX_STORAGE_CLASSES,
+        WRAP_KILLS,
+        INLINE_ALL,
+        DEAD_FUNCTIONS,
+        FIX_INTERPOLANTS,
+        LOCALIZE_PRIVATES,
+    ];
     let end = [FIX_INTERPOLANTS, FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, DEAD_GLOBALS, CHECK_RESOURCES];
     [&start[..], &round, &round, &round, &round, &round, &end].concat()
 }

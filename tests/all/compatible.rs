@@ -1,7 +1,7 @@
 //! The flags of spirv-opt's small passes: each does its job, and nothing that its user would object to.
 
 use spv_opt::flags::{COMPATIBLE, MISSING};
-use spv_opt::{Checking, Optimizer};
+use spv_opt::{Checking, Optimizer, Pass, Target};
 
 const SOURCE: &str = include_str!("compatible.spvasm");
 
@@ -44,10 +44,15 @@ const EFFECTS: &[(&str, &str)] = &[
     ("--eliminate-insert-extract", "%extracted"),
     ("--combine-access-chains", "OpAccessChain %EntryPtr %table"),
     ("--reduce-load-size", "%whole_table"),
+    ("--reduce-load-size=0.2", "%whole_table"),
     ("--strength-reduction", "OpIMul"),
     ("--loop-unroll", "OpLoopMerge"),
     ("--loop-invariant-code-motion", "%step %invariant ="),
     ("--fold-spec-const-op-composite", "OpSpecConstantOp"),
+    ("--strip-debug", "OpName"),
+    ("--strip-nonsemantic", "UserSemantic"),
+    ("--strip-reflect", "UserSemantic"),
+    ("--trim-capabilities", "Int64"),
     ("--unify-const", "%another_u8"),
     ("--remove-duplicates", "%SamePair"),
 ];
@@ -64,21 +69,98 @@ fn each_flag_has_its_effect() {
 fn only_the_flags_for_it_inline_strip_or_unroll() {
     for &(flag, _) in EFFECTS {
         let text = after(&[flag]);
-        assert!(text.contains("OpName %main"), "{flag}");
+        assert!(flag.contains("strip") || text.contains("OpName %main") && text.contains("UserSemantic"), "{flag}");
         assert!(flag.contains("inline") || text.contains("OpFunctionCall %void %take_sampler"), "{flag}");
         assert!(flag.contains("unroll") || text.contains("OpLoopMerge"), "{flag}");
     }
 }
 
 #[test]
-fn scalar_replacement_keeps_to_its_limit() {
+fn flags_keep_to_their_limits() {
     assert!(after(&["--scalar-replacement=1"]).contains("%second"));
+    assert!(after(&["--reduce-load-size=0.1"]).contains("%whole_table"));
+    assert!(
+        Optimizer::new().flags(["--canonicalize-ids", "--max-id-bound=200"]).unwrap().run(SOURCE).unwrap().words()[3]
+            <= 200
+    );
 }
 
 #[test]
 fn any_two_flags_give_a_valid_module() {
     for &(first, _) in EFFECTS {
         EFFECTS.iter().step_by(3).for_each(|&(second, _)| drop(after(&[first, second])));
+    }
+}
+
+/// Each flag, and a decoration on something that nothing uses.
+const PRESERVED: [(&str, &str); 3] = [
+    ("--preserve-bindings", "Binding 7"),
+    ("--preserve-interface", "Location 7"),
+    ("--preserve-spec-constants", "SpecId 7"),
+];
+
+#[test]
+fn preserving_binds_every_pass() {
+    let passes = Pass::all().map(|pass| format!("--passes={}", pass.name()));
+    let presets =
+        ["-O", "-Os", "--legalize-hlsl", "--legalize --target spv1.6 -Os", "--legalize --target vulkan1.0 -O"];
+    let jobs: Vec<String> = passes.filter(|job| !job.contains("freeze")).chain(presets.map(String::from)).collect();
+    for (flag, decoration) in PRESERVED {
+        assert!(!after(&["-O"]).contains(decoration));
+        for job in &jobs {
+            let text = after(&[&job.split(' ').collect::<Vec<_>>()[..], &[flag]].concat());
+            let is_listed = flag != "--preserve-interface" || text.contains("%color %spare_input");
+            assert!(text.contains(decoration) && is_listed, "{job} {flag}");
+        }
+    }
+}
+
+/// Each flag that eases a rule, and the change to the module that needs it under Vulkan 1.0.
+const EASED: &[(&str, &[(&str, &str)])] = &[
+    ("--uniform-buffer-standard-layout", &[("ArrayStride 16", "ArrayStride 4")]),
+    ("--scalar-block-layout", &[("ArrayStride 16", "ArrayStride 4")]),
+    ("--skip-block-layout", &[("ArrayStride 16", "ArrayStride 5")]),
+    (
+        "--relax-block-layout",
+        &[
+            ("Struct %Table", "Struct %Table %uint %uvec2"),
+            ("Offset 0", "Offset 0 OpMemberDecorate %Params 1 Offset 128 OpMemberDecorate %Params 2 Offset 132"),
+        ],
+    ),
+    (
+        "--relax-logical-pointer",
+        &[(
+            "%In =",
+            "%Held = OpTypePointer Private %Table %Holder = OpTypePointer Private %Held %holder = OpVariable %Holder Private %In =",
+        )],
+    ),
+    ("--before-hlsl-legalization", &[("%Params = ", "%Handles = OpTypeStruct %sampler %Params = ")]),
+    (
+        "--allow-vulkan-32-bit-bitwise",
+        &[
+            ("%uvec2 = ", "%ulong = OpTypeInt 64 0 %big = OpConstant %ulong 1 %uvec2 = "),
+            ("OpBitReverse %uint %x", "OpBitCount %uint %big"),
+        ],
+    ),
+];
+
+#[test]
+fn each_relaxation_lets_its_module_through() {
+    for (flag, changes) in EASED {
+        let start = SOURCE.replace("Version: 1.3", "Version: 1.0");
+        let source = changes.iter().fold(start, |source, (old, new)| source.replace(old, new));
+        let job = Optimizer::new().target(Target::Vulkan1_0);
+        assert!(job.validate(&source).is_err(), "{flag}");
+        job.flags([flag]).unwrap().validate(&source).unwrap_or_else(|error| panic!("{flag}: {error}"));
+    }
+}
+
+#[test]
+fn each_limit_can_be_lowered() {
+    let source = SOURCE.replace("OpBranchConditional %is_zero %early %late", "OpSwitch %y %late 0 %early");
+    Optimizer::new().validate(&source).unwrap();
+    for flag in COMPATIBLE.iter().filter(|flag| flag.name.starts_with("--max-")) {
+        assert!(Optimizer::new().flags([flag.name, "0"]).unwrap().validate(&source).is_err(), "{}", flag.name);
     }
 }
 

@@ -26,7 +26,8 @@ impl Pieces {
         if let Some(&known) = self.0.get(&(ty, other)) {
             return known;
         }
-        let parts = if is_long_array(module, ty) { Some(1) } else { module.part_count(ty) }.filter(|_| depth < MAX_DEPTH)?;
+        let parts =
+            if is_long_array(module, ty) { Some(1) } else { module.part_count(ty) }.filter(|_| depth < MAX_DEPTH)?;
         let sum = (0..parts).try_fold(1, |sum, index| {
             let other = other.and_then(|other| module.part_type(other, index));
             Some(sum + self.count(module, module.part_type(ty, index)?, other, depth + 1)?)

@@ -154,7 +154,9 @@ pub(crate) fn ask_helper_invocation(editor: &mut Editor, cx: &mut Context) -> Re
     }
     let is_built_in = |pointer| editor.built_in(pointer) == Some(BuiltIn::HelperInvocation);
     let mut loads = editor.insts_where(|op| op == Op::Load);
-    loads.retain(|&load| editor.id_at(load, 0).and_then(|pointer| variable_behind(editor, pointer)).is_some_and(is_built_in));
+    loads.retain(|&load| {
+        editor.id_at(load, 0).and_then(|pointer| variable_behind(editor, pointer)).is_some_and(is_built_in)
+    });
     for load in loads {
         report(cx, editor, "used OpIsHelperInvocationEXT instead", load);
         editor.rewrite(load, Op::IsHelperInvocationEXT, &[]);

@@ -95,10 +95,13 @@ fn chosen_at_run_time(module: &Module, stuck: Inst) -> Refusal {
     let name = |inst| module.name(inst).map_or_else(|| format!("%{}", names.get(inst)), |name| format!("`{name}`"));
     let subject = holder.or(module.name(stuck).map(|_| stuck)).map_or("a resource".into(), name);
     let sources: Vec<String> = sources.into_iter().map(name).collect();
-    let message = format!("{subject} is chosen at run time, from {}; the choice has to be a constant", sources.join(" and "));
+    let message =
+        format!("{subject} is chosen at run time, from {}; the choice has to be a constant", sources.join(" and "));
 
     let is_open = |&user: &Inst| {
-        module.view(user).is_some_and(|it: AccessChain| it.indices.iter().any(|index| module.constant_u32(index).is_none()))
+        module
+            .view(user)
+            .is_some_and(|it: AccessChain| it.indices.iter().any(|index| module.constant_u32(index).is_none()))
     };
     let choice = holder.and_then(|holder| module.users(holder).find(is_open)).unwrap_or(stuck);
     let is_placed = |&inst: &Inst| module.source_line(inst).is_some();
@@ -113,7 +116,9 @@ fn variables_behind(module: &Module, mut values: Vec<Inst>) -> Vec<Inst> {
     for next in 0..MOST_TRACED {
         let Some(&value) = values.get(next) else { break };
         for operand in module.ids(value) {
-            if (has_resource_type(module, operand) || module.storage_class_of(operand).is_some()) && !values.contains(&operand) {
+            if (has_resource_type(module, operand) || module.storage_class_of(operand).is_some())
+                && !values.contains(&operand)
+            {
                 values.push(operand);
             }
         }

@@ -116,14 +116,21 @@ pub fn of_capability(capability: Capability, target: Target) -> impl Iterator<It
 
 /// What declaring an extension requires.
 pub fn of_extension(extension: Extension) -> Option<Requirement> {
-    match extension {
-        Extension::KHR_float_controls2 => Some(Requirement::since(Version::V1_2).overlooked()),
-        Extension::KHR_quad_control => Some(Requirement::since(Version::V1_3).overlooked()),
-        Extension::KHR_ray_tracing | Extension::NV_ray_tracing_motion_blur => {
-            Some(Requirement::since(Version::V1_4).overlooked())
-        }
-        _ => Some(extension.lowest_version()).filter(|&lowest| lowest > Version::V1_0).map(Requirement::since),
-    }
+    use Extension as E;
+    // These are from each extension's specification. The grammar has those that spirv-val enforces.
+    let overlooked = match extension {
+        E::KHR_float_controls2 => Version::V1_2,
+        E::KHR_cooperative_matrix | E::KHR_quad_control | E::KHR_subgroup_rotate => Version::V1_3,
+        E::KHR_subgroup_uniform_control_flow | E::EXT_long_vector | E::EXT_shader_subgroup_partitioned => Version::V1_3,
+        E::NV_cooperative_matrix | E::NV_shader_sm_builtins | E::NV_shader_subgroup_partitioned => Version::V1_3,
+        E::KHR_ray_tracing | E::KHR_ray_cull_mask | E::KHR_ray_tracing_position_fetch => Version::V1_4,
+        E::EXT_opacity_micromap | E::NV_displacement_micromap | E::NV_ray_tracing_motion_blur => Version::V1_4,
+        E::AMDX_shader_enqueue | E::QCOM_image_processing3 => Version::V1_4,
+        E::NV_cooperative_matrix2 | E::NV_cooperative_matrix_decode_vector | E::NV_tensor_addressing => Version::V1_6,
+        E::NV_cooperative_vector | E::ARM_cooperative_matrix_layouts => Version::V1_6,
+        _ => return Some(extension.lowest_version()).filter(|&lowest| lowest > Version::V1_0).map(Requirement::since),
+    };
+    Some(Requirement::since(overlooked).overlooked())
 }
 
 /// Whether this table knows every way in which a module can depend on a capability, so that it may go when no

@@ -3,9 +3,9 @@
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 
 use super::{memory, scopes};
-use crate::{Relax, Target};
 use crate::check::*;
 use crate::facts::Stages;
+use crate::{Relax, Target};
 
 const TO_RESULT: Want = SAME.behind(&[]);
 const FLAG: Want = INT32.behind(&[]);

@@ -93,7 +93,9 @@ impl Offer {
     /// Where the target lacks the capability that the input declares for a requirement, one vendor's form of it is no
     /// substitute: an application cannot mix `RayTracingNV` into a pipeline of `RayTracingKHR`.
     pub(super) fn rule_out_other_vendors(&self, needed: &mut Requirement, input: &Declared) {
-        let Some(declared) = needed.capabilities.iter().position(|&each| input.capabilities.contains(each)) else { return };
+        let Some(declared) = needed.capabilities.iter().position(|&each| input.capabilities.contains(each)) else {
+            return;
+        };
         let open = self.without_denials();
         let is_substitute = |&capability: &Capability| {
             let mut extensions = of_capability(capability, self.target).filter_map(|each| open.best_extension(&each));
