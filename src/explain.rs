@@ -161,8 +161,10 @@ impl Optimizer {
         let requirements = Requirements::new(legal, &self.settings.validation);
         for inst in legal.all_insts() {
             requirements.of(legal, inst, &mut |needed| {
-                let weight =
-                    (needed.strength == Strength::Possible, needed.capabilities.len() + needed.extensions.len());
+                let weight = (
+                    needed.strength == Strength::Possible || legal.op(inst) == Op::Name,
+                    needed.capabilities.len() + needed.extensions.len(),
+                );
                 for (_, causes) in
                     all.iter().zip(&mut causes).filter(|(each, _)| each.meets(&needed) && !needed.is_met(&by_version))
                 {

@@ -14,7 +14,14 @@ struct Size {
     instructions: usize,
 }
 
+const HEADER: Size = Size { bytes: 20, instructions: 0 };
+
 impl Size {
+    fn of_module(module: &Module) -> Size {
+        let sections = Size::of(module, Section::ALL);
+        Size { bytes: HEADER.bytes + sections.bytes, ..sections }
+    }
+
     fn of(module: &Module, sections: &[Section]) -> Size {
         let top = sections.iter().flat_map(|&section| module.section(section));
         top.flat_map(|inst| module.descendants(inst).chain([inst])).fold(Size::default(), |size, inst| {
@@ -36,6 +43,7 @@ fn heading(name: &str) -> String {
 pub(crate) struct Reports<'a> {
     arguments: &'a Arguments,
     sections: Vec<Size>,
+    input: Size,
     size: Size,
     sizes_by_pass: String,
     start: Instant,
@@ -58,7 +66,8 @@ impl<'a> Reports<'a> {
         Some(Reports {
             arguments,
             sections: Section::ALL.iter().map(|&section| Size::of(input, &[section])).collect(),
-            size: Size::of(input, Section::ALL),
+            input: Size::of_module(input),
+            size: Size::of_module(input),
             sizes_by_pass: heading("pass"),
             start: Instant::now(),
             pass_start: Instant::now(),
@@ -81,7 +90,7 @@ impl<'a> Reports<'a> {
                     messages.note(&format!("after {}\n{}", pass.name(), module.finished().disassemble()));
                 }
                 if module.now() != self.before_pass && self.arguments.stats {
-                    let size = Size::of(&module.finished(), Section::ALL);
+                    let size = Size::of_module(&module.finished());
                     self.sizes_by_pass += &row(pass.name(), std::mem::replace(&mut self.size, size), size);
                 }
                 self.overhead += now.elapsed();
@@ -99,16 +108,14 @@ impl<'a> Reports<'a> {
             messages.note(&rows.map(line).collect::<String>());
         }
         if self.arguments.stats {
-            let (mut table, mut total) = (heading("section"), Size::default());
+            let mut table = heading("section") + &row("Header", HEADER, HEADER);
             for (&section, before) in Section::ALL.iter().zip(self.sections) {
                 let after = Size::of(output, &[section]);
-                total =
-                    Size { bytes: total.bytes + before.bytes, instructions: total.instructions + before.instructions };
                 if (before, after) != Default::default() {
                     table += &row(&format!("{section:?}"), before, after);
                 }
             }
-            messages.note(&(table + &row("total", total, Size::of(output, Section::ALL)) + &self.sizes_by_pass));
+            messages.note(&(table + &row("total", self.input, Size::of_module(output)) + &self.sizes_by_pass));
         }
     }
 }

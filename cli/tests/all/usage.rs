@@ -52,7 +52,7 @@ fn skipping_validation_lets_an_invalid_module_through() {
 
 #[test]
 fn a_denied_name_fails_every_kind_of_job() {
-    let run = piped("--legalize --deny Int8 -o -", SHADER).exits(1).says("Int8 is denied").says("OpTypeInt");
+    let run = piped("--legalize --deny Int8 -o -", SHADER).exits(1).says("Int8 is denied").says("count.comp:7");
     assert!(run.output.is_empty());
     piped("--legalize --deny Float64 -o -", SHADER).exits(0);
     for job in ["-O -o -", "--validate"] {
