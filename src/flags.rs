@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU32;
 
+use spv_opt_validate::{DescriptorLayout, Descriptors};
+
 use crate::{Checking, Limits, Optimizer, Pass, Preserve, Relax};
 
 /// A flag that adds passes or changes a setting.
@@ -25,6 +27,7 @@ enum Action {
     Passes(&'static [&'static str]),
     Relax(Relax),
     Limit(fn(&mut Limits) -> &mut u32),
+    Descriptor(fn(&mut Descriptors) -> &mut DescriptorLayout),
     Set(fn(Optimizer) -> Optimizer),
     Parse(Apply),
     /// Takes a value only after an `=`, and gets the empty one otherwise.
@@ -64,6 +67,11 @@ const fn relax(name: &'static str, rules: Relax, help: &'static str) -> Flag {
 
 const fn limit(name: &'static str, field: fn(&mut Limits) -> &mut u32) -> Flag {
     Flag { name, value: Some("N"), help: "Sets this limit of the validator", action: Action::Limit(field) }
+}
+
+const fn descriptor(name: &'static str, field: fn(&mut Descriptors) -> &mut DescriptorLayout) -> Flag {
+    let help = "The bytes that this kind of descriptor takes in a heap, for checking layouts";
+    Flag { name, value: Some("SIZE:ALIGN"), help, action: Action::Descriptor(field) }
 }
 
 /// The flags of everyday use.
@@ -164,6 +172,10 @@ pub static COMPATIBLE: &[Flag] = &[
     relax("--allow-localsizeid", Relax::LOCAL_SIZE_ID, "Allow LocalSizeId before Vulkan 1.3"),
     relax("--allow-offset-texture-operand", Relax::OFFSET_TEXTURE_OPERAND, "Allow the Offset image operand outside gathers"),
     relax("--allow-vulkan-32-bit-bitwise", Relax::VULKAN_32_BIT_BITWISE, "Allow bit field instructions at any width"),
+    descriptor("--buffer-descriptor-layout", |layouts| &mut layouts.buffer),
+    descriptor("--image-descriptor-layout", |layouts| &mut layouts.image),
+    descriptor("--sampler-descriptor-layout", |layouts| &mut layouts.sampler),
+    descriptor("--tensor-descriptor-layout", |layouts| &mut layouts.tensor),
     limit("--max-struct-members", |limits| &mut limits.struct_members),
     limit("--max-struct-depth", |limits| &mut limits.struct_depth),
     limit("--max-local-variables", |limits| &mut limits.local_variables),
@@ -291,6 +303,12 @@ impl Flag {
             Action::Relax(rules) => Ok(job.relax(rules)),
             Action::Limit(field) => {
                 *field(&mut job.settings.validation.limits) = number(value)?;
+                Ok(job)
+            }
+            Action::Descriptor(field) => {
+                let (size, alignment) = pair(value, ':')?;
+                *field(&mut job.settings.validation.descriptors) =
+                    DescriptorLayout { size: number(size)?, alignment: number(alignment)? };
                 Ok(job)
             }
             Action::Set(action) => Ok(action(job)),

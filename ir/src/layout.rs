@@ -349,6 +349,17 @@ impl Module {
     #[inline]
     pub fn comes_before(&self, a: impl Into<Inst>, b: impl Into<Inst>) -> bool {
         let (a, b) = (a.into(), b.into());
+        if self.is_as_read() { a < b } else { self.comes_before_after_edits(a, b) }
+    }
+
+    /// Whether the module has never been edited. Its handles then rise in the order of the binary.
+    #[inline]
+    pub fn is_as_read(&self) -> bool {
+        self.now == Stamp::default()
+    }
+
+    #[inline]
+    fn comes_before_after_edits(&self, a: Inst, b: Inst) -> bool {
         match (self.record(a), self.record(b)) {
             (first, second) if first.parent != second.parent => self.comes_before_across_lists(a, b),
             (Record { parent: None, .. }, _) => a < b,

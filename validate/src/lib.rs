@@ -19,6 +19,6 @@ mod target;
 mod validator;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use options::{Limits, Options, Relax};
+pub use options::{DescriptorLayout, Descriptors, Limits, Options, Relax};
 pub use target::{Client, Target, UnknownTarget};
 pub use validator::{Validator, validate};

@@ -15,6 +15,30 @@ pub struct Options {
     pub relax: Relax,
     /// The universal limits.
     pub limits: Limits,
+    /// What descriptors take in a descriptor heap.
+    pub descriptors: Descriptors,
+}
+
+/// The size and alignment of one kind of descriptor, in bytes. Zeros, the default, leave it unchecked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct DescriptorLayout {
+    pub size: u32,
+    pub alignment: u32,
+}
+
+/// The layouts of descriptors, which depend on the device. Each is a `-descriptor-layout` flag of `spirv-val`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Descriptors {
+    /// Also of an acceleration structure.
+    pub buffer: DescriptorLayout,
+    /// Also of a sampled image.
+    pub image: DescriptorLayout,
+    /// Of a sampler.
+    pub sampler: DescriptorLayout,
+    /// Of a tensor.
+    pub tensor: DescriptorLayout,
 }
 
 bitflags! {

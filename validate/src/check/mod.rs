@@ -14,14 +14,14 @@ use std::rc::Rc;
 use spv_opt_ir::analysis::{Analyses, Cfg, Dominators};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::View;
-use spv_opt_ir::{Block, Func, Inst, Module, Operand, Type};
+use spv_opt_ir::{Block, Func, Inst, Module, Operand, Section, Type};
 
 pub(crate) use self::problem::{Argument, Problem, Verdict};
 pub(crate) use self::signature::*;
 pub(crate) use self::table::{Row, Table};
 use crate::facts::{Facts, Holds, Reach, Shape, Stages};
 use crate::rules::{Layouts, SourceLines};
-use crate::{Client, Limits, Options, Relax, Target};
+use crate::{Client, Descriptors, Limits, Options, Relax, Target};
 
 /// A module that is being checked, with what is known of it. It derefs to the module.
 pub(crate) struct Context<'a> {
@@ -38,6 +38,8 @@ pub(crate) struct Context<'a> {
     pub memory: MemoryModel,
     /// Whether pointers other than physical ones are bound by the rules of logical addressing.
     pub restricts_pointers: bool,
+    pub first_function: Option<Inst>,
+    pub descriptors: Descriptors,
     pub layouts: RefCell<Layouts>,
     pub source_lines: RefCell<SourceLines>,
     /// The instructions whose verdict rests on the module's declarations or on [`Relax::BEFORE_LEGALIZATION`].
@@ -73,6 +75,8 @@ impl<'a> Context<'a> {
             memory: dialect.memory,
             restricts_pointers: is_logical
                 && !options.relax.intersects(Relax::LOGICAL_POINTER | Relax::BEFORE_HLSL_LEGALIZATION),
+            first_function: module.section(Section::Functions).next(),
+            descriptors: options.descriptors,
             layouts: RefCell::default(),
             source_lines: RefCell::default(),
             watchers: RefCell::default(),

@@ -251,6 +251,13 @@ impl Want {
 
     #[inline]
     fn holds_for(&self, c: &Check, ty: Type) -> bool {
+        match self.wrapper {
+            Wrapper::None if self.shared.is_empty() || self.anchor_type(c) == Some(ty) => self.admits_inner(c, ty),
+            _ => self.holds_in_general(c, ty),
+        }
+    }
+
+    fn holds_in_general(&self, c: &Check, ty: Type) -> bool {
         let Some(inner) = self.unwrap(c, ty) else { return false };
         let Some(ty) = inner else { return true };
         self.admits_inner(c, ty)

@@ -18,9 +18,35 @@ pub(super) fn require(query: &mut Query) {
         of_capability(capability, query.facts.target).for_each(|requirement| query.require(requirement));
     } else if matches!(query.op, Op::Extension | Op::ConditionalExtensionINTEL) {
         module.declared_extension(query.inst).into_iter().flat_map(of_extension).for_each(|each| query.require(each));
-    } else if has_scope(query.op) || module.operands(query.inst).iter().any(|operand| operand.word().is_some()) {
+    } else if has_scope(query.op) || !simple_operands(query, info) {
         module.fields(query.inst).for_each(|field| operand(query, field));
     }
+}
+
+/// Serves the usual instruction, whose words stand where the grammar lists them. Returns whether that was all.
+#[inline]
+fn simple_operands(query: &mut Query, info: &InstInfo) -> bool {
+    let words = query.module.operands(query.inst);
+    for (spec, &word) in info.operands().iter().zip(words).skip(info.leading_ids()) {
+        match (spec.kind, word) {
+            (OperandKind::LiteralInteger, _) | (_, Operand::Id(_)) => {}
+            // No opcode has an enumerant after one of these.
+            (OperandKind::LiteralString | OperandKind::LiteralContextDependentNumber, _) => break,
+            (OperandKind::LiteralExtInstInteger, Operand::Word(number)) => {
+                extended(query, number);
+                return words[2..].iter().all(|argument| argument.id().is_some());
+            }
+            (kind, Operand::Word(value)) if kind.category() == Category::Enumeration => {
+                let parameters = enumerant(query, kind, value);
+                if !parameters.is_empty() {
+                    return parameters.iter().all(|parameter| parameter.kind == OperandKind::LiteralInteger);
+                }
+            }
+            (_, Operand::Word(0)) => {}
+            _ => return false,
+        }
+    }
+    true
 }
 
 #[inline]
@@ -64,15 +90,24 @@ fn operand(query: &mut Query, field: Field) {
     let Some(spec) = field.spec else { return };
     match (field.words[0], spec.kind.category()) {
         (Operand::Id(id), _) => operations::scope_or_semantics(query, spec, id),
-        (Operand::Word(value), Category::Enumeration) => enumerant(query, spec.kind, value),
-        (Operand::Word(bits), Category::Mask) => set_bits(bits).for_each(|bit| enumerant(query, spec.kind, bit)),
+        (Operand::Word(value), Category::Enumeration) => _ = enumerant(query, spec.kind, value),
+        (Operand::Word(bits), Category::Mask) => set_bits(bits).for_each(|bit| _ = enumerant(query, spec.kind, bit)),
         (Operand::Word(number), _) if spec.kind == OperandKind::LiteralExtInstInteger => extended(query, number),
         _ => {}
     }
 }
 
-fn enumerant(query: &mut Query, kind: OperandKind, value: u32) {
-    let Some(availability) = kind.enumerant(value).map(Enumerant::availability) else { return };
+/// Returns its parameters.
+#[inline]
+fn enumerant(query: &mut Query, kind: OperandKind, value: u32) -> &'static [OperandSpec] {
+    let Some(info) = kind.enumerant(value) else { return &[] };
+    if !info.availability().is_universal() {
+        restricted_enumerant(query, kind, value, info.availability());
+    }
+    info.parameters()
+}
+
+fn restricted_enumerant(query: &mut Query, kind: OperandKind, value: u32, availability: &Availability) {
     let mut enabled = Requirement::capability(availability.capabilities());
     match kind {
         // Only using these needs their capability; `interface` sees to that.

@@ -60,7 +60,11 @@ pub(super) fn access(query: &mut Query) {
             );
         }
         Op::ImageGatherQCOM => {
-            return query.keep(&[Capability::ImageGatherLinearQCOM, Capability::ImageGatherExtendedModesQCOM]);
+            return match module.id_at(inst, 3).and_then(|mode| module.constant_u32(mode)).map(GatherModes) {
+                Some(GatherModes::Gather4x1QCOM) => query.require(any_of!(ImageGatherLinearQCOM)),
+                Some(_) => query.require(any_of!(ImageGatherExtendedModesQCOM)),
+                None => query.keep(&[Capability::ImageGatherLinearQCOM, Capability::ImageGatherExtendedModesQCOM]),
+            };
         }
         _ => return,
     };

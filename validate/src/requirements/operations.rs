@@ -324,6 +324,14 @@ fn vendor(query: &mut Query) {
         Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => {
             query.keep(&[Capability::CooperativeMatrixLayoutsARM])
         }
+        Op::TraceRayKHR | Op::RayQueryInitializeKHR => {
+            let flags = module.id_at(query.inst, if query.op == Op::TraceRayKHR { 1 } else { 2 });
+            let flags = flags.and_then(|flags| module.constant_u32(flags)).map_or(RayFlags::NoneKHR, RayFlags);
+            query.require_if(
+                flags.contains(RayFlags::ForceOpacityMicromap2StateKHR),
+                any_of!(RayTracingOpacityMicromapKHR),
+            );
+        }
         Op::CooperativeMatrixLoadTensorNV => query.keep(&[Capability::CooperativeMatrixBlockLoadsNV]),
         _ => {}
     }

@@ -10,7 +10,7 @@ use spv_opt_ir::{Decorated, Section, Type, TypeKind};
 use super::{types, variables};
 use crate::check::{Check, Context, Verdict};
 use crate::facts::Holds;
-use crate::{Relax, Target};
+use crate::{DescriptorLayout, Relax, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Rules {
@@ -147,7 +147,27 @@ fn is_relaxed(context: &Context) -> bool {
 /// The number that a decoration gives, as a literal or a constant.
 fn number(context: &Context, decorated: &Decorated) -> Option<u64> {
     let argument = decorated.arguments.first()?;
-    argument.word().map(u64::from).or_else(|| context.constant_bits(argument.id()?))
+    match argument.id() {
+        Some(size) if context.op(size) == Op::ConstantSizeOfEXT => {
+            Some(descriptor(context, Type(context.id_at(size, 0)?)).size.into()).filter(|&size| size > 0)
+        }
+        Some(constant) => context.constant_bits(constant),
+        None => argument.word().map(u64::from),
+    }
+}
+
+/// A bindless handle is as wide as the module says, and a descriptor in a heap as the options say.
+fn descriptor(context: &Context, ty: Type) -> DescriptorLayout {
+    let handle = context.section(Section::MemoryModel).skip(1).find_map(|inst| context.word_at(inst, 0));
+    match (context.op(ty), handle) {
+        (Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage, Some(bits)) => {
+            DescriptorLayout { size: bits / 8, alignment: bits / 8 }
+        }
+        (Op::TypeImage | Op::TypeSampledImage, None) => context.descriptors.image,
+        (Op::TypeSampler, None) => context.descriptors.sampler,
+        (Op::TypeTensorARM, _) => context.descriptors.tensor,
+        _ => context.descriptors.buffer,
+    }
 }
 
 fn members(context: &Context, whole: Placed) -> SmallVec<[Member; 8]> {
@@ -184,9 +204,18 @@ impl Layouts {
             let (depth, mut members) = (pending.len(), members(context, placed));
             let element = context.element_type(placed.ty).map(|ty| Placed { ty, ..placed });
             // An invalid module may hold a cycle, which has to step to a later type somewhere.
-            pending.extend(members.iter().map(|member| member.placed).chain(element).filter(|part| {
-                is_aggregate(context, part.ty) && context.comes_before(part.ty, placed.ty) && !self.0.contains_key(part)
-            }));
+            pending.extend(
+                members
+                    .iter()
+                    .filter(|member| member.offset.is_some())
+                    .map(|member| member.placed)
+                    .chain(element)
+                    .filter(|part| {
+                        is_aggregate(context, part.ty)
+                            && context.comes_before(part.ty, placed.ty)
+                            && !self.0.contains_key(part)
+                    }),
+            );
             if pending.len() == depth {
                 let layout = match element {
                     Some(element) => self.array(context, placed.ty, element),
@@ -229,9 +258,9 @@ impl Layouts {
                 (alignment, (vectors.saturating_sub(1) * stride).saturating_add(last))
             }
             TypeKind::Pointer { .. } | TypeKind::UntypedPointer { .. } => (8, 8),
-            TypeKind::Image | TypeKind::Sampler | TypeKind::SampledImage { .. } => {
-                let width = context.section(Section::MemoryModel).skip(1).find_map(|inst| context.word_at(inst, 0));
-                width.map_or((1, 0), |width| (u64::from(width / 8), u64::from(width / 8)))
+            _ if shape.holds.contains(Holds::DESCRIPTOR) => {
+                let DescriptorLayout { size, alignment } = descriptor(context, placed.ty);
+                (alignment.into(), size.into())
             }
             _ => (vector_alignment(lanes), bytes * lanes),
         };

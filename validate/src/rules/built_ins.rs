@@ -187,6 +187,15 @@ pub(super) fn declaration(c: &Check, decorated: &Decorated) -> Verdict {
         return Ok(());
     }
     ensure!(built_in != B::VertexId, ("built-in-stage", 4668), "Vulkan has VertexIndex instead of VertexId");
+    if matches!(built_in, B::SamplerHeapEXT | B::ResourceHeapEXT) {
+        let rule = ("built-in-class", if built_in == B::SamplerHeapEXT { 11239 } else { 11241 });
+        ensure!(
+            c.storage_class_of(c.inst) == Some(Class::UniformConstant),
+            rule,
+            "{} lies in UniformConstant",
+            built_in
+        );
+    }
     let Some(declared) = Declared::of(c, c.inst, decorated) else { return Ok(()) };
     if !declared.definition.is_per_element {
         declared.has_type(c, false)?;

@@ -2,6 +2,7 @@
 //!
 //! The second kind is checked from the target, so that it also holds for what a group applies.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
 use spv_opt_ir::{Decorated, Inst, Operand, Type, TypeKind};
@@ -58,10 +59,17 @@ fn apply_group(c: &Check) -> Verdict {
         let mut pairs = (1..c.operands.len()).step_by(2);
         return pairs.try_for_each(|index| module_layout::is_member(c, c.id(index)?, c.word(index + 1)?));
     }
-    match c.module.ids(c.inst).skip(1).find(|&target| c.op(target) == Op::DecorationGroup) {
-        Some(target) => fail!("decoration-group", "a group cannot be applied to the group {}", target),
-        None => Ok(()),
+    let mut seen = FxHashSet::default();
+    for target in c.module.ids(c.inst).skip(1) {
+        ensure!(
+            c.op(target) != Op::DecorationGroup,
+            "decoration-group",
+            "a group cannot be applied to the group {}",
+            target
+        );
+        ensure!(seen.insert(target), "decoration-group", "the group is applied to {} twice", target);
     }
+    Ok(())
 }
 
 /// Every decoration of the instruction and of its members.
@@ -353,7 +361,9 @@ pub(super) fn fast_math(mode: FPFastMathMode) -> Verdict {
 }
 
 fn older_float_control(c: &Check, what: &str) -> Verdict {
-    let has_default = c.reach().needs.contains(Needs::NO_OLD_FLOAT_CONTROLS);
+    let users = c.users(c.inst).take_while(|_| c.body.is_none()).filter_map(|user| c.function_of(user));
+    let mut reaches = users.map(|function| c.facts.entries.reach(function)).chain([c.reach()]);
+    let has_default = reaches.any(|reach| reach.needs.contains(Needs::NO_OLD_FLOAT_CONTROLS));
     ensure!(!has_default, "fast-math", "an entry point with FPFastMathDefault cannot use {}", what);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! What an operand may refer to: a value or a type as its place demands, defined earlier and in a dominating block.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Block, Inst, Section, Type};
+use spv_opt_ir::{Block, Inst, Operand, Section, Type};
 
 use super::{control_flow, images, logical_pointers};
 use crate::check::{Body, Check, Context, Verdict};
@@ -33,13 +33,22 @@ pub(super) fn check(c: &Check) -> Verdict {
         ensure!(!c.is_erased(ty), "erased", "the result type {} has been erased", ty);
         ensure!(c.body.is_some() || c.comes_before(ty, c.inst), "forward-reference", "{} is defined later", ty.0);
     }
-    for (index, def) in c.operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.id()?))) {
+    // Until the first edit, handles rise in the order of the binary, which settles most operands at once.
+    let is_plainly_there = |def: Inst| {
+        c.is_as_read()
+            && c.body.is_some()
+            && (Some(def) < c.first_function || def < c.inst && c.block.is_some_and(|block| def > block.0))
+    };
+    for (index, operand) in c.operands.iter().enumerate() {
+        let Operand::Id(def) = *operand else { continue };
         ensure!(!c.is_erased(def), "erased", "{} has been erased", def);
         match c.type_of(def) {
             Some(ty) => value(c, def, ty)?,
             None => non_value(c, def)?,
         }
-        placement(c, index, def)?;
+        if !is_plainly_there(def) {
+            placement(c, index, def)?;
+        }
     }
     Ok(())
 }
@@ -139,8 +148,8 @@ fn takes_type(c: &Check) -> bool {
 
 #[inline]
 fn placement(c: &Check, index: usize, def: Inst) -> Verdict {
-    let (Some(body), section) = (c.body, c.section_of(def)) else { return order(c, index, def) };
-    match (section, c.block_of(def), c.block) {
+    let Some(body) = c.body else { return order(c, index, def) };
+    match (c.section_of(def), c.block_of(def), c.block) {
         (Some(Section::Functions), ..) => order(c, index, def),
         (Some(_), ..) => Ok(()),
         (None, Some(home), Some(block)) if c.op != Op::Phi => reaches(c, body, def, home, c.inst, block),
@@ -173,8 +182,9 @@ fn reaches(context: &Context, body: &Body, def: Inst, home: Block, user: Inst, b
 
 #[inline]
 fn order(c: &Check, index: usize, def: Inst) -> Verdict {
+    let is_note = matches!(c.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
     ensure!(
-        may_come_later(c, index, def) || c.comes_before(def, c.inst),
+        is_note || c.comes_before(def, c.inst) || may_come_later(c, index, def),
         "forward-reference",
         "{} is defined later",
         def
@@ -186,6 +196,7 @@ fn order(c: &Check, index: usize, def: Inst) -> Verdict {
 fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
     match c.op {
         Op::GroupDecorate | Op::GroupMemberDecorate => index > 0,
+
         Op::Source | Op::Line => false,
         Op::FunctionCall | Op::ConstantFunctionPointerINTEL | Op::TypeForwardPointer | Op::GraphEntryPointARM => {
             index == 0

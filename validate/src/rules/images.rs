@@ -4,6 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{ImageType, Inst, Type};
 
 use super::{image_operands, stages};
+use crate::Relax;
 use crate::check::*;
 use crate::facts::{Scalars, Stages};
 
@@ -135,6 +136,7 @@ pub(super) fn sampled_image_use(c: &Check, def: Inst) -> Verdict {
     }
     let is_allowed = match c.op {
         Op::Store => c.declares(Capability::BindlessTextureNV),
+        Op::Phi if c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) => return Ok(()),
         op => op.class() == OpClass::Image || matches!(op, Op::CopyObject | Op::ImageSampleFootprintNV),
     };
     ensure!(is_allowed, "sampled-image-use", "{} cannot take {}, the result of an OpSampledImage", c.op, def);

@@ -41,7 +41,8 @@ pub(super) fn list(c: &Check, entry: &EntryPoint) -> Verdict {
         variables.push((class, variable));
     }
     variables.sort_unstable();
-    if let Some(pair) = variables.windows(2).find(|pair| lists_all && pair[0] == pair[1]) {
+    let must_be_single = |variable| lists_all || c.is_vulkan && built_ins::is_declared_by(c, variable);
+    if let Some(pair) = variables.windows(2).find(|pair| pair[0] == pair[1] && must_be_single(pair[0].1)) {
         c.mendable(problem!("interface", "the interface lists {} twice", pair[0].1))?;
     }
     variables.dedup();

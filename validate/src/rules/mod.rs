@@ -36,8 +36,8 @@ mod tensors;
 mod types;
 mod variables;
 
-use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Inst, Section};
+use spv_opt_ir::grammar::{Capability, Op};
+use spv_opt_ir::{Inst, Section, Type};
 
 pub(crate) use self::block_layout::Layouts;
 pub(crate) use self::control_flow::function as control_flow;
@@ -81,9 +81,8 @@ pub(crate) fn instruction(c: &Check) -> Verdict {
         return Ok(());
     }
     ids::check(c)?;
-    match c.ty {
-        None if c.block.is_none() && c.op.is_type() => types::any(c)?,
-        _ => {}
+    if c.body.is_none() && c.shape(Type(c.inst)).is_repeat {
+        types::repeated(c)?;
     }
     OPCODES.apply(c.op.0.into(), c)?;
     match c.ty.map(|ty| c.shape(ty).forms) {
@@ -99,8 +98,11 @@ pub(crate) fn declarations(sweep: &mut Sweep) {
     sweep.note(module_layout::global_variable_count(sweep.context));
     entry_points::together(sweep);
     interfaces::all_uses(sweep);
-    if sweep.context.section(Section::Functions).any(|inst| sweep.context.op(inst) != Op::Function) {
-        sweep.note(graphs::definitions(sweep.context));
+    let context = sweep.context;
+    if context.has_capability(Capability::GraphARM)
+        || context.section(Section::Functions).any(|inst| context.op(inst) != Op::Function)
+    {
+        sweep.note(graphs::definitions(context));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Type declarations. Images, cooperative types and tensors are in their own chapters.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Type, TypeKind, decode_string};
+use spv_opt_ir::{Section, Type, TypeKind, decode_string};
 
 use crate::Relax;
 use crate::check::*;
@@ -21,13 +21,10 @@ pub(super) const RULES: &[Row] = rules! { Op:
     TypeBufferEXT, then buffer;
 };
 
-/// What holds for every type.
-pub(super) fn any(c: &Check) -> Verdict {
-    if c.shape(Type(c.inst)).is_repeat {
-        let allows_repeats = |inst| decode_string(c.module.operands(inst)) == "SPV_VALIDATOR_ignore_type_decl_unique";
-        let is_allowed = c.section(spv_opt_ir::Section::Extensions).any(allows_repeats);
-        ensure!(is_allowed, "duplicate-type", "{} is declared twice", Type(c.inst));
-    }
+/// Only aggregates and pointers may be declared twice.
+pub(super) fn repeated(c: &Check) -> Verdict {
+    let allows_repeats = |inst| decode_string(c.module.operands(inst)) == "SPV_VALIDATOR_ignore_type_decl_unique";
+    ensure!(c.section(Section::Extensions).any(allows_repeats), "duplicate-type", "{} is declared twice", Type(c.inst));
     Ok(())
 }
 
@@ -35,7 +32,9 @@ fn integer(c: &Check) -> Verdict {
     let (width, signedness) = (c.word(0)?, c.word(1)?);
     ensure!(width > 0, "integer-type", "an integer needs at least one bit");
     ensure!(signedness <= 1, "integer-type", "signedness is 0 or 1, not {}", signedness);
-    ensure!(signedness == 0 || !c.is_kernel, "integer-type", "the integers of a kernel have a signedness of 0");
+    // At other widths spirv-val lets this pass, so producers may have come to rely on that.
+    let is_allowed = signedness == 0 || !c.is_kernel || width != 32;
+    ensure!(is_allowed, "integer-type", "the integers of a kernel have a signedness of 0");
     Ok(())
 }
 
