@@ -60,7 +60,7 @@ impl Diagnostic {
     /// Places the finding at an instruction.
     pub fn at(self, module: &Module, names: &Names, inst: Inst) -> Diagnostic {
         Diagnostic {
-            instruction: Some(names.show(inst)),
+            instruction: Some(shortened(names.show(inst))),
             function: module.function_of(inst).map(|function| names.get(function).into_owned()),
             block: module.block_of(inst).map(|block| names.get(block).into_owned()),
             source: module.source_line(inst),
@@ -96,6 +96,14 @@ impl Diagnostic {
         }
         text
     }
+}
+
+/// An instruction may have thousands of operands, or hold a whole source file.
+fn shortened(mut text: String) -> String {
+    if let Some((end, _)) = text.char_indices().nth(240) {
+        text.replace_range(end.., " ...");
+    }
+    text
 }
 
 impl fmt::Display for Diagnostic {

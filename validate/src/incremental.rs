@@ -4,16 +4,16 @@
 //! |---|---|
 //! | an instruction | it, and the neighbours whose place depends on it |
 //! | its opcode, type or place; a constant's value | also its users |
-//! | a decoration | its target; for a global, the target's users and the interfaces |
+//! | a decoration | its target; for a global, also the interfaces |
 //! | a branch, merge or block | the function's graph, phis and dominance |
 //! | calls or entry points | the functions that new entry points reach |
 //! | version, capabilities, extensions | requirements, and the instructions whose rules asked about them |
-//! | a type that existed, or the memory model | everything |
+//! | a type that existed, a constant that other globals use, an import, the memory model | everything |
 
 use std::iter::successors;
 
 use spv_opt_ir::analysis::Analyses;
-use spv_opt_ir::grammar::Op;
+use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Change, Changes, Func, Inst, Module, Section};
 
 use crate::facts::{Dialect, Entries, Facts};
@@ -45,15 +45,17 @@ impl Plan {
     /// Brings the facts up to date. There is no plan if everything has to be checked.
     pub(crate) fn after(module: &Module, analyses: &Analyses, changes: &Changes, facts: &mut Facts) -> Option<Plan> {
         let was_edited = |section| module.section_edited(section) > changes.since;
-        let redeclared = changes.version
-            || [Section::Capabilities, Section::Extensions, Section::MemoryModel].into_iter().any(was_edited);
-        if redeclared && Dialect::of(module) != facts.dialect {
+        let redeclared = changes.version || was_edited(Section::Capabilities) || was_edited(Section::Extensions);
+        if was_edited(Section::MemoryModel) || redeclared && Dialect::of(module) != facts.dialect {
             return None;
         }
         let mut plan = if redeclared { Plan::for_declarations() } else { Plan::default() };
         let mut decorated_types = Vec::new();
         for &(inst, change) in &changes.insts {
             plan.add(module, inst, change, &mut decorated_types)?;
+        }
+        if was_edited(Section::Sources) {
+            plan.concerned.extend(module.section(Section::Sources));
         }
         plan.new_types.sort_unstable();
         if !decorated_types.iter().all(|ty| plan.new_types.binary_search(ty).is_ok()) {
@@ -74,7 +76,7 @@ impl Plan {
         if plan.declarations {
             facts.entries.find_workgroup_sizes(module);
         }
-        plan.graphs.retain(|&function| module.cfg_edited(function) > changes.since);
+        plan.graphs.extend(module.functions().filter(|&function| module.cfg_edited(function) > changes.since));
         Some(plan)
     }
 
@@ -90,30 +92,30 @@ impl Plan {
             self.written.push(inst);
         }
         if let Some(function) = module.function_of(inst) {
-            if self.graphs.last() != Some(&function) {
-                self.graphs.push(function);
-            }
             self.add_local(module, inst, change, function);
             return Some(());
         }
         let is_rewritten = !is_new && !is_erased && change.intersects(Change::EDITED | Change::REDEFINED);
+        self.declarations |= op.class() == OpClass::Graph || module.has_capability(Capability::GraphARM);
         match module.section_of(inst) {
-            Some(Section::Annotations) if op == Op::GroupDecorate || op == Op::GroupMemberDecorate => {}
+            // An edited decoration may have had another target.
+            Some(Section::Imports | Section::Sources | Section::Annotations) if is_rewritten => return None,
+            Some(Section::Annotations) if op == Op::GroupDecorate || op == Op::GroupMemberDecorate => return None,
             Some(Section::Annotations) => {
-                // An edited decoration may have had another target.
-                if is_rewritten {
-                    return None;
+                if let Some(target) = module.id_at(inst, 0).filter(|&target| !module.is_erased(target)) {
+                    self.add_decorated(module, inst, target, decorated_types)?;
                 }
-                let targets = module.id_at(inst, 0).filter(|&target| !module.is_erased(target));
-                targets.into_iter().for_each(|target| self.add_decorated(module, target, decorated_types));
             }
             Some(Section::Globals) if op.is_type() && is_rewritten => return None,
             Some(Section::Globals) if op == Op::TypeForwardPointer && !is_new => {
                 self.concerned.extend(module.ids(inst).flat_map(|pointer| module.users(pointer)));
             }
-            Some(Section::Globals) if op.is_type() && is_new && !is_erased => self.new_types.push(inst),
+            Some(Section::Globals) if op.is_type() && is_new && !is_erased => {
+                self.new_types.push(inst);
+                self.concerned.extend(module.ids(inst).filter(|&part| module.op(part) == Op::TypeImage));
+            }
             Some(Section::Globals | Section::Functions) if !is_erased => {
-                if is_rewritten && module.users(inst).any(|user| module.op(user).is_type()) {
+                if is_rewritten && op.is_constant() && module.users(inst).any(|user| module.block_of(user).is_none()) {
                     return None;
                 }
                 self.variables.extend(op.is_variable().then_some(inst));
@@ -163,13 +165,26 @@ impl Plan {
         self.concerned.extend(module.users(def).chain(module.notes(def).map(|note| note.user)));
     }
 
-    fn add_decorated(&mut self, module: &Module, target: Inst, decorated_types: &mut Vec<Inst>) {
+    fn add_decorated(
+        &mut self,
+        module: &Module,
+        inst: Inst,
+        target: Inst,
+        decorated_types: &mut Vec<Inst>,
+    ) -> Option<()> {
         self.concerned.push(target);
         if module.op(target).is_type() {
             decorated_types.push(target);
         } else if module.function_of(target).is_none() {
             self.declarations = true;
+            // These bind what is derived from a variable, however far from it.
+            let kind = module.as_decoration(inst).map_or(Decoration::BuiltIn, |decorated| decorated.kind);
+            let is_heap = kind == Decoration::BuiltIn && module.op(target) == Op::UntypedVariableKHR;
+            if is_heap || (Decoration::WeightTextureQCOM..=Decoration::BlockMatchSamplerQCOM).contains(&kind) {
+                return None;
+            }
         }
+        Some(())
     }
 
     fn learn_types(&mut self, module: &Module, facts: &mut Facts) {
@@ -217,7 +232,7 @@ impl Plan {
         } else if !self.variables.is_empty() {
             sweep.note(rules::module_layout::global_variable_count(context));
         }
-        if self.calls {
+        if self.calls || context.handle_bound() > context.limits.local_variables as usize {
             rules::calls(sweep);
         }
         rules::pointer_flow(sweep);

@@ -1,5 +1,7 @@
 //! Runs rules over instructions, functions or the module, and gathers what they find.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Capability, Op};
@@ -22,7 +24,7 @@ pub(crate) struct Sweep<'a> {
     unmet: SmallVec<[Requirement; 2]>,
     checked_uses: FxHashSet<(Inst, Func)>,
     problems: Vec<Problem>,
-    warnings: Vec<Diagnostic>,
+    warnings: Vec<Problem>,
 }
 
 impl<'a> Sweep<'a> {
@@ -58,9 +60,13 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    pub(crate) fn warn(&mut self, code: &'static str, message: String) {
-        if self.warnings.len() < MOST_ERRORS && !self.warnings.iter().any(|earlier| earlier.message == message) {
-            self.warnings.push(Diagnostic::new(Severity::Warning, code, message));
+    /// Notes a problem that leaves the module valid.
+    pub(crate) fn warn(&mut self, verdict: Verdict) {
+        if let Err(problem) = verdict
+            && self.warnings.len() < MOST_ERRORS
+            && !self.warnings.iter().any(|earlier| earlier.repeats(&problem))
+        {
+            self.warnings.push(problem);
         }
     }
 
@@ -77,6 +83,9 @@ impl<'a> Sweep<'a> {
         if context.is_opaque() {
             return self.all_requirements();
         }
+        if !context.is_as_read() {
+            context.all_insts().for_each(|inst| self.note(rules::ids::follows_grammar(context, inst)));
+        }
         for &section in Section::ALL {
             for inst in context.section(section) {
                 match context.as_function(inst) {
@@ -88,6 +97,9 @@ impl<'a> Sweep<'a> {
         rules::declarations(self);
         rules::calls(self);
         rules::pointer_flow(self);
+        if self.problems.is_empty() {
+            rules::advice(self);
+        }
     }
 
     /// Every rule of a function and of what it holds.
@@ -154,20 +166,29 @@ impl<'a> Sweep<'a> {
             self.note(if is_mendable { context.unless_legalized(problem) } else { Err(problem) });
         } else {
             let subject = subject.replacen("this", "an", 1);
-            self.warn("driver-requirement", format!("{subject} needs {needed}, which a driver may insist on"));
+            let problem = problem!(
+                "driver-requirement",
+                "{} needs {}, which a driver may insist on",
+                &*subject,
+                needed.to_string()
+            );
+            self.warn(Err(problem));
         }
     }
 
     /// The errors in the order found, and then the warnings if they are wanted.
     pub(crate) fn finish(self, with_warnings: bool) -> Vec<Diagnostic> {
         let Context { module, target, .. } = *self.context;
-        let mut found = Vec::new();
-        if !self.problems.is_empty() {
-            let names = Names::new(module);
-            found.extend(self.problems.iter().map(|problem| problem.describe(module, &names, target)));
+        let warnings = if with_warnings { &self.warnings[..] } else { &[] };
+        if self.problems.is_empty() && warnings.is_empty() {
+            return Vec::new();
         }
-        found.extend(self.warnings.into_iter().filter(|_| with_warnings));
-        found
+        // Naming every id takes as long as checking, and most warnings name none.
+        let names = LazyCell::new(|| Names::new(module));
+        let errors = self.problems.iter().map(|problem| problem.describe(module, &names, target, Severity::Error));
+        errors
+            .chain(warnings.iter().map(|problem| problem.describe(module, &names, target, Severity::Warning)))
+            .collect()
     }
 
     /// Whether tokens from a newer grammar are warned of instead of refused.

@@ -11,6 +11,7 @@ use std::cell::{OnceCell, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
 use spv_opt_ir::analysis::{Analyses, Cfg, Dominators};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::View;
@@ -42,6 +43,8 @@ pub(crate) struct Context<'a> {
     pub descriptors: Descriptors,
     pub layouts: RefCell<Layouts>,
     pub source_lines: RefCell<SourceLines>,
+    /// The pairs of types that have been found to match logically.
+    pub matches: RefCell<FxHashSet<(Type, Type)>>,
     /// The instructions whose verdict rests on the module's declarations or on [`Relax::BEFORE_LEGALIZATION`].
     pub watchers: RefCell<Vec<Inst>>,
     relax: Relax,
@@ -79,6 +82,7 @@ impl<'a> Context<'a> {
             descriptors: options.descriptors,
             layouts: RefCell::default(),
             source_lines: RefCell::default(),
+            matches: RefCell::default(),
             watchers: RefCell::default(),
             relax: options.relax,
         }
@@ -311,6 +315,8 @@ impl<'a> Check<'a> {
     #[inline]
     pub(crate) fn only_in(&self, allowed: Stages, vuid: u32, what: &str) -> Verdict {
         let others = self.reach().stages - allowed;
+        let is_usual = || allowed.bits().count_ones() > (!allowed).bits().count_ones();
+        ensure!(others.is_empty() || !is_usual(), ("stage", vuid), "{} is not for {}, which reaches it", what, others);
         ensure!(others.is_empty(), ("stage", vuid), "{} is for {}, but {} reaches it", what, allowed, others);
         Ok(())
     }

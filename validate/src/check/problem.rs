@@ -1,6 +1,7 @@
 //! A broken rule, as data until it is shown.
 
 use std::fmt::Write;
+use std::ops::Deref;
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Block, Func, Inst, Module, Names, Type, TypeKind, escape_controls};
@@ -23,19 +24,25 @@ struct Details {
     hint: Option<&'static str>,
 }
 
-/// The stable code of a rule, and its number in the Vulkan specification or zero.
+/// The stable code of a rule, and its number in the Vulkan specification or zero, and the built-in whose page has it.
 #[derive(Clone, Copy)]
-pub(crate) struct RuleName(&'static str, u32);
+pub(crate) struct RuleName(&'static str, u32, Option<BuiltIn>);
 
 impl From<&'static str> for RuleName {
     fn from(code: &'static str) -> RuleName {
-        RuleName(code, 0)
+        RuleName(code, 0, None)
     }
 }
 
 impl From<(&'static str, u32)> for RuleName {
     fn from((code, vuid): (&'static str, u32)) -> RuleName {
-        RuleName(code, vuid)
+        RuleName(code, vuid, None)
+    }
+}
+
+impl From<(&'static str, BuiltIn, u32)> for RuleName {
+    fn from((code, page, vuid): (&'static str, BuiltIn, u32)) -> RuleName {
+        RuleName(code, vuid, Some(page))
     }
 }
 
@@ -127,8 +134,14 @@ impl Problem {
             })
     }
 
-    pub(crate) fn describe(&self, module: &Module, names: &Names, target: Target) -> Diagnostic {
-        let Details { rule: RuleName(code, vuid), template, arguments, place, hint } = &*self.0;
+    pub(crate) fn describe<'m>(
+        &self,
+        module: &Module,
+        names: &impl Deref<Target = Names<'m>>,
+        target: Target,
+        severity: Severity,
+    ) -> Diagnostic {
+        let Details { rule: RuleName(code, vuid, page), template, arguments, place, hint } = &*self.0;
         let mut message = String::new();
         let mut arguments = arguments.iter();
         for text in template.split("{}") {
@@ -141,8 +154,8 @@ impl Problem {
                 None => {}
             }
         }
-        let mut diagnostic = Diagnostic::new(Severity::Error, code, message);
-        diagnostic.vuid = vuid::name(*vuid).filter(|_| target.is_vulkan());
+        let mut diagnostic = Diagnostic::new(severity, code, message);
+        diagnostic.vuid = vuid::name(*vuid, *page).filter(|_| target.is_vulkan());
         diagnostic.hint = hint.map(String::from);
         match *place {
             Some(inst) => diagnostic.at(module, names, inst),

@@ -293,7 +293,7 @@ impl Want {
             Wrapper::Array(length) => format!("an array of {}elements, each {inner}", counted(length)),
             Wrapper::Matrix(columns) => format!("a matrix of {}columns, each {inner}", counted(columns)),
             Wrapper::Pointer([]) => format!("a pointer to {inner}"),
-            Wrapper::Pointer(classes) => format!("a {} pointer to {inner}", alternatives(classes.iter())),
+            Wrapper::Pointer(classes) => format!("a pointer into {} to {inner}", alternatives(classes.iter())),
         }
     }
 
@@ -339,8 +339,9 @@ impl Want {
         ];
         let shared: Vec<&str> = shared.iter().filter(|row| self.shared.contains(row.0)).map(|row| row.1).collect();
         let anchor = if self.anchor == RESULT { "result" } else { c.operand_name(self.anchor.into()) };
-        let wanted = format!("{wanted} with the {} of the {anchor}", shared.join(" and "));
-        problem!(code, "{} of {} must be {}, {}, but is {}", &*what, &*title, &*wanted, other, found)
+        let start = if wanted == "a value" { "have".into() } else { format!("be {wanted} with") };
+        let wanted = format!("{start} the {} of the {anchor}", shared.join(" and "));
+        problem!(code, "{} of {} must {}, {}, but is {}", &*what, &*title, &*wanted, other, found)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The full names of the Vulkan specification's rules, which the chapters cite by number.
 
+use spv_opt_ir::grammar::BuiltIn;
+
 /// Each anchor on the page `StandaloneSpirv`, with its numbers.
 const STANDALONE: &str = "
     Base:7650,12469 BuiltIn:4668 CallableDataKHR:4704 Component:4920,4921,4922,4923,7703,10583
@@ -19,38 +21,21 @@ const STANDALONE: &str = "
     PhysicalStorageBuffer64:4708,4710,6314 PixelCenterInteger:4654 Pointer:8973 PushConstant:6675,6808
     RayPayloadKHR:4698 Result:4780,11336,11337,11339,12468 Scope:12243 ShaderRecordBufferKHR:7119 SubpassData:4660
     TessLevelInner:10880 TileAttachmentQCOM:10695,10697 TileImageEXT:8723 TileShadingQCOM:10686 Type:12297
-    UnequalMemorySemantics:10875,10876,10877,10878,10879 Uniform:6676,6807,6925 UniformConstant:4655,6677";
+    UnequalMemorySemantics:10875,10876,10877,10878,10879 Uniform:6676,6807,6925 UniformConstant:4655,6677
+    Offset:4687,4691,4692,4716 Stream:4694 VulkanMemoryModel:4678 XfbBuffer:4693,4696,4697";
 
-/// Each other page, with its anchor where that differs from the page's name.
-const OTHERS: &str = "
-    BaryCoordKHR:4154 BaryCoordNoPerspKHR:4160 BaseInstance:4181 BaseVertex:4184 ClipDistance:4187,4190,4191
-    CullDistance:4196,4199,4200 CullMaskKHR:6735 CullPrimitiveEXT:7034,7035,7036,7038,10589 DeviceIndex:4205
-    DrawIndex:4207 FragCoord:4210 FragDepth:4213,4214,4215,4216 FragInvocationCountEXT:4217 FragSizeEXT:4220
-    FragStencilRefEXT:4223,4224,4225 FrontFacing:4229 FullyCoveredEXT:4232 GlobalInvocationId:4236
-    HelperInvocation:4239 HitKindKHR:4242 HitTNV:4245 HitTriangleVertexPositionsKHR:8747 IncomingRayFlagsKHR:4248
-    InstanceCustomIndexKHR:4251 InstanceId:4254 InstanceIndex:4263 InvocationId:4257 LaunchIdKHR:4266
-    LaunchSizeKHR:4269 Layer:4272,4274,4276,7039,10593 LocalInvocationId:4281 LocalInvocationIndex:4284
-    NumSubgroups:4293 NumWorkgroups:4296 ObjectRayDirectionKHR:4299 ObjectRayOriginKHR:4302 ObjectToWorldKHR:4305
-    PatchVertices:4308 PointCoord:4311 PointSize:4314,4316,4317 Position:4318,4320,4321
-    PrimitiveId:4330,4334,4337,7040,10596 PrimitiveLineIndicesEXT:7047,7048,7049,7050,7052
-    PrimitivePointIndicesEXT:7041,7042,7043,7044,7046 PrimitiveShadingRateKHR:4484,4485,4486,7059,10599
-    PrimitiveTriangleIndicesEXT:7053,7054,7055,7056,7058 RayGeometryIndexKHR:4345 RayTmaxKHR:4348 RayTminKHR:4351
-    RuntimeSpirv-None:10824 RuntimeSpirv-Offset:10213 SampleId:4354 SampleMask:4357,4358,4359 SamplePosition:4360
-    ShadingRateKHR:4490 SubgroupEqMask:4370 SubgroupGeMask:4372 SubgroupGtMask:4374 SubgroupId:4367
-    SubgroupLeMask:4376 SubgroupLocalInvocationId:4380 SubgroupLtMask:4378 SubgroupSize:4382 TessCoord:4387
-    TessLevelInner:4394,4395,4397 TessLevelOuter:4390,4391,4393 TileApronSizeQCOM:10632 TileDimensionQCOM:10629
-    TileOffsetQCOM:10626 VertexIndex:4398 ViewIndex:4401 ViewportIndex:4404,4406,4408,7060,10602 WorkgroupId:4422
-    WorkgroupSize:4425,4426 WorldRayDirectionKHR:4428 WorldRayOriginKHR:4431 WorldToObjectKHR:4434";
+/// The same for the page `RuntimeSpirv`.
+const RUNTIME: &str = "None:10824 Offset:10213";
 
-/// The name of a rule, like `VUID-StandaloneSpirv-None-04633`.
-pub(super) fn name(number: u32) -> Option<String> {
-    let find = |table: &'static str| {
+/// The name of a rule, like `VUID-StandaloneSpirv-None-04633`. Each built-in has a page of its own.
+pub(super) fn name(number: u32, built_in: Option<BuiltIn>) -> Option<String> {
+    let on_page = |(page, table): (&str, &str)| {
         let mut rows = table.split_whitespace().filter_map(|row| row.split_once(':'));
-        rows.find(|(_, numbers)| numbers.split(',').any(|each| each.parse() == Ok(number))).map(|(name, _)| name)
+        let (anchor, _) = rows.find(|(_, numbers)| numbers.split(',').any(|each| each.parse() == Ok(number)))?;
+        Some(format!("VUID-{page}-{anchor}-{number:05}"))
     };
-    Some(match (find(STANDALONE), find(OTHERS)) {
-        (Some(anchor), _) => format!("VUID-StandaloneSpirv-{anchor}-{number:05}"),
-        (None, Some(both)) if both.contains('-') => format!("VUID-{both}-{number:05}"),
-        (None, page) => format!("VUID-{0}-{0}-{number:05}", page?),
-    })
+    match built_in.filter(|_| number > 0) {
+        Some(page) => Some(format!("VUID-{page}-{page}-{number:05}")),
+        None => [("StandaloneSpirv", STANDALONE), ("RuntimeSpirv", RUNTIME)].into_iter().find_map(on_page),
+    }
 }

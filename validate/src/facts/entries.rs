@@ -173,6 +173,8 @@ impl Entries {
         for inst in module.section(Section::ExecutionModes) {
             if let Some(Mode { function, mode, .. }) = module.view(inst)
                 && let Some(root) = entries.roots.get_mut(&function)
+                && mode.info().is_some()
+                && root.modes.iter().all(|earlier| earlier.0 != mode)
             {
                 root.modes.push((mode, inst));
             }
@@ -261,8 +263,8 @@ impl Entries {
         self.roots.get(&function).map(|root| root.stages)
     }
 
-    /// The execution modes of an entry point's function, with their instructions.
-    pub(crate) fn modes(&self, function: Func) -> &[(ExecutionMode, Inst)] {
+    /// The execution modes of an entry point's function, each with its first instruction.
+    fn modes(&self, function: Func) -> &[(ExecutionMode, Inst)] {
         self.roots.get(&function).map_or(&[], |root| &root.modes)
     }
 

@@ -73,7 +73,7 @@ bitflags! {
         /// What cannot be given a location.
         const NO_LOCATION = 1 << 22;
         const MEMBER_LOCATION = 1 << 23;
-        const FLAT_MEMBER = 1 << 24;
+        const INVARIANT_MEMBER = 1 << 24;
     }
 }
 
@@ -267,7 +267,7 @@ fn by_decorations(module: &Module, ty: Type) -> Holds {
         Decoration::MatrixStride | Decoration::RowMajor | Decoration::ColMajor => Holds::LAYOUT,
         Decoration::BuiltIn => Holds::BUILT_IN,
         Decoration::Location => Holds::MEMBER_LOCATION,
-        Decoration::Flat => Holds::FLAT_MEMBER,
+        Decoration::Invariant => Holds::INVARIANT_MEMBER,
         _ => Holds::empty(),
     });
     each.collect()

@@ -119,7 +119,9 @@ fn restricted_enumerant(query: &mut Query, kind: OperandKind, value: u32, availa
         OperandKind::GroupOperation if value <= GroupOperation::ExclusiveScan.0 => {
             enabled = enabled.or_extension(&[Extension::AMD_shader_ballot]);
         }
-        OperandKind::TensorAddressingOperands => enabled = enabled.overlooked(),
+        OperandKind::TensorAddressingOperands if value != TensorAddressingOperands::DecodeVectorFunc.0 => {
+            enabled = enabled.overlooked()
+        }
         _ => {}
     }
     query.require_if(!enabled.capabilities.is_empty(), enabled);

@@ -1,4 +1,4 @@
-//! What built-ins require by the stage that uses them.
+//! What an interface requires: its built-ins by the stage that uses them, and its blocks in `Workgroup`.
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, EntryPoint};
@@ -30,6 +30,10 @@ pub(super) fn require(query: &mut Query) {
     let module = query.module;
     let Some(EntryPoint { model, interface, .. }) = module.view(query.inst) else { return };
     for variable in interface.iter() {
+        if module.storage_class_of(variable) == Some(StorageClass::Workgroup) {
+            let is_block = module.pointee_of(variable).is_some_and(|ty| module.has_decoration(ty, Decoration::Block));
+            query.require_if(is_block, any_of!(WorkgroupMemoryExplicitLayoutKHR));
+        }
         let (Some(StorageClass::Input | StorageClass::Output), Some(pointee)) =
             (module.storage_class_of(variable), module.pointee_of(variable))
         else {

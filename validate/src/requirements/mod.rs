@@ -18,6 +18,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module};
 
 pub use self::grammar::{is_trimmable, of_capability, of_extension};
+use self::pointers::HeldPointers;
 use self::small_types::SmallTypes;
 use crate::{Options, Relax, Target};
 
@@ -140,6 +141,7 @@ pub struct Requirements {
     has_vulkan_model: bool,
     restricts_pointers: bool,
     small_types: SmallTypes,
+    held_pointers: HeldPointers,
 }
 
 /// One instruction being asked what it requires.
@@ -188,6 +190,7 @@ impl Requirements {
             restricts_pointers: !is_physical
                 && !options.relax.intersects(Relax::LOGICAL_POINTER | Relax::BEFORE_HLSL_LEGALIZATION),
             small_types: SmallTypes::new(module),
+            held_pointers: HeldPointers::new(module),
         }
     }
 

@@ -4,7 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, SpecConstantOp};
 use spv_opt_ir::{Inst, Section, Type, TypeKind};
 
-use super::{Query, Requirement, any_of, images, interface, pointers, resources};
+use super::{Query, Requirement, any_of, images, interface, pointers, resources, small_types};
 use crate::Target;
 
 #[inline]
@@ -39,6 +39,7 @@ pub(super) fn require(query: &mut Query) {
             let is_access = |spec: OperandSpec| spec.kind == OperandKind::MemoryAccess;
             let sets = module.fields(inst).filter(|field| field.spec.is_some_and(is_access)).count();
             query.require_if(sets > 1, Requirement::since(Version::V1_4));
+            small_types::copy_size(query);
         }
         Op::Decorate => decoration(query),
         Op::Dot => query.require_if(

@@ -1,16 +1,44 @@
 //! What it takes to treat a logical pointer as a value.
 
+use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Call, ReturnValue};
-use spv_opt_ir::{Inst, Module, TypeKind};
+use spv_opt_ir::{Inst, Module, Section, Type, TypeKind};
 
 use super::{Query, Requirement, any_of};
+
+/// For each aggregate that holds pointers which may vary, the storage class that asks for most.
+pub(super) struct HeldPointers(FxHashMap<Type, StorageClass>);
+
+impl HeldPointers {
+    pub(super) fn new(module: &Module) -> HeldPointers {
+        let mut table = HeldPointers(FxHashMap::default());
+        let is_aggregate = |&inst: &Inst| matches!(module.op(inst), Op::TypeStruct | Op::TypeArray);
+        for ty in module.section(Section::Globals).filter(is_aggregate) {
+            let classes = module.ids(ty).filter_map(|part| table.class_in(module, Type(part)));
+            let varying =
+                classes.filter(|class| matches!(*class, StorageClass::Workgroup | StorageClass::StorageBuffer));
+            if let Some(class) = varying.max_by_key(|&class| class == StorageClass::Workgroup) {
+                table.0.insert(Type(ty), class);
+            }
+        }
+        table
+    }
+
+    #[inline]
+    fn class_in(&self, module: &Module, ty: Type) -> Option<StorageClass> {
+        module.storage_class(ty).or_else(|| self.0.get(&ty).copied())
+    }
+}
 
 #[inline]
 pub(super) fn require(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
     let class = match query.op {
-        Op::Variable | Op::UntypedVariableKHR => module.pointee_of(inst).and_then(|held| module.storage_class(held)),
+        Op::Variable | Op::UntypedVariableKHR => {
+            let held = module.pointee_of(inst).or_else(|| module.id_at(inst, 1).map(Type));
+            held.and_then(|held| query.facts.held_pointers.class_in(module, held))
+        }
         Op::Store => module.id_at(inst, 1).and_then(|object| module.storage_class_of(object)),
         Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
             module.id_at(inst, 0).and_then(|first| module.storage_class_of(first))

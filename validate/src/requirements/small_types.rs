@@ -274,3 +274,24 @@ fn through_untyped_pointer(query: &mut Query, scalars: Small) {
         storage(query, scalars, place(query.module, class, None));
     }
 }
+
+/// A shader that copies a part of a word needs narrow arithmetic, or narrow storage on both sides.
+pub(super) fn copy_size(query: &mut Query) {
+    let (module, inst) = (query.module, query.inst);
+    let size = module.id_at(inst, 2).and_then(|size| module.constant_bits(size));
+    let Some(size) = size.filter(|size| size % 4 != 0 && query.facts.is_shader) else { return };
+    for class in module.ids(inst).take(2).filter_map(|pointer| module.storage_class_of(pointer)) {
+        let place = place(module, class, None);
+        query.require(match place {
+            _ if size % 2 != 0 => Requirement::capability(capabilities(Small::INT8, place)),
+            Place::StorageBuffer => any_of!(Int16 | Int8 | StorageBuffer16BitAccess | StorageBuffer8BitAccess),
+            Place::UniformBuffer => {
+                any_of!(Int16 | Int8 | UniformAndStorageBuffer16BitAccess | UniformAndStorageBuffer8BitAccess)
+            }
+            Place::PushConstant => any_of!(Int16 | Int8 | StoragePushConstant16 | StoragePushConstant8),
+            Place::InputOutput => any_of!(Int16 | Int8 | StorageInputOutput16),
+            Place::Workgroup => any_of!(Int16 | Int8 | WorkgroupMemoryExplicitLayout16BitAccessKHR),
+            Place::Other => any_of!(Int16 | Int8),
+        });
+    }
+}

@@ -47,6 +47,9 @@ pub(super) const RULES: &[Row] = rules! { Op:
     BitReverse (SAME) -> INTS, then bit_field_base;
     BitCount (INTS.lanes_of(RESULT)) -> INTS, then bit_field_base;
     BitwiseFunctionINTEL (SAME, SAME, SAME, INT32.constant()) -> INTS;
+    UCountLeadingZerosINTEL | UCountTrailingZerosINTEL | AbsISubINTEL | AbsUSubINTEL | IAddSatINTEL | UAddSatINTEL
+        | IAverageINTEL | UAverageINTEL | IAverageRoundedINTEL | UAverageRoundedINTEL | ISubSatINTEL | USubSatINTEL
+        | IMul32x16INTEL | UMul32x16INTEL (INTS.lanes_of(RESULT), INTS.lanes_of(RESULT)) -> INTS;
 
     Any | All (BOOL.vector()) -> BOOL;
     IsNan | IsInf | IsFinite | IsNormal | SignBitSet (FLOATS.lanes_of(RESULT)) -> BOOLS;

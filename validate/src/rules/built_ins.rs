@@ -159,7 +159,7 @@ impl Declared {
         let fits = want.admits(context, ty) || is_arrayed && want.admits(context, context.without_array(ty));
         ensure!(
             fits,
-            ("built-in-type", self.definition.vuids[2]),
+            ("built-in-type", built_in, self.definition.vuids[2]),
             "{} must be {}, not {}",
             built_in,
             want.describe(),
@@ -179,7 +179,12 @@ pub(super) fn declaration(c: &Check, decorated: &Decorated) -> Verdict {
                 || (B::SubgroupEqMask..=B::SubgroupLtMask).contains(&built_in);
         ensure!(!(c.is_vulkan && is_own_variable), "decoration-target", "{} cannot be a member", built_in);
     } else if built_in == B::WorkgroupSize && c.is_shader {
-        ensure!(c.op.is_constant(), ("decoration-target", 4426), "WorkgroupSize is a constant, not an {}", c.op);
+        ensure!(
+            c.op.is_constant(),
+            ("decoration-target", built_in, 4426),
+            "WorkgroupSize is a constant, not an {}",
+            c.op
+        );
     } else {
         ensure!(c.op.is_variable(), "decoration-target", "{} is a variable or a member, not an {}", built_in, c.op);
     }
@@ -188,7 +193,7 @@ pub(super) fn declaration(c: &Check, decorated: &Decorated) -> Verdict {
     }
     ensure!(built_in != B::VertexId, ("built-in-stage", 4668), "Vulkan has VertexIndex instead of VertexId");
     if matches!(built_in, B::SamplerHeapEXT | B::ResourceHeapEXT) {
-        let rule = ("built-in-class", if built_in == B::SamplerHeapEXT { 11239 } else { 11241 });
+        let rule = ("built-in-class", built_in, if built_in == B::SamplerHeapEXT { 11239 } else { 11241 });
         ensure!(
             c.storage_class_of(c.inst) == Some(Class::UniformConstant),
             rule,
@@ -218,7 +223,13 @@ pub(super) fn members_in_class(context: &Context, contents: Type, class: Class) 
 fn in_class(declared: &Declared, class: Class) -> Verdict {
     let Definition { input, output, vuids, .. } = declared.definition;
     let is_allowed = class == Class::Input && !input.is_empty() || class == Class::Output && !output.is_empty();
-    ensure!(is_allowed, ("built-in-class", vuids[1]), "{} cannot lie in {}", declared.built_in, class);
+    ensure!(
+        is_allowed,
+        ("built-in-class", declared.built_in, vuids[1]),
+        "{} cannot lie in {}",
+        declared.built_in,
+        class
+    );
     Ok(())
 }
 
@@ -253,7 +264,7 @@ fn in_stages(context: &Context, def: Inst, declared: &Declared, reach: &Reach) -
     let strangers = reach.stages - input - output;
     ensure!(
         strangers.is_empty(),
-        ("built-in-stage", vuids[0]),
+        ("built-in-stage", built_in, vuids[0]),
         "{} is for {}, not for {}",
         built_in,
         input | output,
@@ -261,15 +272,31 @@ fn in_stages(context: &Context, def: Inst, declared: &Declared, reach: &Reach) -
     );
     let class = context.storage_class_of(def).unwrap_or(Class::Input);
     let others = reach.stages - if class == Class::Input { input } else { output };
-    ensure!(others.is_empty(), ("built-in-class", vuids[1]), "{} is no {} of {}", built_in, class, others);
+    let vuid = direction_vuid(built_in, class).unwrap_or(vuids[1]);
+    ensure!(others.is_empty(), ("built-in-class", built_in, vuid), "{} is no {} of {}", built_in, class, others);
     let lacks_mode = built_in == B::FragDepth && reach.needs.contains(Needs::NO_DEPTH_WRITE);
-    ensure!(!lacks_mode, ("missing-mode", 4216), "an entry point that uses FragDepth needs DepthReplacing");
+    ensure!(!lacks_mode, ("missing-mode", built_in, 4216), "an entry point that uses FragDepth needs DepthReplacing");
     if is_per_element && !reach.stages.is_empty() {
         let may_be_arrayed = matches!(built_in, B::PrimitiveId | B::Layer | B::ViewportIndex)
             || !reach.stages.intersects(Stages::VERTEX | Stages::FRAGMENT);
         declared.has_type(context, may_be_arrayed)?;
     }
     Ok(())
+}
+
+/// Some built-ins have a further rule about the stages that have them only as an input, or only as an output.
+fn direction_vuid(built_in: B, class: Class) -> Option<u32> {
+    Some(match (built_in, class) {
+        (B::Position, Class::Input) => 4319,
+        (B::PointSize, Class::Input) => 4315,
+        (B::ClipDistance, _) => 4188 + u32::from(class == Class::Output),
+        (B::CullDistance, _) => 4197 + u32::from(class == Class::Output),
+        (B::Layer, Class::Output) => 4275,
+        (B::ViewportIndex, Class::Output) => 4407,
+        (B::TessLevelOuter, Class::Output) => 4392,
+        (B::TessLevelInner, Class::Output) => 4396,
+        _ => return None,
+    })
 }
 
 /// An output of a mesh shader has one element for each primitive.
@@ -299,7 +326,12 @@ fn per_primitive(
             Some(block) => context.member_decorations(block).any(|each| each.kind == Decoration::PerPrimitiveEXT),
             None => context.has_decoration(variable, Decoration::PerPrimitiveEXT),
         };
-        ensure!(is_marked, ("per-primitive", first_vuid), "in a mesh shader {} must be PerPrimitiveEXT", built_in);
+        ensure!(
+            is_marked,
+            ("per-primitive", built_in, first_vuid),
+            "in a mesh shader {} must be PerPrimitiveEXT",
+            built_in
+        );
         ensure!(
             block.is_none_or(|block| context.is_block(block)),
             "per-primitive",
@@ -317,13 +349,13 @@ fn per_primitive(
             continue;
         };
         if let Some(mode) = topology.filter(|&mode| entries.mode(entry.function, mode).is_none()) {
-            fail!(("missing-mode", first_vuid), "an entry point that uses {} needs {}", built_in, mode);
+            fail!(("missing-mode", built_in, first_vuid), "an entry point that uses {} needs {}", built_in, mode);
         }
         let vuid = size_vuid + u32::from(block.is_some() && topology.is_none());
         let fits = length == Some(count) || length.is_none() && topology.is_some();
         ensure!(
             fits,
-            ("per-primitive", vuid),
+            ("per-primitive", built_in, vuid),
             "{} must be an array of {}, as OutputPrimitivesEXT says",
             variable,
             count

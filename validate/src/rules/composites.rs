@@ -134,13 +134,30 @@ fn transpose(c: &Check) -> Verdict {
 fn copy_logical(c: &Check) -> Verdict {
     let (from, to) = (c.type_at(0)?, c.result()?);
     ensure!(from != to, "copy-logical", "the operand is {} already; OpCopyObject copies that", to);
-    ensure!(match_logically(c, from, to, |_, _| true), "copy-logical", "{} and {} do not match logically", from, to);
+    ensure!(match_logically(c, from, to), "copy-logical", "{} and {} do not match logically", from, to);
     Ok(())
 }
 
-/// Whether two types are the same but for the identity of their arrays and structs, each pair of which `agrees`.
-pub(super) fn match_logically(context: &Context, a: Type, b: Type, agrees: impl Fn(Type, Type) -> bool) -> bool {
-    let (mut pending, mut seen) = (vec![(a, b)], FxHashSet::default());
+/// Whether two types are the same but for the identity of their arrays and structs.
+pub(super) fn match_logically(context: &Context, a: Type, b: Type) -> bool {
+    let mut known = context.matches.take();
+    let is_match = match_unless_seen(context, (a, b), &mut known, |_, _| true);
+    context.matches.replace(if is_match { known } else { FxHashSet::default() });
+    is_match
+}
+
+/// Whether two types match logically, and each pair of their arrays and structs `agrees`.
+pub(super) fn match_and_agree(context: &Context, a: Type, b: Type, agrees: impl Fn(Type, Type) -> bool) -> bool {
+    match_unless_seen(context, (a, b), &mut FxHashSet::default(), agrees)
+}
+
+fn match_unless_seen(
+    context: &Context,
+    pair: (Type, Type),
+    seen: &mut FxHashSet<(Type, Type)>,
+    agrees: impl Fn(Type, Type) -> bool,
+) -> bool {
+    let mut pending = vec![pair];
     while let Some((a, b)) = pending.pop() {
         if a == b || !seen.insert((a, b)) {
             continue;

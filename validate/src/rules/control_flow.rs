@@ -197,7 +197,7 @@ fn return_from(c: &Check) -> Verdict {
 
 fn abort(c: &Check) -> Verdict {
     let (stated, found) = (c.type_operand(0)?, c.type_at(1)?);
-    let fits = composites::match_logically(c, stated, found, |_, _| true);
+    let fits = composites::match_logically(c, stated, found);
     ensure!(fits, "operand-type", "the message must match {} logically, but is {}", stated, found);
     ends_block(c)
 }

@@ -36,6 +36,12 @@ pub(super) const RULES: &[Row] = rules! { Op:
     Bitcast, then bitcast;
     BitcastExtractEXT (ANY_NUMBERS.lanes_of(RESULT), INT) -> ANY_NUMBERS, then bitcast_extract;
     ConvertUToAccelerationStructureKHR -> declared_by(Op::TypeAccelerationStructureKHR), then handle_operand;
+    ConvertUToImageNV (INTS) -> declared_by(Op::TypeImage);
+    ConvertUToSamplerNV (INTS) -> declared_by(Op::TypeSampler);
+    ConvertUToSampledImageNV (INTS) -> declared_by(Op::TypeSampledImage);
+    ConvertImageToUNV (declared_by(Op::TypeImage)) -> INTS;
+    ConvertSamplerToUNV (declared_by(Op::TypeSampler)) -> INTS;
+    ConvertSampledImageToUNV (declared_by(Op::TypeSampledImage)) -> INTS;
     ConvertFToBF16INTEL (FLOATS.bits(32).lanes_of(RESULT)) -> INTS.bits(16);
     ConvertBF16ToFINTEL (INTS.bits(16).lanes_of(RESULT)) -> FLOATS.bits(32);
     RoundFToTF32INTEL (SAME) -> FLOATS.bits(32);

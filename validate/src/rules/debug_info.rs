@@ -31,6 +31,8 @@ enum Kind {
     /// The length of an array, or an index.
     Count,
     Integer,
+    /// That, but no specialization constant.
+    Settled(&'static Kind),
     /// Either that, or `DebugInfoNone`.
     Maybe(&'static Kind),
     /// Either that, or `OpTypeVoid`.
@@ -59,7 +61,8 @@ fn signature(which: D, is_shader: bool) -> (&'static [Kind], &'static [Kind]) {
         D::EntryPoint => (&[Of(&[D::Function]), Of(&[D::CompilationUnit]), Text, Text], &[]),
         D::TypeBasic => (&[Text, Constant, Number, Number, Number], &[]),
         D::TypePointer | D::TypeQualifier => (&[Type, Number, Number], &[]),
-        D::TypeArray => (&[Type], &[Count]),
+        D::TypeArray if is_shader => (&[Type], &[Count]),
+        D::TypeArray => (&[Type], &[Settled(&Count)]),
         D::TypeVector => (&[BASIC, Number], &[]),
         D::TypeMatrix => (&[Of(&[D::TypeVector]), Number], &[]),
         D::TypeVectorIdEXT | D::TypeCooperativeMatrixKHR => (&[BASIC, Extent, Extent, Extent, Extent], &[]),
@@ -132,6 +135,7 @@ impl Kind {
             Global => op.is_variable() || op.is_constant(),
             Count => op.is_constant() && has_type(INT) || is_integer_variable(c, def),
             Integer => has_type(INT),
+            Settled(kind) => kind.admits(c, def) && !op.is_spec_constant(),
             Maybe(kind) => kind.admits(c, def) || which_of(c, def) == Some(D::InfoNone),
             OrVoid(kind) => kind.admits(c, def) || op == Op::TypeVoid,
         }
@@ -150,6 +154,7 @@ impl Kind {
             Global => "a variable or a constant".into(),
             Count => "an integer constant, or a debug variable of an integer type".into(),
             Integer => "an integer".into(),
+            Settled(kind) => kind.describe() + ", and not specialized",
             Maybe(kind) => kind.describe() + " or DebugInfoNone",
             OrVoid(kind) => kind.describe() + " or void",
         }
@@ -263,7 +268,7 @@ fn values(c: &Check, which: D, is_shader: bool) -> Verdict {
     Ok(())
 }
 
-/// The length of each line of each source that has its text, found on first use.
+/// The length of each line of each source text, found on first use.
 pub(crate) type SourceLines = FxHashMap<Inst, Vec<u32>>;
 
 fn line_lengths(context: &Context, source: Inst) -> Vec<u32> {
@@ -293,7 +298,9 @@ fn position(c: &Check, which: D, index: usize) -> Verdict {
         "lines count from 1, and a range runs forward"
     );
     let (source, mut known) = (c.id(index)?, c.source_lines.borrow_mut());
-    let lengths = known.entry(source).or_insert_with(|| line_lengths(c, source));
+    let is_continued = c.next(source).is_some_and(|next| which_of(c, next) == Some(D::SourceContinued));
+    let key = c.id_at(source, 3).filter(|_| !is_continued).unwrap_or(source);
+    let lengths = known.entry(key).or_insert_with(|| line_lengths(c, source));
     for (line, column) in ends.into_iter().filter(|end| end.0 > 0 && !lengths.is_empty()) {
         let is_inside = lengths.get(line as usize - 1).is_some_and(|&length| column <= length + 1);
         ensure!(is_inside, "debug-position", "the source has no line {} with a column {}", line, column);

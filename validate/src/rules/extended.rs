@@ -30,7 +30,8 @@ fn import(c: &Check) -> Verdict {
 
 fn instruction(c: &Check) -> Verdict {
     let (import, number) = (c.id(0)?, c.word(1)?);
-    let Some(set) = c.ext_set(c.inst) else { fail!("import", "{} is no OpExtInstImport", import) };
+    let set = c.ext_set(import).filter(|_| c.op(import) == Op::ExtInstImport);
+    let Some(set) = set else { fail!("import", "{} is no OpExtInstImport", import) };
     if c.op == Op::ExtInstWithForwardRefsKHR {
         ensure!(set.is_non_semantic(), "forward-reference", "only a non-semantic instruction may refer forward");
         let refers_forward = c.module.ids(c.inst).any(|def| !c.comes_before(def, c.inst));

@@ -78,7 +78,7 @@ fn call(c: &Check) -> Verdict {
 fn point_alike(context: &Context, argument: Type, parameter: Type) -> bool {
     let agrees = |a, b| composites::has_decorations_of(context, a, b);
     let pointees = context.pointee(argument).zip(context.pointee(parameter));
-    agrees(argument, parameter) && pointees.is_some_and(|(a, b)| composites::match_logically(context, a, b, agrees))
+    agrees(argument, parameter) && pointees.is_some_and(|(a, b)| composites::match_and_agree(context, a, b, agrees))
 }
 
 /// The order of the functions, and who may call whom.

@@ -196,7 +196,6 @@ fn order(c: &Check, index: usize, def: Inst) -> Verdict {
 fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
     match c.op {
         Op::GroupDecorate | Op::GroupMemberDecorate => index > 0,
-
         Op::Source | Op::Line => false,
         Op::FunctionCall | Op::ConstantFunctionPointerINTEL | Op::TypeForwardPointer | Op::GraphEntryPointARM => {
             index == 0

@@ -43,6 +43,8 @@ pub(super) const RULES: &[Row] = rules! { Op:
     ImageQuerySize | ImageQuerySizeLod (IMAGE, INT32) -> INTS, then query;
     ImageQueryLod (SAMPLED, FLOAT_PLACE) -> FLOAT.vec(2), then query;
 
+    FragmentMaskFetchAMD (IMAGE, INTS) -> INT;
+    FragmentFetchAMD (IMAGE, INTS, INT) -> NUMBERS;
     ColorAttachmentReadEXT (IMAGE, INT32) -> NUMBERS, in Stages::FRAGMENT, then attachment;
     DepthAttachmentReadEXT (INT32) -> FLOAT32, in Stages::FRAGMENT;
     StencilAttachmentReadEXT (INT32) -> INT32, in Stages::FRAGMENT;
@@ -341,6 +343,9 @@ fn query(c: &Check) -> Verdict {
         _ => has_levels(dim),
     };
     has_dim(c, image, is_suited, 0)?;
+    let class = loaded_from(c, c.id(0)?, 0).and_then(|variable| c.storage_class_of(variable));
+    let is_tile = class == Some(StorageClass::TileAttachmentQCOM) && c.op != Op::ImageQueryLod;
+    ensure!(!is_tile, ("tile-attachment", 10697), "a tile attachment cannot be queried");
     match c.op {
         Op::ImageQuerySamples => unsuited(c, is_multisampled, 0, "an image with one sample")?,
         Op::ImageQuerySize => {

@@ -73,7 +73,8 @@ fn stage_variables(
     let (mut built_ins, mut blocks) = (SmallVec::<[u32; 16]>::new(), 0);
     for (variable, ty) in variables.clone().filter_map(|variable| Some((variable, c.contents(variable)?))) {
         let is_struct = c.op(ty) == Op::TypeStruct;
-        let own = c.decorations(variable).filter(|_| !is_struct).chain(c.member_decorations(ty));
+        let members = c.member_decorations(ty).take_while(|_| c.holds(ty, Holds::BUILT_IN));
+        let own = c.decorations(variable).filter(|_| !is_struct).chain(members);
         let earlier = built_ins.len();
         built_ins.extend(own.filter(|each| each.kind == D::BuiltIn).filter_map(|each| each.word()));
         let is_built_in = built_ins.len() > earlier;

@@ -1,4 +1,4 @@
-//! What only kernels have: pipes, events and asynchronous copies.
+//! What only kernels have: pipes, events, device-side enqueues and asynchronous copies.
 
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 
@@ -10,6 +10,7 @@ const RESERVATION: Want = declared_by(Op::TypeReserveId);
 const PACKET: Want = VALUE.behind(&[Class::Generic]);
 const EVENT: Want = declared_by(Op::TypeEvent);
 const DEVICE_EVENT: Want = declared_by(Op::TypeDeviceEvent);
+const QUEUE: Want = declared_by(Op::TypeQueue);
 const COPIED: Want = NUMBERS.behind(&[Class::Workgroup, Class::CrossWorkgroup]);
 
 pub(super) const RULES: &[Row] = rules! { Op:
@@ -30,7 +31,17 @@ pub(super) const RULES: &[Row] = rules! { Op:
     RetainEvent | ReleaseEvent | SetUserEventStatus (DEVICE_EVENT, INT32);
     CreateUserEvent -> DEVICE_EVENT;
     IsValidEvent (DEVICE_EVENT) -> BOOL;
-    GetDefaultQueue -> declared_by(Op::TypeQueue);
+    CaptureEventProfilingInfo (DEVICE_EVENT, INT32, POINTER);
+    SizeOf -> INT;
+
+    GetDefaultQueue -> QUEUE;
+    BuildNDRange -> declared_by(Op::TypeStruct);
+    EnqueueMarker (QUEUE, INT32, POINTER, POINTER) -> INT32;
+    EnqueueKernel (QUEUE, INT32, VALUE, INT32, POINTER, POINTER, ANY, POINTER, INT, INT) -> INT32;
+    GetKernelWorkGroupSize | GetKernelPreferredWorkGroupSizeMultiple | GetKernelMaxNumSubgroups
+        (ANY, POINTER, INT, INT) -> INT;
+    GetKernelNDrangeSubGroupCount | GetKernelNDrangeMaxSubGroupSize | GetKernelLocalSizeForSubgroupCount
+        (VALUE, ANY, POINTER, INT, INT) -> INT;
 };
 
 fn direction(c: &Check) -> Verdict {

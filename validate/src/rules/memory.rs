@@ -165,7 +165,7 @@ fn store(c: &Check) -> Verdict {
 }
 
 fn are_laid_out_alike(context: &Context, a: Type, b: Type) -> bool {
-    composites::match_logically(context, a, b, |a, b| {
+    composites::match_and_agree(context, a, b, |a, b| {
         let offsets = |ty| context.member_decorations(ty).filter(|each| each.kind == Decoration::Offset);
         let known: rustc_hash::FxHashMap<_, _> = offsets(a).map(|each| (each.member, each.word())).collect();
         context.op(a) == Op::TypeStruct

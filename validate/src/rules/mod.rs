@@ -1,5 +1,6 @@
 //! The rules, one file to a chapter. Most chapters are a table of signatures, with code for what is left.
 
+mod advice;
 mod arithmetic;
 mod atomics;
 mod block_layout;
@@ -39,6 +40,7 @@ mod variables;
 use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::{Inst, Section, Type};
 
+pub(crate) use self::advice::check as advice;
 pub(crate) use self::block_layout::Layouts;
 pub(crate) use self::control_flow::function as control_flow;
 pub(crate) use self::cooperative::shapes_agree as cooperative_shapes_agree;

@@ -34,7 +34,7 @@ pub(crate) fn header(sweep: &mut Sweep) {
         let op = context.op(inst);
         let what = if op.info().is_some() { format!("an operand of {op}") } else { op.to_string() };
         if sweep.tolerates_unknown() {
-            sweep.warn("unknown-token", format!("{what} is unknown to this release, and is kept unchecked"));
+            sweep.warn(Err(problem!("unknown-token", "{} is unknown to this release, and is kept unchecked", &*what)));
         } else {
             sweep.note(Err(problem!("unknown-token", "{} is unknown to this release", &*what).at(inst)));
         }

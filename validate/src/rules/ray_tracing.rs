@@ -28,6 +28,8 @@ pub(super) const RULES: &[Row] = rules! { Op:
     TraceRayKHR (SCENE, I, I, I, I, I, VEC3, F, VEC3, F, PAYLOAD), in TRACING;
     TraceRayMotionNV (SCENE, I, I, I, I, I, VEC3, F, VEC3, F, F, PAYLOAD), in TRACING;
     TraceNV (SCENE, I, I, I, I, I, VEC3, F, VEC3, F), in TRACING;
+    TraceMotionNV (SCENE, I, I, I, I, I, VEC3, F, VEC3, F, F), in TRACING;
+    ExecuteCallableNV (I, I), in Stages::CALLING;
     ExecuteCallableKHR (U, CALLABLE_DATA), in Stages::CALLING;
     ReportIntersectionKHR (F, U) -> BOOL, in Stages::INTERSECTION;
     IgnoreIntersectionKHR | TerminateRayKHR, in Stages::ANY_HIT, then control_flow::ends_block;

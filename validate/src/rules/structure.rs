@@ -2,7 +2,8 @@
 //!
 //! In the structural graph a header has edges to its merge block and continue target, so it must be their immediate
 //! dominator. One walk down the dominator tree then gives each block its innermost construct, and each branch is
-//! judged by the constructs of its two ends alone.
+//! judged by the constructs of its two ends alone. That a loop has exactly one back edge follows: a continue construct
+//! can end in no other way, and cannot fork without a selection.
 
 use spv_opt_ir::analysis::{Cfg, Dominators, Node, NodeMap};
 use spv_opt_ir::grammar::Op;
@@ -58,7 +59,6 @@ struct Info {
     inside: Nest,
     /// Its place in reverse postorder.
     position: u32,
-    back_edge_from: Option<Node>,
     falls_to: Option<Node>,
     is_fallen_to: bool,
     is_case: bool,
@@ -84,7 +84,7 @@ pub(super) fn check(context: &Context, function: Func) -> Verdict {
         structure.nest(node).map_err(structure.at(node))?;
     }
     order.iter().try_for_each(|&node| structure.branches(node).map_err(structure.at(node)))?;
-    order.iter().try_for_each(|&node| structure.complete(node).map_err(structure.at(node)))?;
+    order.iter().try_for_each(|&node| structure.case_order(node).map_err(structure.at(node)))?;
     if order.len() < cfg.len() { structure.unreachable_cycles() } else { Ok(()) }
 }
 
@@ -186,6 +186,8 @@ impl<'a> Structure<'a> {
         let Info { merge, continue_target, inside, .. } = self.blocks[node];
         [merge, continue_target].into_iter().flatten().for_each(|target| self.blocks[target].is_announced = true);
         let op = self.context.op(self.terminator(node));
+        let is_selection = merge.is_some() && continue_target.is_none();
+        ensure!(is_selection || op != Op::Switch, "unstructured-selection", "this {} needs an OpSelectionMerge", op);
         let mut new_paths = 0;
         for target in self.targets(node) {
             self.edge(node, target)?;
@@ -193,9 +195,7 @@ impl<'a> Structure<'a> {
                 new_paths += u32::from(!std::mem::replace(&mut self.blocks[target].is_announced, true));
             }
         }
-        let is_selection = merge.is_some() && continue_target.is_none();
-        let needs_merge = op == Op::Switch || new_paths > 1;
-        ensure!(is_selection || !needs_merge, "unstructured-selection", "this {} needs an OpSelectionMerge", op);
+        ensure!(is_selection || new_paths <= 1, "unstructured-selection", "this {} needs an OpSelectionMerge", op);
         let is_stuck = inside.is_in_continue && !op.is_branch();
         ensure!(!is_stuck, "continue-exit", "a continue construct must reach its back edge, but this is an {}", op);
         Ok(())
@@ -213,9 +213,6 @@ impl<'a> Structure<'a> {
             let is_latch =
                 nest.innermost == Some(Construct::Continue(to)) && (target.continue_target != Some(to) || from == to);
             ensure!(is_latch, "back-edge", "the back edge to {} must end that loop's continue construct", name);
-            if let Some(other) = self.blocks[to].back_edge_from.replace(from).filter(|&other| other != from) {
-                fail!("back-edge", "{} has a back edge from {} already", name, self.block(other));
-            }
             let exits = [Some(to), self.blocks[to].merge];
             let only_leaves = self.targets(from).all(|each| exits.contains(&Some(each)));
             ensure!(
@@ -259,11 +256,9 @@ impl<'a> Structure<'a> {
         }
     }
 
-    /// What can be told of a header only once every branch has been seen.
-    fn complete(&self, header: Node) -> Verdict {
+    /// The order of a switch's cases, once every branch has been seen.
+    fn case_order(&self, header: Node) -> Verdict {
         let info = &self.blocks[header];
-        let lacks_back_edge = info.continue_target.is_some() && info.back_edge_from.is_none();
-        ensure!(!lacks_back_edge, "back-edge", "the loop {} has no back edge", self.block(header));
         if info.inside.innermost != Some(Construct::Switch(header)) {
             return Ok(());
         }

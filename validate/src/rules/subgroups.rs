@@ -34,12 +34,17 @@ pub(super) const RULES: &[Row] = rules! { Op:
     SubgroupBallotKHR (BOOL) -> INT32.vec(4);
     SubgroupAllEqualKHR (DATA) -> BOOL;
     SubgroupFirstInvocationKHR | SubgroupReadInvocationKHR (SAME, INT) -> DATA;
+    SubgroupShuffleINTEL | SubgroupShuffleXorINTEL (SAME, INT32) -> DATA;
+    SubgroupShuffleDownINTEL | SubgroupShuffleUpINTEL (SAME, SAME, INT32) -> DATA;
+    SubgroupBlockReadINTEL (POINTER) -> NUMBERS;
+    SubgroupBlockWriteINTEL (POINTER, NUMBERS);
 
     GroupAll | GroupAny (INT32, BOOL) -> BOOL;
     GroupBroadcast (INT32, SAME, INTS) -> DATA;
     GroupIAdd | GroupUMin | GroupSMin | GroupUMax | GroupSMax | GroupIMulKHR | GroupBitwiseAndKHR | GroupBitwiseOrKHR
-        | GroupBitwiseXorKHR | GroupIAddNonUniformAMD | GroupUMinNonUniformAMD | GroupSMinNonUniformAMD
-        | GroupUMaxNonUniformAMD | GroupSMaxNonUniformAMD (INT32, ANY, SAME) -> INTS;
+        | GroupBitwiseXorKHR (INT32, ANY, SAME) -> INTS;
+    GroupIAddNonUniformAMD | GroupUMinNonUniformAMD | GroupSMinNonUniformAMD | GroupUMaxNonUniformAMD
+        | GroupSMaxNonUniformAMD (INT32, ANY, INTS.like(RESULT)) -> INTS;
     GroupFAdd | GroupFMin | GroupFMax | GroupFMulKHR | GroupFAddNonUniformAMD | GroupFMinNonUniformAMD
         | GroupFMaxNonUniformAMD (INT32, ANY, SAME) -> FLOATS;
     GroupLogicalAndKHR | GroupLogicalOrKHR | GroupLogicalXorKHR (INT32, ANY, SAME) -> BOOLS;

@@ -207,8 +207,9 @@ fn vulkan(c: &Check, class: Class, contents: Type) -> Verdict {
         built_ins::members_in_class(c, contents, class)?;
     }
     if !matches!(class, Class::Input | Class::Output) {
-        let mut decorations = c.decorations(c.inst).chain(c.member_decorations(contents));
-        let is_invariant = decorations.any(|each| each.kind == Decoration::Invariant);
+        let is_invariant = c.has_decoration(c.inst, Decoration::Invariant)
+            || c.holds(contents, Holds::INVARIANT_MEMBER)
+                && c.member_decorations(contents).any(|each| each.kind == Decoration::Invariant);
         ensure!(!is_invariant, ("decoration-class", 4677), "Invariant is for Input and Output, not for {}", class);
     }
     Ok(())
@@ -241,13 +242,6 @@ fn tile_attachment(c: &Check, contents: Type) -> Verdict {
     if let Some(image) = c.image_type(contents).filter(|_| c.op(contents) == Op::TypeImage) {
         ensure!(image.dim == Dim::Dim2D, ("tile-attachment", 10693), "a tile attachment is 2D, not {}", image.dim);
         ensure!(image.sampled != 0, ("tile-attachment", 10694), "a tile attachment is sampled or a storage image");
-        let loads = c.users(c.inst).filter(|&user| c.op(user) == Op::Load);
-        let is_query = |user| (Op::ImageQueryFormat..=Op::ImageQuerySamples).contains(&c.op(user));
-        ensure!(
-            !loads.flat_map(|load| c.users(load)).any(is_query),
-            ("tile-attachment", 10697),
-            "it cannot be queried"
-        );
     }
     let is_bound = has(Decoration::DescriptorSet) && has(Decoration::Binding);
     ensure!(is_bound, ("binding", 10695), "a tile attachment needs a DescriptorSet and a Binding");
