@@ -198,9 +198,9 @@ fn are_one_type_in_hlsl(context: &Context, a: Type, b: Type) -> bool {
             let have_one_shape = shape(pointee).is_some() && shape(pointee) == shape(its_pointee);
             is_logical(class)
                 && is_logical(its_class)
-                && (have_one_shape || match_logically(context, pointee, its_pointee, |_, _| true))
+                && (have_one_shape || match_logically(context, pointee, its_pointee))
         }
-        _ => match_logically(context, a, b, |_, _| true),
+        _ => match_logically(context, a, b),
     }
 }
 
