@@ -7,7 +7,7 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use spv_opt::{Optimizer, Target};
+use spv_opt::{Optimizer, Pass, Relax, Target};
 use spv_opt_testkit::random::{Rng, program};
 
 use crate::fault::{self, Trial};
@@ -29,7 +29,7 @@ enum Subject {
     Parse,
     /// The validator
     Validate,
-    /// `--legalize` with `-O` or `-Os`, and the interpreter
+    /// `--legalize` with `-O` or `-Os`, single passes, and the interpreter
     Optimize,
 }
 
@@ -55,13 +55,17 @@ pub(crate) struct Campaign {
 struct Seed {
     binary: Vec<u8>,
     listing: Listing,
+    /// Judges its mutants, with the rules that the seed itself needs eased.
+    validator: Optimizer,
 }
 
 impl Seed {
     fn read(input: &[u8]) -> Option<Seed> {
         let module = Optimizer::new().read(input).ok()?;
         let binary = Some(module.to_bytes()).filter(|binary| binary.len() <= MOST_SEED_BYTES)?;
-        Some(Seed { binary, listing: Listing::of(&module) })
+        let eased = [Relax::empty(), Relax::BEFORE_LEGALIZATION, Relax::BEFORE_HLSL_LEGALIZATION];
+        let validator = eased.map(|rules| Optimizer::new().relax(rules)).into_iter().find(|it| it.validate(&module).is_ok());
+        Some(Seed { binary, listing: Listing::of(&module), validator: validator.unwrap_or_default() })
     }
 }
 
@@ -131,6 +135,11 @@ fn flags(subject: Subject, rng: &mut Rng) -> String {
     let target = format!("--target={}", Target::ALL[rng.below(Target::ALL.len())]);
     let preset = if rng.one_in(3) { "-Os" } else { "-O" };
     match subject {
+        Subject::Optimize if rng.one_in(4) => {
+            let names: Vec<_> = Pass::all().map(Pass::name).collect();
+            let passes: Vec<_> = (0..6).filter_map(|_| rng.choose(&names)).collect();
+            format!("--passes={} {VERIFY}", passes.join(","))
+        }
         Subject::Optimize if rng.one_in(3) => format!("{target} --legalize {preset} {VERIFY}"),
         Subject::Optimize => format!("--legalize {preset} {VERIFY}"),
         _ if rng.one_in(2) => target,
@@ -152,7 +161,7 @@ fn input(subject: Subject, rng: &mut Rng, seed: &Seed, donor: &Seed) -> Vec<u8> 
     };
     // A module that makes the validator panic is kept, so that the trial reports it.
     let is_valid =
-        |listing: &Listing| fault::validate(&Optimizer::new(), listing.to_string().as_bytes()).unwrap_or(true);
+        |listing: &Listing| fault::validate(&seed.validator, listing.to_string().as_bytes()).unwrap_or(true);
     let mut listing = seed.listing.clone();
     for attempt in 1..=attempts {
         let mut next = listing.clone();
