@@ -73,6 +73,11 @@ fn unroll(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
     let facts = cx.facts(editor);
     let mut budget = MOST_UNROLLED + GROWTH * editor.handle_bound();
     for function in cx.edited_functions(editor) {
+        if !editor.blocks(function).any(|block| editor.loop_merge(block).is_some()) {
+            continue;
+        }
+        // A block that nothing reaches is in no loop, but may branch into one.
+        prune(editor, function);
         for _ in 0..MOST_NESTING {
             let loops = choose(editor, &facts, function, policy, &mut budget);
             if loops.is_empty() {
@@ -91,9 +96,6 @@ fn unroll(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
 /// The outermost loops to unroll.
 fn choose(editor: &Editor, facts: &Facts, function: Func, policy: Policy, budget: &mut usize) -> Vec<Loop> {
     let mut chosen = Vec::new();
-    if !editor.blocks(function).any(|block| editor.loop_merge(block).is_some()) {
-        return chosen;
-    }
     let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
     let mut rest = constructs.order();
     while let Some(&header) = rest.first() {
@@ -158,7 +160,8 @@ impl Loop {
         let has_two_bodies = test != header
             && cfg.successors(header).iter().filter(|&&next| next != merge && next != continue_target).count() > 1;
         let is_simple = always_tests && !(has_breaks && has_continues) && !has_two_bodies && !exits.any(is_in_switch);
-        (is_simple && cfg.is_reachable(latch) && !constructs.contains(header, entry)).then(|| Loop {
+        let owns_merge = cfg.predecessors(merge).iter().all(|&from| constructs.contains(header, from));
+        (is_simple && owns_merge && cfg.is_reachable(latch) && !constructs.contains(header, entry)).then(|| Loop {
             blocks: span.iter().map(|&node| cfg.block(node)).collect(),
             merge: cfg.block(merge),
             continue_target: cfg.block(continue_target),
