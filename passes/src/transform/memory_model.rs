@@ -305,6 +305,7 @@ impl Upgrade<'_> {
                         };
                         semantics = semantics.without(MemorySemantics::SequentiallyConsistent) | order;
                     }
+                    let semantics = pair_order_with_memory(editor.op(inst), semantics);
                     if is_volatile { semantics | MemorySemantics::Volatile } else { semantics }.0
                 }
                 _ => old,
@@ -314,6 +315,19 @@ impl Upgrade<'_> {
                 editor.set_operand(inst, index, new);
             }
         }
+    }
+}
+
+/// The new model takes no order without a kind of memory, and no kind of memory without an order.
+fn pair_order_with_memory(op: Op, semantics: MemorySemantics) -> MemorySemantics {
+    use MemorySemantics as M;
+    let usual = M::UniformMemory | M::WorkgroupMemory | M::ImageMemory;
+    let has_order = semantics.intersects(M::Acquire | M::Release | M::AcquireRelease);
+    let memory = if semantics.intersects(usual | M::OutputMemory) { semantics } else { semantics | usual };
+    match op {
+        _ if has_order => memory,
+        Op::MemoryBarrier => memory | M::AcquireRelease,
+        _ => semantics.without(usual | M::OutputMemory),
     }
 }
 
