@@ -112,9 +112,10 @@ impl Verifier {
     fn note_specialization(&mut self, module: &Module) {
         let reference = &self.reference;
         self.options.specialized.extend(reference.section(Section::Globals).filter_map(|constant| {
-            let new_default =
-                module.default_bits(constant).filter(|&bits| Some(bits) != reference.default_bits(constant));
-            reference.decoration_word(constant, Decoration::SpecId).zip(module.constant_bits(constant).or(new_default))
+            let id = reference.decoration_word(constant, Decoration::SpecId)?;
+            let (frozen, old) = (module.constant_bits(constant), reference.default_bits(constant));
+            let new = frozen.or(module.default_bits(constant)).filter(|&bits| Some(bits) != old);
+            frozen.or(new).map(|_| (id, new))
         }));
     }
 

@@ -64,7 +64,8 @@ impl Seed {
         let module = Optimizer::new().read(input).ok()?;
         let binary = Some(module.to_bytes()).filter(|binary| binary.len() <= MOST_SEED_BYTES)?;
         let eased = [Relax::empty(), Relax::BEFORE_LEGALIZATION, Relax::BEFORE_HLSL_LEGALIZATION];
-        let validator = eased.map(|rules| Optimizer::new().relax(rules)).into_iter().find(|it| it.validate(&module).is_ok());
+        let validator =
+            eased.map(|rules| Optimizer::new().relax(rules)).into_iter().find(|it| it.validate(&module).is_ok());
         Some(Seed { binary, listing: Listing::of(&module), validator: validator.unwrap_or_default() })
     }
 }
@@ -160,8 +161,7 @@ fn input(subject: Subject, rng: &mut Rng, seed: &Seed, donor: &Seed) -> Vec<u8> 
         Subject::Optimize => (6 * changes, true),
     };
     // A module that makes the validator panic is kept, so that the trial reports it.
-    let is_valid =
-        |listing: &Listing| fault::validate(&seed.validator, listing.to_string().as_bytes()).unwrap_or(true);
+    let is_valid = |listing: &Listing| fault::validate(&seed.validator, listing.to_string().as_bytes()).unwrap_or(true);
     let mut listing = seed.listing.clone();
     for attempt in 1..=attempts {
         let mut next = listing.clone();

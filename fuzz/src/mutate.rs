@@ -72,6 +72,9 @@ pub(crate) fn text(rng: &mut Rng, bytes: &mut Vec<u8>) {
 
 /// One change, if the line that it falls on allows it. Foreign opcodes and operands come from `donor`.
 pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing) -> Option<()> {
+    if rng.one_in(4) {
+        return block(rng, listing);
+    }
     let first = if rng.one_in(3) { 0 } else { listing.code_start() };
     let at = first + rng.below(listing.lines.len() - first);
     let line = listing.lines.get(at)?.clone();
@@ -133,6 +136,51 @@ pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing)
                 _ => alike(rng, &|other| other.op == line.op)?.operands.get(slot)?.clone(),
             };
         }
+    }
+    Some(())
+}
+
+/// A change of shape at the start of some block.
+fn block(rng: &mut Rng, listing: &mut Listing) -> Option<()> {
+    let labels: Vec<_> = (1..listing.lines.len()).filter(|&at| listing.lines[at].op == "OpLabel").collect();
+    let at = rng.choose(&labels)?;
+    let (label, fresh) = (listing.lines[at].result.clone()?, format!("%new{}", rng.bits() as u32));
+    let above = listing.lines[..at].iter().rfind(|line| line.op == "OpLabel")?.result.clone()?;
+    let (before, after) = (listing.lines[at - 1].clone(), listing.lines.get(at + 1)?.clone());
+    let phis = listing.lines[at + 1..].iter().take_while(|line| line.op == "OpPhi").count();
+    match rng.below(6) {
+        0 => {
+            for phi in &mut listing.lines[at + 1..][..phis] {
+                let value = phi.operands.get(1)?.clone();
+                phi.operands.extend([value, fresh.clone()]);
+            }
+            listing
+                .lines
+                .splice(at..at, [Line::new(Some(&fresh), "OpLabel", &[]), Line::new(None, "OpBranch", &[&label])]);
+        }
+        // A short move of a merge block or continue target can leave a construct valid.
+        1 => {
+            let other = stand_in(rng, listing, at.saturating_sub(48), Some(&listing.lines[at]))?;
+            let declaration =
+                listing.lines.iter_mut().find(|line| line.op.ends_with("Merge") && line.mentions(&label))?;
+            *declaration.operands.iter_mut().find(|operand| **operand == label)? = other;
+        }
+        2 if after.op == "OpBranch" => {
+            listing.lines.drain(at..at + 2);
+            let entries = listing.lines.iter_mut().filter(|line| line.op == "OpPhi").flat_map(|phi| &mut phi.operands);
+            entries.filter(|operand| **operand == label).for_each(|operand| operand.clone_from(&above));
+            listing.rename_uses(&label, after.operands.first()?);
+        }
+        _ if before.op == "OpBranch" && before.mentions(&label) => {
+            listing.lines.drain(at - 1..=at);
+            listing.rename_uses(&label, &above);
+            // A merge instruction has to stay before the branch.
+            if listing.lines[at - 2].op == "OpLoopMerge" {
+                let end = at + listing.lines[at - 1..].iter().position(|line| line.op.starts_with("OpBranch"))? - 1;
+                listing.lines[at - 2..end].rotate_left(1);
+            }
+        }
+        _ => return None,
     }
     Some(())
 }

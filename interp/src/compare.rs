@@ -31,10 +31,17 @@ pub struct Options {
     /// Roughly the most bytes that one run allocates.
     pub max_memory: u64,
     /// The `SpecId` and bits of each specialization constant that was given a value on the way to the second module.
-    pub specialized: Vec<(u32, u64)>,
+    /// Without bits, each constant with that id was frozen at its own default.
+    pub specialized: Vec<(u32, Option<u64>)>,
     /// Whether a specialization constant that the second module lacks may have been frozen, and so must keep its
     /// default. If not, it is varied like the others, which shows a wrongly folded one.
     pub may_freeze: bool,
+}
+
+impl Options {
+    pub(crate) fn given_constants(&self) -> impl Iterator<Item = (u32, u64)> {
+        self.specialized.iter().filter_map(|&(id, bits)| Some((id, bits?)))
+    }
 }
 
 impl Default for Options {
@@ -108,12 +115,14 @@ pub fn compare(before: &Module, after: &Module, options: &Options) -> Verdict {
 /// The bits of each specialization constant that does not keep its default in this round.
 fn specialize(before: &Program, after: &Program, world: &World, options: &Options) -> FxHashMap<u32, u64> {
     let remaining: FxHashSet<_> = after.specializations().map(|(id, _)| id).collect();
-    let is_free = |id: &u32| !options.may_freeze || remaining.contains(id);
+    let is_free = |id: &u32| {
+        (!options.may_freeze || remaining.contains(id)) && options.specialized.iter().all(|(other, _)| other != id)
+    };
     let varied = before
         .specializations()
         .filter(|(id, _)| is_free(id))
         .filter_map(|(id, inst)| Some((id, world.specialization(id, before.scalar_format(inst)?)?.bits)));
-    varied.chain(options.specialized.iter().copied()).collect()
+    varied.chain(options.given_constants()).collect()
 }
 
 fn inputs(world: &World, specialized: &FxHashMap<u32, u64>) -> Vec<(String, String)> {

@@ -38,7 +38,7 @@ pub fn run(module: &Module, buffers: &[(Place, &[u32])], options: &Options) -> R
     for &(place, words) in buffers {
         words.iter().zip(0..).for_each(|(&word, index)| world.set(place, index * 4, Scalar::word(word.into())));
     }
-    let globals = Globals::new(&program, &options.specialized.iter().copied().collect(), options.max_memory);
+    let globals = Globals::new(&program, &options.given_constants().collect(), options.max_memory);
     let kept_arrays: FxHashSet<_> = descriptor_arrays(module).map(|(set, binding, _)| (set, binding)).collect();
     let setup = Setup { most_invocations: usize::MAX, max_steps: options.max_steps, kept_arrays: &kept_arrays };
     Machine::run(&globals, entry, setup, &mut world).0.map(Outputs)

@@ -434,3 +434,13 @@ fn what_cannot_run_is_not_verified() {
     assert_eq!(output.verdict, Some(Verdict::NotVerified(NotVerified::StepLimit)));
     assert_eq!(output.warnings.last().unwrap().code, "not-verified");
 }
+
+#[test]
+fn constants_with_one_id_are_frozen_at_their_own_defaults() {
+    let source = compute(
+        "OpDecorate %first SpecId 0\nOpDecorate %second SpecId 0\n%first = OpSpecConstant %uint 1
+        %second = OpSpecConstant %uint 32\n%sum = OpIAdd %uint %first %second\nOpStore %out %sum",
+    );
+    let output = Optimizer::new().flags(["--freeze-spec-const", "--verify"]).unwrap().run(&source).unwrap();
+    assert!(matches!(output.verdict, Some(Verdict::Same(_))));
+}

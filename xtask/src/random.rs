@@ -11,7 +11,8 @@ use spv_opt_testkit::random::{Rng, program};
 const VERIFY: &str = "--verify-rounds=8";
 /// In another order than the presets', passes meet code that an earlier pass would have tidied.
 const SHUFFLED: &str = "inline inline-for-size merge-returns trim-parameters localize-privates split-aggregates ssa ssa \
-    propagate-copies simplify simplify-for-size tidy-flow tidy-flow-for-size unroll unroll-hinted hoist-invariants dead-code";
+    propagate-copies propagate-constants simplify simplify-for-size tidy-flow tidy-flow-for-size unroll unroll-hinted \
+    hoist-invariants dead-code";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

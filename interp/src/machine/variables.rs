@@ -55,7 +55,7 @@ fn place_of(module: &Module, variable: Inst, class: StorageClass) -> Option<Plac
             descriptor(module, variable)
                 .or_else(|| stage_place(module.decorations(variable)))
                 .or_else(|| by_name(linkage_name(module, variable)))
-                .or(Some(Place::Class(class)))
+                .or(Some(Place::Class(if class == Class::StorageBuffer { Class::Uniform } else { class })))
         }
         _ => by_name(linkage_name(module, variable)).filter(|_| class != Class::Input),
     }

@@ -61,6 +61,6 @@ fn a_specialization_constant_may_be_frozen() {
     assert!(!agree(open, "OpStore %out %u4", &options));
     options.may_freeze = false;
     assert!(!agree(open, "OpStore %out %u3", &options));
-    options.specialized.push((5, 4));
+    options.specialized.push((5, Some(4)));
     assert!(agree(open, "OpStore %out %u4", &options));
 }
