@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, Parser, ValueEnum};
-use spv_opt::Optimizer;
 use spv_opt::flags::{self, Flag};
+use spv_opt::{Optimizer, Target};
 
 /// Legalizes, optimizes and validates SPIR-V.
 #[derive(Parser)]
@@ -151,6 +151,10 @@ pub(crate) fn described() -> Command {
     let describe = |flag: &Flag| {
         let name = flag.name.strip_prefix("--")?;
         let arg = Arg::new(name).long(name).help(flag.help).help_heading("Job, run in the order given");
+        let arg = match name {
+            "target" => arg.value_parser(Vec::from_iter(Target::ALL.iter().map(|each| each.name()))).hide_possible_values(true),
+            _ => arg,
+        };
         Some(flag.value.map_or(arg.clone().action(ArgAction::SetTrue), |value| arg.value_name(value)))
     };
     let presets = Arg::new("preset")

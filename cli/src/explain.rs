@@ -145,12 +145,12 @@ impl Union {
             "declared in vain",
             unneeded.iter().map(|(each, files)| format!("{each}{}", self.named(files))).collect(),
         );
-        let enable = |declaration: &Declaration| {
+        let enable = |(declaration, files): (&Declaration, &Vec<&str>)| {
             let mut ways: Vec<String> = declaration.vulkan_enablers().iter().map(spell).collect();
             ways.dedup();
-            format!("{} (for {declaration})", ways.join(" or "))
+            format!("for {declaration}{}\n    {}", self.named(files), ways.join("\n    or "))
         };
-        section("to enable in Vulkan", self.vulkan().keys().map(enable).collect());
+        section("to enable in Vulkan", self.vulkan().iter().map(enable).collect());
         text
     }
 
@@ -185,7 +185,9 @@ impl Union {
 fn spell(enabler: &VulkanEnabler) -> String {
     match enabler {
         VulkanEnabler::Version(name) | VulkanEnabler::Extension(name) => name.to_string(),
-        VulkanEnabler::Feature { structure, member, .. } => format!("{structure}::{member}"),
+        VulkanEnabler::Feature { structure, member, provided_by } => {
+            format!("{structure}::{member}, from {}", provided_by.join(" or "))
+        }
         VulkanEnabler::Property { structure, member, value, .. } => {
             format!("a device with {value} in {structure}::{member}")
         }

@@ -74,6 +74,7 @@ fn completions_and_the_manual_page_know_the_flags() {
         let run = piped(&format!("--completions {shell}"), "").exits(0);
         assert!(["out-dir", "legalize"].iter().all(|word| run.text().contains(word)), "{shell}");
     }
+    assert!(piped("--completions bash", "").text().contains("vulkan1.2"));
     let page = piped("--man", "").exits(0);
     assert!(page.text().contains(".TH spv-opt 1") && page.text().contains(r"\-\-legalize"));
 }
