@@ -152,7 +152,9 @@ pub(crate) fn described() -> Command {
         let name = flag.name.strip_prefix("--")?;
         let arg = Arg::new(name).long(name).help(flag.help).help_heading("Job, run in the order given");
         let arg = match name {
-            "target" => arg.value_parser(Vec::from_iter(Target::ALL.iter().map(|each| each.name()))).hide_possible_values(true),
+            "target" => {
+                arg.value_parser(Vec::from_iter(Target::ALL.iter().map(|each| each.name()))).hide_possible_values(true)
+            }
             _ => arg,
         };
         Some(flag.value.map_or(arg.clone().action(ArgAction::SetTrue), |value| arg.value_name(value)))

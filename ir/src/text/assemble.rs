@@ -18,7 +18,9 @@ impl Module {
     pub fn assemble(text: &str, version: Version) -> Result<Module, ReadError> {
         let tokens = tokens(text)?;
         if tokens.is_empty() {
-            return Err(ReadError::new(Place::Line(1), "the input is empty"));
+            let problem =
+                if text.is_empty() { "the input is empty" } else { "the input has no instruction outside comments" };
+            return Err(ReadError::new(Place::Line(1), problem));
         }
         let version = stated_version(text)?.unwrap_or(version);
         let mut assembler = Assembler {

@@ -1,7 +1,8 @@
 //! Numbers results by their content, so that related modules share bytes and compress well together.
 //!
 //! An id comes from a hash: of the result's name if it has one, of all that a global is made of, and for code of its
-//! type and the opcodes around it. So equal code gets equal ids wherever it stands, and an edit renumbers little.
+//! opcode and its neighbours'. Types of code and decorations are left out, since variants of a shader differ in those.
+//! So equal code gets equal ids wherever it stands, and an edit renumbers little.
 
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Operand, Section};
 
@@ -15,8 +16,8 @@ pub(super) const CANONICALIZE_IDS: Pass = Pass::built_in(
 
 /// How many ids the hashes of globals and of code are spread over. A collision shifts ids in one module and not in the
 /// next, so fewer compress worse; more raise the bound, which drivers allocate by.
-const GLOBAL_IDS: u32 = 3000;
-const CODE_IDS: u32 = 37_000;
+const GLOBAL_IDS: u32 = 2000;
+const CODE_IDS: u32 = 14_000;
 
 /// The same on every host and in every release, unlike the standard hashers.
 fn mix(hash: u32, word: u32) -> u32 {
@@ -33,8 +34,7 @@ fn hash_of_global(module: &Module, hashes: &InstMap<u32>, inst: Inst) -> u32 {
         Operand::Word(word) => word,
         Operand::Id(id) => hashes[id],
     });
-    let content = operands.chain(module.type_of(inst).map(|ty| hashes[ty])).fold(mix(1, module.op(inst).0.into()), mix);
-    module.decorations(inst).map(|each| mix(each.kind.0, each.word().unwrap_or(0))).fold(content, u32::wrapping_add)
+    operands.chain(module.type_of(inst).map(|ty| hashes[ty])).fold(mix(1, module.op(inst).0.into()), mix)
 }
 
 /// Hands out the first free id at or after a wanted one, in nearly constant time.
@@ -65,9 +65,8 @@ fn canonicalize_ids(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal>
         ids.push((inst, free.take(1 + hashes[inst] % GLOBAL_IDS)));
     }
     for (index, &inst) in code.iter().enumerate().filter(|&(_, &inst)| editor.has_result(inst)) {
-        let around = code[index.saturating_sub(2)..].iter().take(4).map(|&each| editor.op(each).0.into());
-        let hash = hash_of_name(editor, inst)
-            .unwrap_or_else(|| around.chain(editor.type_of(inst).map(|ty| hashes[ty])).fold(0, mix));
+        let around = code[index.saturating_sub(1)..].iter().take(3).map(|&each| editor.op(each).0.into());
+        let hash = hash_of_name(editor, inst).unwrap_or_else(|| around.fold(0, mix));
         ids.push((inst, free.take(1 + GLOBAL_IDS + hash % CODE_IDS)));
     }
     editor.renumber(ids);

@@ -288,6 +288,11 @@ impl<'a> Check<'a> {
         self.has_capability(capability)
     }
 
+    /// Whether a capability is declared, or legalization may yet declare it.
+    pub(crate) fn may_declare(&self, capability: Capability) -> bool {
+        self.declares(capability) || self.relaxes(Relax::BEFORE_LEGALIZATION)
+    }
+
     pub(crate) fn declares_extension(&self, extension: Extension) -> bool {
         self.watch();
         self.extensions().contains(extension)

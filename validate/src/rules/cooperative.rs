@@ -91,11 +91,11 @@ pub(crate) fn shapes_agree(c: &Check, result: Type, operand: Type) -> bool {
         (old, new) if agree([old, new]) && !transposes => true,
         (Some(Use::MatrixAccumulatorKHR) | None, Some(Use::MatrixAKHR | Use::MatrixBKHR) | None) => {
             converts
-                && (c.declares(Capability::CooperativeMatrixConversionsNV)
-                    || c.declares(Capability::CooperativeMatrixConversionsEXT))
+                && (c.may_declare(Capability::CooperativeMatrixConversionsNV)
+                    || c.may_declare(Capability::CooperativeMatrixConversionsEXT))
         }
         (Some(Use::MatrixAKHR | Use::MatrixBKHR), Some(Use::MatrixAccumulatorKHR)) => {
-            converts && !transposes && c.declares(Capability::CooperativeMatrixConversionsEXT)
+            converts && !transposes && c.may_declare(Capability::CooperativeMatrixConversionsEXT)
         }
         _ => false,
     };

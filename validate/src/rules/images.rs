@@ -315,7 +315,7 @@ fn texel_pointer(c: &Check) -> Verdict {
         ImageFormat::Rgba16f => Some(FLOAT.bits(16).vec(4)),
         _ => None,
     };
-    let halves = halves.filter(|_| c.declares(Capability::AtomicFloat16VectorNV));
+    let halves = halves.filter(|_| c.may_declare(Capability::AtomicFloat16VectorNV));
     if let Some(texel) = c.pointee(c.result()?) {
         let fits = texel == image.sampled_type || halves.is_some_and(|halves| halves.admits(c, texel));
         ensure!(fits, "texel-type", "the image holds {}, but the texel is {}", image.sampled_type, texel);

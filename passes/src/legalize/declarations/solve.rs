@@ -194,7 +194,14 @@ impl Problem {
             _ => return Ok(()),
         };
         let message = format!("{} {verb} {needed}, {}", module.op(inst), self.offer.why_not(&needed));
-        Err(Refusal::new(if is_denied { "denied" } else { "unavailable" }, message).at(module, inst))
+        let mut refusal = Refusal::new(if is_denied { "denied" } else { "unavailable" }, message).at(module, inst);
+        if needed.capabilities == [Capability::VulkanMemoryModel]
+            && !self.offer.denied_capabilities.contains(Capability::VulkanMemoryModel)
+        {
+            refusal.0.hint =
+                Some("`--deny VulkanMemoryModel` converts to the GLSL model where that can be done".into());
+        }
+        Err(refusal)
     }
 
     /// Leaves the capabilities that are needed, and that are either `explicit` or implied by no other.
