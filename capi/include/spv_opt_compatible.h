@@ -274,6 +274,26 @@ void spvValidatorOptionsSetAllowOffsetTextureOperand(struct spv_validator_option
 // As `--allow-vulkan-32-bit-bitwise`.
 void spvValidatorOptionsSetAllowVulkan32BitBitwise(struct spv_validator_options_t *options, bool value);
 
+// As `--buffer-descriptor-layout`.
+void spvValidatorOptionsSetBufferDescriptorLayout(struct spv_validator_options_t *options,
+                                                  uint32_t size,
+                                                  uint32_t alignment);
+
+// As `--image-descriptor-layout`.
+void spvValidatorOptionsSetImageDescriptorLayout(struct spv_validator_options_t *options,
+                                                 uint32_t size,
+                                                 uint32_t alignment);
+
+// As `--sampler-descriptor-layout`.
+void spvValidatorOptionsSetSamplerDescriptorLayout(struct spv_validator_options_t *options,
+                                                   uint32_t size,
+                                                   uint32_t alignment);
+
+// As `--tensor-descriptor-layout`.
+void spvValidatorOptionsSetTensorDescriptorLayout(struct spv_validator_options_t *options,
+                                                  uint32_t size,
+                                                  uint32_t alignment);
+
 // Whether the validator's messages use the names that `OpName` gives. They do by default.
 void spvValidatorOptionsSetFriendlyNames(struct spv_validator_options_t *options, bool value);
 

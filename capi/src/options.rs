@@ -9,8 +9,12 @@ use spv_opt::{Checking, Limits, Optimizer, Preserve, Relax};
 pub struct spv_validator_options_t {
     relax: Relax,
     limits: Limits,
+    /// The size and alignment of each of the `DESCRIPTORS`.
+    descriptors: [Option<(u32, u32)>; 4],
     pub(crate) hides_names: bool,
 }
+
+static DESCRIPTORS: [&str; 4] = ["buffer", "image", "sampler", "tensor"];
 
 /// The settings of one run of the optimizer.
 #[derive(Clone, Copy, Default)]
@@ -23,6 +27,11 @@ pub struct spv_optimizer_options_t {
 
 impl spv_validator_options_t {
     pub(crate) fn apply(&self, job: Optimizer) -> Optimizer {
+        let flag = |(kind, layout): (_, Option<_>)| {
+            layout.map(|(size, alignment)| format!("--{kind}-descriptor-layout={size}:{alignment}"))
+        };
+        let flags = DESCRIPTORS.into_iter().zip(self.descriptors).filter_map(flag);
+        let job = job.flags(flags).expect("any numbers make a layout");
         // The defaults must not undo a flag.
         if self.limits == Limits::default() { job } else { job.limits(self.limits) }.relax(self.relax)
     }
@@ -190,6 +199,46 @@ pub extern "C" fn spvValidatorOptionsSetAllowVulkan32BitBitwise(
     value: bool,
 ) {
     relax(options, Relax::VULKAN_32_BIT_BITWISE, value);
+}
+
+/// As `--buffer-descriptor-layout`.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvValidatorOptionsSetBufferDescriptorLayout(
+    options: Option<&mut spv_validator_options_t>,
+    size: u32,
+    alignment: u32,
+) {
+    change(options, |options| options.descriptors[0] = Some((size, alignment)));
+}
+
+/// As `--image-descriptor-layout`.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvValidatorOptionsSetImageDescriptorLayout(
+    options: Option<&mut spv_validator_options_t>,
+    size: u32,
+    alignment: u32,
+) {
+    change(options, |options| options.descriptors[1] = Some((size, alignment)));
+}
+
+/// As `--sampler-descriptor-layout`.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvValidatorOptionsSetSamplerDescriptorLayout(
+    options: Option<&mut spv_validator_options_t>,
+    size: u32,
+    alignment: u32,
+) {
+    change(options, |options| options.descriptors[2] = Some((size, alignment)));
+}
+
+/// As `--tensor-descriptor-layout`.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvValidatorOptionsSetTensorDescriptorLayout(
+    options: Option<&mut spv_validator_options_t>,
+    size: u32,
+    alignment: u32,
+) {
+    change(options, |options| options.descriptors[3] = Some((size, alignment)));
 }
 
 /// Whether the validator's messages use the names that `OpName` gives. They do by default.

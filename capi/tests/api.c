@@ -104,6 +104,12 @@ static void validator(void) {
   CHECK(diagnostic->position.index == 5 && !diagnostic->isTextSource);
   spvDiagnosticDestroy(diagnostic);
 
+  spvValidatorOptionsSetBufferDescriptorLayout(options, 16, 16);
+  spvValidatorOptionsSetImageDescriptorLayout(options, 32, 32);
+  spvValidatorOptionsSetSamplerDescriptorLayout(options, 16, 16);
+  spvValidatorOptionsSetTensorDescriptorLayout(options, 64, 64);
+  spvValidatorOptionsSetScalarBlockLayout(options, true);
+  CHECK(spvValidateWithOptions(context, options, &valid, NULL) == SPV_SUCCESS);
   spvValidatorOptionsSetFriendlyNames(options, false);
   CHECK(spvValidateWithOptions(context, options, &invalid, &diagnostic) != SPV_SUCCESS);
   CHECK(strstr(diagnostic->error, "%10") && !strstr(diagnostic->error, "%sum"));

@@ -2,7 +2,7 @@
 //! bytes, an undefined pointer. Almost any pass can make one known, so the manager mends them after each.
 
 use spv_opt_ir::grammar::{Op, StorageClass};
-use spv_opt_ir::{Editor, Inst, Module, Position, operands};
+use spv_opt_ir::{Editor, Inst, Module, Position, Section, operands};
 
 /// Looks at what the journal holds.
 pub(crate) fn mend(editor: &mut Editor) {
@@ -14,6 +14,7 @@ pub(crate) fn mend(editor: &mut Editor) {
             _ => suspects.extend(is_suspect(editor, inst).then_some(inst)),
         }
     }
+    drop_orphans(editor);
     suspects.sort_unstable();
     suspects.dedup();
     for inst in suspects {
@@ -27,6 +28,13 @@ pub(crate) fn mend(editor: &mut Editor) {
             }
         }
     }
+}
+
+/// A non-semantic instruction between functions may name a value within one, and does not keep it alive.
+fn drop_orphans(editor: &mut Editor) {
+    let is_orphan =
+        |module: &Module, inst| module.is_non_semantic(inst) && module.ids(inst).any(|it| module.is_erased(it));
+    editor.erase_where(Section::Functions, is_orphan);
 }
 
 fn is_negative(module: &Module, value: Inst) -> bool {

@@ -70,6 +70,31 @@ impl Generator {
         }
     }
 
+    /// Starts a merge block, which is sometimes the header of a small loop too.
+    fn merge(&mut self, block: &Id) {
+        let sources: Vec<_> =
+            self.body.edges.iter().filter(|[to, ..]| to == block).map(|edge| edge[2].clone()).collect();
+        if sources.is_empty() || !self.rng.one_in(8) {
+            return self.join(block);
+        }
+        let ([next, after], trips) = ([(); 2].map(|()| self.id()), self.rng.below(4) as i64);
+        let latch = if self.rng.one_in(2) { block.clone() } else { self.id() };
+        let (uint, [zero, one, limit]) =
+            (self.ty(Ty::UINT), [0, 1, trips].map(|number| self.integer(Ty::UINT, number)));
+        self.label(block);
+        let entries: String = sources.iter().map(|source| format!("{zero} {source} ")).collect();
+        let counter = self.value("OpPhi", Ty::UINT, &[&entries, &next, &latch]);
+        self.observe(&counter, Ty::UINT);
+        self.line(format!("{next} = OpIAdd {uint} {counter} {one}"));
+        let goes_on = self.value("OpULessThan", Ty::BOOL, &[&next, &limit]);
+        self.line(format!("OpLoopMerge {after} {latch} None"));
+        if latch != *block {
+            self.line(format!("OpBranch {latch}\n{latch} = OpLabel"));
+        }
+        self.line(format!("OpBranchConditional {goes_on} {block} {after}"));
+        self.label(&after);
+    }
+
     fn early_exit(&mut self) -> Option<Id> {
         let target = if self.rng.one_in(2) { &self.body.break_target } else { &self.body.continue_target };
         target.clone().filter(|_| !self.body.is_sealed)
@@ -112,7 +137,7 @@ impl Generator {
         let (condition, otherwise) = (self.expression(Ty::BOOL, size), self.rng.one_in(2).then(|| self.id()));
         self.fork(&condition, &format!("OpSelectionMerge {merge} None\n"), &then, otherwise.as_ref().unwrap_or(&merge));
         [then].iter().chain(&otherwise).for_each(|block| self.arm(block, &merge, depth));
-        self.join(&merge);
+        self.merge(&merge);
     }
 
     pub(super) fn switch(&mut self, depth: usize) {
@@ -137,7 +162,7 @@ impl Generator {
             self.arm(case, falls_into.unwrap_or(&merge), depth);
         }
         self.body.break_target = outer;
-        self.join(&merge);
+        self.merge(&merge);
     }
 
     /// The body of a loop, and the start of its continue construct.
@@ -160,7 +185,7 @@ impl Generator {
         let never = self.declare("%never".into(), format!("OpConstantFalse {never}"));
         self.fork(&never, "", &header, &merge);
         self.body.values.truncate(known);
-        self.join(&merge);
+        self.merge(&merge);
     }
 
     fn count(&mut self) -> Count {
@@ -251,6 +276,6 @@ impl Generator {
         self.body.is_sealed = was_sealed;
         self.body.values.truncate(known);
         self.body.small_counters.truncate(counters);
-        self.join(&merge);
+        self.merge(&merge);
     }
 }

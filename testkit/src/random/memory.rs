@@ -69,6 +69,21 @@ impl Generator {
         }
     }
 
+    /// `if (i > 0) observe(buffer[i - 1])`, in which a known `i` can make the index negative.
+    pub(super) fn guarded_access(&mut self) {
+        let (index, [zero, one]) = (self.index_below(3), [0, 1].map(|number| self.integer(Ty::INT, number)));
+        let (is_inside, then, merge) = (self.value("OpINotEqual", Ty::BOOL, &[&index, &zero]), self.id(), self.id());
+        let previous = self.value("OpISub", Ty::INT, &[&index, &one]);
+        let pointer = self.element(false, Ty::UINT, &previous);
+        self.line(format!("OpSelectionMerge {merge} None\nOpBranchConditional {is_inside} {then} {merge}"));
+        self.scoped(&then, |this| {
+            let value = this.value("OpLoad", Ty::UINT, &[&pointer]);
+            this.observe(&value, Ty::UINT);
+        });
+        self.line(format!("OpBranch {merge}"));
+        self.label(&merge);
+    }
+
     /// A copy of an array of push constants.
     pub(super) fn table(&mut self) -> Id {
         self.global("%table", Ty::Table, "PushConstant", "");

@@ -19,7 +19,7 @@ impl Generator {
             8 if self.rng.one_in(2) => self.atomic(),
             8 if depth == 0 && !self.is_fragment => self.exchange(),
             8 if self.can_demote() && self.rng.one_in(4) => self.line("OpDemoteToHelperInvocation"),
-            8 => self.assignment(),
+            8 => self.guarded_access(),
             9..=12 => self.selection(depth + 1),
             13 | 14 => self.switch(depth + 1),
             15 => self.once(depth + 1),

@@ -97,12 +97,27 @@ pub(crate) fn declare_requirements(editor: &mut Editor, cx: &mut Context) -> Res
             editor.set_version(goal.version);
         }
         declare(editor, cx, &problem, &solution);
+        if stage_kinds(editor) != old_kinds {
+            check_as_other_kind(editor, cx)?;
+        }
         // What instructions require depends on these, so a change takes another round.
         memory_model::follow_capability(editor, cx)?;
         if (old_kinds, old_models) == (stage_kinds(editor), editor.models().map(|models| models.memory)) {
             return Ok(());
         }
     }
+}
+
+/// `Shader` and `Kernel` each bring rules of their own, which the input was not held to.
+fn check_as_other_kind(editor: &mut Editor, cx: &Context) -> Result<(), Refusal> {
+    let mut options = cx.settings.validation;
+    options.relax |= cx.eased;
+    editor.settle();
+    let findings = spv_opt_validate::validate(editor, &options);
+    findings.into_iter().find(|finding| finding.is_error()).map_or(Ok(()), |mut error| {
+        error.hint = Some("this rule comes with Shader or Kernel, which another instruction needs".into());
+        Err(error.into())
+    })
 }
 
 impl Goal {

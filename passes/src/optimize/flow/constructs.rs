@@ -129,7 +129,7 @@ impl Tidier<'_> {
             let is_empty = !has_phis
                 && case != merge
                 && forwards_to(editor, case) == Some(merge)
-                && self.declarations[case].is_none();
+                && self.declarations[case] == [None; 2];
             if is_empty
                 && editor.users(case).take(64).all(|user| user == branch)
                 && editor.users(case).nth(64).is_none()
@@ -179,7 +179,7 @@ impl Tidier<'_> {
             return None;
         }
         self.editor.set_operand(declaration, 0, merge);
-        self.declarations[merge] = Some(declaration);
+        self.declarations[merge][0] = Some(declaration);
         Some(())
     }
 }

@@ -37,15 +37,16 @@ struct Tidier<'a> {
     facts: &'a Facts,
     cfg: &'a Cfg,
     constructs: &'a Constructs,
-    /// The merge instruction that names each block as its merge block or continue target. It may have been erased.
-    declarations: &'a mut InstMap<Option<Inst>>,
+    /// The merge instruction that names each block as its merge block, and as its continue target. They may have been
+    /// erased.
+    declarations: &'a mut InstMap<[Option<Inst>; 2]>,
     /// How much work the arms of a branch may hold for it to become a select.
     most_speculated: usize,
 }
 
 fn tidy(editor: &mut Editor, cx: &mut Context, most_speculated: usize) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
-    let mut declarations = InstMap::default();
+    let mut declarations = InstMap::<[_; 2]>::default();
     for function in cx.edited_functions(editor) {
         if editor.blocks(function).nth(1).is_none() {
             continue;
@@ -54,7 +55,7 @@ fn tidy(editor: &mut Editor, cx: &mut Context, most_speculated: usize) -> Result
         let (cfg, constructs, before) =
             (editor.cfg(function), editor.constructs(function), editor.cfg_edited(function));
         for declaration in editor.blocks(function).filter_map(|block| editor.merge_inst(block)) {
-            editor.ids(declaration).for_each(|block| declarations[block] = Some(declaration));
+            editor.ids(declaration).zip(0..2).for_each(|(block, role)| declarations[block][role] = Some(declaration));
         }
         let mut tidier = Tidier {
             editor,
@@ -97,7 +98,7 @@ impl Tidier<'_> {
     }
 
     fn declaration(&self, block: Block, operand: usize) -> Option<Inst> {
-        self.declarations[block]
+        self.declarations[block][operand]
             .filter(|&it| !self.editor.is_erased(it) && self.editor.id_at(it, operand) == Some(block.0))
     }
 
@@ -137,7 +138,7 @@ impl Tidier<'_> {
         }
         if let Some(declaration) = continued {
             self.editor.set_operand(declaration, 1, above);
-            self.declarations[above] = continued;
+            self.declarations[above][1] = continued;
         }
         self.editor.erase(block);
         true
