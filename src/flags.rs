@@ -112,7 +112,7 @@ pub static COMPATIBLE: &[Flag] = &[
     passes("--wrap-opkill", &["wrap-kills"], "Move OpKill into a function of its own where it would stop inlining"),
     passes("--eliminate-dead-functions", &["dead-functions"], "Remove functions that nothing calls"),
     passes("--eliminate-dead-code-aggressive", &["dead-code", "dead-globals"], "Remove code and globals that no output depends on"),
-    passes("--eliminate-dead-variables", &["dead-globals"], "Remove unused globals"),
+    passes("--eliminate-dead-variables", &["dead-variables"], "Remove global variables that nothing refers to"),
     passes("--eliminate-dead-const", &["dead-constants"], "Remove unused constants"),
     passes("--eliminate-dead-inserts", &["dead-code"], "Remove insertions that nothing reads"),
     passes("--vector-dce", &["dead-code"], "Remove work on vector lanes that nothing reads"),

@@ -19,7 +19,7 @@ const EFFECTS: &[(&str, &str)] = &[
     ("--wrap-opkill", "%discard = OpLabel OpKill"),
     ("--eliminate-dead-functions", "%uncalled"),
     ("--eliminate-dead-code-aggressive", "%spare"),
-    ("--eliminate-dead-variables", "%spare"),
+    ("--eliminate-dead-variables", "%spare ="),
     ("--eliminate-dead-const", "%unused"),
     ("--eliminate-dead-inserts", "%overwritten"),
     ("--vector-dce", "%negated"),
@@ -73,6 +73,12 @@ fn only_the_flags_for_it_inline_strip_or_unroll() {
         assert!(flag.contains("inline") || text.contains("OpFunctionCall %void %take_sampler"), "{flag}");
         assert!(flag.contains("unroll") || text.contains("OpLoopMerge"), "{flag}");
     }
+}
+
+#[test]
+fn removing_dead_variables_leaves_the_interface_and_the_functions() {
+    let text = after(&["--eliminate-dead-variables"]);
+    assert!(text.contains("%spare_input = ") && text.contains("%uncalled = "));
 }
 
 #[test]

@@ -76,6 +76,8 @@ impl Accesses {
                     (Op::EntryPoint, _) => {}
                     (Op::AccessChain | Op::InBoundsAccessChain, 0) => accesses.chains.push(at.user),
                     (Op::Load, 0) if is_ordinary_access(&operands[1..]) => accesses.loads.push(at.user),
+                    // In raw HLSL output it reads a copy of an image's handle.
+                    (Op::ImageTexelPointer, 0) if module.op(variable) == Op::Variable => accesses.loads.push(at.user),
                     (Op::Store, 0) if is_ordinary_access(&operands[2..]) => accesses.stores.push(at.user),
                     _ => return None,
                 }

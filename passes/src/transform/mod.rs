@@ -38,6 +38,7 @@ pub(crate) const PASSES: &[Pass] = &[
     accesses::JOIN_ACCESS_CHAINS,
     accesses::NARROW_LOADS,
     small::DEAD_CONSTANTS,
+    small::DEAD_VARIABLES,
     small::MULTIPLY_BY_SHIFTING,
     small::TRIM_INTERFACES,
     small::ADD_RECONVERGENCE,

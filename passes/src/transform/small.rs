@@ -44,6 +44,9 @@ pub(crate) const WRAP_KILLS: Pass =
 pub(super) const DEAD_CONSTANTS: Pass =
     Pass::built_in("dead-constants", "Removes unused constants, and nothing else", dead_constants);
 
+pub(super) const DEAD_VARIABLES: Pass =
+    Pass::built_in("dead-variables", "Removes the global variables that nothing refers to, and nothing else", dead_variables);
+
 pub(super) const MULTIPLY_BY_SHIFTING: Pass = Pass::built_in(
     "multiply-by-shifting",
     "Shifts instead of multiplying an integer by a power of two",
@@ -98,6 +101,18 @@ fn dead_constants(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> 
             cx.preserve().contains(Preserve::SPEC_CONSTANTS) && editor.has_decoration(constant, Decoration::SpecId);
         if editor.has_result(constant) && !is_preserved && editor.built_in(constant).is_none() {
             erase_if_unused(editor, constant);
+        }
+    }
+    Ok(())
+}
+
+fn dead_variables(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let variables: Vec<Inst> = editor.section(Section::Globals).filter(|&inst| editor.op(inst).is_variable()).collect();
+    for variable in variables.into_iter().rev() {
+        let is_preserved = cx.preserve().contains(Preserve::BINDINGS) && editor.has_decoration(variable, Decoration::Binding);
+        let is_exported = editor.linkage(variable).is_some_and(|linkage| linkage != LinkageType::Import);
+        if !is_preserved && !is_exported && !editor.has_decoration(variable, Decoration::HostAccessINTEL) {
+            erase_if_unused(editor, variable);
         }
     }
     Ok(())
