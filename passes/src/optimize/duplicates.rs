@@ -36,12 +36,22 @@ fn may_merge(module: &Module, inst: Inst) -> bool {
         Op::TypeStruct => !module.member_decorations(Type(inst)).any(|each| each.kind == Decoration::BuiltIn),
         Op::TypePointer => !module.is_forward_declared(Type(inst)),
         Op::TypeArray | Op::TypeRuntimeArray | Op::TypeFunction => true,
-        op => op.is_constant() && !op.is_spec_constant(),
+        op => op.is_constant() && !op.is_spec_constant() || is_shaped_by_constants(module, inst),
     }
 }
 
+/// Whether a type, such as a cooperative matrix, names constants and yet may be declared only once.
+pub(super) fn is_shaped_by_constants(module: &Module, ty: Inst) -> bool {
+    module.op(ty).is_type() && module.op(ty) != Op::TypeArray && module.ids(ty).any(|it| module.op(it).is_constant())
+}
+
+/// Merges the types that may be declared only once, and have become equal through their constants.
+pub(super) fn merge_shaped_types(editor: &mut Editor) {
+    merge_where(editor, |module, ty| module.op(ty) == Op::TypeFunction || is_shaped_by_constants(module, ty));
+}
+
 /// In the order of the module, so that merging the parts makes the wholes equal.
-fn merge_globals(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+fn merge_where(editor: &mut Editor, may_merge: impl Fn(&Module, Inst) -> bool) {
     let mut firsts = HashTable::<(u64, Inst)>::with_capacity(128);
     let (mut cursor, mut has_merged_aggregates) = (editor.section_cursor(Section::Globals), false);
     while let Some(inst) = cursor.next(editor) {
@@ -63,6 +73,10 @@ fn merge_globals(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     if has_merged_aggregates && editor.version() >= Version::V1_4 {
         mend_logical_copies(editor);
     }
+}
+
+fn merge_globals(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    merge_where(editor, may_merge);
     let mut seen = rustc_hash::FxHashSet::default();
     let repeats = editor
         .section(Section::Annotations)

@@ -4,6 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::SpecConstantOp;
 use spv_opt_ir::{Editor, Inst, Operand, Operands, Section};
 
+use super::duplicates::{is_shaped_by_constants, merge_shaped_types};
 use super::facts::Liberties;
 use super::fold::{fold, is_known, read, write};
 use crate::{Context, Pass, Refusal};
@@ -16,7 +17,7 @@ pub(crate) const FOLD_SPEC_CONSTANTS: Pass = Pass::built_in(
 
 pub(super) fn fold_spec_constants(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let liberties = cx.facts(editor).module_liberties();
-    let mut cursor = editor.section_cursor(Section::Globals);
+    let (mut cursor, mut has_reshaped_types) = (editor.section_cursor(Section::Globals), false);
     while let Some(inst) = cursor.next(editor) {
         match editor.op(inst) {
             Op::SpecConstantComposite if editor.ids(inst).all(|part| is_known(editor, part)) => {
@@ -33,27 +34,28 @@ pub(super) fn fold_spec_constants(editor: &mut Editor, cx: &mut Context) -> Resu
                         Refusal::new("array-length", "with these constants, an array has no elements").at(editor, inst)
                     );
                 }
+                has_reshaped_types |= editor.users(inst).any(|user| is_shaped_by_constants(editor, user));
                 editor.replace(inst, value);
             }
             _ => {}
         }
     }
+    if has_reshaped_types {
+        merge_shaped_types(editor);
+    }
     Ok(())
 }
 
 fn value_of(editor: &mut Editor, inst: Inst, liberties: Liberties) -> Option<Inst> {
-    use Operand::{Id, Word};
+    use Operand::Id;
     let (SpecConstantOp { op, operands, .. }, ty) = (editor.view(inst)?, editor.type_of(inst)?);
     let value = match (op, operands) {
         (Op::Select, &[Id(condition), Id(yes), Id(no)]) if let Some(holds) = editor.constant_bool(condition) => {
             if holds { yes } else { no }
         }
         (Op::CompositeExtract, [Id(composite), path @ ..]) => {
-            path.iter().try_fold(*composite, |composite, index| {
-                let has_parts = matches!(editor.op(composite), Op::ConstantComposite | Op::SpecConstantComposite);
-                editor.part_count(editor.type_of(composite)?).filter(|_| has_parts)?;
-                editor.id_at(composite, index.word()? as usize)
-            })?
+            let path: Operands = path.into();
+            path.iter().try_fold(*composite, |whole, index| part_of(editor, whole, index.word()?))?
         }
         (Op::VectorShuffle, [Id(first), Id(second), picks @ ..]) => {
             let lanes = [read(editor, *first)?, read(editor, *second)?].concat();
@@ -61,12 +63,35 @@ fn value_of(editor: &mut Editor, inst: Inst, liberties: Liberties) -> Option<Ins
                 picks.iter().map(|pick| lanes.get(pick.word()? as usize).copied()).collect::<Option<_>>()?;
             write(editor, ty, Some(&picked).filter(|it| it.len() == editor.lanes(ty) as usize)?)?
         }
-        (Op::CompositeInsert, &[Id(object), Id(vector), Word(lane)]) if editor.op(ty) == Op::TypeVector => {
-            let mut lanes = read(editor, vector).filter(|it| it.len() == editor.lanes(ty) as usize)?;
-            *lanes.get_mut(lane as usize)? = read(editor, object)?[0];
-            write(editor, ty, &lanes)?
+        (Op::CompositeInsert, &[Id(object), Id(whole), ref path @ ..])
+            if is_known(editor, object) && is_known(editor, whole) =>
+        {
+            with_part(editor, whole, &Operands::from(path), object)?
         }
         _ => fold(editor, inst, liberties)?,
     };
     (editor.type_of(value) == Some(ty) && editor.op(value).is_constant()).then_some(value)
+}
+
+fn part_of(editor: &mut Editor, whole: Inst, index: u32) -> Option<Inst> {
+    let ty = editor.type_of(whole).filter(|&ty| editor.part_count(ty).is_some_and(|count| index < count))?;
+    match editor.op(whole) {
+        Op::ConstantComposite | Op::SpecConstantComposite => editor.id_at(whole, index as usize),
+        Op::ConstantNull => Some(editor.intern(Op::ConstantNull, Some(editor.part_type(ty, index)?), &[])),
+        _ => None,
+    }
+}
+
+/// A null constant with more parts is not spelled out.
+const MOST_PARTS: u32 = 1024;
+
+/// A plain constant with the part at `path` replaced. The validator bounds the length of a path.
+fn with_part(editor: &mut Editor, whole: Inst, path: &[Operand], part: Inst) -> Option<Inst> {
+    let [index, rest @ ..] = path else { return Some(part) };
+    let (ty, index) = (editor.type_of(whole)?, index.word()? as usize);
+    let count = editor.part_count(ty).filter(|&count| count <= MOST_PARTS)?;
+    let mut parts: Operands =
+        (0..count).map(|index| part_of(editor, whole, index).map(Operand::Id)).collect::<Option<_>>()?;
+    parts[index] = with_part(editor, parts.get(index)?.id()?, rest, part)?.into();
+    Some(editor.intern(Op::ConstantComposite, Some(ty), &parts))
 }

@@ -32,6 +32,10 @@ fn path(module: &Module, mut pointer: Inst) -> (Inst, Vec<Option<u32>>) {
 /// Copies the part into a new variable before the call, and back after it. That is the same unless the callee can
 /// also reach the part through another argument.
 fn copy_arguments(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    // With addresses any pointer is a legal argument, and the callee may step from the part to its neighbours.
+    if editor.has_capability(Capability::Addresses) {
+        return Ok(());
+    }
     for call in editor.insts_where(|op| op == Op::FunctionCall) {
         let (Some(Call { arguments, .. }), Some(function)) = (editor.view(call), editor.function_of(call)) else {
             continue;

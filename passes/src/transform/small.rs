@@ -44,8 +44,11 @@ pub(crate) const WRAP_KILLS: Pass =
 pub(super) const DEAD_CONSTANTS: Pass =
     Pass::built_in("dead-constants", "Removes unused constants, and nothing else", dead_constants);
 
-pub(super) const DEAD_VARIABLES: Pass =
-    Pass::built_in("dead-variables", "Removes the global variables that nothing refers to, and nothing else", dead_variables);
+pub(super) const DEAD_VARIABLES: Pass = Pass::built_in(
+    "dead-variables",
+    "Removes the global variables that nothing refers to, and nothing else",
+    dead_variables,
+);
 
 pub(super) const MULTIPLY_BY_SHIFTING: Pass = Pass::built_in(
     "multiply-by-shifting",
@@ -109,7 +112,8 @@ fn dead_constants(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> 
 fn dead_variables(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let variables: Vec<Inst> = editor.section(Section::Globals).filter(|&inst| editor.op(inst).is_variable()).collect();
     for variable in variables.into_iter().rev() {
-        let is_preserved = cx.preserve().contains(Preserve::BINDINGS) && editor.has_decoration(variable, Decoration::Binding);
+        let is_preserved =
+            cx.preserve().contains(Preserve::BINDINGS) && editor.has_decoration(variable, Decoration::Binding);
         let is_exported = editor.linkage(variable).is_some_and(|linkage| linkage != LinkageType::Import);
         if !is_preserved && !is_exported && !editor.has_decoration(variable, Decoration::HostAccessINTEL) {
             erase_if_unused(editor, variable);
