@@ -19,3 +19,14 @@ fn every_shape_runs_on_a_small_stack() {
         spv_opt::validate(&words, Target::Vulkan1_3).unwrap_or_else(|error| panic!("{name}: {error}"));
     }
 }
+
+#[test]
+fn a_struct_with_exponentially_many_parts_stays_whole() {
+    let types: String = (0..60).map(|level| format!("%t{} = OpTypeStruct %t{level} %t{level}\n", level + 1)).collect();
+    let source = spv_opt_testkit::fixture::compute(&format!(
+        "%t0 = OpTypeStruct %uint\n{types}%local = OpTypePointer Function %t60
+        %from = OpVariable %local Function\n%to = OpVariable %local Function\nOpCopyMemory %to %from"
+    ));
+    let output = Optimizer::new().optimize().run(&source).unwrap();
+    assert!(output.words().len() < 1000);
+}

@@ -24,6 +24,7 @@ impl Pass {
 
 /// A larger aggregate is split only if it is never copied as a whole, which takes an instruction for each part.
 const MOST_COPIED_PARTS: u32 = 64;
+const MOST_NESTED_PARTS: u32 = 4096;
 
 fn split_aggregates(editor: &mut Editor, cx: &mut Context, most_parts: u32) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
@@ -64,9 +65,24 @@ fn splittable(module: &Module, facts: &Facts, variable: Inst) -> Option<(Type, u
         }
     }
     // What is only ever copied whole is better off as one value, unless it holds handles, which have to come apart.
-    let pays = (is_indexed || !is_plain(module, ty)) && (!is_copied || count <= MOST_COPIED_PARTS);
+    let pays = (is_indexed || !is_plain(module, ty) && has_few_parts(module, ty)) && (!is_copied || count <= MOST_COPIED_PARTS);
     let can_initialize = initializer.is_none_or(|it| matches!(module.op(it), Op::ConstantComposite | Op::ConstantNull));
     (pays && can_initialize).then_some((ty, count))
+}
+
+/// Whether a type can be split all the way down. Types share their parts, so there may be exponentially many.
+fn has_few_parts(module: &Module, ty: Type) -> bool {
+    let (mut pending, mut total) = (vec![ty], 0u32);
+    while let Some(ty) = pending.pop() {
+        let is_aggregate = matches!(module.op(ty), Op::TypeStruct | Op::TypeArray);
+        let count = module.part_count(ty).filter(|_| is_aggregate).unwrap_or(0);
+        total = total.saturating_add(count);
+        if total > MOST_NESTED_PARTS {
+            return false;
+        }
+        pending.extend((0..count).filter_map(|index| module.part_type(ty, index)));
+    }
+    true
 }
 
 /// With addresses, a pointer to one part can be moved on to the next.
