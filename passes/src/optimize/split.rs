@@ -65,7 +65,8 @@ fn splittable(module: &Module, facts: &Facts, variable: Inst) -> Option<(Type, u
         }
     }
     // What is only ever copied whole is better off as one value, unless it holds handles, which have to come apart.
-    let pays = (is_indexed || !is_plain(module, ty) && has_few_parts(module, ty)) && (!is_copied || count <= MOST_COPIED_PARTS);
+    let pays = (is_indexed || !is_plain(module, ty) && has_few_parts(module, ty))
+        && (!is_copied || count <= MOST_COPIED_PARTS);
     let can_initialize = initializer.is_none_or(|it| matches!(module.op(it), Op::ConstantComposite | Op::ConstantNull));
     (pays && can_initialize).then_some((ty, count))
 }
