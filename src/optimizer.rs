@@ -205,7 +205,13 @@ impl Optimizer {
                 let retry = self
                     .without_unused(&module)
                     .map(|used| spv_opt_passes::run(used, &passes, &self.settings, observe));
-                retry.unwrap_or(Err(Failure::Invalid(errors, module)))
+                let mut outcome = retry.unwrap_or(Err(Failure::Invalid(errors, module)))?;
+                if self.settings.verbose {
+                    outcome
+                        .notes
+                        .insert(0, "removed unused functions and globals, since the target forbids some".into());
+                }
+                Ok(outcome)
             }
             result => result,
         }

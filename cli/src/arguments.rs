@@ -41,7 +41,7 @@ pub(crate) struct Arguments {
     #[arg(long, conflicts_with_all = WRITING, conflicts_with = "validate")]
     pub explain: bool,
 
-    /// How findings are printed; JSON goes to standard error too, one object a line
+    /// How messages and --explain are printed; JSON is one object a line
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub message_format: Format,
 

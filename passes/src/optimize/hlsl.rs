@@ -68,7 +68,8 @@ fn has_resource_type(module: &Module, value: Inst) -> bool {
 }
 
 /// Says what went wrong in the user's terms, before some rule of the validator does in its own.
-fn check_resources(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+fn check_resources(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    cx.note(|| "inlined and optimized, so that each resource is named where it is used".into());
     if editor.has_capability(Capability::BindlessTextureNV) || !editor.has_capability(Capability::Shader) {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Module, Section};
+use spv_opt_ir::{Inst, Module, Section, SourceLine};
 use spv_opt_validate::Options;
 use spv_opt_validate::requirements::{Declared, Requirement, Strength, is_trimmable, of_capability};
 
@@ -44,6 +44,23 @@ fn has_unknown_needs(module: &Module) -> bool {
         .any(|&inst| !module.is_erased(inst) && !matches!(module.op(inst), Op::Capability | Op::Extension))
         || module.section(Section::Capabilities).any(is_conditional)
         || module.has_capability(Capability::SpecConditionalINTEL)
+}
+
+/// A declaration has no line of its own, so that of a use stands for it.
+fn nearest_source_line(module: &Module, inst: Inst) -> Option<SourceLine> {
+    const MOST_SEARCHED: usize = 1024;
+    let mut found = vec![module.as_decoration(inst).and(module.id_at(inst, 0)).unwrap_or(inst)];
+    for next in 0..MOST_SEARCHED {
+        let inst = *found.get(next)?;
+        match module.source_line(inst) {
+            Some(line) => return Some(line),
+            None if module.function_of(inst).is_none() => {
+                found.extend(module.users(inst).take(MOST_SEARCHED - found.len().min(MOST_SEARCHED)))
+            }
+            None => {}
+        }
+    }
+    None
 }
 
 impl Problem {
@@ -195,6 +212,7 @@ impl Problem {
         };
         let message = format!("{} {verb} {needed}, {}", module.op(inst), self.offer.why_not(&needed));
         let mut refusal = Refusal::new(if is_denied { "denied" } else { "unavailable" }, message).at(module, inst);
+        refusal.0.source = nearest_source_line(module, inst);
         if needed.capabilities == [Capability::VulkanMemoryModel]
             && !self.offer.denied_capabilities.contains(Capability::VulkanMemoryModel)
         {
