@@ -159,7 +159,8 @@ impl Loop {
         let always_tests = !has_continues || test == header || test == latch || cfg.successors(header) == [test];
         let has_two_bodies = test != header
             && cfg.successors(header).iter().filter(|&&next| next != merge && next != continue_target).count() > 1;
-        let is_simple = always_tests && !(has_breaks && has_continues) && !has_two_bodies && !exits.any(is_in_switch);
+        let has_both_exits = has_breaks && has_continues;
+        let is_simple = always_tests && !has_both_exits && !has_two_bodies && !exits.any(is_in_switch);
         let owns_merge = cfg.predecessors(merge).iter().all(|&from| constructs.contains(header, from));
         (is_simple && owns_merge && cfg.is_reachable(latch) && !constructs.contains(header, entry)).then(|| Loop {
             blocks: span.iter().map(|&node| cfg.block(node)).collect(),
