@@ -44,7 +44,7 @@ impl Expected {
         self.next().filter(|spec| spec.quantifier == Quantifier::One)
     }
 
-    #[inline]
+    #[inline(never)]
     fn enter_next_bit(&mut self) {
         let (kind, bits) = &mut self.mask;
         let lowest = *bits & bits.wrapping_neg();
@@ -56,7 +56,7 @@ impl Expected {
 impl Iterator for Expected {
     type Item = OperandSpec;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<OperandSpec> {
         if let Some(half) = self.second_half.take() {
             return Some(half);

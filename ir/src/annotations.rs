@@ -96,7 +96,11 @@ impl Module {
     #[inline]
     pub fn is_decorated(&self, target: impl Into<Inst>) -> bool {
         let target = target.into();
-        self.has_notes(target) && self.decorations(target).next().is_some()
+        let decorates = |user: Inst| {
+            let op = self.op(user);
+            op.is_decorate() || op == Op::GroupDecorate && self.decorations(target).next().is_some()
+        };
+        self.notes(target).any(|note| decorates(note.user))
     }
 
     /// The literal of a decoration like `Binding` or `ArrayStride`.

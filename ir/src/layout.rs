@@ -173,6 +173,26 @@ impl Module {
         next.is_some() && !std::mem::replace(&mut self.list_mut(parent).unnumbered, true)
     }
 
+    /// Adds a record at the end of `parent`'s list. It is [`attach`](Self::attach) made quick for reading.
+    #[inline(always)]
+    pub(crate) fn append(&mut self, mut record: Record, parent: Inst) -> Inst {
+        let inst = Inst::from_index(self.records.len());
+        let list = self.list_mut(parent);
+        let (prev, number) = (list.last.replace(inst), list.block_number);
+        list.first.get_or_insert(inst);
+        list.block_number += u32::from(record.op == Op::Label);
+        if let Some(prev) = prev {
+            self.record_mut(prev).next = Some(inst);
+        }
+        (record.parent, record.prev, record.order) = (Some(parent), prev, inst.index() as u32);
+        if matches!(record.op, Op::Function | Op::Label) {
+            record.list = self.lists.len() as u32;
+            self.lists.push(List { block_number: if record.op == Op::Label { number } else { 0 }, ..List::default() });
+        }
+        self.records.push(record);
+        inst
+    }
+
     /// Takes `inst` out of its list. It keeps its own links, which is what lets a [`Cursor`] go on.
     #[inline]
     pub(crate) fn detach(&mut self, inst: Inst) {

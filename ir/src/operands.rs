@@ -49,15 +49,32 @@ impl Module {
 
     /// Whether the operands are what the grammar asks for: ids where it wants ids, and none too many or too few.
     /// This always holds after reading, but an edit may break it.
+    #[inline]
     pub fn follows_grammar(&self, inst: Inst) -> bool {
         let Some(info) = self.op(inst).info().filter(|_| !self.is_unknown(inst)) else { return self.is_unknown(inst) };
-        if info.has_type() != self.type_of(inst).is_some() || info.has_result() != self.has_result(inst) {
+        let Some((leading, rest)) = self.operands(inst).split_at_checked(info.leading_ids()) else { return false };
+        let are_ids = |operands: &[Operand]| operands.iter().all(|operand| operand.id().is_some());
+        if info.has_type() != self.type_of(inst).is_some()
+            || info.has_result() != self.has_result(inst)
+            || !are_ids(leading)
+        {
             return false;
         }
-        let operands = self.operands(inst);
-        if info.leading_ids() == info.operands().len() {
-            return operands.len() == info.leading_ids() && operands.iter().all(|operand| operand.id().is_some());
+        let Some(next) = info.operands().get(leading.len()) else { return rest.is_empty() };
+        match (next.kind, next.quantifier, rest) {
+            (_, Quantifier::Optional | Quantifier::Any, []) => true,
+            (OperandKind::IdRef, Quantifier::Any, _) => are_ids(rest),
+            (OperandKind::PairIdRefIdRef, ..) => are_ids(rest) && rest.len().is_multiple_of(2),
+            (OperandKind::LiteralInteger, Quantifier::Any, _) => rest.iter().all(|operand| operand.word().is_some()),
+            (kind, _, &[Operand::Word(word)]) if matches!(self.op(inst), Op::Variable | Op::SelectionMerge) => {
+                kind.enumerant(word).is_some() || self.follows_fields(inst, info)
+            }
+            _ => self.follows_fields(inst, info),
         }
+    }
+
+    #[inline(never)]
+    fn follows_fields(&self, inst: Inst, info: &InstInfo) -> bool {
         let mut expected = Expected::new(info.operands());
         self.fields(inst).all(|field| {
             let Some(spec) = expected.next() else { return false };
@@ -71,7 +88,7 @@ impl Module {
 }
 
 /// Lets a literal decide which operands come next. Returns whether the grammar knows its value.
-#[inline]
+#[inline(always)]
 pub(crate) fn follow(expected: &mut Expected, kind: OperandKind, word: u32, set: Option<ExtSet>) -> bool {
     let info = match kind {
         OperandKind::LiteralSpecConstantOpInteger => Op::from(word).info(),
@@ -85,7 +102,8 @@ pub(crate) fn follow(expected: &mut Expected, kind: OperandKind, word: u32, set:
 
 #[inline]
 pub(crate) fn ends_string(word: u32) -> bool {
-    word.to_le_bytes().contains(&0)
+    // Only a zero byte gains its top bit when one is taken from it.
+    word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0
 }
 
 /// How many of the first operands belong to a string.

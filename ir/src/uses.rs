@@ -94,7 +94,7 @@ impl Module {
     }
 
     /// Which list of `def` the operand at `index` of `user` belongs in.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn use_kind(&self, user: Inst, index: usize, def: Inst) -> UseKind {
         match (self.op(user), index) {
             (Op::Name | Op::Decorate | Op::DecorateId | Op::DecorateString | Op::TypeForwardPointer, 0) => {
@@ -118,7 +118,7 @@ impl Module {
     }
 
     /// Adds a slot at the end of the pool.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_slot(&mut self, user: Inst, operand: Operand, kind: UseKind) {
         let slot = self.slots.len() as u32;
         self.slots.push(operand);
@@ -126,13 +126,18 @@ impl Module {
         self.links.push(Link { user, prev: NO_SLOT, next });
     }
 
-    /// Points a slot that is in no list at `def`.
-    #[inline]
-    pub(crate) fn link(&mut self, slot: u32, def: Inst, kind: UseKind) {
+    /// Makes the pool this long, with literal zeros. A slot gets its true user when it is linked.
+    pub(crate) fn add_blank_slots(&mut self, count: usize) {
+        self.slots.resize(count, Operand::Word(0));
+        self.links.resize(count, Link { user: Section::Markers.container(), prev: NO_SLOT, next: NO_SLOT });
+    }
+
+    /// Points a slot of `user` that is in no list at `def`.
+    #[inline(always)]
+    pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
         self.slots[slot as usize] = Operand::Id(def);
         let next = self.make_head(def, kind, slot);
-        let link = &mut self.links[slot as usize];
-        (link.prev, link.next) = (NO_SLOT, next);
+        self.links[slot as usize] = Link { user, prev: NO_SLOT, next };
     }
 
     #[inline]

@@ -8,10 +8,12 @@
 //! | a branch, merge or block | the function's graph, phis and dominance |
 //! | calls or entry points | the functions that new entry points reach |
 //! | version, capabilities, extensions | requirements, and the instructions whose rules asked about them |
-//! | a type that existed, a constant that other globals use, an import, the memory model | everything |
+//! | the parts of a struct or an array | the types made of it, their values, and the users of those |
+//! | another type that existed, a constant that other globals use, an import, the memory model | everything |
 
 use std::iter::successors;
 
+use rustc_hash::FxHashSet;
 use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Change, Changes, Func, Inst, Module, Section};
@@ -29,10 +31,14 @@ pub(crate) struct Plan {
     concerned: Vec<Inst>,
     whole_functions: Vec<Func>,
     graphs: Vec<Func>,
+    /// Those whose summary has to be made, or made again.
     new_types: Vec<Inst>,
+    /// The structs and arrays whose parts, or the decorations of whose members, have changed.
+    reshaped: Vec<Inst>,
     requirements: bool,
     declarations: bool,
     calls: bool,
+    has_rewritten_globals: bool,
     variables: Vec<Inst>,
 }
 
@@ -51,6 +57,7 @@ impl Plan {
         }
         let mut plan = if redeclared { Plan::for_declarations() } else { Plan::default() };
         let mut decorated_types = Vec::new();
+        plan.written.reserve(changes.insts.len());
         for &(inst, change) in &changes.insts {
             plan.add(module, inst, change, &mut decorated_types)?;
         }
@@ -61,6 +68,7 @@ impl Plan {
         if !decorated_types.iter().all(|ty| plan.new_types.binary_search(ty).is_ok()) {
             return None;
         }
+        plan.spread_reshaped(module);
         plan.learn_types(module, facts);
         plan.variables.iter().for_each(|&variable| facts.learn(module, variable));
 
@@ -82,6 +90,11 @@ impl Plan {
 
     pub(crate) fn has_new_types(&self) -> bool {
         !self.new_types.is_empty()
+    }
+
+    /// Whether an instruction may now be invalid although one just like it was valid.
+    pub(crate) fn voids_precedents(&self) -> bool {
+        self.requirements || self.has_rewritten_globals
     }
 
     fn add(&mut self, module: &Module, inst: Inst, change: Change, decorated_types: &mut Vec<Inst>) -> Option<()> {
@@ -106,7 +119,11 @@ impl Plan {
                     self.add_decorated(module, inst, target, decorated_types)?;
                 }
             }
+            Some(Section::Globals) if matches!(op, Op::TypeStruct | Op::TypeArray) && change == Change::EDITED => {
+                self.reshaped.push(inst);
+            }
             Some(Section::Globals) if op.is_type() && is_rewritten => return None,
+            Some(Section::Globals) if op == Op::TypeForwardPointer && is_rewritten => return None,
             Some(Section::Globals) if op == Op::TypeForwardPointer && !is_new => {
                 self.concerned.extend(module.ids(inst).flat_map(|pointer| module.users(pointer)));
             }
@@ -123,6 +140,7 @@ impl Plan {
                     self.add_users(module, inst);
                 }
                 if is_rewritten {
+                    self.has_rewritten_globals = true;
                     self.declarations |= op.is_variable() || module.is_decorated(inst);
                     self.whole_functions.extend(module.as_function(inst));
                 }
@@ -173,7 +191,9 @@ impl Plan {
         decorated_types: &mut Vec<Inst>,
     ) -> Option<()> {
         self.concerned.push(target);
-        if module.op(target).is_type() {
+        if module.op(target) == Op::TypeStruct && module.op(inst).is_member_decorate() {
+            self.reshaped.push(target);
+        } else if module.op(target).is_type() {
             decorated_types.push(target);
         } else if module.function_of(target).is_none() {
             self.declarations = true;
@@ -185,6 +205,28 @@ impl Plan {
             }
         }
         Some(())
+    }
+
+    /// Adds the types that are made of reshaped ones, the values of all those, and their users.
+    fn spread_reshaped(&mut self, module: &Module) {
+        let mut seen = FxHashSet::default();
+        while let Some(ty) = self.reshaped.pop() {
+            if module.is_erased(ty) || !seen.insert(ty) {
+                continue;
+            }
+            (self.declarations, self.has_rewritten_globals) = (true, true);
+            self.new_types.push(ty);
+            self.concerned.push(ty);
+            self.concerned.extend(module.member_notes(ty).chain(module.notes(ty)).map(|note| note.user));
+            for user in module.users(ty) {
+                if module.op(user).is_type() {
+                    self.reshaped.push(user);
+                } else {
+                    self.concerned.push(user);
+                    self.add_users(module, user);
+                }
+            }
+        }
     }
 
     fn learn_types(&mut self, module: &Module, facts: &mut Facts) {
@@ -204,9 +246,7 @@ impl Plan {
 
     pub(crate) fn run(mut self, sweep: &mut Sweep) {
         let context = sweep.context;
-        for &inst in &self.written {
-            sweep.note(rules::ids::follows_grammar(context, inst));
-        }
+        sweep.grammar(context.module, self.written.iter().copied());
         for functions in [&mut self.whole_functions, &mut self.graphs] {
             functions.retain(|&function| !context.is_erased(function) && context.op(function) == Op::Function);
             functions.sort_unstable();
@@ -216,16 +256,16 @@ impl Plan {
             rules::module_layout::header(sweep);
             sweep.all_requirements();
         }
-        self.check_instructions(sweep);
+        self.check_instructions(sweep, context.module);
         for &function in &self.whole_functions {
             sweep.function(function);
             let body = context.body(function);
-            context.descendants(function).for_each(|inst| rules::as_user(sweep, inst, &body));
+            context.descendants(function).for_each(|inst| rules::as_user(sweep, context.module, inst, &body));
         }
         for &function in self.graphs.iter().filter(|function| self.whole_functions.binary_search(function).is_err()) {
             let body = context.body(function);
             sweep.control_flow(&body);
-            sweep.note(rules::ids::dominance(context, &body));
+            sweep.note(rules::ids::dominance(context.module, &body));
         }
         if self.declarations {
             rules::declarations(sweep);
@@ -238,27 +278,26 @@ impl Plan {
         rules::pointer_flow(sweep);
     }
 
-    fn check_instructions(&mut self, sweep: &mut Sweep) {
-        let context = sweep.context;
-        let mut insts = std::mem::take(&mut self.written);
-        if !self.concerned.is_empty() {
-            insts.append(&mut self.concerned);
-            insts.sort_unstable();
-            insts.dedup();
-        }
-        insts.retain(|&inst| !context.is_erased(inst));
-        let function_of = |inst: Inst| context.function_of(inst).or(context.as_function(inst));
-        for run in insts.chunk_by(|&a, &b| function_of(a) == function_of(b)) {
-            match function_of(run[0]) {
-                Some(function) if self.whole_functions.binary_search(&function).is_ok() => {}
-                Some(function) => {
-                    let body = context.body(function);
-                    for &inst in run {
-                        sweep.instruction(inst, Some(&body));
-                        rules::as_user(sweep, inst, &body);
-                    }
-                }
-                None => run.iter().for_each(|&inst| sweep.instruction(inst, None)),
+    /// The module comes as an argument so that its tables stay in registers.
+    #[inline(never)]
+    fn check_instructions(&self, sweep: &mut Sweep, module: &Module) {
+        let mut is_done = vec![0u64; module.handle_bound().div_ceil(64)];
+        let (mut latest, mut body) = (None, None);
+        for &inst in self.written.iter().chain(&self.concerned) {
+            let (word, bit) = (&mut is_done[inst.index() / 64], 1 << (inst.index() % 64));
+            if std::mem::replace(word, *word | bit) & bit != 0 || module.is_erased(inst) {
+                continue;
+            }
+            let Some(function) = module.function_of(inst).or(module.as_function(inst)) else {
+                sweep.instruction(module, inst, None);
+                continue;
+            };
+            if latest.replace(function) != Some(function) {
+                body = self.whole_functions.binary_search(&function).is_err().then(|| sweep.context.body(function));
+            }
+            if let Some(body) = &body {
+                sweep.instruction(module, inst, Some(body));
+                rules::as_user(sweep, module, inst, body);
             }
         }
     }

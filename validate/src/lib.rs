@@ -3,7 +3,8 @@
 //! This crate is a part of `spv-opt`. Depend on that crate, which re-exports what is stable.
 //!
 //! `rules` has one file for each chapter of the specifications, written in the terms of `check`. `facts` holds what
-//! is worked out once, `sweep` runs the rules, and `incremental` tells which of them an edit concerns.
+//! is worked out once, `sweep` runs the rules, `shortcuts` spares most instructions them, and
+//! `incremental` tells which of them an edit concerns.
 
 #[macro_use]
 mod check;
@@ -14,6 +15,7 @@ mod incremental;
 mod options;
 pub mod requirements;
 mod rules;
+mod shortcuts;
 mod sweep;
 mod target;
 mod validator;

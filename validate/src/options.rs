@@ -21,9 +21,10 @@ pub struct Options {
 
 /// The size and alignment of one kind of descriptor, in bytes. Zeros, the default, leave it unchecked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct DescriptorLayout {
+    /// What `OpConstantSizeOfEXT` gives.
     pub size: u32,
+    /// What its offsets and strides must be a multiple of.
     pub alignment: u32,
 }
 
@@ -80,16 +81,24 @@ bitflags! {
 /// The universal limits of SPIR-V, which an implementation may exceed. Each is a `--max-` flag of `spirv-val`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Limits {
+    /// The members of one struct.
     pub struct_members: u32,
+    /// The nesting of structs.
     pub struct_depth: u32,
+    /// The variables in `Function`, over the whole module.
     pub local_variables: u32,
+    /// The other variables.
     pub global_variables: u32,
+    /// The cases of one `OpSwitch`.
     pub switch_branches: u32,
+    /// The parameters of one function.
     pub function_args: u32,
+    /// The nesting of structured constructs.
     pub control_flow_nesting_depth: u32,
+    /// The indices of one access chain.
     pub access_chain_indexes: u32,
+    /// The header's bound on ids.
     pub id_bound: u32,
 }
 

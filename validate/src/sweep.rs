@@ -5,10 +5,11 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Capability, Op};
-use spv_opt_ir::{Func, Inst, Names, Section};
+use spv_opt_ir::{Block, Func, Inst, Module, Names, Section};
 
 use crate::check::{Body, Context, Problem, Verdict};
 use crate::requirements::{Declared, Requirement, Requirements, Strength};
+use crate::shortcuts::{self, Glance, Precedents};
 use crate::{Diagnostic, Relax, Severity, rules};
 
 /// After this many errors the rest are left unsought. That also bounds what a badly broken module can cost.
@@ -20,6 +21,7 @@ pub(crate) struct Sweep<'a> {
     /// None while the module awaits legalization.
     requirements: Option<&'a Requirements>,
     declared: Declared,
+    precedents: &'a mut Precedents,
     /// Each is reported once, at the first instruction that has it.
     unmet: SmallVec<[Requirement; 2]>,
     checked_uses: FxHashSet<(Inst, Func)>,
@@ -28,12 +30,17 @@ pub(crate) struct Sweep<'a> {
 }
 
 impl<'a> Sweep<'a> {
-    pub(crate) fn new(context: &'a Context<'a>, requirements: Option<&'a Requirements>) -> Sweep<'a> {
+    pub(crate) fn new(
+        context: &'a Context<'a>,
+        requirements: Option<&'a Requirements>,
+        precedents: &'a mut Precedents,
+    ) -> Sweep<'a> {
         let declared = Declared::of(context);
         Sweep {
             context,
             requirements,
             declared,
+            precedents,
             unmet: SmallVec::new(),
             checked_uses: FxHashSet::default(),
             problems: Vec::new(),
@@ -84,15 +91,10 @@ impl<'a> Sweep<'a> {
             return self.all_requirements();
         }
         if !context.is_as_read() {
-            context.all_insts().for_each(|inst| self.note(rules::ids::follows_grammar(context, inst)));
+            self.grammar(context.module, context.all_insts());
         }
         for &section in Section::ALL {
-            for inst in context.section(section) {
-                match context.as_function(inst) {
-                    Some(function) => self.function(function),
-                    None => self.instruction(inst, None),
-                }
-            }
+            self.section(context.module, section);
         }
         rules::declarations(self);
         rules::calls(self);
@@ -102,13 +104,31 @@ impl<'a> Sweep<'a> {
         }
     }
 
+    #[inline(never)]
+    fn section(&mut self, module: &Module, section: Section) {
+        for inst in module.section(section) {
+            match module.as_function(inst) {
+                Some(function) => self.function(function),
+                None => self.instruction(module, inst, None),
+            }
+        }
+    }
+
+    /// What reading sees to, for instructions that have been written since.
+    #[inline(never)]
+    pub(crate) fn grammar(&mut self, module: &Module, insts: impl Iterator<Item = Inst>) {
+        insts.for_each(|inst| self.note(rules::ids::follows_grammar(module, inst)));
+    }
+
     /// Every rule of a function and of what it holds.
     pub(crate) fn function(&mut self, function: Func) {
         let (context, body) = (self.context, &self.context.body(function));
-        self.instruction(function.0, Some(body));
+        self.all_rules(function.0, Some(body));
         for child in context.children(function) {
-            self.instruction(child, Some(body));
-            context.children(child).for_each(|inst| self.instruction(inst, Some(body)));
+            match context.as_block(child) {
+                Some(block) => self.block(context.module, body, block),
+                None => self.all_rules(child, Some(body)),
+            }
         }
         self.control_flow(body);
     }
@@ -120,9 +140,52 @@ impl<'a> Sweep<'a> {
         }
     }
 
+    /// The module comes as an argument so that its tables stay in registers.
+    #[inline(never)]
+    fn block(&mut self, module: &Module, body: &Body, block: Block) {
+        self.only_decorations(module, block.0, Some(body));
+        module.insts(block).for_each(|inst| self.in_block(module, body, block, inst));
+    }
+
     /// The rules of one instruction. It gets one error at most, besides those for what it requires.
-    #[inline]
-    pub(crate) fn instruction(&mut self, inst: Inst, body: Option<&Body>) {
+    #[inline(always)]
+    pub(crate) fn instruction(&mut self, module: &Module, inst: Inst, body: Option<&Body>) {
+        match (body, module.block_of(inst)) {
+            (Some(body), Some(block)) => self.in_block(module, body, block, inst),
+            _ if shortcuts::is_plain_global(self.context, module, inst) => self.only_decorations(module, inst, body),
+            _ => self.all_rules(inst, body),
+        }
+    }
+
+    #[inline(always)]
+    fn in_block(&mut self, module: &Module, body: &Body, block: Block, inst: Inst) {
+        match self.precedents.glance(module, body, block, inst) {
+            Glance::Valid => self.only_decorations(module, inst, Some(body)),
+            Glance::Unusual => self.all_rules(inst, Some(body)),
+            Glance::First => {
+                let watchers = self.context.watchers.borrow().len();
+                self.all_rules(inst, Some(body));
+                if self.problems.is_empty() && self.context.watchers.borrow().len() == watchers {
+                    self.precedents.admit(self.context, inst);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn only_decorations(&mut self, module: &Module, inst: Inst, body: Option<&Body>) {
+        if module.has_notes(inst) && module.is_decorated(inst) {
+            let verdict = rules::decorations(&self.context.check(inst, body));
+            self.note(verdict.map_err(|problem| problem.at(inst)));
+        }
+        if cfg!(debug_assertions) && self.problems.is_empty() && module.follows_grammar(inst) {
+            self.all_rules(inst, body);
+            assert!(self.problems.is_empty(), "a shortcut let {} pass", module.op(inst));
+        }
+    }
+
+    #[inline(never)]
+    fn all_rules(&mut self, inst: Inst, body: Option<&Body>) {
         if self.is_full() {
             return;
         }
@@ -139,7 +202,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn requirements_of(&mut self, inst: Inst) {
         let Some(requirements) = self.requirements else { return };
         requirements.of(self.context.module, inst, &mut |needed| {

@@ -4,9 +4,10 @@ use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::{Changes, Inst, Module, Section, Stamp};
 
 use crate::check::Context;
-use crate::facts::{Dialect, Entries, Facts};
+use crate::facts::{Dialect, Entries, Facts, Types};
 use crate::incremental::Plan;
 use crate::requirements::Requirements;
+use crate::shortcuts::Precedents;
 use crate::sweep::Sweep;
 use crate::{Diagnostic, Options, Relax};
 
@@ -23,6 +24,7 @@ pub struct Validator {
     requirements: Option<Requirements>,
     /// The instructions whose verdict rests on declarations.
     watchers: Vec<Inst>,
+    precedents: Precedents,
     /// When the module was last checked, if it was valid then.
     valid_at: Option<Stamp>,
 }
@@ -30,7 +32,14 @@ pub struct Validator {
 impl Validator {
     /// A validator that has seen no module yet.
     pub fn new(options: Options) -> Validator {
-        Validator { options, facts: Facts::default(), requirements: None, watchers: Vec::new(), valid_at: None }
+        Validator {
+            options,
+            facts: Facts::default(),
+            requirements: None,
+            watchers: Vec::new(),
+            precedents: Precedents::default(),
+            valid_at: None,
+        }
     }
 
     /// Checks the whole module, which may be open in an editor.
@@ -40,7 +49,7 @@ impl Validator {
 
     /// Checks what has changed since the last check, in time that follows the edits. Reports no warnings.
     ///
-    /// Checks the whole module instead if the last check found an error, or if a type has been edited.
+    /// Checks the whole module instead if the last check found an error, or after a rare edit that reaches far.
     pub fn check_changes(&mut self, module: &Module, analyses: &Analyses, changes: &Changes) -> Vec<Diagnostic> {
         let is_continuous = self.valid_at.is_some_and(|stamp| changes.since <= stamp);
         if is_continuous && changes.is_empty() {
@@ -66,18 +75,26 @@ impl Validator {
     }
 
     fn check_everything(&mut self, module: &Module, analyses: &Analyses, with_warnings: bool) -> Vec<Diagnostic> {
-        self.facts =
-            Facts { dialect: Dialect::of(module), entries: Entries::new(module, analyses), ..Facts::default() };
+        self.facts = Facts {
+            dialect: Dialect::of(module),
+            entries: Entries::new(module, analyses),
+            types: Types::new(module),
+            ..Facts::default()
+        };
         self.facts.entries.find_workgroup_sizes(module);
         module.section(Section::Globals).for_each(|inst| self.facts.learn(module, inst));
         self.requirements = None;
         self.watchers.clear();
+        self.precedents = Precedents::new(module);
         self.run(module, analyses, with_warnings, |sweep| sweep.everything())
     }
 
     fn follow(&mut self, module: &Module, analyses: &Analyses, mut plan: Plan, with_warnings: bool) -> Vec<Diagnostic> {
         if plan.has_new_types() {
             self.requirements = None;
+        }
+        if plan.voids_precedents() {
+            self.precedents = Precedents::new(module);
         }
         plan.wake(module, &mut self.watchers);
         self.run(module, analyses, with_warnings, |sweep| plan.run(sweep))
@@ -96,7 +113,7 @@ impl Validator {
             self.requirements = Some(Requirements::new(module, &self.options));
         }
         let context = Context::new(module, analyses, &self.facts, &self.options);
-        let mut sweep = Sweep::new(&context, self.requirements.as_ref());
+        let mut sweep = Sweep::new(&context, self.requirements.as_ref(), &mut self.precedents);
         work(&mut sweep);
         let found = sweep.finish(with_warnings);
         self.watchers.append(&mut context.watchers.borrow_mut());

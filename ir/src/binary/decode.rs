@@ -1,5 +1,7 @@
 //! Reads words into a module in two sweeps: first the instructions and their ids, then the operands.
 
+use std::ops::Range;
+
 use super::ids::Ids;
 use super::nesting::Nesting;
 use super::{HEADER_WORDS, MAGIC};
@@ -21,8 +23,10 @@ impl Module {
             module: Module::with_capacity(header, words.len()),
             ids: Ids::new(header.bound, words.len()),
             offsets: Vec::with_capacity(words.len() / 3),
+            slots: 0,
         };
         decoder.read_instructions()?;
+        decoder.module.add_blank_slots(decoder.slots);
         decoder.read_operands()?;
         decoder.module.gather_declarations();
         Ok(decoder.module)
@@ -54,9 +58,12 @@ struct Decoder<'w> {
     ids: Ids,
     /// Where each instruction starts, from `FIRST_RECORD` on.
     offsets: Vec<u32>,
+    /// How many the instructions so far take.
+    slots: usize,
 }
 
 impl<'w> Decoder<'w> {
+    #[inline(never)]
     fn read_instructions(&mut self) -> Result<(), ReadError> {
         let mut nesting = Nesting::new();
         let mut offset = HEADER_WORDS;
@@ -70,7 +77,7 @@ impl<'w> Decoder<'w> {
         Ok(())
     }
 
-    /// Makes a record without operands, and returns how many words it took.
+    /// Makes a record with room for its operands, and returns how many words it took.
     #[inline]
     fn read_instruction(&mut self, offset: usize, nesting: &mut Nesting) -> Result<usize, String> {
         let (op, count) = (Op(self.words[offset] as u16), (self.words[offset] >> 16) as usize);
@@ -91,12 +98,13 @@ impl<'w> Decoder<'w> {
             };
         }
 
-        let mut record = Record::new(op, Flags::empty());
+        let (mut record, mut slots, mut type_slots) = (Record::new(op, Flags::empty()), words.len(), 0);
         match op.info() {
             Some(info) if info.has_result() => {
-                record.id =
-                    *words.get(usize::from(info.has_type())).ok_or_else(|| format!("{op} lacks its result id"))?;
+                type_slots = usize::from(info.has_type());
+                record.id = *words.get(type_slots).ok_or_else(|| format!("{op} lacks its result id"))?;
                 record.flags = Flags::RESULT;
+                slots -= 1;
             }
             Some(_) => {}
             None => self.module.is_opaque = true,
@@ -105,19 +113,21 @@ impl<'w> Decoder<'w> {
             let name = string_bytes(words[1..].iter().copied());
             record.set = Some(ExtSet::from_name(&String::from_utf8_lossy(&name)));
         }
-        let inst = self.module.add_record(record);
+        let inst = Inst::from_index(self.module.records.len());
+        (record.start, record.len) = ((self.slots + type_slots) as u32, (slots - type_slots) as u32);
+        self.slots += slots;
         self.offsets.push(offset as u32);
-        if self.module.has_result(inst) {
-            self.define(inst)?;
+        if record.flags.contains(Flags::RESULT) {
+            self.define(op, record.id, inst)?;
         }
-        let parent = nesting.place(&self.module, inst)?;
-        self.module.attach(inst, parent, None);
+        let parent = nesting.place(&self.module, op, inst)?;
+        self.module.append(record, parent);
         Ok(count)
     }
 
-    #[inline]
-    fn define(&mut self, inst: Inst) -> Result<(), String> {
-        let (&Record { id, op, .. }, bound) = (self.module.record(inst), self.module.header.bound);
+    #[inline(always)]
+    fn define(&mut self, op: Op, id: u32, inst: Inst) -> Result<(), String> {
+        let bound = self.module.header.bound;
         if id == 0 || id >= bound {
             return Err(format!("{op} defines %{id}, but ids lie between 0 and the header's bound, {bound}"));
         }
@@ -127,6 +137,7 @@ impl<'w> Decoder<'w> {
         }
     }
 
+    #[inline(never)]
     fn read_operands(&mut self) -> Result<(), ReadError> {
         for index in 0..self.offsets.len() {
             let inst = Inst::from_index(FIRST_RECORD + index);
@@ -145,39 +156,72 @@ impl<'w> Decoder<'w> {
 
     #[inline]
     fn read_operands_of(&mut self, inst: Inst) -> Result<(), String> {
-        let (op, mut words) = (self.module.op(inst), self.words_of(inst));
-        let info = op.info();
-        if let Some(info) = info {
-            if info.has_type() {
-                let ty =
-                    self.resolve(op, *words.split_off_first().ok_or_else(|| format!("{op} lacks its result type"))?)?;
-                self.module.push_slot(inst, Operand::Id(ty), UseKind::Strong);
-                self.module.record_mut(inst).ty = Some(Type(ty));
-            }
-            words = &words[usize::from(info.has_result())..];
-        }
-        let start = self.module.slots.len() as u32;
-        let record = self.module.record_mut(inst);
-        (record.start, record.len) = (start, words.len() as u32);
-        if record.set == Some(ExtSet::Unknown) {
+        let &Record { op, start, len, set, .. } = self.module.record(inst);
+        let (all, Some(info)) = (self.words_of(inst), op.info()) else {
             self.mark_unknown(inst);
-        }
-        let Some(info) = info else {
-            self.keep_unknown(inst, words);
+            self.read_literals(start, self.words_of(inst));
             return Ok(());
         };
-
+        if info.has_type() {
+            let ty = self.resolve(op, all[0])?;
+            self.module.link(start - 1, inst, ty, UseKind::Strong);
+            self.module.record_mut(inst).ty = Some(Type(ty));
+        }
+        if set == Some(ExtSet::Unknown) {
+            self.mark_unknown(inst);
+        }
+        let words = &all[all.len() - len as usize..];
         let leading = info.leading_ids().min(words.len());
-        for (index, &id) in words[..leading].iter().enumerate() {
-            self.push_id(inst, index, id)?;
+        self.read_ids(inst, words, 0..leading)?;
+        if leading < words.len() {
+            self.read_literals(start + leading as u32, &words[leading..]);
         }
-        if leading == words.len() && info.operands().get(leading).is_none_or(|next| next.quantifier != Quantifier::One)
-        {
-            return Ok(());
-        }
-        self.read_by_grammar(inst, Expected::new(&info.operands()[leading..]), words, leading)
+        self.read_rest(inst, &info.operands()[leading..], words, leading)
     }
 
+    /// Serves the commonest forms of what follows the leading ids, and leaves the others to the grammar.
+    #[inline(always)]
+    fn read_rest(
+        &mut self,
+        inst: Inst,
+        specs: &'static [OperandSpec],
+        words: &[u32],
+        first: usize,
+    ) -> Result<(), String> {
+        use OperandKind as Kind;
+        let rest = &words[first..];
+        let Some(&OperandSpec { kind, quantifier, .. }) = specs.first() else {
+            return if rest.is_empty() { Ok(()) } else { Err(too_many(self.module.op(inst))) };
+        };
+        let is_string =
+            |words: &[u32]| words.iter().position(|&word| ends_string(word)).map(|last| last + 1) == Some(words.len());
+        let is_decoration = |words: &[u32]| match Kind::Decoration.enumerant(words[0]).map(Enumerant::parameters) {
+            Some([]) => words.len() == 1,
+            Some([parameter]) => parameter.kind == Kind::LiteralInteger && words.len() == 2,
+            _ => false,
+        };
+        let are_literals = match (self.module.op(inst), rest) {
+            (_, []) if quantifier != Quantifier::One => return Ok(()),
+            _ if quantifier == Quantifier::Any && matches!(kind, Kind::IdRef | Kind::PairIdRefIdRef) => {
+                if kind == Kind::IdRef || rest.len().is_multiple_of(2) {
+                    return self.read_ids(inst, words, first..words.len());
+                }
+                false
+            }
+            (Op::Name | Op::String, text) | (Op::MemberName, [_, text @ ..]) => is_string(text),
+            (Op::Decorate, words) | (Op::MemberDecorate, [_, words @ ..]) if !words.is_empty() => is_decoration(words),
+            (Op::Variable | Op::SelectionMerge, &[word]) => kind.enumerant(word).is_some(),
+            (Op::TypePointer, &[class, _]) if kind.enumerant(class).is_some() => {
+                return self.read_ids(inst, words, 1..2);
+            }
+            (Op::TypeInt, [_, _]) | (Op::TypeVector, [_]) | (Op::Line, [_, _]) => true,
+            (Op::Constant, [_]) => self.number_length(inst)? == 1,
+            _ => kind == Kind::LiteralInteger && quantifier == Quantifier::Any,
+        };
+        if are_literals { Ok(()) } else { self.read_by_grammar(inst, Expected::new(specs), words, first) }
+    }
+
+    #[inline(never)]
     fn read_by_grammar(
         &mut self,
         inst: Inst,
@@ -189,7 +233,7 @@ impl<'w> Decoder<'w> {
         while let Some(&word) = words.get(index) {
             let spec = expected.next().ok_or_else(|| too_many(op))?;
             if spec.kind.category() == Category::Id {
-                self.push_id(inst, index, word)?;
+                self.read_ids(inst, words, index..index + 1)?;
                 index += 1;
                 continue;
             }
@@ -198,6 +242,7 @@ impl<'w> Decoder<'w> {
                     let last = words[index..].iter().position(|&word| ends_string(word));
                     last.ok_or_else(|| format!("a string of {op} has no terminating zero"))? + 1
                 }
+                OperandKind::LiteralInteger => 1,
                 OperandKind::LiteralContextDependentNumber => self.number_length(inst)?,
                 kind => {
                     if kind == OperandKind::LiteralExtInstInteger {
@@ -212,8 +257,10 @@ impl<'w> Decoder<'w> {
                     1
                 }
             };
-            self.push_words(inst, words.get(index..index + length).ok_or_else(|| lacks(op, spec))?);
             index += length;
+            if index > words.len() {
+                return Err(lacks(op, spec));
+            }
         }
         expected.missing().map_or(Ok(()), |spec| Err(lacks(op, spec)))
     }
@@ -221,24 +268,17 @@ impl<'w> Decoder<'w> {
     /// The word at `index` is unknown, and so are its parameters. Some opcodes tell whether those are ids.
     #[cold]
     fn read_after_unknown(&mut self, inst: Inst, words: &[u32], index: usize) -> Result<(), String> {
+        self.mark_unknown(inst);
         match self.module.op(inst) {
             Op::DecorateId | Op::MemberDecorateIdEXT | Op::ExecutionModeId => {
-                self.keep_unknown(inst, &words[index..=index]);
-                (index + 1..words.len()).try_for_each(|index| self.push_id(inst, index, words[index]))
+                self.read_ids(inst, words, index + 1..words.len())
             }
             op => {
                 let takes_literals = op.is_decorate() || op.is_member_decorate() || op == Op::ExecutionMode;
                 self.module.is_opaque |= !takes_literals;
-                self.keep_unknown(inst, &words[index..]);
                 Ok(())
             }
         }
-    }
-
-    #[cold]
-    fn keep_unknown(&mut self, inst: Inst, words: &[u32]) {
-        self.mark_unknown(inst);
-        self.push_words(inst, words);
     }
 
     #[cold]
@@ -249,20 +289,29 @@ impl<'w> Decoder<'w> {
         }
     }
 
-    #[inline]
-    fn push_words(&mut self, inst: Inst, words: &[u32]) {
-        words.iter().for_each(|&word| self.module.push_slot(inst, Operand::Word(word), UseKind::Strong));
+    #[inline(always)]
+    fn read_literals(&mut self, first_slot: u32, words: &[u32]) {
+        match (&mut self.module.slots[first_slot as usize..], words) {
+            ([slot, ..], &[word]) => *slot = Operand::Word(word),
+            (slots, _) => slots.iter_mut().zip(words).for_each(|(slot, &word)| *slot = Operand::Word(word)),
+        }
     }
 
-    #[inline]
-    fn push_id(&mut self, inst: Inst, index: usize, id: u32) -> Result<(), String> {
-        let def = self.resolve(self.module.op(inst), id)?;
-        let kind = self.module.use_kind(inst, index, def);
-        self.module.push_slot(inst, Operand::Id(def), kind);
+    /// Turns these operands into ids.
+    #[inline(always)]
+    fn read_ids(&mut self, inst: Inst, words: &[u32], range: Range<usize>) -> Result<(), String> {
+        let &Record { op, start, .. } = self.module.record(inst);
+        let is_code = (Op::Function..=Op::InBoundsPtrAccessChain).contains(&op)
+            || (Op::VectorExtractDynamic..=Op::Unreachable).contains(&op);
+        for index in range {
+            let def = self.resolve(op, words[index])?;
+            let kind = if is_code { UseKind::Strong } else { self.module.use_kind(inst, index, def) };
+            self.module.link(start + index as u32, inst, def, kind);
+        }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn resolve(&mut self, user: Op, id: u32) -> Result<Inst, String> {
         self.ids.get(id).map_or_else(|| self.undefined(user, id), Ok)
     }

@@ -20,11 +20,16 @@ impl Ids {
         *self.near.get(id as usize).or_else(|| self.far.get(&id))?
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn entry(&mut self, id: u32) -> &mut Option<Inst> {
         match self.near.get_mut(id as usize) {
             Some(entry) => entry,
-            None => self.far.entry(id).or_default(),
+            None => far_entry(&mut self.far, id),
         }
     }
+}
+
+#[cold]
+fn far_entry(far: &mut FxHashMap<u32, Option<Inst>>, id: u32) -> &mut Option<Inst> {
+    far.entry(id).or_default()
 }

@@ -1,6 +1,6 @@
 //! Which section, function or block each instruction of a binary falls into.
 
-use crate::grammar::Op;
+use crate::grammar::{Op, OpClass};
 use crate::{Inst, Module, Section};
 
 pub(super) struct Nesting {
@@ -17,9 +17,24 @@ impl Nesting {
     }
 
     /// The list that `inst` goes into.
+    #[inline(always)]
+    pub(super) fn place(&mut self, module: &Module, op: Op, inst: Inst) -> Result<Inst, String> {
+        use OpClass::*;
+        match (self.block, op.class()) {
+            (Some(block), Memory | Arithmetic | Composite | Conversion | RelationalAndLogical | Bit) => Ok(block),
+            (None, Debug) if self.section == Section::Names && matches!(op, Op::Name | Op::MemberName) => {
+                Ok(self.section.container())
+            }
+            (None, Annotation) if self.section == Section::Annotations => Ok(self.section.container()),
+            (None, TypeDeclaration | ConstantCreation) if self.section == Section::Globals => {
+                Ok(self.section.container())
+            }
+            _ => self.place_any(module, op, inst),
+        }
+    }
+
     #[inline]
-    pub(super) fn place(&mut self, module: &Module, inst: Inst) -> Result<Inst, String> {
-        let op = module.op(inst);
+    fn place_any(&mut self, module: &Module, op: Op, inst: Inst) -> Result<Inst, String> {
         let Some(function) = self.function else { return self.place_in_module(op, inst) };
         if op == Op::Label {
             self.close_block(module, op)?;

@@ -207,7 +207,7 @@ impl Editor {
     fn write_slot(&mut self, inst: Inst, index: usize, operand: Operand) {
         let slot = self.record(inst).start + index as u32;
         match operand {
-            Operand::Id(def) => self.module.link(slot, def, self.use_kind(inst, index, def)),
+            Operand::Id(def) => self.module.link(slot, inst, def, self.use_kind(inst, index, def)),
             Operand::Word(_) => self.module.slots[slot as usize] = operand,
         }
     }
@@ -255,7 +255,7 @@ impl Editor {
     pub fn set_type(&mut self, inst: Inst, ty: Type) {
         if self.type_of(inst).is_some_and(|old| old != ty) {
             self.unlink_type(inst);
-            self.module.link(self.record(inst).start - 1, ty.0, UseKind::Strong);
+            self.module.link(self.record(inst).start - 1, inst, ty.0, UseKind::Strong);
             self.module.record_mut(inst).ty = Some(ty);
             self.note(inst, Change::REDEFINED);
         }

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use spv_opt_ir::analysis::{Analyses, Cfg, Dominators};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::View;
-use spv_opt_ir::{Block, Func, Inst, Module, Operand, Section, Type};
+use spv_opt_ir::{Block, Func, Inst, Module, Operand, Type};
 
 pub(crate) use self::problem::{Argument, Problem, Verdict};
 pub(crate) use self::signature::*;
@@ -35,11 +35,11 @@ pub(crate) struct Context<'a> {
     pub is_opencl: bool,
     pub is_shader: bool,
     pub is_kernel: bool,
+    pub declares_shader: bool,
     pub addressing: AddressingModel,
     pub memory: MemoryModel,
     /// Whether pointers other than physical ones are bound by the rules of logical addressing.
     pub restricts_pointers: bool,
-    pub first_function: Option<Inst>,
     pub descriptors: Descriptors,
     pub layouts: RefCell<Layouts>,
     pub source_lines: RefCell<SourceLines>,
@@ -74,11 +74,11 @@ impl<'a> Context<'a> {
             is_opencl: options.target.client() == Client::OpenCl,
             is_shader: dialect.is_shader,
             is_kernel: dialect.is_kernel,
+            declares_shader: module.has_capability(Capability::Shader),
             addressing: dialect.addressing,
             memory: dialect.memory,
             restricts_pointers: is_logical
                 && !options.relax.intersects(Relax::LOGICAL_POINTER | Relax::BEFORE_HLSL_LEGALIZATION),
-            first_function: module.section(Section::Functions).next(),
             descriptors: options.descriptors,
             layouts: RefCell::default(),
             source_lines: RefCell::default(),
@@ -131,26 +131,34 @@ impl<'a> Context<'a> {
     }
 
     /// Prepares to check an instruction; `body` is that of its function.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&'a self, inst: Inst, body: Option<&'a Body<'a>>) -> Check<'a> {
         let (op, ty, operands) = (self.op(inst), self.type_of(inst), self.module.operands(inst));
         Check { context: self, inst, op, ty, operands, block: self.block_of(inst), body }
     }
 
     pub(crate) fn body(&'a self, function: Func) -> Body<'a> {
-        Body { context: self, function, reach: self.facts.entries.reach(function), graph: OnceCell::new() }
+        let (entry, reach) = (self.entry_block(function), self.facts.entries.reach(function));
+        Body { context: self, function, entry, reach, graph: OnceCell::new() }
     }
 }
 
 /// A function that is being checked.
 pub(crate) struct Body<'a> {
-    context: &'a Context<'a>,
+    pub context: &'a Context<'a>,
     pub function: Func,
+    pub entry: Option<Block>,
     pub reach: &'a Reach,
     graph: OnceCell<(Rc<Cfg>, Rc<Dominators>)>,
 }
 
 impl Body<'_> {
+    /// Whether a parameter, block or instruction is this function's.
+    #[inline]
+    pub(crate) fn holds(&self, module: &Module, inst: Inst) -> bool {
+        module.function_of(inst) == Some(self.function)
+    }
+
     /// Made on first use: most functions have one block, and never need it.
     #[inline]
     pub(crate) fn graph(&self) -> (&Cfg, &Dominators) {
@@ -202,41 +210,41 @@ impl<'a> Check<'a> {
         V::of(self.op, self.operands).ok_or_else(|| self.malformed())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn optional_id(&self, index: usize) -> Option<Inst> {
         self.operands.get(index)?.id()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn optional_word(&self, index: usize) -> Option<u32> {
         self.operands.get(index)?.word()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn id(&self, index: usize) -> Verdict<Inst> {
         self.optional_id(index).ok_or_else(|| self.malformed())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn word(&self, index: usize) -> Verdict<u32> {
         self.optional_word(index).ok_or_else(|| self.malformed())
     }
 
     /// The result type.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn result(&self) -> Verdict<Type> {
         self.ty.ok_or_else(|| self.malformed())
     }
 
     /// The type of something that has to be a value.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn type_of_value(&self, value: Inst) -> Verdict<Type> {
         let missing = || problem!("not-a-value", "expected a value, but {} is an {}", value, self.op(value));
         self.type_of(value).ok_or_else(missing)
     }
 
     /// The type of the value at `index`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn type_at(&self, index: usize) -> Verdict<Type> {
         self.type_of_value(self.id(index)?)
     }
@@ -311,7 +319,7 @@ impl<'a> Check<'a> {
     }
 
     /// The entry points that reach this instruction.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn reach(&self) -> &'a Reach {
         self.body.map_or(self.facts.entries.unreached(), |body| body.reach)
     }

@@ -232,7 +232,7 @@ impl Want {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn admits_inner(&self, context: &Context, ty: Type) -> bool {
         if self.scalars.is_empty() {
             return self.opcode.is_none_or(|opcode| context.op(ty) == opcode);
@@ -249,7 +249,7 @@ impl Want {
         if self.anchor == RESULT { c.ty } else { c.type_of(c.optional_id(self.anchor.into())?) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn holds_for(&self, c: &Check, ty: Type) -> bool {
         match self.wrapper {
             Wrapper::None if self.shared.is_empty() || self.anchor_type(c) == Some(ty) => self.admits_inner(c, ty),
@@ -257,6 +257,7 @@ impl Want {
         }
     }
 
+    #[inline(never)]
     fn holds_in_general(&self, c: &Check, ty: Type) -> bool {
         let Some(inner) = self.unwrap(c, ty) else { return false };
         let Some(ty) = inner else { return true };
@@ -368,8 +369,13 @@ impl Check<'_> {
     }
 
     /// Demands this of the value at `index`.
-    #[inline]
     pub(crate) fn want(&self, index: usize, want: &Want) -> Verdict {
+        self.want_inline(index, want)
+    }
+
+    /// [`want`](Self::want), for the few places that nearly every instruction passes.
+    #[inline(always)]
+    pub(crate) fn want_inline(&self, index: usize, want: &Want) -> Verdict {
         let value = self.id(index)?;
         let ty = self.type_of_value(value)?;
         if !want.holds_for(self, ty) {

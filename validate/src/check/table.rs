@@ -18,20 +18,28 @@ impl Row {
     pub(crate) const ANYTHING: Row =
         Row { numbers: &[], operands: &[], result: ANY, stages: Stages::all(), more: None };
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply(&self, c: &Check) -> Verdict {
+        if !self.result.is_any() || !self.operands.is_empty() || self.stages != Stages::all() {
+            self.signature(c)?;
+        }
+        self.more.map_or(Ok(()), |more| more(c))
+    }
+
+    #[inline(never)]
+    fn signature(&self, c: &Check) -> Verdict {
         if !self.result.is_any() {
             c.want_result(&self.result)?;
         }
         for (index, want) in self.operands.iter().enumerate().take(c.operands.len()) {
             if !want.is_any() {
-                c.want(index, want)?;
+                c.want_inline(index, want)?;
             }
         }
         if !self.stages.contains(c.reach().stages) {
             return c.only_in(self.stages, 0, &c.title());
         }
-        self.more.map_or(Ok(()), |more| more(c))
+        Ok(())
     }
 }
 
@@ -61,7 +69,7 @@ impl<const N: usize> Table<N> {
         Table { chapters, places }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply(&self, number: u32, c: &Check) -> Verdict {
         let Some(&(chapter, row)) = self.places.get(number as usize) else { return Ok(()) };
         self.chapters.get(usize::from(chapter)).map_or(Ok(()), |rows| rows[usize::from(row)].apply(c))

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use bitflags::bitflags;
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, InstMap, Module, Operands, Type, TypeKind};
+use spv_opt_ir::{Inst, InstMap, Module, Operands, Section, Type, TypeKind};
 
 bitflags! {
     /// Kinds of scalar.
@@ -107,6 +107,16 @@ pub(crate) struct Types {
 }
 
 impl Types {
+    /// With room for the types of a module that has not been edited.
+    pub(crate) fn new(module: &Module) -> Types {
+        let mut types = Types::default();
+        types.first_of_kind.reserve(24);
+        if let Some(function) = module.section(Section::Functions).next().filter(|_| module.is_as_read()) {
+            types.shapes[function] = Shape::default();
+        }
+        types
+    }
+
     #[inline]
     pub(crate) fn shape(&self, ty: Type) -> &Shape {
         &self.shapes[ty]

@@ -14,8 +14,9 @@ pub(super) fn require(query: &mut Query) {
         opcode(query, info.availability());
     }
     let module = query.module;
-    if let Some(capability) = module.declared_capability(query.inst) {
-        of_capability(capability, query.facts.target).for_each(|requirement| query.require(requirement));
+    if matches!(query.op, Op::Capability | Op::ConditionalCapabilityINTEL) {
+        let (declared, target) = (module.declared_capability(query.inst), query.facts.target);
+        declared.into_iter().flat_map(|it| of_capability(it, target)).for_each(|each| query.require(each));
     } else if matches!(query.op, Op::Extension | Op::ConditionalExtensionINTEL) {
         module.declared_extension(query.inst).into_iter().flat_map(of_extension).for_each(|each| query.require(each));
     } else if has_scope(query.op) || !simple_operands(query, info) {
@@ -27,7 +28,8 @@ pub(super) fn require(query: &mut Query) {
 #[inline]
 fn simple_operands(query: &mut Query, info: &InstInfo) -> bool {
     let words = query.module.operands(query.inst);
-    for (spec, &word) in info.operands().iter().zip(words).skip(info.leading_ids()) {
+    let (specs, rest) = (&info.operands()[info.leading_ids()..], words.get(info.leading_ids()..).unwrap_or_default());
+    for (spec, &word) in specs.iter().zip(rest) {
         match (spec.kind, word) {
             (OperandKind::LiteralInteger, _) | (_, Operand::Id(_)) => {}
             // No opcode has an enumerant after one of these.

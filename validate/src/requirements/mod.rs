@@ -15,7 +15,7 @@ mod small_types;
 use std::fmt;
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, Module};
+use spv_opt_ir::{Inst, Module, TypeKind};
 
 pub use self::grammar::{is_trimmable, of_capability, of_extension};
 use self::pointers::HeldPointers;
@@ -154,6 +154,12 @@ struct Query<'a> {
 }
 
 impl Query<'_> {
+    #[inline(never)]
+    fn by_opcode(&mut self) {
+        grammar::require(self);
+        operations::require(self);
+    }
+
     #[inline]
     fn require(&mut self, requirement: Requirement) {
         (self.report)(requirement);
@@ -195,12 +201,64 @@ impl Requirements {
     }
 
     /// Reports what an instruction requires, possibly with repeats.
+    #[inline(always)]
     pub fn of(&self, module: &Module, inst: Inst, report: &mut dyn FnMut(Requirement)) {
-        let query = &mut Query { module, facts: self, inst, op: module.op(inst), report };
-        grammar::require(query);
-        operations::require(query);
-        if self.small_types.exist() {
-            small_types::require(query);
+        let op = module.op(inst);
+        if self.is_routine(module, inst, op) {
+            debug_assert!(self.needs_nothing(module, inst), "{op} is not routine");
+        } else {
+            Query { module, facts: self, inst, op, report }.by_opcode();
         }
+        if self.small_types.concern(module, inst) {
+            small_types::require(&mut Query { module, facts: self, inst, op, report });
+        }
+    }
+
+    /// A shortcut past the tables for most of a module: whether an instruction is plainly one that needs nothing.
+    #[inline(always)]
+    fn is_routine(&self, module: &Module, inst: Inst, op: Op) -> bool {
+        let is_data = |value| module.storage_class_of(value).is_none();
+        let is_at_most = |index, most| module.word_at(inst, index).is_none_or(|word| word <= most);
+        let plain_access = (MemoryAccess::Volatile | MemoryAccess::Aligned).0;
+        let is_in = |first, last| (first..=last).contains(&op);
+        match op {
+            Op::Load => is_data(inst) && is_at_most(1, plain_access),
+            Op::Store => module.id_at(inst, 1).is_some_and(is_data) && is_at_most(2, plain_access),
+            Op::Phi => is_data(inst),
+            Op::AccessChain | Op::InBoundsAccessChain => {
+                module.id_at(inst, 1).is_some_and(|index| module.op(index) == Op::Constant)
+            }
+            Op::Variable => {
+                module.word_at(inst, 0) == Some(StorageClass::Function.0)
+                    && module.storage_class_of(inst) == Some(StorageClass::Function)
+                    && module.pointee_of(inst).is_some_and(|held| self.held_pointers.class_in(module, held).is_none())
+            }
+            Op::CompositeConstruct => module.operands(inst).len() > 1,
+            Op::BranchConditional => module.id_at(inst, 1) != module.id_at(inst, 2),
+            Op::SelectionMerge => is_at_most(1, SelectionControl::DontFlatten.0),
+            Op::LoopMerge => is_at_most(2, LoopControl::DontUnroll.0),
+            Op::ExtInst => match module.ext_inst(inst) {
+                Some((ExtSet::Glsl, number, _)) => number < Glsl::Frexp.0,
+                Some((set, ..)) => set == ExtSet::ShaderDebugInfo,
+                None => false,
+            },
+            Op::Name | Op::MemberName | Op::String | Op::Line | Op::NoLine | Op::Undef | Op::FunctionParameter => true,
+            Op::TypeVoid | Op::TypeBool | Op::TypeArray | Op::TypeStruct | Op::TypeFunction => true,
+            Op::Constant | Op::ConstantComposite | Op::SpecConstant | Op::VectorTimesScalar => true,
+            Op::VectorShuffle | Op::CompositeExtract | Op::CompositeInsert | Op::CopyObject => true,
+            Op::Label | Op::Branch | Op::Switch | Op::Return | Op::ReturnValue => true,
+            _ => {
+                is_in(Op::SNegate, Op::FMod)
+                    || is_in(Op::IEqual, Op::Not)
+                    || is_in(Op::LogicalEqual, Op::LogicalNot)
+                    || is_in(Op::ConvertFToU, Op::FConvert) && module.kind_of(inst) != TypeKind::Other
+            }
+        }
+    }
+
+    fn needs_nothing(&self, module: &Module, inst: Inst) -> bool {
+        let mut count = 0;
+        Query { module, facts: self, inst, op: module.op(inst), report: &mut |_| count += 1 }.by_opcode();
+        count == 0 || !module.follows_grammar(inst)
     }
 }

@@ -26,7 +26,7 @@ impl HeldPointers {
     }
 
     #[inline]
-    fn class_in(&self, module: &Module, ty: Type) -> Option<StorageClass> {
+    pub(super) fn class_in(&self, module: &Module, ty: Type) -> Option<StorageClass> {
         module.storage_class(ty).or_else(|| self.0.get(&ty).copied())
     }
 }

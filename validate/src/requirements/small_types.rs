@@ -60,9 +60,12 @@ impl SmallTypes {
         SmallTypes(table)
     }
 
+    /// Whether an instruction declares a pointer type, or has to do with a type that has small scalars in or behind it.
     #[inline]
-    pub(super) fn exist(&self) -> bool {
-        self.0.is_some()
+    pub(super) fn concern(&self, module: &Module, inst: Inst) -> bool {
+        let Some(table) = &self.0 else { return false };
+        let is_small = |def: Inst| !table[module.type_of(def).unwrap_or(Type(def))].reachable.is_empty();
+        is_small(inst) || module.ids(inst).any(is_small) || module.op(inst) == Op::TypePointer
     }
 
     #[inline]
@@ -137,7 +140,6 @@ fn place(module: &Module, class: StorageClass, pointee: Option<Type>) -> Place {
     }
 }
 
-#[inline]
 pub(super) fn require(query: &mut Query) {
     let (module, inst, types) = (query.module, query.inst, &query.facts.small_types);
     if query.op.is_type() {
@@ -184,7 +186,7 @@ pub(super) fn require(query: &mut Query) {
 
 #[inline]
 fn arithmetic(query: &mut Query, scalars: Small, is_enforced: bool) {
-    for scalar in scalars.difference(ENCODED) {
+    for scalar in [Small::INT8, Small::INT16, Small::FLOAT16].into_iter().filter(|&scalar| scalars.contains(scalar)) {
         query.require(Requirement::capability(capabilities(scalar, Place::Other)).enforced_if(is_enforced));
     }
 }

@@ -69,6 +69,9 @@ pub(super) const RULES: &[Row] = rules! { Op:
 /// Two cooperative types may differ in a dimension that is yet to be specialized.
 #[inline]
 fn operands_as_result(c: &Check) -> Verdict {
+    if c.operands.iter().all(|operand| operand.id().is_some_and(|value| c.type_of(value) == c.ty)) {
+        return Ok(());
+    }
     let shape = c.shape(c.result()?);
     let is_cooperative = shape.forms.intersects(Forms::MATRIX_KHR | Forms::COOPERATIVE_VECTOR);
     let want = if is_cooperative { &SCALAR.formed(shape.forms).scalar_of(RESULT).lanes_of(RESULT) } else { &SAME };

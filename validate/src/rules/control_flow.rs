@@ -32,7 +32,7 @@ pub(crate) fn function(context: &Context, body: &Body) -> Verdict {
         }
         blocks += 1;
     }
-    let Some(entry) = context.entry_block(body.function) else {
+    let Some(entry) = body.entry else {
         return functions::linkage(context, body.function).map_err(|problem| problem.at(body.function));
     };
     if let Some(branch) = context.users(entry).find(|&user| context.op(user).is_branch()) {
@@ -71,7 +71,7 @@ pub(super) fn phi(c: &Check) -> Verdict {
     };
     let is_first = module_layout::code_before(c).is_none_or(|op| op == Op::Phi);
     ensure!(is_first, "placement", "phis must stand at the start of their block");
-    ensure!(c.entry_block(body.function) != Some(block), "placement", "the first block cannot have a phi");
+    ensure!(body.entry != Some(block), "placement", "the first block cannot have a phi");
     constants::is_not_void(c)?;
     if c.holds(ty, Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE) && !c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) {
         let is_handle = c.op(ty) == Op::TypeSampledImage || c.is_shader && c.part_type(ty, 0).is_none();

@@ -277,11 +277,17 @@ fn line_lengths(context: &Context, source: Inst) -> Vec<u32> {
     let texts = context.id_at(source, 3).into_iter().chain(continued.filter_map(|inst| context.id_at(inst, 2)));
     let words = texts.flat_map(|text| context.module.operands(text)).filter_map(|operand| operand.word());
     let (mut lengths, mut length, mut previous) = (Vec::new(), 0, 0);
-    for byte in words.flat_map(u32::to_le_bytes).filter(|&byte| byte != 0) {
-        match (std::mem::replace(&mut previous, byte), byte) {
-            (b'\r', b'\n') => {}
-            (_, b'\r' | b'\n') => lengths.push(std::mem::take(&mut length)),
-            _ => length += 1,
+    for bytes in words.map(u32::to_le_bytes) {
+        if bytes.iter().fold(true, |is_text, &byte| is_text & (byte > b'\r')) {
+            (length, previous) = (length + 4, bytes[3]);
+            continue;
+        }
+        for byte in bytes.into_iter().filter(|&byte| byte != 0) {
+            match (std::mem::replace(&mut previous, byte), byte) {
+                (b'\r', b'\n') => {}
+                (_, b'\r' | b'\n') => lengths.push(std::mem::take(&mut length)),
+                _ => length += 1,
+            }
         }
     }
     lengths.extend((length > 0).then_some(length));

@@ -73,7 +73,7 @@ fn apply_group(c: &Check) -> Verdict {
 }
 
 /// Every decoration of the instruction and of its members.
-pub(super) fn of_target(c: &Check) -> Verdict {
+pub(crate) fn of_target(c: &Check) -> Verdict {
     if c.op == Op::DecorationGroup {
         return Ok(());
     }

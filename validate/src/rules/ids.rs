@@ -1,7 +1,7 @@
 //! What an operand may refer to: a value or a type as its place demands, defined earlier and in a dominating block.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Block, Inst, Operand, Section, Type};
+use spv_opt_ir::{Block, Inst, Module, Operand, Section, Type};
 
 use super::{control_flow, images, logical_pointers};
 use crate::check::{Body, Check, Context, Verdict};
@@ -9,36 +9,35 @@ use crate::facts::Forms;
 
 /// Reading sees to this, but an edit may break it.
 #[inline]
-pub(crate) fn follows_grammar(context: &Context, inst: Inst) -> Verdict {
-    let op = context.op(inst);
-    if !context.follows_grammar(inst) {
+pub(crate) fn follows_grammar(module: &Module, inst: Inst) -> Verdict {
+    let op = module.op(inst);
+    if !module.follows_grammar(inst) {
         return Err(problem!("operands", "the operands of {} do not follow its grammar", op).at(inst));
     }
-    let is_placed = match (Section::of(op), context.section_of(inst)) {
+    let is_code =
+        (Op::Variable..=Op::InBoundsPtrAccessChain).contains(&op) || (Op::VectorExtractDynamic..=Op::Phi).contains(&op);
+    if is_code && module.block_of(inst).is_some() {
+        return Ok(());
+    }
+    let is_placed = match (Section::of(op), module.section_of(inst)) {
         (Some(home), section) => section == Some(home),
-        (None, None) if matches!(op, Op::Label | Op::FunctionParameter) => context.block_of(inst).is_none(),
-        (None, None) => context.block_of(inst).is_some() || context.is_marker(inst) || op.is_ext_inst(),
+        (None, None) if matches!(op, Op::Label | Op::FunctionParameter) => module.block_of(inst).is_none(),
+        (None, None) => module.block_of(inst).is_some() || module.is_marker(inst) || op.is_ext_inst(),
         (None, Some(section)) => {
             let is_global = op.is_variable() || op.is_ext_inst() || matches!(op, Op::Undef | Op::PoisonKHR);
-            section >= Section::Globals && (is_global || context.is_marker(inst) || op > Op::PtrDiff)
+            section >= Section::Globals && (is_global || module.is_marker(inst) || op > Op::PtrDiff)
         }
     };
     if is_placed { Ok(()) } else { Err(problem!("placement", "{} may not stand here", op).at(inst)) }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(c: &Check) -> Verdict {
     if let Some(ty) = c.ty {
         ensure!(c.op(ty).is_type(), "not-a-type", "the result type {} is an {}", ty.0, c.op(ty));
         ensure!(!c.is_erased(ty), "erased", "the result type {} has been erased", ty);
         ensure!(c.body.is_some() || c.comes_before(ty, c.inst), "forward-reference", "{} is defined later", ty.0);
     }
-    // Until the first edit, handles rise in the order of the binary, which settles most operands at once.
-    let is_plainly_there = |def: Inst| {
-        c.is_as_read()
-            && c.body.is_some()
-            && (Some(def) < c.first_function || def < c.inst && c.block.is_some_and(|block| def > block.0))
-    };
     for (index, operand) in c.operands.iter().enumerate() {
         let Operand::Id(def) = *operand else { continue };
         ensure!(!c.is_erased(def), "erased", "{} has been erased", def);
@@ -46,9 +45,7 @@ pub(super) fn check(c: &Check) -> Verdict {
             Some(ty) => value(c, def, ty)?,
             None => non_value(c, def)?,
         }
-        if !is_plainly_there(def) {
-            placement(c, index, def)?;
-        }
+        placement(c, index, def)?;
     }
     Ok(())
 }
@@ -152,22 +149,26 @@ fn placement(c: &Check, index: usize, def: Inst) -> Verdict {
     match (c.section_of(def), c.block_of(def), c.block) {
         (Some(Section::Functions), ..) => order(c, index, def),
         (Some(_), ..) => Ok(()),
-        (None, Some(home), Some(block)) if c.op != Op::Phi => reaches(c, body, def, home, c.inst, block),
+        (None, Some(home), Some(block)) if c.op != Op::Phi => reaches(body, def, home, c.inst, block),
         _ => is_local(c, body, def),
     }
 }
 
 #[inline]
 fn is_local(context: &Context, body: &Body, def: Inst) -> Verdict {
-    ensure!(context.function_of(def) == Some(body.function), "other-function", "{} belongs to another function", def);
+    ensure!(body.holds(context, def), "other-function", "{} belongs to another function", def);
     Ok(())
 }
 
 /// Whether `def`, of the block `home`, is there for `user` in `block`.
 #[inline]
-fn reaches(context: &Context, body: &Body, def: Inst, home: Block, user: Inst, block: Block) -> Verdict {
+pub(crate) fn reaches(body: &Body, def: Inst, home: Block, user: Inst, block: Block) -> Verdict {
+    let context = body.context;
     if home == block {
         ensure!(context.comes_before(def, user), "forward-reference", "{} is defined later", def);
+        return Ok(());
+    }
+    if body.entry == Some(home) {
         return Ok(());
     }
     let (cfg, dominators) = body.graph();
@@ -180,7 +181,7 @@ fn reaches(context: &Context, body: &Body, def: Inst, home: Block, user: Inst, b
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn order(c: &Check, index: usize, def: Inst) -> Verdict {
     let is_note = matches!(c.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
     ensure!(
@@ -224,17 +225,19 @@ fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
 }
 
 /// Only what a change to a function's graph can break: its phis, and the reach of its definitions.
-pub(crate) fn dominance(context: &Context, body: &Body) -> Verdict {
-    for block in context.blocks(body.function) {
-        for inst in context.insts(block) {
-            if context.op(inst) == Op::Phi {
-                control_flow::phi(&context.check(inst, Some(body))).map_err(|problem| problem.at(inst))?;
+pub(crate) fn dominance(module: &Module, body: &Body) -> Verdict {
+    for block in module.blocks(body.function) {
+        let mut latest_home = body.entry;
+        for inst in module.insts(block) {
+            if module.op(inst) == Op::Phi {
+                control_flow::phi(&body.context.check(inst, Some(body))).map_err(|problem| problem.at(inst))?;
                 continue;
             }
-            for def in context.module.ids(inst) {
-                match context.block_of(def) {
-                    Some(home) if home != block && !context.is_erased(def) => {
-                        reaches(context, body, def, home, inst, block).map_err(|problem| problem.at(inst))?;
+            for def in module.ids(inst) {
+                match module.block_of(def) {
+                    Some(home) if home != block && Some(home) != latest_home && !module.is_erased(def) => {
+                        reaches(body, def, home, inst, block).map_err(|problem| problem.at(inst))?;
+                        latest_home = Some(home);
                     }
                     _ => {}
                 }

@@ -23,7 +23,7 @@ fn makes_variable_pointer(op: Op) -> bool {
 }
 
 /// An instruction whose result is a logical pointer.
-#[inline]
+#[inline(always)]
 pub(super) fn result(c: &Check) -> Verdict {
     let is_allowed = match c.op {
         Op::Variable | Op::AccessChain | Op::InBoundsAccessChain | Op::FunctionParameter | Op::CopyObject => true,

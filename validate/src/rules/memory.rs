@@ -58,18 +58,17 @@ pub(super) struct Place {
     pub pointee: Option<Type>,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn place(c: &Check, index: usize) -> Verdict<Place> {
     let (pointer, ty) = (c.id(index)?, c.type_at(index)?);
-    match c.kind(ty) {
-        TypeKind::Pointer { class, pointee } => Ok(Place { class, pointee: Some(pointee) }),
-        TypeKind::UntypedPointer { class } => Ok(Place { class, pointee: None }),
-        _ => fail!("not-a-pointer", "expected a pointer, but {} is {}", pointer, ty),
-    }
+    let Some(class) = c.storage_class(ty) else {
+        fail!("not-a-pointer", "expected a pointer, but {} is {}", pointer, ty)
+    };
+    Ok(Place { class, pointee: c.pointee(ty) })
 }
 
 /// The [`place`] of a pointer that is read or written through.
-#[inline]
+#[inline(always)]
 pub(super) fn accessed(c: &Check, index: usize) -> Verdict<Place> {
     let (pointer, place) = (c.id(index)?, place(c, index)?);
     let origin = c.op(pointer);
@@ -220,7 +219,7 @@ impl Direction {
 }
 
 /// Checks the memory operands at `index`, which may be absent. Returns the index after them.
-#[inline]
+#[inline(always)]
 pub(super) fn memory_operands(c: &Check, index: usize, places: &[Place], direction: Direction) -> Verdict<usize> {
     let mask = c.optional_word(index).map_or(MemoryAccess::None, MemoryAccess);
     if !mask.contains(MemoryAccess::Aligned) && places.iter().any(|place| place.class == Class::PhysicalStorageBuffer) {
@@ -269,7 +268,7 @@ fn memory_parameters(
 fn access_chain(c: &Check) -> Verdict {
     let (Place { class, pointee: Some(base) }, result) = (place(c, 0)?, c.result()?) else { return c.want(0, &TYPED) };
     let part = indices(c, class, base, 1)?;
-    let fits = c.kind(result) == TypeKind::Pointer { class, pointee: part }
+    let fits = c.pointee(result) == Some(part) && c.storage_class(result) == Some(class)
         || c.relaxes(Relax::HLSL_TYPES) && c.pointee(result).is_some_and(|pointee| c.is_taken_for(pointee, part));
     ensure!(fits, "result-type", "the indices lead to {} in {}, but the result is {}", part, class, result);
     Ok(())
@@ -301,7 +300,7 @@ fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Verdict<T
     let (count, limit) = (c.operands.len().saturating_sub(first), c.limits.access_chain_indexes);
     ensure!(count <= limit as usize, "limit", "{} indices exceed the limit of {}", count, limit);
     for position in first..c.operands.len() {
-        c.want(position, &INT)?;
+        c.want_inline(position, &INT)?;
         let (index, is_struct) = (c.id(position)?, c.op(ty) == Op::TypeStruct);
         let may_be_negative = c.shape(c.type_at(position)?).scalars == Scalars::SIGNED;
         let value = if is_struct || may_be_negative { c.constant_int(index) } else { None };

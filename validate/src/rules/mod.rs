@@ -38,13 +38,14 @@ mod types;
 mod variables;
 
 use spv_opt_ir::grammar::{Capability, Op};
-use spv_opt_ir::{Inst, Section, Type};
+use spv_opt_ir::{Inst, Module, Section, Type};
 
 pub(crate) use self::advice::check as advice;
 pub(crate) use self::block_layout::Layouts;
 pub(crate) use self::control_flow::function as control_flow;
 pub(crate) use self::cooperative::shapes_agree as cooperative_shapes_agree;
 pub(crate) use self::debug_info::SourceLines;
+pub(crate) use self::decorations::of_target as decorations;
 pub(crate) use self::functions::calls;
 pub(crate) use self::logical_pointers::flow as pointer_flow;
 use crate::check::{Body, Check, Table, Verdict};
@@ -77,7 +78,7 @@ static OPCODES: Table<{ Op::FDot4MixAcc32VALVE.0 as usize + 1 }> = Table::new(&[
 ]);
 
 /// Every rule of one instruction, with those of its decorations.
-#[inline]
+#[inline(always)]
 pub(crate) fn instruction(c: &Check) -> Verdict {
     if c.is_unknown(c.inst) {
         return Ok(());
@@ -92,7 +93,7 @@ pub(crate) fn instruction(c: &Check) -> Verdict {
         Some(Forms::PHYSICAL_POINTER) => block_layout::physical_pointer(c)?,
         _ => {}
     }
-    if c.has_notes(c.inst) || c.op == Op::TypeStruct { decorations::of_target(c) } else { Ok(()) }
+    if c.has_notes(c.inst) && c.is_decorated(c.inst) || c.op == Op::TypeStruct { decorations(c) } else { Ok(()) }
 }
 
 /// The rules that tie entry points, global variables and the functions that use them together.
@@ -110,17 +111,17 @@ pub(crate) fn declarations(sweep: &mut Sweep) {
 
 /// The rules that a full check reaches from a definition, by its use list. After an edit they start at the user.
 #[inline]
-pub(crate) fn as_user(sweep: &mut Sweep, user: Inst, body: &Body) {
-    let context = sweep.context;
-    for def in context.module.ids(user) {
-        match context.op(def) {
-            Op::Variable | Op::UntypedVariableKHR | Op::ConstantComposite | Op::SpecConstantComposite
-                if context.block_of(def).is_none() =>
-            {
+pub(crate) fn as_user(sweep: &mut Sweep, module: &Module, user: Inst, body: &Body) {
+    for def in module.ids(user) {
+        match module.op(def) {
+            Op::Variable | Op::UntypedVariableKHR if module.block_of(def).is_none() => {
                 interfaces::one_use(sweep, def, user, body);
             }
-            Op::FConvert if context.has_notes(def) => {
-                sweep.note(decorations::of_target(&context.check(def, Some(body))));
+            Op::ConstantComposite | Op::SpecConstantComposite if module.has_notes(def) => {
+                interfaces::one_use(sweep, def, user, body);
+            }
+            Op::FConvert if module.has_notes(def) => {
+                sweep.note(decorations(&sweep.context.check(def, Some(body))));
             }
             _ => {}
         }

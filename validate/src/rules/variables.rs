@@ -57,7 +57,7 @@ fn placement(c: &Check, class: Class) -> Verdict {
         return Ok(());
     };
     ensure!(class == Class::Function, "storage-class", "a variable in a function lies in Function, not {}", class);
-    let is_first = c.body.is_some_and(|body| c.entry_block(body.function) == Some(block))
+    let is_first = c.body.is_some_and(|body| body.entry == Some(block))
         && module_layout::code_before(c).is_none_or(Op::is_variable);
     ensure!(is_first, "placement", "variables must stand at the start of their function's first block");
     Ok(())

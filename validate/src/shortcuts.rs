@@ -1,0 +1,208 @@
+//! Spares most instructions the rules. Debug builds run them anyway, and assert that they find nothing.
+//!
+//! Most code repeats itself: two instructions with the same opcode, literals and types have the same verdict, once
+//! their operands are ordinary values that are defined in time. So a valid one is kept as a precedent for the others.
+
+use spv_opt_ir::grammar::{StorageClass as Class, *};
+use spv_opt_ir::{Block, Inst, Module, Operand, Section, Type};
+
+use crate::check::{Body, Context};
+use crate::facts::Forms;
+use crate::rules::ids;
+
+/// The opcode and the number of operands, the result type, and a word for each operand.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Key([u32; 8]);
+
+/// What a first look at an instruction tells, leaving its decorations aside.
+pub(crate) enum Glance {
+    Valid,
+    /// If it is valid, it can be a precedent.
+    First,
+    Unusual,
+}
+
+/// Valid instructions. Each has one place by its hash, and displaces what was there.
+#[derive(Default)]
+pub(crate) struct Precedents {
+    keys: Vec<Key>,
+    /// The key and the place of the latest [`Glance::First`].
+    pending: (Key, usize),
+}
+
+impl Precedents {
+    pub(crate) fn new(module: &Module) -> Precedents {
+        let count = (module.handle_bound() / 4).clamp(64, 1024).next_power_of_two();
+        Precedents { keys: vec![Key::default(); count], ..Precedents::default() }
+    }
+
+    /// An instruction of a block.
+    #[inline(always)]
+    pub(crate) fn glance(&mut self, module: &Module, body: &Body, block: Block, inst: Inst) -> Glance {
+        let (op, operands) = (module.op(inst), module.operands(inst));
+        let is_own_block = |at: usize| {
+            let target = operands.get(at).and_then(|target| target.id());
+            target.is_some_and(|it| module.op(it) == Op::Label && !module.is_erased(it) && body.holds(module, it))
+        };
+        let is_eligible = match op {
+            Op::Branch if module.next(inst).is_none() && is_own_block(0) => return Glance::Valid,
+            Op::Line
+                if module.id_at(inst, 0).is_some_and(|it| module.op(it) == Op::String && !module.is_erased(it)) =>
+            {
+                return Glance::Valid;
+            }
+            Op::SelectionMerge => {
+                let is_placed = module.next(inst).is_some_and(|next| module.op(next) == Op::BranchConditional);
+                let is_plain = matches!(operands, &[Operand::Id(merge), Operand::Word(0..=2)] if merge != block.0);
+                return if is_placed && is_plain && is_own_block(0) { Glance::Valid } else { Glance::Unusual };
+            }
+            Op::Load | Op::Store => module.id_at(inst, 0).is_some_and(|pointer| {
+                matches!(module.op(pointer), Op::Variable | Op::FunctionParameter) || is_chain(module.op(pointer))
+            }),
+            Op::Variable => {
+                let follows_variables = module.prev(inst).is_none_or(|prev| module.op(prev) == Op::Variable);
+                follows_variables && operands.len() == 1 && body.entry == Some(block)
+            }
+            Op::ExtInst => matches!(module.ext_set(inst), Some(ExtSet::Glsl | ExtSet::OpenCl)),
+            Op::BranchConditional => {
+                module.next(inst).is_none() && is_own_block(1) && is_own_block(2) && operands[1] != operands[2]
+            }
+            _ => is_chain(op) || is_computation(op),
+        };
+        let mut key = Key::default();
+        if !is_eligible || operands.len() > key.0.len() - 2 {
+            return Glance::Unusual;
+        }
+        key.0[0] = u32::from(op.0) | (operands.len() as u32) << 16;
+        match module.type_of(inst) {
+            Some(ty) if module.is_erased(ty) => return Glance::Unusual,
+            ty => key.0[1] = ty.map_or(0, |ty| ty.0.index() as u32),
+        }
+        let mut hash = mix(mix(0, key.0[0]), key.0[1]);
+        for (word, operand) in key.0[2..].iter_mut().zip(operands) {
+            *word = match *operand {
+                Operand::Word(literal) => literal,
+                Operand::Id(def) => match likeness(module, body, block, inst, def) {
+                    Some(likeness) => likeness,
+                    None => return Glance::Unusual,
+                },
+            };
+            hash = mix(hash, *word);
+        }
+        let place = (hash >> 16) as usize & self.keys.len().wrapping_sub(1);
+        if self.keys.get(place) == Some(&key) {
+            return Glance::Valid;
+        }
+        self.pending = (key, place);
+        Glance::First
+    }
+
+    /// The instruction of the latest [`Glance::First`] has been found valid.
+    pub(crate) fn admit(&mut self, context: &Context, inst: Inst) {
+        if let Some(place) = self.keys.get_mut(self.pending.1).filter(|_| rests_on_key_alone(context, inst)) {
+            *place = self.pending.0;
+        }
+    }
+}
+
+#[inline(always)]
+fn mix(hash: u32, word: u32) -> u32 {
+    (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9)
+}
+
+#[inline(always)]
+fn is_chain(op: Op) -> bool {
+    (Op::AccessChain..=Op::PtrAccessChain).contains(&op) || op == Op::InBoundsPtrAccessChain
+}
+
+/// Composite, conversion, arithmetic, relational, logical and bit instructions of the core.
+#[inline(always)]
+fn is_computation(op: Op) -> bool {
+    (Op::VectorExtractDynamic..=Op::Transpose).contains(&op) || (Op::ConvertFToU..=Op::BitCount).contains(&op)
+}
+
+/// All that the rules ask of an operand: mostly its type. None unless it is ordinary and defined in time.
+#[inline(always)]
+fn likeness(module: &Module, body: &Body, block: Block, user: Inst, def: Inst) -> Option<u32> {
+    let op = module.op(def);
+    if module.is_erased(def) || matches!(op, Op::Function | Op::SampledImage) || module.is_non_semantic(def) {
+        return None;
+    }
+    let Some(ty) = module.type_of(def) else {
+        return match (op, module.op(user)) {
+            (Op::ExtInstImport, Op::ExtInst) => Some(def.index() as u32),
+            (Op::Label, Op::BranchConditional) => Some(0),
+            _ => None,
+        };
+    };
+    if module.section_of(def) == Some(Section::Globals) {
+        let is_index = op != Op::Variable && is_chain(module.op(user));
+        return Some(if is_index { def.index() } else { ty.0.index() } as u32);
+    }
+    let is_there = match module.block_of(def) {
+        Some(home) if home == block => module.comes_before(def, user),
+        Some(home) => body.entry == Some(home) || ids::reaches(body, def, home, user, block).is_ok(),
+        None => body.holds(module, def),
+    };
+    is_there.then_some(ty.0.index() as u32)
+}
+
+/// Whether no rule has looked at the stage, at decorations, or at where an operand comes from.
+fn rests_on_key_alone(context: &Context, inst: Inst) -> bool {
+    let (op, first) = (context.op(inst), context.id_at(inst, 0));
+    let forms = |ty: Option<Type>| ty.map_or(Forms::empty(), |ty| context.shape(ty).forms);
+    let (class, pointee) = first.map_or((None, None), |it| (context.storage_class_of(it), context.pointee_of(it)));
+    let is_plain = match op {
+        Op::Load => class != Some(Class::Output) && pointee.is_some(),
+        Op::Store => {
+            let is_guarded = matches!(class, Some(Class::Uniform | Class::HitAttributeKHR));
+            !is_guarded && pointee.is_some()
+        }
+        Op::ExtInst => context
+            .glsl(inst)
+            .is_none_or(|(which, _)| !(Glsl::InterpolateAtCentroid..=Glsl::InterpolateAtOffset).contains(&which)),
+        Op::Select => forms(context.type_of(inst)) != Forms::LOGICAL_POINTER,
+        _ if is_chain(op) => {
+            let is_bound = matches!(class, Some(Class::UniformConstant | Class::Uniform | Class::StorageBuffer));
+            !is_bound || pointee.is_some_and(|ty| context.without_array(ty) == ty)
+        }
+        _ => true,
+    };
+    let has_scope = matches!(op, Op::Load | Op::Store) && context.ids(inst).count() > 1 + usize::from(op == Op::Store);
+    is_plain && !has_scope && !forms(context.type_of(inst)).intersects(Forms::COOPERATIVE)
+}
+
+/// Whether an instruction outside the blocks is plainly valid, leaving its decorations aside.
+#[inline(always)]
+pub(crate) fn is_plain_global(context: &Context, module: &Module, inst: Inst) -> bool {
+    use Decoration as D;
+    let is_member = |target: Inst, member: u32| {
+        module.op(target) == Op::TypeStruct
+            && !module.is_erased(target)
+            && (member as usize) < module.operands(target).len()
+    };
+    // What needs no more than the capability Shader.
+    let is_usual = |kind: u32| {
+        let is_layout =
+            matches!(D(kind), D::Offset | D::ArrayStride | D::MatrixStride | D::ColMajor | D::RowMajor | D::Block);
+        let is_interface = matches!(D(kind), D::Location | D::Binding | D::DescriptorSet | D::SpecId | D::Flat);
+        (is_layout || is_interface || D(kind) == D::RelaxedPrecision) && context.declares_shader
+    };
+    let is_wide = |ty: Option<Type>| {
+        ty.is_none_or(|ty| context.shape(ty).forms.intersects(Forms::LOGICAL_POINTER) || context.shape(ty).width >= 32)
+    };
+    match (module.op(inst), module.operands(inst)) {
+        (Op::Label | Op::String, _) => true,
+        (Op::Name, &[Operand::Id(target), ..]) => !module.is_erased(target) && is_wide(module.type_of(target)),
+        (Op::MemberName, &[Operand::Id(target), Operand::Word(member), ..]) => is_member(target, member),
+        (Op::Decorate, &[Operand::Id(target), Operand::Word(kind), ..]) => is_usual(kind) && !module.is_erased(target),
+        (Op::MemberDecorate, &[Operand::Id(target), Operand::Word(member), Operand::Word(kind), ..]) => {
+            is_usual(kind) && is_member(target, member)
+        }
+        (Op::Constant, [Operand::Word(_)]) => module.type_of(inst).is_some_and(|ty| {
+            let shape = context.shape(ty);
+            shape.width == 32 && shape.scalar == Some(ty) && !module.is_erased(ty) && module.comes_before(ty, inst)
+        }),
+        _ => false,
+    }
+}
