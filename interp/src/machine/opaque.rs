@@ -140,6 +140,9 @@ impl Machine<'_, '_> {
         match operation.op {
             Op::ImageWrite if self.invocation().is_helper => Ok(Value::VOID),
             Op::ImageWrite => {
+                if operands[0].is_doubtful() {
+                    self.excuse("a write to an undefined image");
+                }
                 *self.image_writes.entry(image).or_default() += 1;
                 self.perform(inst, operands)
             }
