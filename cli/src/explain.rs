@@ -27,7 +27,8 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         (task.input.name(), bytes.and_then(|bytes| optimizer.explain(&bytes).map_err(|error| error.diagnostics())))
     };
     let mut union = Union { is_batch, modules: Vec::new() };
-    batch::for_each(&tasks, arguments.jobs, explain, |(file, result)| match result {
+    let explain_all = |tasks: &[_]| tasks.iter().map(explain).collect();
+    batch::for_each(&tasks, arguments.jobs, explain_all, |(file, result)| match result {
         Ok(explanation) => union.modules.push((file, explanation)),
         Err(errors) => {
             let mut messages = Messages::new(arguments.message_format, file);

@@ -67,7 +67,7 @@ fn modules_under(input: &Path, out_dir: Option<&Path>) -> Vec<(PathBuf, PathBuf)
             && out_dir.is_some()
             && entry.path().canonicalize().ok() == out_dir
     };
-    let entries = WalkDir::new(input).sort_by_file_name().into_iter().filter_entry(|entry| !is_output(entry));
+    let entries = WalkDir::new(input).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str())).into_iter().filter_entry(|entry| !is_output(entry));
     let paths = entries.filter_map(|entry| match entry {
         Ok(entry) => {
             let is_module = !entry.file_type().is_dir() && entry.path().extension().is_some_and(|end| end == "spv");
@@ -107,11 +107,13 @@ impl Place {
         if self.is_standard() {
             return print(bytes);
         }
-        let old = fs::metadata(&self.0).ok();
+        let own = fs::symlink_metadata(&self.0).ok();
+        let is_link = own.as_ref().is_some_and(|own| own.is_symlink());
+        let old = if is_link { fs::metadata(&self.0).ok() } else { own };
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return fs::write(&self.0, bytes);
         }
-        let path = if self.0.is_symlink() { self.0.canonicalize()? } else { self.0.clone() };
+        let path = if is_link { self.0.canonicalize()? } else { self.0.clone() };
         let mut temporary = path.clone().into_os_string();
         temporary.push(format!(".{}.tmp", std::process::id()));
         let mut file = File::create(&temporary).or_else(|error| match path.parent() {

@@ -32,7 +32,7 @@ fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     }
     let (tasks, is_batch) = files::tasks(arguments, !arguments.validate);
     let (mut failed, mut before, mut after) = (0, 0, 0);
-    let work = |task: &_| job::run(task, optimizer, arguments);
+    let work = |tasks: &_| job::run_all(tasks, optimizer, arguments);
     batch::for_each(&tasks, arguments.jobs, work, |done| {
         say(&done.messages);
         match done.sizes {

@@ -1,6 +1,7 @@
 //! Handles to instructions, and tables keyed by them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
@@ -68,12 +69,23 @@ handle! {
 }
 
 /// One word of an instruction after its result type and result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
     /// A reference to another instruction.
     Id(Inst),
     /// An enumerant, a mask, or one word of a number or string.
     Word(u32),
+}
+
+/// One word, not two: operands are most of what the passes hash.
+impl Hash for Operand {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(match *self {
+            Operand::Id(inst) => inst.0.get(),
+            Operand::Word(word) => word,
+        });
+    }
 }
 
 impl Operand {
@@ -151,7 +163,7 @@ impl<T: Clone + Default> InstMap<T> {
 
     #[cold]
     fn grow_past(&mut self, index: usize) {
-        self.values.resize(index + 1 + index / 4, T::default());
+        self.values.resize(index + 64 + index / 2, T::default());
     }
 }
 

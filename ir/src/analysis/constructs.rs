@@ -62,9 +62,12 @@ impl Constructs {
         }
         // Searching the merge block first puts it after the construct, and the continue construct after the body.
         let search = Search::new(cfg.len(), |node, tried| {
-            let declared = [nests[node].merge, nests[node].continue_target].into_iter().flatten();
-            let successors = || cfg.successors(node).iter().rev().nth(tried - declared.clone().count()).copied();
-            declared.clone().nth(tried).or_else(successors)
+            let Nest { merge, continue_target, .. } = &nests[node];
+            let declared = usize::from(merge.is_some()) + usize::from(continue_target.is_some());
+            match tried.checked_sub(declared) {
+                Some(tried) => cfg.successors(node).iter().rev().nth(tried).copied(),
+                None => merge.filter(|_| tried == 0).or(*continue_target),
+            }
         });
 
         let mut constructs =

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Editor, Position};
+use super::{Change, Editor, Position};
 use crate::grammar::{Op, StorageClass};
 use crate::{Block, Func, Inst, Operand, Type, Use, operands};
 
@@ -48,9 +48,17 @@ impl Editor {
     /// Moves `first` and all after it to the end of another block.
     pub fn move_rest(&mut self, first: Inst, to: Block) {
         let mut next = Some(first);
+        let stays_in_function = self.function_of(first) == self.function_of(to);
         while let Some(inst) = next {
             next = self.next(inst);
-            self.move_to(inst, Position::End(to));
+            // Moving the last one stamps the function for all of them.
+            if stays_in_function && next.is_some() {
+                self.module.detach(inst);
+                self.module.attach(inst, to.0, None);
+                self.enter(inst, Change::MOVED);
+            } else {
+                self.move_to(inst, Position::End(to));
+            }
         }
     }
 

@@ -59,9 +59,9 @@ impl Journal {
         Journal {
             since: module.now(),
             version: module.version(),
-            touched: Vec::new(),
-            unnumbered: Vec::new(),
-            displaced: Vec::new(),
+            touched: Vec::with_capacity(module.handle_bound()),
+            unnumbered: Vec::with_capacity(32),
+            displaced: Vec::with_capacity(32),
             declarations_changed: false,
         }
     }
@@ -77,14 +77,8 @@ impl Editor {
 
     #[inline]
     pub(super) fn note_with_edges(&mut self, inst: Inst, change: Change, changes_edges: bool) {
-        let now = self.tick();
-        let record = self.module.record_mut(inst);
-        if !record.flags.intersects(Flags::CHANGE) {
-            self.journal.touched.push(inst);
-        }
-        record.flags |= Flags::from_bits_retain(change.bits());
-        let op = record.op;
-
+        let (now, op) = (self.tick(), self.op(inst));
+        self.enter(inst, change);
         if let Some(function) = self.function_of(inst) {
             let list = self.module.list_mut(function);
             list.edited = now;
@@ -99,6 +93,16 @@ impl Editor {
         }
     }
 
+    #[inline]
+    pub(super) fn enter(&mut self, inst: Inst, change: Change) {
+        let record = self.module.record_mut(inst);
+        if !record.flags.intersects(Flags::CHANGE) {
+            self.journal.touched.push(inst);
+        }
+        record.flags |= Flags::from_bits_retain(change.bits());
+    }
+
+    #[inline(never)]
     fn note_in_section(&mut self, inst: Inst, change: Change, now: Stamp) {
         let Some(section) = self.section_of(inst) else { return };
         self.module.list_mut(section.container()).edited = now;

@@ -1,9 +1,9 @@
 //! Merges globals, and functions, that are alike in content and decorations.
 
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Section, Type};
 
@@ -16,12 +16,17 @@ pub(crate) const MERGE_GLOBALS: Pass =
 pub(crate) const MERGE_FUNCTIONS: Pass =
     Pass::built_in("merge-functions", "Merges equal functions", merge_functions).incremental();
 
-/// What tells a definition from another with the same operands, in a fixed order. Reflection reads a struct's names.
-fn notes_of(module: &Module, inst: Inst) -> Vec<(Op, &[Operand])> {
+/// What tells a definition from another with the same operands. Reflection reads a struct's names.
+fn telling_notes(module: &Module, inst: Inst) -> impl Iterator<Item = (Op, &[Operand])> {
     let is_struct = module.op(inst) == Op::TypeStruct;
     let notes = module.notes(inst).chain(module.member_notes(inst)).map(|note| note.user);
-    let notes = notes.filter(|&note| module.as_decoration(note).is_some() || is_struct && !module.is_debug_info(note));
-    let mut notes: Vec<_> = notes.map(|note| (module.op(note), &module.operands(note)[1..])).collect();
+    let notes = notes.filter(move |&note| module.as_decoration(note).is_some() || is_struct && !module.is_debug_info(note));
+    notes.map(|note| (module.op(note), &module.operands(note)[1..]))
+}
+
+/// The same in a fixed order.
+fn notes_of(module: &Module, inst: Inst) -> Vec<(Op, &[Operand])> {
+    let mut notes: Vec<_> = telling_notes(module, inst).collect();
     notes.sort_unstable_by(|a, b| {
         a.0.cmp(&b.0).then_with(|| a.1.iter().map(|it| it.word()).cmp(b.1.iter().map(|it| it.word())))
     });
@@ -52,17 +57,16 @@ pub(super) fn merge_shaped_types(editor: &mut Editor) {
 
 /// In the order of the module, so that merging the parts makes the wholes equal.
 fn merge_where(editor: &mut Editor, may_merge: impl Fn(&Module, Inst) -> bool) {
-    let mut firsts = HashTable::<(u64, Inst)>::with_capacity(128);
+    let mut firsts = HashTable::<(u64, Inst)>::with_capacity(editor.section(Section::Globals).count());
     let (mut cursor, mut has_merged_aggregates) = (editor.section_cursor(Section::Globals), false);
     while let Some(inst) = cursor.next(editor) {
         if !may_merge(editor, inst) {
             continue;
         }
         let content = |inst| (editor.op(inst), editor.type_of(inst), editor.operands(inst), notes_of(editor, inst));
-        let (own, mut hasher) = (content(inst), FxHasher::default());
-        own.hash(&mut hasher);
-        let hash = hasher.finish();
-        match firsts.find(hash, |&(other_hash, other)| other_hash == hash && content(other) == own) {
+        let mut hash = hash_of(editor.op(inst), editor.type_of(inst), editor.operands(inst));
+        telling_notes(editor, inst).for_each(|(op, operands)| hash = hash.wrapping_add(hash_of(op, None, operands)));
+        match firsts.find(hash, |&(other_hash, other)| other_hash == hash && content(other) == content(inst)) {
             Some(&(_, first)) => {
                 has_merged_aggregates |= matches!(editor.op(inst), Op::TypeStruct | Op::TypeArray);
                 editor.replace(inst, first);
@@ -76,13 +80,26 @@ fn merge_where(editor: &mut Editor, may_merge: impl Fn(&Module, Inst) -> bool) {
 }
 
 fn merge_globals(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    drop_repeated_decorations(editor);
     merge_where(editor, may_merge);
-    let mut seen = rustc_hash::FxHashSet::default();
-    let repeats = editor
-        .section(Section::Annotations)
-        .filter(|&inst| editor.as_decoration(inst).is_some() && !seen.insert((editor.op(inst), editor.operands(inst))));
-    repeats.collect::<Vec<_>>().into_iter().for_each(|inst| editor.erase(inst));
     Ok(())
+}
+
+fn drop_repeated_decorations(editor: &mut Editor) {
+    let mut seen = HashTable::<(u64, Inst)>::with_capacity(editor.section(Section::Annotations).count());
+    editor.erase_where(Section::Annotations, |module, inst| {
+        let content = |inst| (module.op(inst), module.operands(inst));
+        let hash = hash_of(module.op(inst), None, module.operands(inst));
+        let is_repeat = seen.find(hash, |&(_, other)| content(other) == content(inst)).is_some();
+        if !is_repeat {
+            seen.insert_unique(hash, (hash, inst), |&(hash, _)| hash);
+        }
+        is_repeat && module.as_decoration(inst).is_some()
+    });
+}
+
+fn hash_of(op: Op, ty: Option<Type>, operands: &[Operand]) -> u64 {
+    FxBuildHasher.hash_one((op, ty, operands))
 }
 
 /// `OpCopyLogical` is only for two different types.

@@ -85,6 +85,9 @@ pub(crate) fn read(module: &Module, constant: Inst) -> Option<Value> {
 /// The number that a scalar constant is, or that every lane of a vector is.
 #[inline]
 pub(crate) fn read_splat(module: &Module, constant: Inst) -> Option<Number> {
+    if module.op(constant) == Op::Constant {
+        return Some(Scalar::of(module, module.type_of(constant)?)?.with_bits(module.constant_bits(constant)?));
+    }
     let value = read(module, constant)?;
     value.iter().all(|lane| *lane == value[0]).then(|| value[0])
 }

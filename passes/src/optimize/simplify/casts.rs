@@ -21,7 +21,8 @@ pub(crate) fn takes_either_signedness(op: Op) -> bool {
 
 /// The operand of a bitcast that changes only the signedness.
 fn sign_cast_of(module: &Module, inst: Inst) -> Option<Inst> {
-    let operand = module.id_at(inst, 0).filter(|_| module.op(inst) == Op::Bitcast && !module.is_decorated(inst))?;
+    (module.op(inst) == Op::Bitcast && !module.is_decorated(inst)).then_some(())?;
+    let operand = module.id_at(inst, 0)?;
     let (from, to) = (module.type_of(operand)?, module.type_of(inst)?);
     let is_integer = |ty| module.op(module.scalar_type(ty)) == Op::TypeInt;
     (is_integer(from) && is_integer(to) && module.lanes(from) == module.lanes(to)).then_some(operand)
@@ -48,6 +49,7 @@ impl Simplifier<'_> {
 
     pub(super) fn bypass_sign_casts(&mut self, inst: Inst) -> Option<Change> {
         let editor = &mut *self.editor;
+        editor.ids(inst).find(|&operand| editor.op(operand) == Op::Bitcast)?;
         let (index, source) = (0..editor.operands(inst).len())
             .find_map(|index| Some((index, sign_cast_of(editor, editor.id_at(inst, index)?)?)))?;
         // A narrow index is extended by its type, and relaxed precision truncates by it.
@@ -58,6 +60,7 @@ impl Simplifier<'_> {
         {
             return None;
         }
+        self.tables.released.extend(editor.id_at(inst, index));
         editor.set_operand(inst, index, source);
         Some(Change::Rewritten)
     }

@@ -6,7 +6,6 @@ use spv_opt_ir::{Inst, Operands, Type, operands};
 
 use super::{Change, Simplifier};
 use crate::optimize::fold::read;
-use crate::optimize::values::Insts;
 
 impl Simplifier<'_> {
     pub(super) fn learn_outcome(&mut self) -> Option<()> {
@@ -37,7 +36,8 @@ impl Simplifier<'_> {
             swapped.extend(weights.0.iter().rev().copied());
             self.editor.set_operands(branch, &swapped);
         }
-        self.erase_unused(Insts::from_elem(condition, 1));
+        self.tables.released.push(condition);
+        self.erase_released();
     }
 
     pub(super) fn select(&mut self, inst: Inst, ty: Type) -> Option<Change> {

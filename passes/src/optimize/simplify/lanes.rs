@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Extract;
+use spv_opt_ir::view::{Extract, Shuffle};
 use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
 
 use super::composites::{Found, step};
@@ -72,6 +72,26 @@ fn with_feeders(module: &Module, inst: Inst) -> Insts {
         next += 1;
     }
     found
+}
+
+/// The two common cases that need no planning: a vector of computed parts, and a swizzle of one computed vector.
+fn is_plainly_cheapest(module: &Module, inst: Inst) -> bool {
+    let is_computed = |value| {
+        !moves_lanes(module, value) && !module.op(value).is_constant() && !matches!(module.op(value), Op::CompositeExtract | Op::Undef)
+    };
+    match module.view(inst) {
+        Some(Shuffle { first, second, lanes, .. }) => {
+            let count = lanes_of(module, first);
+            let may_hold_it_whole = lanes.len() >= count as usize && lanes.iter().any(|lane| lane == count - 1) && lanes.iter().any(|lane| lane == 0);
+            first == second && is_computed(first) && lanes.iter().all(|lane| lane < count) && !may_hold_it_whole
+        }
+        None => {
+            module.op(inst) == Op::CompositeConstruct
+                && module.ids(inst).any(is_computed)
+                && module.ids(inst).all(|part| is_computed(part) || module.op(part) == Op::Constant)
+                && module.operands(inst).len() > 1
+        }
+    }
 }
 
 /// One way to build a vector.
@@ -157,7 +177,7 @@ fn needs_insert(module: &Module, source: Source, vectors: [Option<Inst>; 2], gat
 impl Simplifier<'_> {
     pub(super) fn regroup_lanes(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let module: &Module = self.editor;
-        is_plain(module, ty).then_some(())?;
+        (!is_plainly_cheapest(module, inst) && is_plain(module, ty)).then_some(())?;
         let doomed = with_feeders(module, inst);
         let trace_all = |passes: &dyn Fn(Inst) -> bool| {
             (0..module.lanes(ty)).map(|lane| trace(module, inst, lane, passes)).collect::<Sources>()

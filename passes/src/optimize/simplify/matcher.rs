@@ -55,6 +55,58 @@ static BY_OPERATION: [(u8, u8); 384] = {
     ranges
 };
 
+/// A summary of an instruction's operands: a bit for each operation among them, some for constants, and one for a value
+/// that comes twice. Comparing it with a rule's rejects nearly all the rules that do not fit.
+#[derive(Clone, Copy)]
+struct Outline(u64);
+
+impl Outline {
+    const CONSTANT: u64 = 1 << 63;
+    const REPEAT: u64 = 1 << 62;
+    /// Zero, and one, of either sign.
+    const ZERO: u64 = 1 << 61;
+    const UNIT: u64 = 1 << 60;
+
+    const fn bit(operation: Operation) -> u64 {
+        1 << (key(operation) % 59)
+    }
+
+    fn of_constant(module: &Module, constant: Inst) -> u64 {
+        let magnitude = read_splat(module, constant).map(|it| it.float().unwrap_or(it.signed() as f64).abs());
+        Outline::CONSTANT | (u64::from(magnitude == Some(0.0)) * Outline::ZERO) | (u64::from(magnitude == Some(1.0)) * Outline::UNIT)
+    }
+
+    fn of(module: &Module, operands: &[Operand]) -> Outline {
+        let bit = |value| if is_known(module, value) { Outline::of_constant(module, value) } else { Outline::bit(Operation::of(module, value).0) };
+        let repeats = operands.len() > 2 || operands.first() == operands.get(1);
+        Outline(operands.iter().filter_map(|it| it.id()).map(bit).fold(u64::from(repeats) * Outline::REPEAT, |all, it| all | it))
+    }
+
+    const fn wanted_by(parts: &[Pattern]) -> Outline {
+        match parts {
+            [] => Outline(0),
+            [Pattern::Any(a), Pattern::Any(b)] if *a == *b => Outline(Outline::REPEAT),
+            [Pattern::Any(_), rest @ ..] => Outline::wanted_by(rest),
+            [Pattern::Apply(operation, _), rest @ ..] => Outline(Outline::bit(*operation) | Outline::wanted_by(rest).0),
+            [Pattern::Literal(0.0), rest @ ..] => Outline(Outline::ZERO | Outline::wanted_by(rest).0),
+            [Pattern::Literal(1.0 | -1.0), rest @ ..] => Outline(Outline::UNIT | Outline::wanted_by(rest).0),
+            [_, rest @ ..] => Outline(Outline::CONSTANT | Outline::wanted_by(rest).0),
+        }
+    }
+}
+
+/// What each of `RULES` wants of the operands at its top.
+static OUTLINES: [Outline; RULES.len()] = {
+    let (mut outlines, mut index) = ([Outline(0); RULES.len()], 0);
+    while index < RULES.len() {
+        if let Pattern::Apply(_, parts) = RULES[index].pattern {
+            outlines[index] = Outline::wanted_by(parts);
+        }
+        index += 1;
+    }
+    outlines
+};
+
 pub(super) fn number(scalar: Scalar, literal: f64) -> Option<Number> {
     if scalar.is_float() { scalar.rounded(literal) } else { Some(scalar.with_bits(literal as i64 as u64)) }
 }
@@ -75,7 +127,7 @@ impl Matcher<'_, '_> {
         operands: &[Operand],
         bound: &mut Bindings,
     ) -> bool {
-        let all = |operands: &mut dyn Iterator<Item = &Operand>, bound: &mut Bindings| {
+        let all = |operands: &[Operand], bound: &mut Bindings| {
             let before = *bound;
             let fits = patterns
                 .iter()
@@ -91,7 +143,7 @@ impl Matcher<'_, '_> {
             Operation::Glsl(op) => matches!(op, Glsl::UMin | Glsl::UMax | Glsl::SMin | Glsl::SMax),
         };
         patterns.len() == operands.len()
-            && (all(&mut operands.iter(), bound) || commutes && all(&mut operands.iter().rev(), bound))
+            && (all(operands, bound) || matches!(*operands, [a, b] if commutes && all(&[b, a], bound)))
     }
 
     #[inline]
@@ -124,16 +176,22 @@ impl Matcher<'_, '_> {
 
 impl Simplifier<'_> {
     pub(super) fn apply_rules(&mut self, root: Inst, ty: Type) -> Option<Change> {
-        let &(start, end) =
-            BY_OPERATION.get(key(Operation::of(self.editor, root).0)).filter(|_| self.editor.op(root).0 < 256)?;
-        RULES[start.into()..end.into()].iter().find_map(|rule| {
-            let (Pattern::Apply(_, patterns), (operation, operands)) = (&rule.pattern, Operation::of(self.editor, root)) else { return None };
-            let needs_sole_use = matches!(rule.result, Pattern::Apply(_, parts) if parts.iter().any(|it| matches!(it, Pattern::Apply(..))));
-            let mut bound = Bindings::default();
-            let fits = Matcher { simplifier: self, root, rule, needs_sole_use }.arguments(patterns, operation, operands, &mut bound);
-            (fits && self.facts.liberties(self.editor, root).contains(rule.liberties)).then_some(())?;
-            self.build(root, ty, &rule.result, &bound)
-        })
+        let (operation, operands) = Operation::of(self.editor, root);
+        let &(start, end) = BY_OPERATION.get(key(operation)).filter(|it| it.1 > 0 && self.editor.op(root).0 < 256)?;
+        let found = Outline::of(self.editor, operands);
+        let mut candidates = (start.into()..end.into()).filter(|&index: &usize| OUTLINES[index].0 & !found.0 == 0);
+        candidates.find_map(|index| self.apply_rule(root, ty, &RULES[index]))
+    }
+
+    fn apply_rule(&mut self, root: Inst, ty: Type, rule: &Rule) -> Option<Change> {
+        let Pattern::Apply(_, patterns) = rule.pattern else { return None };
+        let (operation, operands) = Operation::of(self.editor, root);
+        let is_computed = |part: &Pattern| matches!(part, Pattern::Apply(..));
+        let needs_sole_use = matches!(rule.result, Pattern::Apply(_, parts) if parts.iter().any(is_computed));
+        let (matcher, mut bound) = (Matcher { simplifier: self, root, rule, needs_sole_use }, Bindings::default());
+        let fits = matcher.arguments(patterns, operation, operands, &mut bound);
+        (fits && self.facts.liberties(self.editor, root).contains(rule.liberties)).then_some(())?;
+        self.build(root, ty, &rule.result, &bound)
     }
 
     fn build(&mut self, root: Inst, ty: Type, result: &Pattern, bound: &Bindings) -> Option<Change> {

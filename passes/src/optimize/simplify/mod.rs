@@ -20,9 +20,9 @@ use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, Position, 
 
 use super::facts::Facts;
 use super::flow::{fold_branch, prune, taken_target};
-use super::fold::{fold, is_known};
+use super::fold::{Operation, fold, is_known};
 use super::spec_constants::fold_spec_constants;
-use super::values::{Insts, is_removable, replace_value};
+use super::values::{is_removable, replace_value};
 use crate::{Context, Effects, Pass, Refusal};
 pub(super) use casts::takes_either_signedness;
 use memory::Memory;
@@ -56,7 +56,8 @@ struct Tables {
     memory: Memory,
     /// For a condition, the latest block that only one of its values leads to.
     outcomes: InstMap<Option<(Block, bool)>>,
-    dead: Vec<Inst>,
+    /// The values that have just lost a use.
+    released: Vec<Inst>,
 }
 
 struct Simplifier<'a> {
@@ -161,10 +162,9 @@ impl Simplifier<'_> {
         let Some(traits) = Traits::of(self.editor, inst) else { return };
         // Every rewrite makes an expression smaller; the bound only guards against a mistake in that.
         for _ in 0..8 {
-            let operands: Insts = self.editor.ids(inst).collect();
             match self.improve(inst) {
                 Some(Change::Equals(value)) => return self.replace(inst, value),
-                Some(Change::Rewritten) => self.erase_unused(operands),
+                Some(Change::Rewritten) => self.erase_released(),
                 None => break,
             }
             effects = Effects::of(self.editor, inst);
@@ -188,8 +188,8 @@ impl Simplifier<'_> {
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => self.dynamic_lane(inst),
             Op::Transpose | Op::CopyLogical => self.double_conversion(inst, ty),
             op => {
-                let last = self.editor.ids(inst).next_back()?;
-                if is_known(self.editor, last)
+                let is_constant = |it: &Operand| it.id().is_some_and(|it| is_known(self.editor, it));
+                if Operation::of(self.editor, inst).1.iter().all(is_constant)
                     && let Some(value) = self.fold(inst)
                 {
                     return Some(Change::Equals(value));
@@ -211,9 +211,11 @@ impl Simplifier<'_> {
     }
 
     fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Option<Change> {
-        let before = self.editor.now();
-        self.editor.rewrite(inst, op, operands);
-        (self.editor.now() != before).then_some(Change::Rewritten)
+        (self.editor.op(inst) != op || self.editor.operands(inst) != operands).then(|| {
+            self.tables.released.extend(self.editor.ids(inst));
+            self.editor.rewrite(inst, op, operands);
+            Change::Rewritten
+        })
     }
 
     /// Adds a value right before `inst`.
@@ -229,17 +231,17 @@ impl Simplifier<'_> {
     /// Erases an instruction with what only it used, so that use counts are true for the rules that read them.
     fn erase(&mut self, inst: Inst) {
         self.editor.erase(inst);
-        self.erase_unused(self.editor.ids(inst).collect());
+        self.tables.released.extend(self.editor.ids(inst));
+        self.erase_released();
     }
 
-    fn erase_unused(&mut self, candidates: Insts) {
-        let dead = &mut self.tables.dead;
-        dead.extend(candidates.into_iter().filter(|&inst| !self.editor.is_used(inst)));
-        while let Some(inst) = dead.pop() {
-            let editor = &mut *self.editor;
-            if !editor.is_erased(inst) && editor.block_of(inst).is_some() && is_removable(editor, self.facts, inst) {
+    fn erase_released(&mut self) {
+        let editor = &mut *self.editor;
+        while let Some(inst) = self.tables.released.pop() {
+            let is_unused = !editor.is_used(inst) && !editor.is_erased(inst) && editor.block_of(inst).is_some();
+            if is_unused && is_removable(editor, self.facts, inst) {
                 editor.erase(inst);
-                dead.extend(editor.ids(inst).filter(|&operand| !editor.is_used(operand)));
+                self.tables.released.extend(editor.ids(inst));
             }
         }
     }

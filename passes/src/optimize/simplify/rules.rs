@@ -26,7 +26,7 @@ macro_rules! pattern {
 
 macro_rules! rules {
     ($($name:ident: $pattern:tt => $result:tt $(if $($liberty:ident)|+)?;)*) => {
-        pub(super) static RULES: &[Rule] = &[$(Rule {
+        pub(super) const RULES: &[Rule] = &[$(Rule {
             name: stringify!($name),
             pattern: pattern!($pattern),
             result: pattern!($result),

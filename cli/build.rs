@@ -1,0 +1,45 @@
+//! Links the release command statically on Linux, where the C library allows it.
+//!
+//! Builds run the command once for each shader, and loading shared libraries takes as long as optimizing a typical one.
+//! `-C target-feature=+crt-static` would do this, but it cannot be set for one package, and procedural macros do not
+//! build with it. Set `SPV_OPT_DYNAMIC` to link as usual.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+/// What rustc asks the linker for as shared libraries.
+const LIBRARIES: [&str; 7] = ["c", "m", "dl", "rt", "util", "pthread", "gcc_s"];
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=SPV_OPT_DYNAMIC");
+    let variable = |name| env::var(name).unwrap_or_default();
+    let is_wanted = variable("TARGET").ends_with("-linux-gnu")
+        && variable("TARGET") == variable("HOST")
+        && variable("PROFILE") == "release"
+        // Flags may bring a sanitizer or a linker that the trial below knows nothing of.
+        && variable("CARGO_ENCODED_RUSTFLAGS").is_empty()
+        && ["SPV_OPT_DYNAMIC", "RUSTC_LINKER"].iter().all(|name| env::var_os(name).is_none());
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    let arguments = [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    if is_wanted && write_stand_ins(&folder).and_then(|()| links_and_unwinds(&folder, &arguments)).unwrap_or(false) {
+        arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
+    }
+}
+
+/// Linker scripts that take the place of the shared libraries, and name the archives.
+fn write_stand_ins(folder: &Path) -> io::Result<()> {
+    let archives = "GROUP(-l:libm.a -l:libpthread.a -l:libdl.a -l:libc.a -l:libgcc_eh.a -l:libgcc.a)";
+    LIBRARIES.iter().try_for_each(|name| fs::write(folder.join(format!("lib{name}.so")), archives))
+}
+
+/// Tries a small program, since not every system has the archives.
+fn links_and_unwinds(folder: &Path, arguments: &[String]) -> io::Result<bool> {
+    let (source, program) = (folder.join("trial.rs"), folder.join("trial"));
+    fs::write(&source, "fn main() { assert!(std::thread::spawn(|| panic!()).join().is_err()) }")?;
+    let succeeds = |command: &mut Command| command.stderr(Stdio::null()).status().map(|status| status.success());
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.arg(source).arg("-o").arg(&program).args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
+    Ok(succeeds(&mut rustc)? && succeeds(&mut Command::new(program))?)
+}
