@@ -67,7 +67,10 @@ fn modules_under(input: &Path, out_dir: Option<&Path>) -> Vec<(PathBuf, PathBuf)
             && out_dir.is_some()
             && entry.path().canonicalize().ok() == out_dir
     };
-    let entries = WalkDir::new(input).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str())).into_iter().filter_entry(|entry| !is_output(entry));
+    let entries = WalkDir::new(input)
+        .sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()))
+        .into_iter()
+        .filter_entry(|entry| !is_output(entry));
     let paths = entries.filter_map(|entry| match entry {
         Ok(entry) => {
             let is_module = !entry.file_type().is_dir() && entry.path().extension().is_some_and(|end| end == "spv");

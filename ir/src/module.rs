@@ -122,10 +122,11 @@ impl Module {
     pub(crate) fn with_capacity(header: Header, words: usize) -> Module {
         let mut module = Module {
             header,
-            records: Vec::with_capacity(words / 3 + 32),
-            slots: Vec::with_capacity(words),
-            links: Vec::with_capacity(words),
-            lists: Vec::with_capacity(words / 32 + 32),
+            // With room for what passes add. Pages that are never touched cost nothing.
+            records: Vec::with_capacity(words / 2 + 64),
+            slots: Vec::with_capacity(words + words / 2 + 256),
+            links: Vec::with_capacity(words + words / 2 + 256),
+            lists: Vec::with_capacity(words / 16 + 32),
             locations: vec![Markers::default()],
             capabilities: CapabilitySet::default(),
             extensions: ExtensionSet::default(),

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use similar::{ChangeTag, TextDiff};
-use spv_opt::{Checking, Optimizer};
+use spv_opt::{Checking, Optimizer, VerifyOptions};
 
 pub(crate) fn sources(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -22,11 +22,19 @@ pub(crate) fn flags(source: &str) -> Vec<&str> {
         .collect()
 }
 
+/// Some files hold loops that never end.
+fn quickly() -> VerifyOptions {
+    let mut options = VerifyOptions::default();
+    (options.max_steps, options.may_freeze) = (10_000, false);
+    options
+}
+
 fn effect(source: &str) -> String {
     let optimizer = Optimizer::new().flags(flags(source)).unwrap();
     let input = optimizer.read(source).unwrap();
     let show = |optimizer: Optimizer| optimizer.run(&input).map(|output| (output.module.disassemble(), output));
-    let (result, checked_in_full) = (show(optimizer.clone()), show(optimizer.checking(Checking::Everything).verify()));
+    let (result, checked_in_full) =
+        (show(optimizer.clone()), show(optimizer.checking(Checking::Everything).verify_with(quickly())));
     assert_eq!(result.is_ok(), checked_in_full.is_ok(), "{}", checked_in_full.and(result.clone()).unwrap_err());
     let (text, output) = match result {
         Ok(result) => result,

@@ -238,7 +238,9 @@ impl Editor {
         if op == old_op && self.operands(inst) == operands {
             return;
         }
-        self.note(inst, if op == old_op { Change::EDITED } else { Change::EDITED | Change::REDEFINED });
+        if op != old_op {
+            self.note(inst, Change::REDEFINED);
+        }
         self.unlink_operands(inst);
         self.module.record_mut(inst).op = op;
         if operands.len() <= len as usize {
@@ -319,7 +321,7 @@ impl Editor {
         self.unlink_operands(inst);
         self.module.detach(inst);
         self.module.record_mut(inst).flags |= Flags::ERASED;
-        while let Some(note) = { self.notes(inst).chain(self.member_notes(inst)).next() } {
+        while let Some(note) = { self.notes(inst).next().or_else(|| self.member_notes(inst).next()) } {
             self.drop_note(note);
         }
     }

@@ -20,7 +20,8 @@ pub(crate) const MERGE_FUNCTIONS: Pass =
 fn telling_notes(module: &Module, inst: Inst) -> impl Iterator<Item = (Op, &[Operand])> {
     let is_struct = module.op(inst) == Op::TypeStruct;
     let notes = module.notes(inst).chain(module.member_notes(inst)).map(|note| note.user);
-    let notes = notes.filter(move |&note| module.as_decoration(note).is_some() || is_struct && !module.is_debug_info(note));
+    let notes =
+        notes.filter(move |&note| module.as_decoration(note).is_some() || is_struct && !module.is_debug_info(note));
     notes.map(|note| (module.op(note), &module.operands(note)[1..]))
 }
 

@@ -77,12 +77,16 @@ fn with_feeders(module: &Module, inst: Inst) -> Insts {
 /// The two common cases that need no planning: a vector of computed parts, and a swizzle of one computed vector.
 fn is_plainly_cheapest(module: &Module, inst: Inst) -> bool {
     let is_computed = |value| {
-        !moves_lanes(module, value) && !module.op(value).is_constant() && !matches!(module.op(value), Op::CompositeExtract | Op::Undef)
+        !moves_lanes(module, value)
+            && !module.op(value).is_constant()
+            && !matches!(module.op(value), Op::CompositeExtract | Op::Undef)
     };
     match module.view(inst) {
         Some(Shuffle { first, second, lanes, .. }) => {
             let count = lanes_of(module, first);
-            let may_hold_it_whole = lanes.len() >= count as usize && lanes.iter().any(|lane| lane == count - 1) && lanes.iter().any(|lane| lane == 0);
+            let may_hold_it_whole = lanes.len() >= count as usize
+                && lanes.iter().any(|lane| lane == count - 1)
+                && lanes.iter().any(|lane| lane == 0);
             first == second && is_computed(first) && lanes.iter().all(|lane| lane < count) && !may_hold_it_whole
         }
         None => {

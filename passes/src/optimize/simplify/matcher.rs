@@ -73,13 +73,27 @@ impl Outline {
 
     fn of_constant(module: &Module, constant: Inst) -> u64 {
         let magnitude = read_splat(module, constant).map(|it| it.float().unwrap_or(it.signed() as f64).abs());
-        Outline::CONSTANT | (u64::from(magnitude == Some(0.0)) * Outline::ZERO) | (u64::from(magnitude == Some(1.0)) * Outline::UNIT)
+        Outline::CONSTANT
+            | (u64::from(magnitude == Some(0.0)) * Outline::ZERO)
+            | (u64::from(magnitude == Some(1.0)) * Outline::UNIT)
     }
 
     fn of(module: &Module, operands: &[Operand]) -> Outline {
-        let bit = |value| if is_known(module, value) { Outline::of_constant(module, value) } else { Outline::bit(Operation::of(module, value).0) };
+        let bit = |value| {
+            if is_known(module, value) {
+                Outline::of_constant(module, value)
+            } else {
+                Outline::bit(Operation::of(module, value).0)
+            }
+        };
         let repeats = operands.len() > 2 || operands.first() == operands.get(1);
-        Outline(operands.iter().filter_map(|it| it.id()).map(bit).fold(u64::from(repeats) * Outline::REPEAT, |all, it| all | it))
+        Outline(
+            operands
+                .iter()
+                .filter_map(|it| it.id())
+                .map(bit)
+                .fold(u64::from(repeats) * Outline::REPEAT, |all, it| all | it),
+        )
     }
 
     const fn wanted_by(parts: &[Pattern]) -> Outline {
