@@ -27,10 +27,13 @@ impl Decorated<'_> {
 
 impl Module {
     /// What a decorating instruction says. Its target is its first operand.
-    #[inline]
+    #[inline(always)]
     pub fn as_decoration(&self, inst: Inst) -> Option<Decorated<'_>> {
         use Operand::Word;
         let op = self.op(inst);
+        if op < Op::Decorate {
+            return None;
+        }
         let (member, kind, arguments) = match self.operands(inst) {
             [_, Word(kind), arguments @ ..] if op.is_decorate() => (None, kind, arguments),
             [_, Word(member), Word(kind), arguments @ ..] if op.is_member_decorate() => {

@@ -199,6 +199,11 @@ pub(crate) fn is_plain_global(context: &Context, module: &Module, inst: Inst) ->
         (Op::MemberDecorate, &[Operand::Id(target), Operand::Word(member), Operand::Word(kind), ..]) => {
             is_usual(kind) && is_member(target, member)
         }
+        (Op::TypePointer, &[Operand::Word(class), Operand::Id(pointee)]) => {
+            let is_usual = class <= Class::Function.0 && class != Class::CrossWorkgroup.0 && context.declares_shader;
+            let is_data = module.op(pointee).is_type() && module.op(pointee) != Op::TypeFunction;
+            is_usual && is_data && !module.is_erased(pointee) && module.comes_before(pointee, inst)
+        }
         (Op::Constant, [Operand::Word(_)]) => module.type_of(inst).is_some_and(|ty| {
             let shape = context.shape(ty);
             shape.width == 32 && shape.scalar == Some(ty) && !module.is_erased(ty) && module.comes_before(ty, inst)

@@ -15,7 +15,7 @@ mod small_types;
 use std::fmt;
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, Module, TypeKind};
+use spv_opt_ir::{Inst, Module, Operand, TypeKind};
 
 pub use self::grammar::{is_trimmable, of_capability, of_extension};
 use self::pointers::HeldPointers;
@@ -243,6 +243,8 @@ impl Requirements {
                 None => false,
             },
             Op::Name | Op::MemberName | Op::String | Op::Line | Op::NoLine | Op::Undef | Op::FunctionParameter => true,
+            Op::TypeInt => module.word_at(inst, 0) == Some(32),
+            Op::TypeFloat => module.operands(inst) == [Operand::Word(32)],
             Op::TypeVoid | Op::TypeBool | Op::TypeArray | Op::TypeStruct | Op::TypeFunction => true,
             Op::Constant | Op::ConstantComposite | Op::SpecConstant | Op::VectorTimesScalar => true,
             Op::VectorShuffle | Op::CompositeExtract | Op::CompositeInsert | Op::CopyObject => true,

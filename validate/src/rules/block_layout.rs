@@ -195,6 +195,10 @@ fn members(context: &Context, whole: Placed) -> SmallVec<[Member; 8]> {
 
 impl Layouts {
     fn of(&mut self, context: &Context, whole: Placed) -> Verdict<Layout> {
+        if let Some(&known) = self.0.get(&whole) {
+            return Ok(known);
+        }
+        self.0.reserve(14);
         let mut pending = SmallVec::<[Placed; 8]>::from_slice(&[whole]);
         while let Some(&placed) = pending.last() {
             if self.0.contains_key(&placed) {

@@ -36,12 +36,12 @@ pub(super) const RULES: &[Row] = rules! { Op:
 
     GetDefaultQueue -> QUEUE;
     BuildNDRange -> declared_by(Op::TypeStruct);
-    EnqueueMarker (QUEUE, INT32, POINTER, POINTER) -> INT32;
-    EnqueueKernel (QUEUE, INT32, VALUE, INT32, POINTER, POINTER, ANY, POINTER, INT, INT) -> INT32;
+    EnqueueMarker (QUEUE, INT32) -> INT32;
+    EnqueueKernel (QUEUE, INT32, VALUE, INT32, VALUE, VALUE, ANY, VALUE, INT, INT) -> INT32;
     GetKernelWorkGroupSize | GetKernelPreferredWorkGroupSizeMultiple | GetKernelMaxNumSubgroups
-        (ANY, POINTER, INT, INT) -> INT;
+        (ANY, VALUE, INT, INT) -> INT;
     GetKernelNDrangeSubGroupCount | GetKernelNDrangeMaxSubGroupSize | GetKernelLocalSizeForSubgroupCount
-        (VALUE, ANY, POINTER, INT, INT) -> INT;
+        (VALUE, ANY, VALUE, INT, INT) -> INT;
 };
 
 fn direction(c: &Check) -> Verdict {
