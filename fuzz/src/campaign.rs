@@ -75,6 +75,8 @@ impl Campaign {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         let (current, (heartbeat, pulse)) = (self.out.join("current"), channel());
         let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || self.work(&heartbeat))?;
+        // Reading the seeds may take any time.
+        _ = pulse.recv();
         loop {
             match pulse.recv_timeout(HANG) {
                 Ok(()) => {}
