@@ -45,7 +45,7 @@ fn is_undefined_pointer(module: &Module, value: Inst) -> bool {
     module.op(value) == Op::Undef && module.storage_class_of(value).is_some()
 }
 
-#[inline]
+#[inline(always)]
 fn is_suspect(module: &Module, inst: Inst) -> bool {
     match module.op(inst) {
         Op::Load | Op::Store | Op::CopyMemory => module.ids(inst).any(|it| is_undefined_pointer(module, it)),

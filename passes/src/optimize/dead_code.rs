@@ -41,7 +41,8 @@ fn separable_parts(module: &Module, value: Inst) -> Option<u32> {
 
 fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
-    let (mut live, mut pending) = (InstMap::new(editor), Vec::new());
+    let (mut live, mut is_passed) = (InstMap::default(), InstMap::default());
+    let (mut pending, mut doubtful) = (Vec::new(), Vec::new());
     for function in cx.edited_functions(editor) {
         prune(editor, function);
         let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
@@ -52,11 +53,12 @@ fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             cfg: &cfg,
             constructs: &constructs,
             live: &mut live,
+            is_passed: &mut is_passed,
             live_blocks,
             pending: &mut pending,
         };
-        marker.mark_all();
-        sweep(editor, function, &cfg, &constructs, &live);
+        marker.mark_all(&mut doubtful);
+        sweep(editor, function, doubtful.drain(..).rev(), &live);
     }
     Ok(())
 }
@@ -67,18 +69,34 @@ struct Marker<'a> {
     cfg: &'a Cfg,
     constructs: &'a Constructs,
     live: &'a mut InstMap<Lanes>,
+    is_passed: &'a mut InstMap<bool>,
     live_blocks: NodeMap<bool>,
+    /// What was marked after the walk had passed it.
     pending: &'a mut Vec<Inst>,
 }
 
 impl Marker<'_> {
-    fn mark_all(&mut self) {
+    /// Walks backward, so that nearly every value has been marked by the time it is reached. `doubtful` gets what may
+    /// be dead, in whole or in part.
+    fn mark_all(&mut self, doubtful: &mut Vec<Inst>) {
         let module = self.module;
-        for node in self.cfg.nodes() {
-            for inst in module.insts(self.cfg.block(node)) {
-                if self.is_root(inst, node) {
-                    self.mark(inst, ALL);
+        for node in self.cfg.nodes().rev() {
+            let (block, mut is_block_live) = (self.cfg.block(node), false);
+            for inst in std::iter::successors(module.last(block), |&inst| module.prev(inst)) {
+                if self.live[inst] != ALL && self.is_root(inst, node) {
+                    self.live[inst] = ALL;
                 }
+                self.is_passed[inst] = true;
+                if self.live[inst] == 0 || moves_parts(module.op(inst)) {
+                    doubtful.push(inst);
+                }
+                if self.live[inst] != 0 {
+                    is_block_live = true;
+                    self.mark_operands(inst, block);
+                }
+            }
+            if is_block_live {
+                self.mark_block(block);
             }
         }
         while let Some(inst) = self.pending.pop() {
@@ -128,7 +146,9 @@ impl Marker<'_> {
         let known = &mut self.live[inst];
         if lanes & !*known != 0 {
             *known |= lanes;
-            self.pending.push(inst);
+            if self.is_passed[inst] {
+                self.pending.push(inst);
+            }
         }
     }
 
@@ -234,25 +254,26 @@ impl Marker<'_> {
     }
 }
 
-fn sweep(editor: &mut Editor, function: Func, cfg: &Cfg, constructs: &Constructs, live: &InstMap<Lanes>) {
+fn moves_parts(op: Op) -> bool {
+    matches!(op, Op::CompositeInsert | Op::VectorShuffle | Op::CompositeConstruct)
+}
+
+fn sweep(editor: &mut Editor, function: Func, doubtful: impl Iterator<Item = Inst>, live: &InstMap<Lanes>) {
     let before = editor.cfg_edited(function);
-    for node in cfg.nodes() {
-        let block = cfg.block(node);
-        let mut cursor = editor.cursor(block);
-        while let Some(inst) = cursor.next(editor) {
-            let op = editor.op(inst);
-            if live[inst] != 0 {
-                if matches!(op, Op::CompositeInsert | Op::VectorShuffle | Op::CompositeConstruct) {
-                    drop_dead_lanes(editor, inst, live);
-                }
-            } else if op.is_terminator() {
-                if let Some((declaration, merge)) = editor.merge_inst(block).zip(constructs.merge(node)) {
-                    editor.erase(declaration);
-                    editor.rewrite(inst, Op::Branch, operands![cfg.block(merge)]);
-                }
-            } else if !op.is_merge() && !editor.is_debug_info(inst) {
-                editor.erase(inst);
+    for inst in doubtful {
+        let op = editor.op(inst);
+        if live[inst] != 0 {
+            if moves_parts(op) {
+                drop_dead_lanes(editor, inst, live);
             }
+        } else if op.is_terminator() {
+            let declaration = editor.prev(inst).filter(|&it| editor.op(it).is_merge());
+            if let Some((declaration, merge)) = declaration.and_then(|it| Some((it, editor.id_at(it, 0)?))) {
+                editor.erase(declaration);
+                editor.rewrite(inst, Op::Branch, operands![merge]);
+            }
+        } else if !op.is_merge() && !editor.is_debug_info(inst) {
+            editor.erase(inst);
         }
     }
     if editor.cfg_edited(function) != before {

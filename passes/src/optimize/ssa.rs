@@ -8,7 +8,7 @@ use spv_opt_validate::Relax;
 
 use super::repair::localize_handles;
 use super::values::{Insts, is_plain, is_reference, replace_value};
-use super::whole_accesses::{is_promotable, make_accesses_whole};
+use super::whole_accesses::{make_accesses_whole, promotable};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const SSA: Pass = Pass::built_in("ssa", "Turns local variables into values and phis", ssa).incremental();
@@ -20,8 +20,12 @@ fn ssa(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     for function in cx.edited_functions(editor) {
         // A variable that held a pointer to another one may have been all that kept that one in memory.
         for _ in 0..4 {
-            let candidates = editor.local_variables(function).filter(|&it| is_promotable(editor, &facts, it));
-            let candidates: Vec<Inst> = candidates.collect();
+            let mut candidates: Vec<Inst> = editor.local_variables(function).collect();
+            candidates.retain(|&variable| {
+                promotable(editor, &facts, variable)
+                    .map(|others| make_accesses_whole(editor, variable, &others))
+                    .is_some()
+            });
             if candidates.is_empty() || !promote(editor, function, candidates, &mut slots, any_phi_goes) {
                 break;
             }
@@ -76,7 +80,6 @@ fn promote(
     slots: &mut InstMap<Slot>,
     any_phi_goes: bool,
 ) -> bool {
-    candidates.iter().for_each(|&variable| make_accesses_whole(editor, variable));
     editor.settle();
     let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
     let mut placer = Placer::new(&cfg, &dominators);
@@ -128,6 +131,9 @@ struct Placer<'a> {
     frontiers: NodeMap<SmallVec<[Node; 2]>>,
     /// The last variable that has a phi in each block.
     marks: NodeMap<Option<Inst>>,
+    has_joins: bool,
+    /// The blocks that access the current variable.
+    accessing: Vec<Node>,
     pending: Vec<Node>,
     joins: Vec<Node>,
 }
@@ -146,17 +152,32 @@ impl<'a> Placer<'a> {
                 }
             }
         }
-        Placer { cfg, dominators, frontiers, marks: NodeMap::new(cfg, None), pending: Vec::new(), joins: Vec::new() }
+        let (marks, has_joins) = (NodeMap::new(cfg, None), cfg.nodes().any(|node| !frontiers[node].is_empty()));
+        Placer {
+            cfg,
+            dominators,
+            frontiers,
+            has_joins,
+            marks,
+            accessing: Vec::new(),
+            pending: Vec::new(),
+            joins: Vec::new(),
+        }
     }
 
     fn joins(&mut self, module: &Module, variable: Inst) -> &[Node] {
         self.joins.clear();
+        if !self.has_joins {
+            return &[];
+        }
         let node = |inst| module.block_of(inst).and_then(|block| self.cfg.node(module, block));
         let accesses = module.users(variable).filter_map(|user| Some((user, node(user)?)));
         let accesses = accesses.filter(|&(_, node)| self.cfg.is_reachable(node));
         // Most variables start with a store that dominates every access. Outside its subtree they are dead.
         let mut first: Option<(Inst, Node)> = None;
-        for (access, at) in accesses.clone() {
+        self.accessing.clear();
+        for (access, at) in accesses {
+            self.accessing.push(at);
             self.pending.extend((module.op(access) == Op::Store).then_some(at));
             let is_earlier = |(other, there): (Inst, Node)| match at == there {
                 true => module.comes_before(access, other),
@@ -167,7 +188,7 @@ impl<'a> Placer<'a> {
             }
         }
         let scope = first.filter(|&(access, top)| {
-            module.op(access) == Op::Store && accesses.clone().all(|(_, at)| self.dominators.dominates(top, at))
+            module.op(access) == Op::Store && self.accessing.iter().all(|&at| self.dominators.dominates(top, at))
         });
         while let Some(node) = self.pending.pop() {
             for &join in &self.frontiers[node] {

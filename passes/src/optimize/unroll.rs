@@ -253,6 +253,53 @@ impl Loop {
         }
     }
 
+    /// Whether every trip runs all blocks in order, with no branch but the test.
+    fn is_straight(&self, module: &Module) -> bool {
+        let header = self.blocks[0];
+        let mut steps = self.blocks.iter().zip(self.blocks[1..].iter().chain([&header]));
+        !self.has_breaks
+            && steps.all(|(&block, &next)| {
+                let mut onward = module.successors(block).filter(|&it| it != self.merge);
+                onward.next() == Some(next)
+                    && onward.next().is_none()
+                    && (block == header || module.merge_inst(block).is_none() && module.phis(block).next().is_none())
+            })
+    }
+
+    /// Puts all trips into one block, which spares the later passes the joining of four for each.
+    fn unroll_straight(&self, editor: &mut Editor, phis: &[Inst], mut values: Insts, next_values: &[Inst]) {
+        let (header, mut copies) = (self.blocks[0], FxHashMap::default());
+        let start = editor.add_block(Position::Before(header.0));
+        let is_work =
+            |&inst: &Inst| !matches!(editor.op(inst), Op::Phi | Op::LoopMerge) && !editor.op(inst).is_branch();
+        let work =
+            |blocks: &[Block]| blocks.iter().flat_map(|&block| editor.insts(block)).filter(is_work).collect::<Vec<_>>();
+        let (whole_trip, last_trip) = (work(&self.blocks), work(&self.blocks[..=self.test]));
+        copies.reserve(phis.len() + whole_trip.len());
+        for trip in 0..=self.trips {
+            copies.extend(phis.iter().copied().zip(values));
+            for &inst in if trip == self.trips { &last_trip } else { &whole_trip } {
+                let copy = editor.copy(inst, Position::End(start), |id| copies.get(&id).copied().unwrap_or(id));
+                copies.insert(inst, copy);
+            }
+            values = next_values.iter().map(|value| *copies.get(value).unwrap_or(value)).collect();
+        }
+        editor.branch(start, self.merge);
+        editor.rename_in_phis(self.blocks[self.test], start);
+        self.give_way(editor, start, &copies);
+    }
+
+    /// Lets the copies from `start` on take the loop's place. `copies` are those of the last trip.
+    fn give_way(&self, editor: &mut Editor, start: Block, copies: &FxHashMap<Inst, Inst>) {
+        for (value, at) in self.later_uses(editor) {
+            if let Some(&copy) = copies.get(&value).filter(|_| !self.has_breaks) {
+                editor.set_use(at, copy);
+            }
+        }
+        self.blocks.iter().for_each(|&block| editor.erase(block));
+        editor.replace_uses(self.blocks[0], start);
+    }
+
     fn unroll(&self, editor: &mut Editor) {
         let header = self.blocks[0];
         if self.has_breaks {
@@ -266,6 +313,9 @@ impl Loop {
             phis.iter().filter_map(entry).map(|(value, _)| value).collect()
         };
         let (mut values, next_values) = (entries(true), entries(false));
+        if self.is_straight(editor) {
+            return self.unroll_straight(editor, &phis, values, &next_values);
+        }
         let mut exit_entries = vec![Operands::new(); exit_phis.len()];
 
         let mut copies = FxHashMap::default();
@@ -308,16 +358,10 @@ impl Loop {
         }
 
         exit_phis.into_iter().zip(exit_entries).for_each(|(phi, entries)| editor.set_operands(phi, &entries));
-        for (value, at) in self.later_uses(editor) {
-            if let Some(&copy) = copies.get(&value).filter(|_| !self.has_breaks) {
-                editor.set_use(at, copy);
-            }
-        }
         if self.has_breaks {
             open_switch(editor, start, self.merge);
         }
-        self.blocks.iter().for_each(|&block| editor.erase(block));
-        editor.replace_uses(header, start);
+        self.give_way(editor, start, &copies);
     }
 }
 

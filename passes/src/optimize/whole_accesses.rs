@@ -43,13 +43,22 @@ impl Part {
 }
 
 /// Whether a variable is only loaded and stored, as a whole or in parts that an extract can name.
-pub(super) fn is_promotable(module: &Module, facts: &Facts, variable: Inst) -> bool {
-    let Some(ty) = module.pointee_of(variable).filter(|_| module.op(variable) == Op::Variable) else { return false };
-    !facts.is_volatile(module, variable) && is_only_accessed(module, variable, &Part::whole(ty), 0)
+/// If so, returns the users that [`make_accesses_whole`] has to change.
+pub(super) fn promotable(module: &Module, facts: &Facts, variable: Inst) -> Option<Insts> {
+    let ty = module.pointee_of(variable).filter(|_| module.op(variable) == Op::Variable)?;
+    let (whole, mut others) = (Part::whole(ty), Insts::new());
+    for at in module.uses(variable) {
+        is_access(module, variable, at, &whole, 0).then_some(())?;
+        if !matches!(module.op(at.user), Op::Load | Op::Store) {
+            others.push(at.user);
+        }
+    }
+    (!facts.is_volatile(module, variable)).then_some(others)
 }
 
-fn is_only_accessed(module: &Module, pointer: Inst, part: &Part, depth: u32) -> bool {
-    module.uses(pointer).all(|Use { user, operand, .. }| match (module.op(user), operand, module.operands(user)) {
+#[inline]
+fn is_access(module: &Module, pointer: Inst, Use { user, operand, .. }: Use, part: &Part, depth: u32) -> bool {
+    match (module.op(user), operand, module.operands(user)) {
         (Op::Load, Some(0), [_, access @ ..]) => {
             is_ordinary_access(access) && module.type_of(user) == module.pointee_of(pointer)
         }
@@ -62,39 +71,48 @@ fn is_only_accessed(module: &Module, pointer: Inst, part: &Part, depth: u32) -> 
             module.pointee_of(target) == module.pointee_of(source)
         }
         (Op::LifetimeStart | Op::LifetimeStop, ..) => true,
-        (Op::AccessChain | Op::InBoundsAccessChain, Some(0), _) if depth < MOST_NESTED_CHAINS => {
-            part.follow(module, user).is_some_and(|part| is_only_accessed(module, user, &part, depth + 1))
-        }
+        (Op::AccessChain | Op::InBoundsAccessChain, Some(0), _) if depth < MOST_NESTED_CHAINS => part
+            .follow(module, user)
+            .is_some_and(|part| module.uses(user).all(|at| is_access(module, user, at, &part, depth + 1))),
         _ => false,
-    })
-}
-
-/// Leaves a [promotable](is_promotable) variable with no uses but loads and stores.
-pub(super) fn make_accesses_whole(editor: &mut Editor, variable: Inst) {
-    if let Some(ty) = editor.pointee_of(variable) {
-        widen_uses(editor, (variable, ty), variable, &Part::whole(ty));
     }
 }
 
-fn widen_uses(editor: &mut Editor, whole: (Inst, Type), pointer: Inst, part: &Part) {
-    let is_done = |&user: &Inst| pointer == whole.0 && matches!(editor.op(user), Op::Load | Op::Store);
-    for user in editor.users(pointer).filter(|user| !is_done(user)).collect::<Insts>() {
-        if let Some((CopyMemory { target, source, .. }, ty)) = editor.view(user).zip(editor.pointee_of(pointer)) {
-            let value = editor.value(Position::Before(user), Op::Load, ty, operands![source]);
-            editor.rewrite(user, Op::Store, operands![target, value]);
+/// Leaves a [promotable] variable with no uses but loads and stores.
+pub(super) fn make_accesses_whole(editor: &mut Editor, variable: Inst, others: &[Inst]) {
+    let Some(ty) = editor.pointee_of(variable) else { return };
+    for &user in others {
+        match editor.op(user) {
+            // A copy to or from another variable, which has been taken apart for that one.
+            Op::Load | Op::Store => {}
+            Op::CopyMemory => split_copy(editor, user),
+            _ => widen_use(editor, (variable, ty), user, &Part::whole(ty)),
         }
     }
-    let is_done = |module: &Module, user: Inst| pointer == whole.0 && matches!(module.op(user), Op::Load | Op::Store);
-    for user in editor.users(pointer).filter(|&user| !is_done(editor, user)).collect::<Insts>() {
-        match editor.op(user) {
-            Op::Load => widen_load(editor, whole, user, part),
-            Op::Store => widen_store(editor, whole, user, part),
-            _ => {
-                if let Some(part) = part.follow(editor, user) {
-                    widen_uses(editor, whole, user, &part);
+}
+
+fn split_copy(editor: &mut Editor, copy: Inst) {
+    if let Some(CopyMemory { target, source, .. }) = editor.view(copy)
+        && let Some(ty) = editor.pointee_of(source)
+    {
+        let value = editor.value(Position::Before(copy), Op::Load, ty, operands![source]);
+        editor.rewrite(copy, Op::Store, operands![target, value]);
+    }
+}
+
+/// `user` takes a pointer to `part`, and afterwards no longer does.
+fn widen_use(editor: &mut Editor, whole: (Inst, Type), user: Inst, part: &Part) {
+    match editor.op(user) {
+        Op::Load => widen_load(editor, whole, user, part),
+        Op::Store => widen_store(editor, whole, user, part),
+        Op::CopyMemory => split_copy(editor, user),
+        _ => {
+            if let Some(part) = part.follow(editor, user) {
+                while let Some(inner) = { editor.users(user).next() } {
+                    widen_use(editor, whole, inner, &part);
                 }
-                editor.erase(user);
             }
+            editor.erase(user);
         }
     }
 }

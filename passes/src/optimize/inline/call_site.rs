@@ -15,14 +15,17 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
         return Vec::new();
     };
     let arguments: Vec<(Inst, Inst)> = editor.parameters(callee).zip(arguments.iter()).collect();
-    let Some(head) = leave_loop_header(editor, call) else { return Vec::new() };
     arguments.iter().for_each(|&(parameter, argument)| inherit_non_uniform(editor, parameter, argument));
+    if let Some(body) = plain_body(editor, callee) {
+        return inline_in_place(editor, call, (caller, callee), body, arguments);
+    }
+    let Some(head) = leave_loop_header(editor, call) else { return Vec::new() };
     let tail = editor.split_block(call);
 
     let mut blocks: Vec<Block> = editor.blocks(callee).collect();
     let calls = editor.descendants(callee).filter(|&inst| editor.op(inst) == Op::FunctionCall);
     let mut calls: Vec<(Inst, Inst)> = calls.map(|call| (call, call)).collect();
-    if editor.only_user(callee).is_some() && editor.linkage(callee).is_none() {
+    if is_last_call(editor, callee) {
         blocks.iter().for_each(|&block| editor.move_to(block, Position::Before(tail.0)));
         arguments.into_iter().for_each(|(parameter, argument)| editor.replace_uses(parameter, argument));
         editor.erase(callee);
@@ -31,12 +34,72 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
         blocks = copy_blocks(editor, &blocks, tail, &mut copies, is_function_definition);
         calls.iter_mut().for_each(|(original, copy)| *copy = copies[original]);
     }
-    InlinedScopes::apply(editor, call, &blocks);
+    InlinedScopes::apply(editor, call, |module| blocks.iter().flat_map(|&block| module.insts(block)).collect());
     editor.branch(head, blocks[0]);
     hoist_variables(editor, blocks[0], caller);
 
     let exit = blocks.iter().rev().filter_map(|&block| editor.last(block)).find(|&last| editor.op(last).is_return());
-    match (exit.and_then(|exit| editor.id_at(exit, 0)), editor.type_of(call)) {
+    give_result(editor, call, exit.and_then(|exit| editor.id_at(exit, 0)));
+    exit.into_iter().for_each(|exit| editor.rewrite(exit, Op::Branch, operands![tail]));
+    calls
+}
+
+fn is_last_call(module: &Module, callee: Func) -> bool {
+    module.only_user(callee).is_some() && module.linkage(callee).is_none()
+}
+
+/// The one block of a function that returns, and has no initializers to see to.
+fn plain_body(module: &Module, function: Func) -> Option<Block> {
+    let body = module.entry_block(function).filter(|&body| module.next(body).is_none())?;
+    let is_initialized = |variable| module.operands(variable).len() > 1;
+    (module.op(module.last(body)?).is_return() && !module.local_variables(function).any(is_initialized)).then_some(body)
+}
+
+/// Most functions are one block, which can go right before the call without any being split and joined again.
+fn inline_in_place(
+    editor: &mut Editor,
+    call: Inst,
+    (caller, callee): (Func, Func),
+    body: Block,
+    arguments: Vec<(Inst, Inst)>,
+) -> Vec<(Inst, Inst)> {
+    let (Some(entry), takes_body) = (editor.entry_block(caller), is_last_call(editor, callee)) else {
+        return Vec::new();
+    };
+    let (mut copies, mut places, mut cursor) = (FxHashMap::default(), Vec::new(), editor.cursor(body));
+    match takes_body {
+        true => arguments.into_iter().for_each(|(parameter, argument)| editor.replace_uses(parameter, argument)),
+        false => copies.extend(arguments),
+    }
+    while let Some(inst) = cursor.next(editor) {
+        let at = match editor.op(inst) {
+            op if op.is_return() => break,
+            _ if is_function_definition(editor, inst) => continue,
+            op if op.is_variable() => Position::Start(entry),
+            _ => Position::Before(call),
+        };
+        let mut placed = inst;
+        if takes_body {
+            editor.move_to(inst, at);
+        } else {
+            placed = editor.copy(inst, at, |id| copies.get(&id).copied().unwrap_or(id));
+            copies.insert(inst, placed);
+        }
+        places.push((inst, placed));
+    }
+    InlinedScopes::apply(editor, call, |_| places.iter().map(|&(_, placed)| placed).collect());
+    let result = editor.last(body).and_then(|exit| editor.id_at(exit, 0));
+    give_result(editor, call, result.map(|result| copies.get(&result).copied().unwrap_or(result)));
+    if takes_body {
+        editor.erase(callee);
+    }
+    places.retain(|&(_, placed)| editor.op(placed) == Op::FunctionCall);
+    places
+}
+
+/// Erases the call. It may have users although the function gives no result.
+fn give_result(editor: &mut Editor, call: Inst, result: Option<Inst>) {
+    match (result, editor.type_of(call)) {
         (Some(result), _) => replace_value(editor, call, result),
         (None, Some(ty)) if editor.is_used(call) => {
             let nothing = editor.undef(ty);
@@ -44,8 +107,6 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
         }
         _ => editor.erase(call),
     }
-    exit.into_iter().for_each(|exit| editor.rewrite(exit, Op::Branch, operands![tail]));
-    calls
 }
 
 fn is_function_definition(module: &Module, inst: Inst) -> bool {

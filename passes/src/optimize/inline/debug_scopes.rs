@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Block, Editor, Inst, Location, Operand, Operands, Position, Section, operands};
+use spv_opt_ir::{Editor, Inst, Location, Module, Operand, Operands, Position, Section, operands};
 
 /// The operand of a `DebugScope`, and of a `DebugInlinedAt`, that names where it was inlined.
 const SCOPE_SITE: usize = 3;
@@ -15,11 +15,11 @@ pub(super) struct InlinedScopes {
 }
 
 impl InlinedScopes {
-    pub(super) fn apply(editor: &mut Editor, call: Inst, blocks: &[Block]) {
+    pub(super) fn apply(editor: &mut Editor, call: Inst, inlined: impl FnOnce(&Module) -> Vec<Inst>) {
         let Some(site) = describe_call(editor, call) else { return };
         let mut scopes = InlinedScopes { site, sites: FxHashMap::default() };
         let mut locations = FxHashMap::default();
-        for inst in blocks.iter().flat_map(|&block| editor.insts(block)).collect::<Vec<_>>() {
+        for inst in inlined(editor) {
             let old = editor.location(inst);
             let new = *locations.entry(old).or_insert_with(|| scopes.relocate(editor, old));
             editor.set_location(inst, new);
