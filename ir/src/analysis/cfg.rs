@@ -220,6 +220,11 @@ impl Cfg {
         &self.search.reverse_postorder
     }
 
+    /// The nodes that an edge leads back to, against the order of the function. Every loop has one.
+    pub fn loop_starts(&self) -> impl Iterator<Item = Node> {
+        self.nodes().filter(|node| self.predecessors(*node).last() >= Some(node))
+    }
+
     pub(super) fn search(&self) -> &Search {
         &self.search
     }

@@ -4,9 +4,10 @@
 //! disproved, and so also finds the values that each trip hands on unchanged. Linear: a value rises at most twice.
 
 use smallvec::SmallVec;
+use spv_opt_ir::analysis::Cfg;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, Phi, Switch};
-use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Use};
+use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Use};
 
 use super::facts::Facts;
 use super::flow::case_for;
@@ -33,7 +34,7 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
     let (mut cells, mut is_reached) = (InstMap::default(), InstMap::default());
     for function in cx.edited_functions(editor) {
-        let Some(entry) = editor.entry_block(function).filter(|_| has_hopeful_phi(editor, function)) else { continue };
+        let Some(entry) = editor.entry_block(function).filter(|_| has_hopeful_phi(editor, &editor.cfg(function))) else { continue };
         let (cells, is_reached, module) = (&mut cells, &mut is_reached, &**editor);
         let mut solver = Solver {
             module,
@@ -56,14 +57,13 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
 }
 
 /// Whether a phi starts a loop with a constant, and is not plainly changed by it. Few functions have one.
-fn has_hopeful_phi(module: &Module, function: Func) -> bool {
-    let is_hopeful = |block: Block, phi: Inst| {
+fn has_hopeful_phi(module: &Module, cfg: &Cfg) -> bool {
+    let is_hopeful = |phi: Inst| {
         let mut incoming = module.view(phi).into_iter().flat_map(Phi::incoming);
-        incoming.clone().any(|(_, from)| !module.comes_before(from, block))
-            && incoming.clone().any(|(value, _)| is_known(module, value))
+        incoming.clone().any(|(value, _)| is_known(module, value))
             && incoming.all(|(value, _)| may_stay(module, value, phi, &mut 8))
     };
-    module.blocks(function).any(|block| module.phis(block).any(|phi| is_hopeful(block, phi)))
+    cfg.loop_starts().any(|node| module.phis(cfg.block(node)).any(is_hopeful))
 }
 
 /// Whether `value` may be the same constant as `phi`, as far as a short look shows.

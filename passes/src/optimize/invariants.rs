@@ -13,7 +13,7 @@ pub(crate) const HOIST_INVARIANTS: Pass =
 fn hoist(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
     for function in cx.edited_functions(editor) {
-        if !editor.blocks(function).any(|block| editor.loop_merge(block).is_some()) {
+        if editor.cfg(function).loop_starts().next().is_none() {
             continue;
         }
         let (cfg, dominators, constructs) =

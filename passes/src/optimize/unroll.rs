@@ -73,7 +73,7 @@ fn unroll(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
     let facts = cx.facts(editor);
     let mut budget = MOST_UNROLLED + GROWTH * editor.handle_bound();
     for function in cx.edited_functions(editor) {
-        if !editor.blocks(function).any(|block| editor.loop_merge(block).is_some()) {
+        if editor.cfg(function).loop_starts().next().is_none() {
             continue;
         }
         // A block that nothing reaches is in no loop, but may branch into one.
