@@ -11,6 +11,16 @@
 //!
 //! An [`Optimizer`] takes words, bytes, assembly or a [`Module`](ir::Module): see [`Input`]. It validates the input, and
 //! again after each pass. The library never prints or exits, and uses no files, clocks or threads.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Validate | [`validate`], or [`Optimizer::validate`] with options |
+//! | Legalize or optimize | [`Optimizer::legalize`], [`Optimizer::optimize`], [`Optimizer::flags`] |
+//! | Specialize at pipeline creation | [`Optimizer::prepare`] |
+//! | See what a module requires | [`Optimizer::explain`] |
+//! | Write a pass | [`Pass::new`], over an [`Editor`](ir::Editor) |
+//!
+//! What these pages document is stable. Hidden items, and the other `spv-opt-*` crates by themselves, are not.
 
 mod error;
 mod explain;

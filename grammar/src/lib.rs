@@ -27,6 +27,7 @@ mod generated {
 }
 
 pub use availability::{Availability, Extension};
+#[doc(hidden)]
 pub use expected::Expected;
 pub use ext_set::ExtSet;
 pub use generated::constants::*;

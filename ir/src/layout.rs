@@ -374,6 +374,7 @@ impl Module {
 
     /// Whether the module has never been edited. Its handles then rise in the order of the binary.
     #[inline]
+    #[doc(hidden)]
     pub fn is_as_read(&self) -> bool {
         self.now == Stamp::default()
     }
@@ -402,6 +403,7 @@ impl Module {
     }
 
     /// When a section's own list or one of its instructions was last edited.
+    #[doc(hidden)]
     pub fn section_edited(&self, section: Section) -> Stamp {
         self.list(section.container()).edited
     }
@@ -419,6 +421,7 @@ impl Module {
     }
 
     /// When a function, or a reference to one, was last added, moved or removed.
+    #[doc(hidden)]
     pub fn calls_edited(&self) -> Stamp {
         self.calls_edited
     }

@@ -24,7 +24,9 @@ mod uses;
 pub mod view;
 
 pub use annotations::Decorated;
-pub use editor::{Change, Changes, DEFAULT_MAX_ID_BOUND, Editor, Position};
+#[doc(hidden)]
+pub use editor::{Change, Changes, DEFAULT_MAX_ID_BOUND};
+pub use editor::{Editor, Position};
 pub use error::{Place, ReadError};
 pub use handle::{Block, Func, Inst, InstMap, Operand, Type};
 pub use layout::{Cursor, Section};

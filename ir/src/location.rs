@@ -31,6 +31,7 @@ pub struct Markers {
 
 impl Markers {
     /// The three fields, in the order in which they are written.
+    #[doc(hidden)]
     pub fn to_array(self) -> [Option<Inst>; 3] {
         [self.scope, self.debug_line, self.line]
     }

@@ -50,6 +50,7 @@ impl Module {
     /// Whether the operands are what the grammar asks for: ids where it wants ids, and none too many or too few.
     /// This always holds after reading, but an edit may break it.
     #[inline]
+    #[doc(hidden)]
     pub fn follows_grammar(&self, inst: Inst) -> bool {
         let Some(info) = self.op(inst).info().filter(|_| !self.is_unknown(inst)) else { return self.is_unknown(inst) };
         let Some((leading, rest)) = self.operands(inst).split_at_checked(info.leading_ids()) else { return false };

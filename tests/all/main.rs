@@ -4,6 +4,7 @@ mod compatible;
 mod files;
 mod legalize;
 mod miscompilations;
+mod optimize;
 mod prepared;
 mod random_programs;
 mod shapes;

@@ -18,6 +18,7 @@ use crate::{Func, Module, Stamp};
 
 /// The cached analyses of one module. Each is handed out as a snapshot that later edits leave alone.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Analyses {
     functions: RefCell<FxHashMap<Func, FunctionAnalyses>>,
     call_graph: RefCell<Option<(Stamp, Rc<CallGraph>)>>,

@@ -58,11 +58,6 @@ impl Editor {
         self.copy_notes(notes.filter(|&note| matches!(self.op(note), Op::Name | Op::MemberName)).collect(), to);
     }
 
-    /// Gives the members of `to` the decorations of the members of `from`.
-    pub fn copy_member_decorations(&mut self, from: Type, to: Type) {
-        self.copy_notes(self.member_decorations(from).map(|each| each.inst).collect(), to.0);
-    }
-
     fn copy_notes(&mut self, latest_first: Insts, to: Inst) {
         for note in latest_first.into_iter().rev() {
             let tail = Operands::from_slice(&self.operands(note)[1..]);

@@ -48,11 +48,13 @@ impl Editor {
     }
 
     /// Has [`finish`](Self::finish) compact the ids if their bound would otherwise exceed `bound`.
+    #[doc(hidden)]
     pub fn limit_id_bound(&mut self, bound: u32) {
         self.numbering().max_bound = bound;
     }
 
     /// Gives results the ids of the caller's choice, which must be distinct. The others get new ones.
+    #[doc(hidden)]
     pub fn renumber(&mut self, ids: impl IntoIterator<Item = (Inst, u32)>) {
         self.numbering().compact = false;
         self.module.records.iter_mut().for_each(|record| record.id = 0);

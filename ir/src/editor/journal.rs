@@ -156,11 +156,13 @@ impl Editor {
     }
 
     /// The instructions that the journal holds, erased ones too.
+    #[doc(hidden)]
     pub fn touched(&self) -> &[Inst] {
         &self.journal.touched
     }
 
     /// [Settles](Self::settle) the module, and empties the journal.
+    #[doc(hidden)]
     pub fn take_changes(&mut self) -> Changes {
         self.settle();
         let Editor { module, journal, .. } = self;

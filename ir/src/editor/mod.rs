@@ -69,6 +69,7 @@ impl Editor {
     }
 
     /// Opens a module, and keeps the analyses that were made of it.
+    #[doc(hidden)]
     pub fn with_analyses(module: Module, analyses: Analyses) -> Editor {
         let journal = journal::Journal::new(&module);
         let mut editor = Editor { module, journal, analyses, interned: intern::Interned::default() };
@@ -83,6 +84,7 @@ impl Editor {
     }
 
     /// The cache behind [`cfg`](Self::cfg) and the other analyses.
+    #[doc(hidden)]
     pub fn analyses(&self) -> &Analyses {
         &self.analyses
     }

@@ -27,6 +27,7 @@ impl Module {
     }
 
     /// The line of the assembly that an instruction was read from, if it was.
+    #[doc(hidden)]
     pub fn assembly_line(&self, inst: Inst) -> Option<usize> {
         self.spelling.as_ref()?.lines.get(inst.index()).map(|&line| line as usize)
     }

@@ -34,7 +34,10 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
     let (mut cells, mut is_reached) = (InstMap::default(), InstMap::default());
     for function in cx.edited_functions(editor) {
-        let Some(entry) = editor.entry_block(function).filter(|_| has_hopeful_phi(editor, &editor.cfg(function))) else { continue };
+        let Some(entry) = editor.entry_block(function).filter(|_| has_hopeful_phi(editor, &editor.cfg(function)))
+        else {
+            continue;
+        };
         let (cells, is_reached, module) = (&mut cells, &mut is_reached, &**editor);
         let mut solver = Solver {
             module,

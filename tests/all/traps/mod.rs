@@ -13,9 +13,9 @@ use spv_opt::{Checking, Optimizer};
 use spv_opt_testkit::fixture::{compute, fragment};
 
 /// An optimized module.
-struct Seen(Module);
+pub(crate) struct Seen(Module);
 
-fn optimized(source: &str, check: impl Fn(&Seen) -> bool) {
+pub(crate) fn optimized(source: &str, check: impl Fn(&Seen) -> bool) {
     for job in [Optimizer::new().optimize(), Optimizer::new().optimize_for_size()] {
         let output = job.checking(Checking::Everything).verify().run(source).unwrap_or_else(|error| panic!("{error}"));
         let seen = Seen(output.module);
@@ -24,7 +24,7 @@ fn optimized(source: &str, check: impl Fn(&Seen) -> bool) {
 }
 
 /// `if (x < y) { then } else { otherwise }`, with the blocks `%then`, `%else` and `%end`.
-fn if_else(then: &str, otherwise: &str) -> String {
+pub(crate) fn if_else(then: &str, otherwise: &str) -> String {
     branch_on("OpULessThan %bool %x %y", then, otherwise)
 }
 
@@ -36,7 +36,7 @@ fn branch_on(test: &str, then: &str, otherwise: &str) -> String {
 }
 
 /// `for (i = 0; i < bound; i++) { body }`, with the blocks `%before`, `%head`, `%next` and `%done`.
-fn counted(bound: &str, control: &str, phis: &str, body: &str) -> String {
+pub(crate) fn counted(bound: &str, control: &str, phis: &str, body: &str) -> String {
     format!(
         "OpBranch %before\n%before = OpLabel\nOpBranch %head\n%head = OpLabel\n%i = OpPhi %uint %u0 %before %j %next\n{phis}
         %goes_on = OpULessThan %bool %i {bound}\nOpLoopMerge %done %next {control}\nOpBranchConditional %goes_on %body %done
@@ -49,16 +49,16 @@ impl Seen {
         self.0.all_insts().filter(|&inst| self.0.op(inst) == op).collect()
     }
 
-    fn count(&self, op: Op) -> usize {
+    pub(crate) fn count(&self, op: Op) -> usize {
         self.all(op).len()
     }
 
-    fn has(&self, op: Op) -> bool {
+    pub(crate) fn has(&self, op: Op) -> bool {
         self.count(op) > 0
     }
 
     /// For each instruction with this opcode, whether it runs whenever its function does.
-    fn in_first_block(&self, op: Op) -> Vec<bool> {
+    pub(crate) fn in_first_block(&self, op: Op) -> Vec<bool> {
         let entry = |inst| self.0.entry_block(self.0.function_of(inst)?);
         self.all(op).into_iter().map(|inst| self.0.block_of(inst) == entry(inst)).collect()
     }

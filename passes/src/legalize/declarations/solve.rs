@@ -232,7 +232,8 @@ impl Problem {
             self.clauses.iter().map(|clause| &clause.needed).filter(|needed| needed.is_met(&start)).collect();
 
         // A capability goes before those that it implies, so that it can give way to one of them.
-        let mut order: Vec<Capability> = solution.capabilities.without(&self.pinned.capabilities).iter().collect();
+        let is_settled = |&each: &Capability| self.pinned.capabilities.contains(each) && self.explicit.contains(each);
+        let mut order: Vec<Capability> = solution.capabilities.iter().filter(|each| !is_settled(each)).collect();
         order.sort_by_cached_key(|&each| {
             (each == Capability::ImageBasic, Reverse((closure([each]).iter().count(), each)))
         });
@@ -245,7 +246,8 @@ impl Problem {
                     && (held.iter().any(|needed| needed.capabilities.contains(&capability))
                         || self.obligations(&rest).any(|needed| needed.capabilities.contains(&capability)))
             } else {
-                held.iter().any(|needed| !needed.is_met(&declared))
+                self.pinned.capabilities.contains(capability)
+                    || held.iter().any(|needed| !needed.is_met(&declared))
                     || self.obligations(&rest).any(|needed| needed.capabilities.contains(&capability))
             };
             if !is_needed {

@@ -1,0 +1,159 @@
+//! Puts a copy of a loop's body for each trip in its place.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::Phi;
+use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, Use, operands};
+
+use super::Loop;
+use crate::optimize::repair::{block_of_use, copy_blocks};
+use crate::optimize::values::{Insts, has_plain_type};
+
+impl Loop {
+    /// The uses after the loop of a value of the loop, other than those in the merge block's phis.
+    fn later_uses(&self, module: &Module) -> Vec<(Inst, Use)> {
+        let mut inside = self.blocks.clone();
+        inside.sort_unstable();
+        let is_later = |at: &Use| block_of_use(module, *at).is_some_and(|block| inside.binary_search(&block).is_err());
+        let all = |inst| module.uses(inst).chain(module.notes(inst).filter(|note| module.is_debug_info(note.user)));
+        self.insts(module).flat_map(|inst| all(inst).filter(is_later).map(move |at| (inst, at))).collect()
+    }
+
+    pub(super) fn can_export_values(&self, module: &Module) -> bool {
+        !self.has_breaks || self.later_uses(module).iter().all(|&(value, _)| has_plain_type(module, value))
+    }
+
+    /// Makes every value leave the loop through a phi, since each trip's breaks will bring another copy of it.
+    fn export_through_phis(&self, editor: &mut Editor) {
+        let mut phis = FxHashMap::default();
+        let mut exits: Vec<Block> = editor.predecessors(self.merge).collect();
+        exits.dedup();
+        for (value, at) in self.later_uses(editor) {
+            let Some(ty) = editor.type_of(value).filter(|_| !editor.is_debug_info(at.user)) else { continue };
+            let entries: Operands = exits.iter().flat_map(|&exit| [value.into(), exit.into()]).collect();
+            let phi =
+                *phis.entry(value).or_insert_with(|| editor.value(Position::Start(self.merge), Op::Phi, ty, &entries));
+            editor.set_use(at, phi);
+        }
+    }
+
+    /// Whether every trip runs all blocks in order, with no branch but the test.
+    fn is_straight(&self, module: &Module) -> bool {
+        let header = self.blocks[0];
+        let mut steps = self.blocks.iter().zip(self.blocks[1..].iter().chain([&header]));
+        !self.has_breaks
+            && steps.all(|(&block, &next)| {
+                let mut onward = module.successors(block).filter(|&it| it != self.merge);
+                onward.next() == Some(next)
+                    && onward.next().is_none()
+                    && (block == header || module.merge_inst(block).is_none() && module.phis(block).next().is_none())
+            })
+    }
+
+    /// Puts all trips into one block, which spares the later passes the joining of four for each.
+    fn unroll_straight(&self, editor: &mut Editor, phis: &[Inst], mut values: Insts, next_values: &[Inst]) {
+        let (header, mut copies) = (self.blocks[0], FxHashMap::default());
+        let start = editor.add_block(Position::Before(header.0));
+        let is_work =
+            |&inst: &Inst| !matches!(editor.op(inst), Op::Phi | Op::LoopMerge) && !editor.op(inst).is_branch();
+        let work =
+            |blocks: &[Block]| blocks.iter().flat_map(|&block| editor.insts(block)).filter(is_work).collect::<Vec<_>>();
+        let (whole_trip, last_trip) = (work(&self.blocks), work(&self.blocks[..=self.test]));
+        copies.reserve(phis.len() + whole_trip.len());
+        for trip in 0..=self.trips {
+            copies.extend(phis.iter().copied().zip(values));
+            for &inst in if trip == self.trips { &last_trip } else { &whole_trip } {
+                let copy = editor.copy(inst, Position::End(start), |id| copies.get(&id).copied().unwrap_or(id));
+                copies.insert(inst, copy);
+            }
+            values = next_values.iter().map(|value| *copies.get(value).unwrap_or(value)).collect();
+        }
+        editor.branch(start, self.merge);
+        editor.rename_in_phis(self.blocks[self.test], start);
+        self.give_way(editor, start, &copies);
+    }
+
+    /// Lets the copies from `start` on take the loop's place. `copies` are those of the last trip.
+    fn give_way(&self, editor: &mut Editor, start: Block, copies: &FxHashMap<Inst, Inst>) {
+        for (value, at) in self.later_uses(editor) {
+            if let Some(&copy) = copies.get(&value).filter(|_| !self.has_breaks) {
+                editor.set_use(at, copy);
+            }
+        }
+        self.blocks.iter().for_each(|&block| editor.erase(block));
+        editor.replace_uses(self.blocks[0], start);
+    }
+
+    pub(super) fn unroll(&self, editor: &mut Editor) {
+        let header = self.blocks[0];
+        if self.has_breaks {
+            self.export_through_phis(editor);
+        }
+        let incoming =
+            |module: &Module, phi| module.view(phi).into_iter().flat_map(Phi::incoming).collect::<SmallVec<[_; 2]>>();
+        let (phis, exit_phis): (Insts, Insts) = (editor.phis(header).collect(), editor.phis(self.merge).collect());
+        let entries = |is_first: bool| -> Insts {
+            let entry = |&phi| incoming(editor, phi).into_iter().find(|&(_, from)| (from != self.latch) == is_first);
+            phis.iter().filter_map(entry).map(|(value, _)| value).collect()
+        };
+        let (mut values, next_values) = (entries(true), entries(false));
+        if self.is_straight(editor) {
+            return self.unroll_straight(editor, &phis, values, &next_values);
+        }
+        let mut exit_entries = vec![Operands::new(); exit_phis.len()];
+
+        let mut copies = FxHashMap::default();
+        let start = editor.add_block(Position::Before(header.0));
+        let mut way_on = editor.branch(start, self.merge);
+        for trip in 0..=self.trips {
+            copies.clear();
+            copies.extend(phis.iter().copied().zip(values));
+            let blocks = if trip == self.trips { &self.blocks[..=self.test] } else { &self.blocks };
+            let skips = |module: &Module, inst| {
+                matches!(module.op(inst), Op::Phi | Op::LoopMerge) && module.block_of(inst) == Some(header)
+            };
+            let new = copy_blocks(editor, blocks, header, &mut copies, skips);
+            let copy_of = |inst: Inst| copies.get(&inst).copied().unwrap_or(inst);
+            editor.set_operand(way_on, 0, new[0]);
+            values = next_values.iter().map(|&value| copy_of(value)).collect();
+
+            let target = if trip == self.trips { self.merge } else { Block(copy_of(self.onward.0)) };
+            editor
+                .last(new[self.test])
+                .into_iter()
+                .for_each(|test| editor.rewrite(test, Op::Branch, operands![target]));
+            for (&phi, entries) in exit_phis.iter().zip(&mut exit_entries) {
+                for (value, from) in incoming(editor, phi) {
+                    if copies.contains_key(&from.0) && (trip == self.trips || from != self.blocks[self.test]) {
+                        entries.extend_from_slice(operands![copy_of(value), copy_of(from.0)]);
+                    }
+                }
+            }
+            if self.has_continues
+                && let Some(&target) = copies.get(&self.continue_target.0)
+            {
+                open_switch(editor, new[0], Block(target));
+            }
+            if trip < self.trips {
+                let next = editor.add_block(Position::Before(header.0));
+                editor.redirect(Block(copy_of(self.latch.0)), new[0], next);
+                way_on = editor.branch(next, self.merge);
+            }
+        }
+
+        exit_phis.into_iter().zip(exit_entries).for_each(|(phi, entries)| editor.set_operands(phi, &entries));
+        if self.has_breaks {
+            open_switch(editor, start, self.merge);
+        }
+        self.give_way(editor, start, &copies);
+    }
+}
+
+/// Makes a block the header of a switch with one case, which is the rest of the block.
+fn open_switch(editor: &mut Editor, block: Block, merge: Block) {
+    let Some(last) = editor.last(block) else { return };
+    let (body, zero) = (editor.split_block(last), editor.u32_constant(0));
+    editor.insert(Position::End(block), Op::SelectionMerge, None, operands![merge, SelectionControl::None]);
+    editor.insert(Position::End(block), Op::Switch, None, operands![zero, body]);
+}
