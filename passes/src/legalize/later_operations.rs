@@ -62,6 +62,10 @@ pub(crate) fn lower_pointer_casts(editor: &mut Editor, cx: &mut Context) -> Resu
             (_, TypeKind::Vector { .. }) if is_pointer(source) => (Op::ConvertPtrToU, Op::Bitcast),
             _ => continue,
         };
+        let vector = editor.type_of(if is_pointer(inst) { source } else { inst });
+        if vector.and_then(|ty| Some(editor.width(ty)? * editor.lanes(ty))) != Some(64) {
+            continue;
+        }
         report(cx, editor, "cast through an integer", inst);
         let int = editor.int_type(64, false);
         let address = editor.value(Position::Before(inst), first, int, operands![source]);
