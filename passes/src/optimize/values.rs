@@ -71,6 +71,12 @@ pub(crate) fn has_plain_type(module: &Module, value: Inst) -> bool {
     module.type_of(value).is_some_and(|ty| is_plain(module, ty))
 }
 
+/// Whether a choice between a value and an undefined one is best made for the value. An integer may be an index, and
+/// shaders that leave one unset count on the driver's zero to keep their stores in place.
+pub(crate) fn may_choose_for_undefined(module: &Module, ty: Type) -> bool {
+    module.op(module.scalar_type(ty)) != Op::TypeInt
+}
+
 /// Whether memory operands ask for nothing but alignment or caching.
 #[inline]
 pub(crate) fn is_ordinary_access(access: &[Operand]) -> bool {

@@ -111,8 +111,16 @@ fn a_guarded_division_stays_guarded() {
 
 #[test]
 fn a_phi_with_undef_needs_its_value_to_dominate() {
-    let join = "%nothing = OpUndef %uint\n%r = OpPhi %uint %q %then %nothing %else\nOpStore %out %r";
-    optimized(&compute(&(if_else("%q = OpUDiv %uint %x %y", "") + join)), |it| it.has(Op::Phi));
+    let join = "%nothing = OpUndef %float\n%r = OpPhi %float %q %then %nothing %else\nOpStore %fout %r";
+    optimized(&compute(&(if_else("%q = OpLoad %float %fout", "") + join)), |it| it.has(Op::Phi));
+    optimized(&compute(&("%q = OpFNegate %float %f\n".to_owned() + &if_else("", "") + join)), |it| !it.has(Op::Select));
+}
+
+#[test]
+fn an_index_that_is_unset_on_one_path_does_not_take_the_other_s_value() {
+    let join = "%nothing = OpUndef %uint\n%r = OpPhi %uint %id %then %nothing %else
+        %slot = OpAccessChain %buffer_uint %outs %u0 %r\nOpStore %slot %u3";
+    optimized(&compute(&(if_else("", "") + join)), |it| it.has(Op::Select));
 }
 
 #[test]

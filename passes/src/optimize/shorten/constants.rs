@@ -6,26 +6,33 @@ use spv_opt_ir::{Editor, Inst, Module, Section, Type, TypeKind, Use};
 
 use crate::optimize::fold::{is_known, read};
 use crate::optimize::simplify::takes_either_signedness;
+use crate::optimize::values::may_choose_for_undefined;
 
 pub(super) fn share(editor: &mut Editor) {
     let globals: Vec<Inst> =
         editor.section(Section::Globals).filter(|&it| editor.is_used(it) && !editor.is_decorated(it)).collect();
-    let constants = || globals.iter().copied().filter(|&inst| is_known(editor, inst));
-    let of_type: FxHashMap<Option<Type>, Inst> = constants().map(|inst| (editor.type_of(inst), inst)).collect();
+    let can_stand_for_undefined = |&inst: &Inst| {
+        let is_free_choice = editor.type_of(inst).is_some_and(|ty| may_choose_for_undefined(editor, ty));
+        is_known(editor, inst) && (is_free_choice || is_zero(editor, inst))
+    };
+    let constants = globals.iter().copied().filter(can_stand_for_undefined);
+    let of_type: FxHashMap<Option<Type>, Inst> = constants.map(|inst| (editor.type_of(inst), inst)).collect();
     for &inst in &globals {
-        let is_zero =
-            |editor: &Editor| read(editor, inst).is_some_and(|value| value.iter().all(|lane| lane.bits() == 0));
         match editor.op(inst) {
             Op::Undef => {
                 of_type.get(&editor.type_of(inst)).into_iter().for_each(|&constant| editor.replace(inst, constant))
             }
-            Op::ConstantComposite if is_zero(editor) && editor.users(inst).all(|user| takes_null(editor, user)) => {
+            Op::ConstantComposite if is_zero(editor, inst) && editor.users(inst).all(|user| takes_null(editor, user)) => {
                 editor.rewrite(inst, Op::ConstantNull, &[]);
             }
             _ => {}
         }
     }
     share_integers(editor, &globals);
+}
+
+fn is_zero(module: &Module, constant: Inst) -> bool {
+    read(module, constant).is_some_and(|value| value.iter().all(|lane| lane.bits() == 0))
 }
 
 /// Image operands and the like are read by tools that expect a composite.

@@ -6,6 +6,7 @@ use spv_opt_ir::{Inst, Operands, Type, operands};
 
 use super::{Change, Simplifier};
 use crate::optimize::fold::read;
+use crate::optimize::values::may_choose_for_undefined;
 
 impl Simplifier<'_> {
     pub(super) fn learn_outcome(&mut self) -> Option<()> {
@@ -42,7 +43,7 @@ impl Simplifier<'_> {
 
     pub(super) fn select(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let Select { condition, if_true, if_false, .. } = self.editor.view(inst)?;
-        let is_undefined = |value| self.editor.op(value) == Op::Undef;
+        let is_undefined = |value| self.editor.op(value) == Op::Undef && may_choose_for_undefined(self.editor, ty);
         if let Some(holds) = self
             .outcome(condition)
             .or(is_undefined(if_false).then_some(true))

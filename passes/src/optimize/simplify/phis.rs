@@ -5,7 +5,7 @@ use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Inst, Type};
 
 use super::{Change, Simplifier, State};
-use crate::optimize::values::is_plain;
+use crate::optimize::values::{is_plain, may_choose_for_undefined};
 
 impl Simplifier<'_> {
     pub(super) fn phi(&mut self, phi: Inst, ty: Type) -> Option<Change> {
@@ -23,6 +23,7 @@ impl Simplifier<'_> {
         }
         match only {
             // A value that comes along every edge dominates the phi. Otherwise that has to be checked.
+            Some(_) if is_partly_undefined && !may_choose_for_undefined(self.editor, ty) => None,
             Some(value) if is_partly_undefined => {
                 self.is_available(value, self.dominators.parent(self.here)?).then_some(value)
             }
