@@ -61,7 +61,7 @@ impl<'m> Program<'m> {
         let mut next = 0;
         for function in module.functions().filter(|&function| module.entry_block(function).is_some()) {
             let cfg = Cfg::new(module, function);
-            for block in Constructs::new(module, &cfg).order().iter().map(|&node| cfg.block(node)) {
+            for block in Constructs::new(&cfg).order().iter().map(|&node| cfg.block(node)) {
                 for inst in std::iter::once(block.0).chain(module.insts(block)) {
                     (program.order[inst], next) = (next, next + 1);
                 }

@@ -1,21 +1,28 @@
 //! The control flow graph of one function, over dense indices.
 
+use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
+use crate::grammar::Op;
 use crate::{Block, Func, Module};
 
 /// A block's place in a [`Cfg`]. Nodes compare as their blocks are ordered in the function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Node(pub(super) u32);
+pub struct Node(NonZeroU32);
 
 impl Node {
     /// The first block.
-    pub const ENTRY: Node = Node(0);
+    pub const ENTRY: Node = Node::at(0);
+
+    #[inline]
+    const fn at(index: usize) -> Node {
+        Node(NonZeroU32::MIN.saturating_add(index as u32))
+    }
 
     /// A dense number below [`Cfg::len`].
     #[inline]
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.0.get() as usize - 1
     }
 }
 
@@ -54,6 +61,22 @@ struct Edges {
 }
 
 impl Edges {
+    /// Leaves out repeats.
+    fn new<I: Iterator<Item = Node>>(count: usize, mut targets_of: impl FnMut(Node) -> I) -> Edges {
+        let mut edges = Edges { starts: Vec::with_capacity(count + 1), targets: Vec::with_capacity(count * 2) };
+        let mut latest_source = smallvec::SmallVec::<[Option<Node>; 32]>::from_elem(None, count);
+        edges.starts.push(0);
+        for source in (0..count).map(Node::at) {
+            targets_of(source).for_each(|target| {
+                if latest_source[target.index()].replace(source) != Some(source) {
+                    edges.targets.push(target);
+                }
+            });
+            edges.starts.push(edges.targets.len() as u32);
+        }
+        edges
+    }
+
     #[inline]
     fn of(&self, node: Node) -> &[Node] {
         &self.targets[self.starts[node.index()] as usize..self.starts[node.index() + 1] as usize]
@@ -65,7 +88,7 @@ impl Edges {
         self.targets.iter().for_each(|target| starts[target.index()] += 1);
         (1..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
         let mut targets = vec![Node::ENTRY; self.targets.len()];
-        for source in (0..starts.len() as u32 - 1).rev().map(Node) {
+        for source in (0..starts.len() - 1).rev().map(Node::at) {
             for target in self.of(source) {
                 starts[target.index()] -= 1;
                 targets[starts[target.index()] as usize] = source;
@@ -80,9 +103,22 @@ impl Edges {
 pub struct Cfg {
     blocks: Vec<Block>,
     node_by_block_number: Vec<Node>,
+    endings: Vec<Ending>,
     successors: Edges,
     predecessors: Edges,
     search: Search,
+}
+
+/// How a block ends. Keeping it here spares each analysis a walk through the function.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Ending {
+    /// The opcode of its last instruction.
+    pub op: Op,
+    /// The merge block that it declares.
+    pub merge: Option<Node>,
+    /// The continue target that it declares.
+    pub continue_target: Option<Node>,
 }
 
 /// A depth-first search from the entry.
@@ -130,41 +166,40 @@ impl Search {
 impl Cfg {
     /// The graph of a function's branches. A target that is not one of its blocks makes no edge.
     pub fn new(module: &Module, function: Func) -> Cfg {
-        Cfg::with_edges(module, function, |block| module.successors(block))
-    }
-
-    /// The graph in which a header also leads to its merge block and continue target, as the rules of structured
-    /// control flow have it.
-    pub fn structural(module: &Module, function: Func) -> Cfg {
-        Cfg::with_edges(module, function, |block| {
-            let declared = module.merge_inst(block).into_iter().flat_map(|merge| module.ids(merge));
-            module.successors(block).chain(declared.filter_map(|target| module.as_block(target)))
-        })
-    }
-
-    fn with_edges<I: Iterator<Item = Block>>(module: &Module, function: Func, targets_of: impl Fn(Block) -> I) -> Cfg {
         let numbers = module.list(function).block_number as usize;
         let mut blocks = Vec::with_capacity(numbers);
         let mut node_by_block_number = vec![Node::ENTRY; numbers];
         for block in module.blocks(function) {
-            node_by_block_number[module.list(block).block_number as usize] = Node(blocks.len() as u32);
+            node_by_block_number[module.list(block).block_number as usize] = Node::at(blocks.len());
             blocks.push(block);
         }
 
-        let mut successors =
-            Edges { starts: Vec::with_capacity(blocks.len() + 1), targets: Vec::with_capacity(blocks.len() * 2) };
-        let mut latest_source = vec![None; blocks.len()];
-        for &block in &blocks {
-            successors.starts.push(successors.targets.len() as u32);
-            for target in targets_of(block).filter_map(|target| find(&blocks, &node_by_block_number, module, target)) {
-                if latest_source[target.index()].replace(block) != Some(block) {
-                    successors.targets.push(target);
-                }
-            }
-        }
-        successors.starts.push(successors.targets.len() as u32);
+        let node = |block| find(&blocks, &node_by_block_number, module, block);
+        let mut endings = Vec::with_capacity(blocks.len());
+        let successors = Edges::new(blocks.len(), |from| {
+            let block = blocks[from.index()];
+            let declaration = module.merge_inst(block);
+            let declared = |index| node(module.as_block(module.id_at(declaration?, index)?)?);
+            let op = module.last(block).map_or(Op::Nop, |last| module.op(last));
+            endings.push(Ending { op, merge: declared(0), continue_target: declared(1) });
+            module.successors(block).filter_map(node)
+        });
+        Cfg::with_edges(blocks, node_by_block_number, endings, successors)
+    }
+
+    /// The graph in which a header also leads to its merge block and continue target, as the rules of structured
+    /// control flow have it. Its nodes are the same.
+    pub fn structural(&self) -> Cfg {
+        let successors = Edges::new(self.len(), |node| {
+            let Ending { merge, continue_target, .. } = self.ending(node);
+            self.successors(node).iter().copied().chain(merge).chain(continue_target)
+        });
+        Cfg::with_edges(self.blocks.clone(), self.node_by_block_number.clone(), self.endings.clone(), successors)
+    }
+
+    fn with_edges(blocks: Vec<Block>, node_by_block_number: Vec<Node>, endings: Vec<Ending>, successors: Edges) -> Cfg {
         let search = Search::new(blocks.len(), |node, tried| successors.of(node).iter().rev().nth(tried).copied());
-        Cfg { predecessors: successors.reversed(), blocks, node_by_block_number, successors, search }
+        Cfg { predecessors: successors.reversed(), blocks, node_by_block_number, endings, successors, search }
     }
 
     /// How many blocks there are, reachable or not.
@@ -181,7 +216,7 @@ impl Cfg {
     /// Every node, in the order of the function.
     #[inline]
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + ExactSizeIterator + Clone + use<> {
-        (0..self.blocks.len() as u32).map(Node)
+        (0..self.blocks.len()).map(Node::at)
     }
 
     /// The block of a node.
@@ -194,6 +229,12 @@ impl Cfg {
     #[inline]
     pub fn node(&self, module: &Module, block: Block) -> Option<Node> {
         find(&self.blocks, &self.node_by_block_number, module, block)
+    }
+
+    /// How a node's block ends.
+    #[inline]
+    pub fn ending(&self, node: Node) -> Ending {
+        self.endings[node.index()]
     }
 
     /// Where a node leads, in the order of its terminator.

@@ -1,8 +1,7 @@
 //! The nesting of structured control flow.
 
 use super::cfg::{Search, UNREACHED};
-use super::{Cfg, Node, NodeMap};
-use crate::Module;
+use super::{Cfg, Ending, Node, NodeMap};
 use crate::grammar::Op;
 
 /// What kind of construct a block lies in.
@@ -53,12 +52,11 @@ pub struct Constructs {
 
 impl Constructs {
     /// Finds the constructs of the function that `cfg` was made of.
-    pub fn new(module: &Module, cfg: &Cfg) -> Constructs {
+    pub fn new(cfg: &Cfg) -> Constructs {
         let mut nests = NodeMap::new(cfg, Nest::default());
         for node in cfg.nodes() {
-            let Some(merge) = module.merge_inst(cfg.block(node)) else { continue };
-            let target = |index| cfg.node(module, module.as_block(module.id_at(merge, index)?)?);
-            (nests[node].merge, nests[node].continue_target) = (target(0), target(1));
+            let Ending { merge, continue_target, .. } = cfg.ending(node);
+            (nests[node].merge, nests[node].continue_target) = (merge, continue_target);
         }
         // Searching the merge block first puts it after the construct, and the continue construct after the body.
         let search = Search::new(cfg.len(), |node, tried| {
@@ -76,13 +74,13 @@ impl Constructs {
         for position in 0..constructs.order.len() {
             let node = constructs.order[position];
             constructs.positions[node] = position as u32;
-            current = constructs.enter(module, cfg, node, current);
+            current = constructs.enter(cfg, node, current);
         }
         constructs
     }
 
     /// Places `node`, which follows a block in `current`. Returns the construct that the next block is in by default.
-    fn enter(&mut self, module: &Module, cfg: &Cfg, node: Node, current: Option<Construct>) -> Option<Construct> {
+    fn enter(&mut self, cfg: &Cfg, node: Node, current: Option<Construct>) -> Option<Construct> {
         let own = self.nests[node];
         let innermost = match (own.continue_of, own.merge_of) {
             (Some(header), _) => Some(Construct { header, kind: ConstructKind::Continue }),
@@ -106,9 +104,7 @@ impl Constructs {
                 self.nests[target].continue_of = Some(node);
                 if target == node { ConstructKind::Continue } else { ConstructKind::Loop }
             }
-            None if module.last(cfg.block(node)).is_some_and(|last| module.op(last) == Op::Switch) => {
-                ConstructKind::Switch
-            }
+            None if cfg.ending(node).op == Op::Switch => ConstructKind::Switch,
             None => ConstructKind::Selection,
         };
         Some(Construct { header: node, kind })

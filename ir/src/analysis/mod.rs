@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 pub use call_graph::CallGraph;
-pub use cfg::{Cfg, Node, NodeMap};
+pub use cfg::{Cfg, Ending, Node, NodeMap};
 pub use constructs::{Construct, ConstructKind, Constructs};
 pub use dominators::Dominators;
 use rustc_hash::FxHashMap;
@@ -59,7 +59,7 @@ impl Analyses {
     /// The structured constructs over [`cfg`](Self::cfg).
     pub fn constructs(&self, module: &Module, function: Func) -> Rc<Constructs> {
         self.with_current(module, function, |cached| {
-            cached.constructs.get_or_insert_with(|| Rc::new(Constructs::new(module, &cached.cfg))).clone()
+            cached.constructs.get_or_insert_with(|| Rc::new(Constructs::new(&cached.cfg))).clone()
         })
     }
 

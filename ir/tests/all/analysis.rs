@@ -50,7 +50,7 @@ fn constructs_nest_and_come_in_structured_order() {
         %then = OpLabel   OpBranch %after";
     let module = with_body("", body);
     let cfg = Cfg::new(&module, Func(named(&module, "main")));
-    let constructs = Constructs::new(&module, &cfg);
+    let constructs = Constructs::new(&cfg);
     let node = |name| cfg.node(&module, Block(named(&module, name))).unwrap();
     assert_eq!(constructs.order(), ["entry", "loop", "if", "then", "join", "step", "after"].map(node));
     let innermost = |name| constructs.innermost(node(name)).map(|construct| (construct.header, construct.kind));

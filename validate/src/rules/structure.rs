@@ -5,9 +5,9 @@
 //! judged by the constructs of its two ends alone. That a loop has exactly one back edge follows: a continue construct
 //! can end in no other way, and cannot fork without a selection.
 
-use spv_opt_ir::analysis::{Cfg, Dominators, Node, NodeMap};
+use spv_opt_ir::analysis::{Cfg, Dominators, Ending, Node, NodeMap};
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Block, Func, Inst};
+use spv_opt_ir::{Block, Func};
 
 use crate::check::{Context, Problem, Verdict};
 
@@ -68,15 +68,18 @@ struct Info {
 
 struct Structure<'a> {
     context: &'a Context<'a>,
+    /// The graph of the branches alone, and the structural one.
+    branches: &'a Cfg,
     cfg: &'a Cfg,
     dominators: Dominators,
     blocks: NodeMap<Info>,
 }
 
 pub(super) fn check(context: &Context, function: Func) -> Verdict {
-    let cfg = &Cfg::structural(context, function);
+    let branches = &*context.analyses.cfg(context, function);
+    let cfg = &branches.structural();
     let blocks = NodeMap::new(cfg, Info::default());
-    let mut structure = Structure { context, cfg, dominators: Dominators::new(cfg), blocks };
+    let mut structure = Structure { context, branches, cfg, dominators: Dominators::new(cfg), blocks };
     let order = cfg.reverse_postorder();
     cfg.nodes().try_for_each(|node| structure.declare(node).map_err(structure.at(node)))?;
     for (position, &node) in order.iter().enumerate() {
@@ -93,26 +96,19 @@ impl<'a> Structure<'a> {
         self.cfg.block(node)
     }
 
-    fn terminator(&self, node: Node) -> Inst {
-        self.context.last(self.block(node)).unwrap_or(self.block(node).0)
-    }
-
     /// Places a problem at the terminator of a block.
     fn at(&self, node: Node) -> impl FnOnce(Problem) -> Problem + use<'a> {
         let (context, cfg) = (self.context, self.cfg);
         move |problem| problem.at(context.last(cfg.block(node)).unwrap_or(cfg.block(node).0))
     }
 
-    /// Where the terminator leads, in its order and with repeats.
-    fn targets(&self, node: Node) -> impl Iterator<Item = Node> + Clone + use<'a> {
-        let (module, cfg) = (self.context.module, self.cfg);
-        module.successors(cfg.block(node)).filter_map(move |target| cfg.node(module, target))
+    /// Where the terminator leads, in its order.
+    fn targets(&self, node: Node) -> impl Iterator<Item = Node> + use<'a> {
+        self.branches.successors(node).iter().copied()
     }
 
     fn declare(&mut self, header: Node) -> Verdict {
-        let Some(inst) = self.context.merge_inst(self.block(header)) else { return Ok(()) };
-        let target = |index| self.cfg.node(self.context, self.context.as_block(self.context.id_at(inst, index)?)?);
-        let (Some(merge), continue_target) = (target(0), target(1)) else { return Ok(()) };
+        let Ending { merge: Some(merge), continue_target, .. } = self.cfg.ending(header) else { return Ok(()) };
         if let Some(other) = self.blocks[merge].merge_of.replace(header) {
             fail!("merge-block", "{} is the merge block of {} already", self.block(merge), self.block(other));
         }
@@ -155,7 +151,7 @@ impl<'a> Structure<'a> {
                 _ => above.inside,
             };
         }
-        let is_switch = || self.context.op(self.terminator(node)) == Op::Switch;
+        let is_switch = || self.cfg.ending(node).op == Op::Switch;
         let inside = match (own.merge, own.continue_target) {
             (None, _) => outside,
             (_, Some(target)) if target == node => outside.enter(Construct::Continue(node)),
@@ -185,7 +181,7 @@ impl<'a> Structure<'a> {
     fn branches(&mut self, node: Node) -> Verdict {
         let Info { merge, continue_target, inside, .. } = self.blocks[node];
         [merge, continue_target].into_iter().flatten().for_each(|target| self.blocks[target].is_announced = true);
-        let op = self.context.op(self.terminator(node));
+        let op = self.cfg.ending(node).op;
         let is_selection = merge.is_some() && continue_target.is_none();
         ensure!(is_selection || op != Op::Switch, "unstructured-selection", "this {} needs an OpSelectionMerge", op);
         let mut new_paths = 0;
@@ -262,7 +258,8 @@ impl<'a> Structure<'a> {
         if info.inside.innermost != Some(Construct::Switch(header)) {
             return Ok(());
         }
-        let mut cases = self.targets(header).peekable();
+        let listed = self.context.successors(self.block(header));
+        let mut cases = listed.filter_map(|target| self.cfg.node(self.context, target)).peekable();
         let default = cases.next();
         let default_is_listed = cases.clone().any(|case| Some(case) == default);
         while let Some(case) = cases.next() {

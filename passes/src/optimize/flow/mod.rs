@@ -54,7 +54,9 @@ fn tidy(editor: &mut Editor, cx: &mut Context, most_speculated: usize) -> Result
         prune(editor, function);
         let (cfg, constructs, before) =
             (editor.cfg(function), editor.constructs(function), editor.cfg_edited(function));
-        for declaration in editor.blocks(function).filter_map(|block| editor.merge_inst(block)) {
+        for declaration in
+            cfg.nodes().filter_map(|node| cfg.ending(node).merge.and_then(|_| editor.merge_inst(cfg.block(node))))
+        {
             editor.ids(declaration).zip(0..2).for_each(|(block, role)| declarations[block][role] = Some(declaration));
         }
         let mut tidier = Tidier {

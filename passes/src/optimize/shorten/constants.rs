@@ -22,7 +22,9 @@ pub(super) fn share(editor: &mut Editor) {
             Op::Undef => {
                 of_type.get(&editor.type_of(inst)).into_iter().for_each(|&constant| editor.replace(inst, constant))
             }
-            Op::ConstantComposite if is_zero(editor, inst) && editor.users(inst).all(|user| takes_null(editor, user)) => {
+            Op::ConstantComposite
+                if is_zero(editor, inst) && editor.users(inst).all(|user| takes_null(editor, user)) =>
+            {
                 editor.rewrite(inst, Op::ConstantNull, &[]);
             }
             _ => {}
