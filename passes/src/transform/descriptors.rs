@@ -31,6 +31,12 @@ fn is_buffer(module: &Module, ty: Type) -> bool {
     module.has_decoration(ty, Decoration::Block) || module.has_decoration(ty, Decoration::BufferBlock)
 }
 
+/// Outside Vulkan a buffer needs no `Block`. It is told from a struct of buffers by holding data itself.
+fn is_undecorated_buffer(module: &Module, variable: Inst, ty: Type) -> bool {
+    module.storage_class_of(variable) == Some(StorageClass::StorageBuffer)
+        && module.members(ty).any(|member| !is_buffer(module, module.without_arrays(member)))
+}
+
 fn is_array(module: &Module, ty: Type) -> bool {
     module.op(ty) == Op::TypeArray
 }
@@ -62,6 +68,9 @@ fn split_all(editor: &mut Editor, cx: &mut Context, is_group: fn(&Module, Type) 
         editor.section(Section::Globals).filter(|&inst| place(editor, inst).is_some()).collect();
     while let Some(variable) = variables.pop() {
         let Some(ty) = editor.pointee_of(variable).filter(|&ty| is_group(editor, ty)) else { continue };
+        if is_undecorated_buffer(editor, variable, ty) {
+            continue;
+        }
         let preserved = if cx.preserve().contains(Preserve::BINDINGS) { editor.part_count(ty).unwrap_or(0) } else { 0 };
         match accesses(editor, variable, ty).filter(|_| preserved <= MAX_PRESERVED) {
             Some(mut accesses) => {

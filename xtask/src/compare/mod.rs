@@ -74,6 +74,7 @@ impl Column {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    ensure!(!cfg!(debug_assertions), "this build is not fit for timing; use `cargo compare`");
     let (job, khronos) = (Optimizer::new().flags(&arguments.flags)?, Khronos::new(&arguments.flags)?);
     let titles = COLUMNS.map(|(_, title)| title).join(" | ");
     println!("| Group | Modules | {titles} |\n|---|{}", "--:|".repeat(COLUMNS.len() + 1));
