@@ -235,7 +235,11 @@ impl Problem {
         let is_settled = |&each: &Capability| self.pinned.capabilities.contains(each) && self.explicit.contains(each);
         let mut order: Vec<Capability> = solution.capabilities.iter().filter(|each| !is_settled(each)).collect();
         order.sort_by_cached_key(|&each| {
-            (each == Capability::ImageBasic, Reverse((closure([each]).iter().count(), each)))
+            (
+                self.pinned.capabilities.contains(each),
+                each == Capability::ImageBasic,
+                Reverse((closure([each]).iter().count(), each)),
+            )
         });
         for capability in order {
             let mut rest = *solution;
