@@ -127,7 +127,7 @@ pub static COMPATIBLE: &[Flag] = &[
     passes("--eliminate-local-multi-store", &["ssa"], "The same"),
     passes("--convert-local-access-chains", &["split-aggregates", "ssa"], "The same, also for their parts"),
     passes("--copy-propagate-arrays", &["propagate-copies"], "Read a copied array from its source"),
-    passes("--ccp", &["simplify"], "Propagate constants"),
+    passes("--ccp", &["simplify", "propagate-constants"], "Propagate constants, also around loops"),
     passes("--simplify-instructions", &["simplify"], "Fold and simplify instructions"),
     passes("--redundancy-elimination", &["simplify"], "Compute equal values once"),
     passes("--local-redundancy-elimination", &["simplify"], "The same"),
