@@ -3,7 +3,6 @@
 //! Rounds are written out, since they cost nothing once the code has settled: a pass skips each function that is as it
 //! left it.
 
-use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Inst, Module};
 
 use crate::legalize::TRIM_REQUIREMENTS;
@@ -59,18 +58,7 @@ pub fn for_speed() -> Vec<Pass> {
 
 /// What is left to do to an optimized module once its specialization constants have these bits, or their defaults.
 pub fn specialize(values: Vec<(Inst, u64)>) -> Vec<Pass> {
-    let assign = Pass::new("specialize", move |editor, _| {
-        for &(constant, bits) in &values {
-            match editor.type_of(constant).filter(|&ty| editor.op(ty) != Op::TypeBool) {
-                Some(ty) => editor.set_operands(constant, &editor.literal(ty, bits)),
-                None => {
-                    editor.rewrite(constant, if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue }, &[])
-                }
-            }
-        }
-        Ok(())
-    });
-    vec![assign, FREEZE_SPEC_CONSTANTS, SIMPLIFY, DEAD_CODE, TIDY_FLOW, DEAD_GLOBALS]
+    vec![Pass::set_spec_bits(values), FREEZE_SPEC_CONSTANTS, SIMPLIFY, DEAD_CODE, TIDY_FLOW, DEAD_GLOBALS]
 }
 
 /// `-Os`: the fewest bytes.

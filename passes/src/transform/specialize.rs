@@ -40,6 +40,14 @@ impl Pass {
         };
         Pass::new("set-spec-default", action).driven_by_user()
     }
+
+    /// Changes the default value of each constant to these bits.
+    pub(crate) fn set_spec_bits(values: Vec<(Inst, u64)>) -> Pass {
+        Pass::new("specialize", move |editor, _| {
+            values.iter().for_each(|&(constant, bits)| set_default_bits(editor, constant, bits));
+            Ok(())
+        })
+    }
 }
 
 fn scalars(module: &Module) -> Vec<Inst> {
@@ -77,24 +85,28 @@ fn refusal(module: &Module, problem: String) -> Refusal {
 
 fn set_default(editor: &mut Editor, constant: Inst, value: &str) -> Result<(), Refusal> {
     let Some(ty) = editor.type_of(constant) else { return Ok(()) };
-    match (editor.kind(ty), value) {
-        (TypeKind::Bool, "true" | "1") => editor.rewrite(constant, Op::SpecConstantTrue, &[]),
-        (TypeKind::Bool, "false" | "0") => editor.rewrite(constant, Op::SpecConstantFalse, &[]),
-        _ => {
-            let misfit =
-                || refusal(editor, format!("`{value}` does not fit the constant {}", describe(editor, constant)));
-            let bits = editor.parse_literal(ty, value).ok_or_else(misfit)?;
-            editor.set_operands(constant, &editor.literal(ty, bits));
-        }
-    }
+    let bits = match (editor.kind(ty), value) {
+        (TypeKind::Bool, "true" | "1") => Some(1),
+        (TypeKind::Bool, "false" | "0") => Some(0),
+        _ => editor.parse_literal(ty, value),
+    };
+    let misfit = || refusal(editor, format!("`{value}` does not fit the constant {}", describe(editor, constant)));
+    let bits = bits.ok_or_else(misfit)?;
+    set_default_bits(editor, constant, bits);
     Ok(())
+}
+
+fn set_default_bits(editor: &mut Editor, constant: Inst, bits: u64) {
+    match editor.type_of(constant).filter(|&ty| editor.op(ty) != Op::TypeBool) {
+        Some(ty) => editor.set_operands(constant, &editor.literal(ty, bits)),
+        None => editor.rewrite(constant, if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue }, &[]),
+    }
 }
 
 fn freeze(editor: &mut Editor, constant: Inst) {
     let plain = match editor.op(constant) {
         Op::SpecConstantTrue => Op::ConstantTrue,
         Op::SpecConstantFalse => Op::ConstantFalse,
-
         _ => Op::Constant,
     };
     editor.undecorate(constant, Decoration::SpecId);
