@@ -82,6 +82,11 @@ impl Masked {
     pub(crate) fn operands(&self) -> impl Iterator<Item = Operand> {
         [Operand::Word(self.mask)].into_iter().chain(self.parameters.iter().map(|&(_, parameter)| parameter))
     }
+
+    /// The operands of a mask that is optional and comes last: none, if it is empty.
+    fn optional_operands(&self) -> impl Iterator<Item = Operand> {
+        self.operands().skip(usize::from(self.mask == 0))
+    }
 }
 
 /// Turns an `OpCopyMemory` into a load and a store, each with its side's memory operands.
@@ -93,9 +98,9 @@ pub(crate) fn split_copy(editor: &mut Editor, inst: Inst) -> Option<(Inst, Inst)
         if access.is_empty() { writing.clone() } else { Masked::take(OperandKind::MemoryAccess, &mut access) };
     writing.clear(MemoryAccess::MakePointerVisible);
     reading.clear(MemoryAccess::MakePointerAvailable);
-    let load: Operands = [source.into()].into_iter().chain(reading.operands()).collect();
+    let load: Operands = [source.into()].into_iter().chain(reading.optional_operands()).collect();
     let value = editor.value(Position::Before(inst), Op::Load, ty, &load);
-    let store: Operands = [target.into(), value.into()].into_iter().chain(writing.operands()).collect();
+    let store: Operands = [target.into(), value.into()].into_iter().chain(writing.optional_operands()).collect();
     editor.rewrite(inst, Op::Store, &store);
     Some((value, inst))
 }

@@ -11,7 +11,7 @@ use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
 use super::facts::{Facts, root_of};
 use super::flow::prune;
 use super::fold::is_lanewise;
-use super::values::{is_ordinary_access, is_plain, is_removable};
+use super::values::{is_ordinary_access, is_plain, is_removable, moves_parts};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const DEAD_CODE: Pass =
@@ -252,10 +252,6 @@ impl Marker<'_> {
             self.cfg.predecessors(header).iter().for_each(|&from| self.mark_terminator(self.cfg.block(from)));
         }
     }
-}
-
-fn moves_parts(op: Op) -> bool {
-    matches!(op, Op::CompositeInsert | Op::VectorShuffle | Op::CompositeConstruct)
 }
 
 fn sweep(editor: &mut Editor, function: Func, doubtful: impl Iterator<Item = Inst>, live: &InstMap<Lanes>) {

@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, CopyMemory, Load, Store};
+use spv_opt_ir::view::{AccessChain, Load, Store};
 use spv_opt_ir::{Editor, Func, Inst, Module, Operands, Position, Type, Use, operands};
 
 use super::facts::Facts;
 use super::values::{Insts, is_ordinary_access, is_plain, replace_value};
+use crate::masked::split_copy;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const SPLIT_AGGREGATES: Pass =
@@ -129,9 +130,8 @@ impl Parts<'_> {
                     editor.insert(at, Op::Store, None, operands![part, value]);
                 }
                 editor.erase(user);
-            } else if let Some(CopyMemory { target, source, .. }) = editor.view(user) {
-                let value = editor.value(at, Op::Load, self.ty, operands![source]);
-                editor.rewrite(user, Op::Store, operands![target, value]);
+            } else {
+                split_copy(editor, user);
             }
         }
         editor.erase(self.variable);

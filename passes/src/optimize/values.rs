@@ -77,6 +77,12 @@ pub(crate) fn may_choose_for_undefined(module: &Module, ty: Type) -> bool {
     module.op(module.scalar_type(ty)) != Op::TypeInt
 }
 
+/// Whether an instruction makes a composite of the parts of its operands, and computes nothing.
+#[inline]
+pub(crate) fn moves_parts(op: Op) -> bool {
+    matches!(op, Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle)
+}
+
 /// Whether memory operands ask for nothing but alignment or caching.
 #[inline]
 pub(crate) fn is_ordinary_access(access: &[Operand]) -> bool {

@@ -1,11 +1,12 @@
 //! Prepares a variable for `ssa`: an access to a part becomes an access to the whole, with an extract or insert.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, CopyMemory, Store};
+use spv_opt_ir::view::{AccessChain, Store};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type, Use, operands};
 
 use super::facts::Facts;
 use super::values::{Insts, MOST_INDICES, Path, is_ordinary_access, is_reference};
+use crate::masked::split_copy;
 
 /// How deep chains on chains are followed.
 const MOST_NESTED_CHAINS: u32 = 8;
@@ -85,18 +86,9 @@ pub(super) fn make_accesses_whole(editor: &mut Editor, variable: Inst, others: &
         match editor.op(user) {
             // A copy to or from another variable, which has been taken apart for that one.
             Op::Load | Op::Store => {}
-            Op::CopyMemory => split_copy(editor, user),
+            Op::CopyMemory => _ = split_copy(editor, user),
             _ => widen_use(editor, (variable, ty), user, &Part::whole(ty)),
         }
-    }
-}
-
-fn split_copy(editor: &mut Editor, copy: Inst) {
-    if let Some(CopyMemory { target, source, .. }) = editor.view(copy)
-        && let Some(ty) = editor.pointee_of(source)
-    {
-        let value = editor.value(Position::Before(copy), Op::Load, ty, operands![source]);
-        editor.rewrite(copy, Op::Store, operands![target, value]);
     }
 }
 
@@ -105,7 +97,7 @@ fn widen_use(editor: &mut Editor, whole: (Inst, Type), user: Inst, part: &Part) 
     match editor.op(user) {
         Op::Load => widen_load(editor, whole, user, part),
         Op::Store => widen_store(editor, whole, user, part),
-        Op::CopyMemory => split_copy(editor, user),
+        Op::CopyMemory => _ = split_copy(editor, user),
         _ => {
             if let Some(part) = part.follow(editor, user) {
                 while let Some(inner) = { editor.users(user).next() } {

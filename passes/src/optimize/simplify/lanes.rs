@@ -8,7 +8,7 @@ use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
 use super::composites::{Found, step};
 use super::{Change, Simplifier, is_used_only_by};
 use crate::optimize::fold::is_known;
-use crate::optimize::values::{Insts, is_plain};
+use crate::optimize::values::{Insts, is_plain, moves_parts};
 
 /// Where a lane can be had. With neither, it is undefined.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -23,10 +23,6 @@ type Sources = SmallVec<[Source; 4]>;
 const EXTRACT: usize = 5;
 const INSERT: usize = 6;
 
-fn moves_lanes(module: &Module, inst: Inst) -> bool {
-    matches!(module.op(inst), Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle)
-}
-
 fn lanes_of(module: &Module, value: Inst) -> u32 {
     module.type_of(value).map_or(1, |ty| module.lanes(ty))
 }
@@ -40,7 +36,7 @@ fn trace(module: &Module, mut vector: Inst, mut lane: u32, passes: impl Fn(Inst)
                 let of_vector = |it: Extract| {
                     Some((it.composite, it.indices.get(0).filter(|_| lanes_of(module, it.composite) > 1)?))
                 };
-                let own_lane = (!passes(vector) || !moves_lanes(module, vector)).then_some((vector, lane));
+                let own_lane = (!passes(vector) || !moves_parts(module.op(vector))).then_some((vector, lane));
                 return match module.op(scalar) {
                     Op::Undef => Source::default(),
                     _ => Source {
@@ -60,9 +56,9 @@ fn trace(module: &Module, mut vector: Inst, mut lane: u32, passes: impl Fn(Inst)
 fn with_feeders(module: &Module, inst: Inst) -> Insts {
     let (mut found, mut next) = (Insts::from_elem(inst, 1), 0);
     while let Some(&user) = found.get(next).filter(|_| next < 32) {
-        for feeder in module.ids(user).filter(|_| moves_lanes(module, user)) {
+        for feeder in module.ids(user).filter(|_| moves_parts(module.op(user))) {
             let is_lane = || module.view(feeder).is_some_and(|it: Extract| lanes_of(module, it.composite) > 1);
-            if (moves_lanes(module, feeder) || is_lane())
+            if (moves_parts(module.op(feeder)) || is_lane())
                 && is_used_only_by(module, feeder, user)
                 && !found.contains(&feeder)
             {
@@ -77,7 +73,7 @@ fn with_feeders(module: &Module, inst: Inst) -> Insts {
 /// The two common cases that need no planning: a vector of computed parts, and a swizzle of one computed vector.
 fn is_plainly_cheapest(module: &Module, inst: Inst) -> bool {
     let is_computed = |value| {
-        !moves_lanes(module, value)
+        !moves_parts(module.op(value))
             && !module.op(value).is_constant()
             && !matches!(module.op(value), Op::CompositeExtract | Op::Undef)
     };
@@ -292,7 +288,7 @@ impl Simplifier<'_> {
             return None;
         };
         let splat = |vector| {
-            let source = moves_lanes(module, vector).then(|| trace(module, vector, 0, |_| true))?;
+            let source = moves_parts(module.op(vector)).then(|| trace(module, vector, 0, |_| true))?;
             let pays = source.scalar.is_some() || module.only_user(vector).is_some();
             (pays && (1..lanes).all(|lane| trace(module, vector, lane, |_| true) == source)).then_some(source)
         };

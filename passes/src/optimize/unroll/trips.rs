@@ -41,10 +41,9 @@ fn value_of(module: &Module, facts: &Facts, inst: Inst, known: &Known, fuel: &mu
         return read(module, inst)
             .or_else(|| known.iter().find(|(phi, _)| *phi == inst).map(|(_, value)| value.clone()));
     }
-    let is_understood = |each: spv_opt_ir::Decorated| each.kind != Decoration::SaturatedConversion;
     let (operation, operands) = Operation::of(module, inst);
     let arguments: SmallVec<[Value; 3]> =
         operands.iter().map(|it| value_of(module, facts, it.id()?, known, fuel)).collect::<Option<_>>()?;
-    (module.decorations(inst).all(is_understood) && !arguments.is_empty()).then_some(())?;
+    (!module.has_decoration(inst, Decoration::SaturatedConversion) && !arguments.is_empty()).then_some(())?;
     evaluate(module, operation, module.type_of(inst)?, &arguments, facts.liberties(module, inst))
 }
