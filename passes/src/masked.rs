@@ -1,7 +1,7 @@
 //! A mask operand with the parameters of its bits: memory operands, image operands and loop controls.
 
 use smallvec::SmallVec;
-use spv_opt_ir::grammar::{MemoryAccess, Op, OperandKind, set_bits};
+use spv_opt_ir::grammar::{InstInfo, MemoryAccess, Op, OperandKind, set_bits};
 use spv_opt_ir::view::CopyMemory;
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position};
 
@@ -19,7 +19,7 @@ fn word(bits: impl Into<Operand>) -> u32 {
 
 impl Masked {
     /// Takes a mask and its parameters from the front of `operands`. No operands are the empty mask.
-    pub(crate) fn take(kind: OperandKind, operands: &mut &[Operand]) -> Masked {
+    fn take(kind: OperandKind, operands: &mut &[Operand]) -> Masked {
         let mask = operands.split_off_first().and_then(|mask| mask.word()).unwrap_or(0);
         let owners = set_bits(mask)
             .flat_map(|bit| kind.enumerant(bit).into_iter().flat_map(|each| each.parameters()).map(move |_| bit));
@@ -79,7 +79,7 @@ impl Masked {
         self.parameters.retain(|&mut (owner, _)| owner & bits == 0);
     }
 
-    pub(crate) fn operands(&self) -> impl Iterator<Item = Operand> {
+    fn operands(&self) -> impl Iterator<Item = Operand> {
         [Operand::Word(self.mask)].into_iter().chain(self.parameters.iter().map(|&(_, parameter)| parameter))
     }
 
@@ -89,13 +89,37 @@ impl Masked {
     }
 }
 
+/// The memory operands of an `OpCopyMemory` or `OpCopyMemorySized`.
+pub(crate) struct CopyAccess {
+    pub target: Masked,
+    /// None if those of the target hold for both sides.
+    pub source: Option<Masked>,
+}
+
+impl CopyAccess {
+    fn position(module: &Module, copy: Inst) -> usize {
+        module.op(copy).info().map_or(0, InstInfo::leading_ids)
+    }
+
+    pub(crate) fn of(module: &Module, copy: Inst) -> CopyAccess {
+        let mut rest = &module.operands(copy)[CopyAccess::position(module, copy)..];
+        let target = Masked::take(OperandKind::MemoryAccess, &mut rest);
+        CopyAccess { target, source: (!rest.is_empty()).then(|| Masked::take(OperandKind::MemoryAccess, &mut rest)) }
+    }
+
+    pub(crate) fn write_to(&self, editor: &mut Editor, copy: Inst) {
+        let head = editor.operands(copy)[..CopyAccess::position(editor, copy)].iter().copied();
+        let sets = self.target.operands().chain(self.source.iter().flat_map(Masked::operands));
+        editor.set_operands(copy, &head.chain(sets).collect::<Operands>());
+    }
+}
+
 /// Turns an `OpCopyMemory` into a load and a store, each with its side's memory operands.
 pub(crate) fn split_copy(editor: &mut Editor, inst: Inst) -> Option<(Inst, Inst)> {
-    let CopyMemory { target, source, mut access, .. } = editor.view(inst)?;
+    let CopyMemory { target, source, .. } = editor.view(inst)?;
     let ty = editor.pointee_of(source).or(editor.pointee_of(target))?;
-    let mut writing = Masked::take(OperandKind::MemoryAccess, &mut access);
-    let mut reading =
-        if access.is_empty() { writing.clone() } else { Masked::take(OperandKind::MemoryAccess, &mut access) };
+    let CopyAccess { target: mut writing, source: reading } = CopyAccess::of(editor, inst);
+    let mut reading = reading.unwrap_or_else(|| writing.clone());
     writing.clear(MemoryAccess::MakePointerVisible);
     reading.clear(MemoryAccess::MakePointerAvailable);
     let load: Operands = [source.into()].into_iter().chain(reading.optional_operands()).collect();

@@ -1,8 +1,8 @@
 //! Mending what follows from a change of type.
 
-use spv_opt_ir::grammar::{Op, StorageClass};
-use spv_opt_ir::view::Function;
-use spv_opt_ir::{Editor, Func, Inst, Operand, Operands, Position, Section, Type, TypeKind, Use, operands};
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::view::{Call, Function};
+use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Type, Use};
 
 /// Gives a function the type that its result and parameters now have.
 pub(crate) fn update_signature(editor: &mut Editor, function: Func) {
@@ -35,43 +35,13 @@ pub(crate) fn erase_if_unused(editor: &mut Editor, inst: impl Into<Inst>) {
     }
 }
 
-/// Moves each pointer that derives from one of `roots` into `class`, where the roots already are.
-pub(crate) fn propagate_storage_class(editor: &mut Editor, mut roots: Vec<Inst>, class: StorageClass) {
-    let mut strided = rustc_hash::FxHashMap::default();
-    while let Some(pointer) = roots.pop() {
-        for Use { user, operand, .. } in editor.uses(pointer).collect::<Vec<_>>() {
-            let derived = match (editor.op(user), operand) {
-                (Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain, _) => {
-                    Some(user)
-                }
-                (Op::CopyObject | Op::Select | Op::Phi, _) => Some(user),
-                (Op::FunctionCall, Some(index @ 1..)) => {
-                    editor.id_at(user, 0).and_then(|callee| editor.parameters(Func(callee)).nth(index - 1))
-                }
-                _ => None,
-            };
-            let Some((derived, old)) = derived.and_then(|derived| Some((derived, editor.type_of(derived)?))) else {
-                continue;
-            };
-            let TypeKind::Pointer { class: old_class, pointee } = editor.kind(old) else { continue };
-            if old_class == class {
-                continue;
-            }
-            let new = match editor.is_decorated(old) {
-                false => editor.pointer_type(class, pointee),
-                true => *strided.entry(old).or_insert_with(|| {
-                    let at = Position::EndOfSection(Section::Globals);
-                    let new = editor.insert(at, Op::TypePointer, None, operands![class, pointee]);
-                    editor.copy_decorations(old.0, new);
-                    Type(new)
-                }),
-            };
-            editor.set_type(derived, new);
-            if let Some(function) = editor.function_of(derived).filter(|_| derived != user) {
-                update_signature(editor, function);
-            }
-            erase_if_unused(editor, old);
-            roots.push(derived);
-        }
-    }
+/// The instructions whose result has this type.
+pub(crate) fn values_of_type(module: &Module, ty: Type) -> impl Iterator<Item = Inst> {
+    module.uses(ty).filter(|at| at.operand.is_none()).map(|at| at.user)
+}
+
+/// The parameter that receives a value, if it is used as an argument.
+pub(crate) fn parameter_for(module: &Module, at: Use) -> Option<Inst> {
+    let Call { callee, .. } = module.view(at.user)?;
+    module.parameters(callee).nth(at.operand?.checked_sub(1)?)
 }

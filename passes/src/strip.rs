@@ -8,14 +8,13 @@ use crate::{Context, Pass, Refusal};
 pub(crate) const PASSES: &[Pass] = &[
     Pass::built_in("strip-debug", "Removes names, source text, lines and debug information", strip_debug),
     Pass::built_in("strip-nonsemantic", "Removes NonSemantic instructions and HLSL reflection", strip_non_semantic),
-    COMPACT_IDS,
+    Pass::built_in("compact-ids", "Numbers the ids from 1, without gaps", compact_ids),
 ];
 
-pub(crate) const COMPACT_IDS: Pass =
-    Pass::built_in("compact-ids", "Numbers the ids from 1, without gaps", |editor, _| {
-        editor.compact_ids();
-        Ok(())
-    });
+fn compact_ids(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    editor.compact_ids();
+    Ok(())
+}
 
 /// Strings stay where `printf` or reflection needs them.
 fn strip_debug(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {

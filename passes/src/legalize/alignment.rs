@@ -9,7 +9,7 @@ use spv_opt_ir::view::{AccessChain, CopyMemory};
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Section, Type, TypeKind};
 
 use super::{has_physical_buffers, report};
-use crate::masked::{Masked, split_copy};
+use crate::masked::{CopyAccess, Masked, split_copy};
 use crate::{Context, Refusal};
 
 #[derive(Clone, Copy, Default)]
@@ -76,14 +76,17 @@ impl Layouts {
     }
 }
 
+fn is_physical(module: &Module, pointer: Inst) -> bool {
+    module.storage_class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer)
+}
+
 /// A load and a store can each state the alignment of their own side.
 fn split_unaligned_copies(editor: &mut Editor) {
     for inst in editor.insts_where(|op| op == Op::CopyMemory) {
-        let Some(CopyMemory { target, source, mut access, .. }) = editor.view(inst) else { continue };
-        let is_physical = |pointer| editor.storage_class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer);
-        let takes_aligned = |rest: &mut &[_]| Masked::take(OperandKind::MemoryAccess, rest).has(MemoryAccess::Aligned);
-        let is_aligned = takes_aligned(&mut access) && (access.is_empty() || takes_aligned(&mut access));
-        if !is_aligned && (is_physical(target) || is_physical(source)) {
+        let Some(CopyMemory { target, source, .. }) = editor.view(inst) else { continue };
+        let access = CopyAccess::of(editor, inst);
+        let is_aligned = [&access.target].into_iter().chain(&access.source).all(|side| side.has(MemoryAccess::Aligned));
+        if !is_aligned && (is_physical(editor, target) || is_physical(editor, source)) {
             split_copy(editor, inst);
         }
     }
@@ -97,9 +100,7 @@ pub(crate) fn align_accesses(editor: &mut Editor, cx: &mut Context) -> Result<()
     let layouts = Layouts::new(editor);
     split_unaligned_copies(editor);
     for inst in editor.insts_where(|op| matches!(op, Op::Load | Op::Store)) {
-        let is_physical =
-            |&pointer: &Inst| editor.storage_class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer);
-        let Some(pointer) = editor.id_at(inst, 0).filter(is_physical) else { continue };
+        let Some(pointer) = editor.id_at(inst, 0).filter(|&pointer| is_physical(editor, pointer)) else { continue };
         let accessed = editor.type_of(inst).or_else(|| editor.type_of(editor.id_at(inst, 1)?));
         let least = accessed.map_or(1, |ty| layouts.largest_scalar[ty].next_power_of_two());
         let misalignment = layouts.misalignment(editor, pointer).unwrap_or(0);

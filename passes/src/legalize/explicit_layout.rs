@@ -4,12 +4,13 @@
 //! chains, parameters and phis then agree by themselves, and only whole values that enter or leave need converting.
 
 use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{CopyMemory, Load, Store};
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Operand, Operands, Position, Section, Type, operands};
 
 use super::aliasing::is_workgroup_block;
 use super::{Goal, report};
 use crate::masked::split_copy;
-use crate::retype::erase_if_unused;
+use crate::retype::{erase_if_unused, values_of_type};
 use crate::{Context, Refusal};
 
 fn is_layout(kind: Decoration) -> bool {
@@ -56,8 +57,7 @@ pub(crate) fn strip_forbidden_layouts(editor: &mut Editor, cx: &mut Context) -> 
     if pointer_types.is_empty() {
         return Ok(());
     }
-    let uses = pointer_types.iter().flat_map(|&ty| editor.uses(ty));
-    let pointers: Vec<Inst> = uses.filter(|at| at.operand.is_none()).map(|at| at.user).collect();
+    let pointers: Vec<Inst> = pointer_types.iter().flat_map(|&ty| values_of_type(editor, ty)).collect();
     let variables: Vec<Inst> = pointers.iter().copied().filter(|&inst| editor.op(inst) == Op::Variable).collect();
     variables.iter().for_each(|&inst| report(cx, editor, "removed the explicit layout from a variable's type", inst));
 
@@ -107,26 +107,26 @@ fn make_twins(editor: &mut Editor, laid_out: &InstMap<bool>, mut pending: Vec<In
     twins
 }
 
+/// Converts the value that a load, store or copy moves, now that a pointer of it leads to a twin.
 fn convert_access(editor: &mut Editor, inst: Inst) {
-    let Some(pointee) = editor.id_at(inst, 0).and_then(|pointer| editor.pointee_of(pointer)) else { return };
-    match editor.op(inst) {
-        Op::Load => {
-            let load = editor.copy(inst, Position::Before(inst), |id| id);
-            editor.set_type(load, pointee);
-            editor.rewrite(inst, Op::CopyLogical, operands![load]);
+    if let Some(Load { pointer, .. }) = editor.view(inst)
+        && let Some(pointee) = editor.pointee_of(pointer)
+    {
+        let load = editor.copy(inst, Position::Before(inst), |id| id);
+        editor.set_type(load, pointee);
+        editor.rewrite(inst, Op::CopyLogical, operands![load]);
+    } else if let Some(Store { pointer, object, .. }) = editor.view(inst)
+        && let Some(pointee) = editor.pointee_of(pointer)
+    {
+        let converted = convert(editor, object, pointee, inst);
+        editor.set_operand(inst, 1, converted);
+        if editor.op(object) == Op::CopyLogical {
+            erase_if_unused(editor, object);
         }
-        Op::Store => {
-            let Some(object) = editor.id_at(inst, 1) else { return };
-            let converted = convert(editor, object, pointee, inst);
-            editor.set_operand(inst, 1, converted);
-            if editor.op(object) == Op::CopyLogical {
-                erase_if_unused(editor, object);
-            }
-        }
-        Op::CopyMemory if editor.id_at(inst, 1).and_then(|source| editor.pointee_of(source)) != Some(pointee) => {
-            split_copy(editor, inst).into_iter().for_each(|(_, store)| convert_access(editor, store));
-        }
-        _ => {}
+    } else if let Some(CopyMemory { target, source, .. }) = editor.view(inst)
+        && editor.pointee_of(target).is_some_and(|pointee| editor.pointee_of(source) != Some(pointee))
+    {
+        split_copy(editor, inst).into_iter().for_each(|(_, store)| convert_access(editor, store));
     }
 }
 

@@ -6,7 +6,7 @@ use spv_opt_ir::{Editor, Inst, Section, Type, TypeKind, Use, operands};
 
 use super::report;
 use crate::masked::Masked;
-use crate::retype::{erase_if_unused, replace_type};
+use crate::retype::{erase_if_unused, replace_type, values_of_type};
 use crate::{Context, Refusal};
 
 fn sampled_image_types(editor: &Editor) -> Vec<Type> {
@@ -42,7 +42,7 @@ pub(crate) fn unwrap_texel_buffers(editor: &mut Editor, cx: &mut Context) -> Res
             continue;
         }
         report(cx, editor, "replaced the sampled image type of a texel buffer", ty.0);
-        let values: Vec<Inst> = editor.uses(ty).filter(|at| at.operand.is_none()).map(|at| at.user).collect();
+        let values: Vec<Inst> = values_of_type(editor, ty).collect();
         let unwrappings =
             values.iter().flat_map(|&value| editor.users(value)).filter(|&user| editor.op(user) == Op::Image);
         let wrappings = values.iter().copied().filter(|&value| editor.op(value) == Op::SampledImage);
@@ -60,7 +60,7 @@ pub(crate) fn unwrap_texel_buffers(editor: &mut Editor, cx: &mut Context) -> Res
     Ok(())
 }
 
-/// Drops those of `bits` that `is_redundant` picks from each image instruction.
+/// Drops from each image instruction the operands that `redundant` names for it.
 fn drop_image_operands(editor: &mut Editor, cx: &mut Context, redundant: impl Fn(&Editor, Inst) -> ImageOperands) {
     for inst in editor.insts_where(|op| op.class() == OpClass::Image) {
         let bits = redundant(editor, inst);

@@ -2,10 +2,10 @@
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::SpecConstantOp;
-use spv_opt_ir::{Editor, Inst, Operand, Operands, Position, Section, TypeKind, operands};
+use spv_opt_ir::{Editor, Inst, Operand, Position, Section, TypeKind, operands};
 
 use super::report;
-use crate::masked::Masked;
+use crate::masked::{CopyAccess, Masked};
 use crate::{Context, Refusal};
 
 /// Physical pointers compare as integers. Nothing before 1.4 compares logical ones.
@@ -78,12 +78,8 @@ pub(crate) fn lower_pointer_casts(editor: &mut Editor, cx: &mut Context) -> Resu
 pub(crate) fn merge_copy_operands(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     use MemoryAccess as Access;
     for inst in editor.insts_where(|op| matches!(op, Op::CopyMemory | Op::CopyMemorySized)) {
-        let (head, mut rest) = editor.operands(inst).split_at(editor.op(inst).info().map_or(0, InstInfo::leading_ids));
-        let target = Masked::take(OperandKind::MemoryAccess, &mut rest);
-        if rest.is_empty() {
-            continue;
-        }
-        let (source, mut both) = (Masked::take(OperandKind::MemoryAccess, &mut rest), Masked::default());
+        let CopyAccess { target, source: Some(source) } = CopyAccess::of(editor, inst) else { continue };
+        let mut both = Masked::default();
         for bit in
             [Access::Volatile, Access::NonPrivatePointer, Access::MakePointerAvailable, Access::MakePointerVisible]
         {
@@ -95,9 +91,8 @@ pub(crate) fn merge_copy_operands(editor: &mut Editor, cx: &mut Context) -> Resu
         if let [Some(a), Some(b)] = [&target, &source].map(|side| side.parameter(Access::Aligned)?.word()) {
             both.set(Access::Aligned, Some(a.min(b).into()));
         }
-        let operands: Operands = head.iter().copied().chain(both.operands()).collect();
         report(cx, editor, "merged two sets of memory operands", inst);
-        editor.set_operands(inst, &operands);
+        CopyAccess { target: both, source: None }.write_to(editor, inst);
     }
     Ok(())
 }

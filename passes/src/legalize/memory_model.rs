@@ -6,7 +6,6 @@ use spv_opt_ir::{Editor, Field, Inst, Module, Section};
 use super::{Goal, report};
 use crate::masked::Masked;
 use crate::transform::memory_model::{has_old_decorations, upgrade};
-use crate::transform::volatile::make_volatile;
 use crate::{Context, Refusal};
 
 /// Upgrades a module that declares `VulkanMemoryModel` but is still written for the GLSL model. Where the target lacks
@@ -36,7 +35,7 @@ pub(crate) fn downgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> R
     let goal = Goal::of(editor, cx);
     let is_denied = goal.denied_capabilities.contains(Capability::VulkanMemoryModel)
         || goal.denied_extensions.contains(Extension::KHR_vulkan_memory_model);
-    if editor.word_at(model, 1) != Some(MemoryModel::Vulkan.0)
+    if editor.models().is_none_or(|models| models.memory != MemoryModel::Vulkan)
         || !is_denied
         || goal.offers(editor, Capability::VulkanMemoryModel)
         || editor.has_capability(Capability::CooperativeMatrixKHR)
@@ -103,29 +102,28 @@ fn words_of_interest(module: &Module, inst: Inst) -> Vec<(usize, OperandKind, u3
     module.fields(inst).filter_map(of_field).collect()
 }
 
+/// The decorations that say what the accesses do, or none if the variable behind one of them is unknown.
 fn old_decorations(module: &Module, code: &[Inst]) -> Option<Vec<(Inst, Decoration)>> {
     let mut decorations = Vec::new();
     for &inst in code {
         for (_, kind, word) in words_of_interest(module, inst) {
             let (coherent, volatile) = vulkan_bits(kind);
-            for (_, decoration) in [(coherent, Decoration::Coherent), (volatile, Decoration::Volatile)]
-                .into_iter()
-                .filter(|(bits, _)| word & bits != 0)
-            {
-                let places = module.ids(inst).take(if module.op(inst) == Op::CopyMemory { 2 } else { 1 });
-                // Workgroup memory is coherent by itself.
-                for place in places.filter(|&each| {
-                    decoration == Decoration::Volatile || module.storage_class_of(each) != Some(StorageClass::Workgroup)
-                }) {
-                    decorations.push((variable_behind(module, place)?, decoration));
-                }
+            let places = module.ids(inst).take(if module.op(inst) == Op::CopyMemory { 2 } else { 1 });
+            // Workgroup memory is coherent by itself.
+            let is_outside_workgroup = |&place: &Inst| module.storage_class_of(place) != Some(StorageClass::Workgroup);
+            for place in places.clone().filter(|_| word & coherent != 0).filter(is_outside_workgroup) {
+                decorations.push((variable_behind(module, place)?, Decoration::Coherent));
+            }
+            for place in places.filter(|_| word & volatile != 0) {
+                decorations.push((variable_behind(module, place)?, Decoration::Volatile));
             }
         }
     }
     Some(decorations)
 }
 
-fn variable_behind(module: &Module, mut value: Inst) -> Option<Inst> {
+/// The variable that a pointer or an image comes from, if that is plain to see.
+pub(super) fn variable_behind(module: &Module, mut value: Inst) -> Option<Inst> {
     while !module.op(value).is_variable() {
         let source = module.id_at(value, 0).filter(|&source| module.comes_before(source, value))?;
         value = match module.op(value) {
@@ -135,36 +133,4 @@ fn variable_behind(module: &Module, mut value: Inst) -> Option<Inst> {
         };
     }
     Some(value)
-}
-
-/// From 1.6 demotion may change `HelperInvocation`, so it has to be read anew each time.
-pub(crate) fn reread_helper_invocation(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    if demotes(editor) {
-        for variable in make_volatile(editor, |built_in, _| built_in == BuiltIn::HelperInvocation) {
-            report(cx, editor, "made a built-in volatile", variable);
-        }
-    }
-    Ok(())
-}
-
-/// Before 1.6 `HelperInvocation` need not follow demotion, and an instruction tells instead.
-pub(crate) fn ask_helper_invocation(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    if editor.version() < Version::V1_6 || !demotes(editor) {
-        return Ok(());
-    }
-    let is_built_in = |pointer| editor.built_in(pointer) == Some(BuiltIn::HelperInvocation);
-    let mut loads = editor.insts_where(|op| op == Op::Load);
-    loads.retain(|&load| {
-        editor.id_at(load, 0).and_then(|pointer| variable_behind(editor, pointer)).is_some_and(is_built_in)
-    });
-    for load in loads {
-        report(cx, editor, "used OpIsHelperInvocationEXT instead", load);
-        editor.rewrite(load, Op::IsHelperInvocationEXT, &[]);
-    }
-    Ok(())
-}
-
-fn demotes(module: &Module) -> bool {
-    module.entry_points().any(|(_, entry)| entry.model == ExecutionModel::Fragment)
-        && !module.insts_where(|op| op == Op::DemoteToHelperInvocation).is_empty()
 }

@@ -9,6 +9,7 @@ mod buffer_blocks;
 mod composites;
 mod declarations;
 mod explicit_layout;
+mod helper_invocation;
 mod hints;
 mod id_operands;
 mod images;
@@ -23,7 +24,7 @@ use std::fmt::Display;
 pub(crate) use composites::copy_logically;
 pub(crate) use declarations::add_requirements;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst, Module, Names, Section, Type};
+use spv_opt_ir::{Block, Editor, Inst, Module, Names, Operands, Section, Type};
 use spv_opt_validate::{Relax, Target};
 
 use crate::{Context, Pass, Refusal, Settings};
@@ -53,7 +54,7 @@ conversions! {
     From(V1_4) "strengthen-compare-exchange" removed::strengthen_compare_exchange, "Replaces OpAtomicCompareExchangeWeak";
     From(V1_6) "replace-less-or-greater" removed::replace_less_or_greater, "Replaces OpLessOrGreater";
     From(V1_6) "separate-branch-targets" removed::separate_branch_targets, "Rewrites conditional branches with one target twice";
-    From(V1_6) "reread-helper-invocation" memory_model::reread_helper_invocation, "Makes HelperInvocation volatile in shaders that demote";
+    From(V1_6) "reread-helper-invocation" helper_invocation::reread_helper_invocation, "Makes HelperInvocation volatile in shaders that demote";
     From(V1_6) "unwrap-texel-buffers" images::unwrap_texel_buffers, "Replaces sampled images of buffers by the images";
     Always "strip-forbidden-layouts" explicit_layout::strip_forbidden_layouts, "Removes offsets and strides where Vulkan forbids them";
     Always "rebuild-sampled-images" images::rebuild_sampled_images, "Repeats OpSampledImage in each block that uses it";
@@ -61,7 +62,7 @@ conversions! {
     Always "alias-pointers" aliasing::alias_pointers, "Adds AliasedPointer to variables that hold physical pointers";
     Always "alias-workgroup-blocks" aliasing::alias_workgroup_blocks, "Adds Aliased to Workgroup blocks that overlap";
     Below(V1_6) "drop-nontemporal-texels" images::drop_nontemporal_texels, "Drops the Nontemporal image operand";
-    Below(V1_6) "ask-helper-invocation" memory_model::ask_helper_invocation, "Replaces volatile reads of HelperInvocation in shaders that demote";
+    Below(V1_6) "ask-helper-invocation" helper_invocation::ask_helper_invocation, "Replaces volatile reads of HelperInvocation in shaders that demote";
     Below(V1_5) "lower-pointer-casts" later_operations::lower_pointer_casts, "Casts between a kernel's pointers and vectors through an integer";
     Below(V1_5) "lower-dynamic-broadcasts" later_operations::lower_dynamic_broadcasts, "Rewrites broadcasts from a lane that is not constant";
     Below(V1_4) "expand-copy-logical" composites::expand_copy_logical, "Spells out OpCopyLogical part by part";
@@ -122,6 +123,10 @@ fn report(cx: &mut Context, module: &Module, change: impl Display, inst: Inst) {
 
 fn has_physical_buffers(module: &Module) -> bool {
     module.models().is_some_and(|models| models.addressing == AddressingModel::PhysicalStorageBuffer64)
+}
+
+fn phi_operands(incoming: impl Iterator<Item = (Inst, Block)>) -> Operands {
+    incoming.flat_map(|(value, from)| [value.into(), from.into()]).collect()
 }
 
 /// Removes what nothing uses, so that it cannot be the reason for a refusal.

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, Phi};
-use spv_opt_ir::{Block, Editor, Inst, Operand, Operands, Position, operands};
+use spv_opt_ir::{Block, Editor, Inst, Operands, Position, operands};
 
-use super::report;
+use super::{phi_operands, report};
 use crate::{Context, Refusal};
 
 fn rename(editor: &mut Editor, cx: &mut Context, old: Op, new: Op) {
@@ -53,8 +53,7 @@ pub(crate) fn separate_branch_targets(editor: &mut Editor, cx: &mut Context) -> 
             let Some(old) = editor.view::<Phi>(phi) else { continue };
             let mut seen = FxHashSet::default();
             let pairs = old.incoming().filter(|&(_, from)| seen.insert(from)).chain(old.value_from(block).zip(detour));
-            let operands: Operands = pairs.flat_map(|(value, from)| [Operand::from(value), from.into()]).collect();
-            editor.set_operands(phi, &operands);
+            editor.set_operands(phi, &phi_operands(pairs));
         }
     }
     Ok(())

@@ -3,9 +3,9 @@
 use spv_opt_ir::analysis::{Cfg, Node, NodeMap};
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Phi;
-use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operand, Operands, Position, operands};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands};
 
-use super::report;
+use super::{phi_operands, report};
 use crate::{Context, Refusal};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -103,7 +103,6 @@ fn mend_phis(editor: &mut Editor, cfg: &Cfg, fates: &NodeMap<Fate>, node: Node) 
         let kept = phi.incoming().filter(|&(_, from)| fate(editor, from) == Some(Fate::Stays));
         // The edge is never taken, and the phi itself is a value of the right type.
         let pairs = kept.chain(back_edge.map(|from| (inst, from)));
-        let operands: Operands = pairs.flat_map(|(value, from)| [Operand::from(value), from.into()]).collect();
-        editor.set_operands(inst, &operands);
+        editor.set_operands(inst, &phi_operands(pairs));
     }
 }

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Insert;
+use spv_opt_ir::view::{Insert, Load, Store};
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Operand, Operands, Section, Type};
 
 use crate::{Context, Pass, Refusal};
@@ -49,10 +49,10 @@ fn is_indifferent(module: &Module, inst: Inst) -> bool {
                 (class, _) => class == Some(StorageClass::PushConstant) || is_private(inst),
             }
         }
-        Op::Store => module.id_at(inst, 0).zip(module.id_at(inst, 1)).is_some_and(|(pointer, object)| {
+        Op::Store => module.view(inst).is_some_and(|Store { pointer, object, .. }| {
             is_private(pointer) && module.pointee_of(pointer) == module.type_of(object)
         }),
-        Op::Load => module.id_at(inst, 0).is_some_and(|pointer| module.pointee_of(pointer).is_some()),
+        Op::Load => module.view(inst).is_some_and(|load: Load| module.pointee_of(load.pointer).is_some()),
         Op::TypePointer => module.storage_class(Type(inst)) != Some(StorageClass::PhysicalStorageBuffer),
         Op::AccessChain | Op::InBoundsAccessChain | Op::ArrayLength | Op::CompositeExtract | Op::CompositeInsert => {
             true
@@ -72,24 +72,27 @@ fn is_indifferent(module: &Module, inst: Inst) -> bool {
     }
 }
 
+fn pinned_types(module: &Module) -> InstMap<bool> {
+    let handled = module.all_insts().filter(|&inst| !is_indifferent(module, inst));
+    let handled = handled.flat_map(|inst| module.ids(inst).chain([inst]));
+    let mut pending: Vec<Inst> = handled.map(|each| module.type_of(each).map_or(each, Inst::from)).collect();
+    let mut is_pinned = InstMap::new(module);
+    while let Some(ty) = pending.pop() {
+        if module.op(ty).is_type() && !std::mem::replace(&mut is_pinned[ty], true) {
+            pending.extend(module.ids(ty));
+        }
+    }
+    is_pinned
+}
+
 fn dead_members(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     // A kernel's layout follows from its members, and a library's types are shared with other modules.
     if editor.has_capability(Capability::Kernel) || editor.has_capability(Capability::Linkage) {
         return Ok(());
     }
-    let (mut mentions, mut to_pin) = (Vec::new(), Vec::new());
-    for inst in editor.all_insts() {
-        add_mentions(editor, inst, &mut mentions);
-        if !is_indifferent(editor, inst) {
-            to_pin.extend(editor.ids(inst).chain([inst]).map(|each| editor.type_of(each).map_or(each, Inst::from)));
-        }
-    }
-    let mut is_pinned = InstMap::<bool>::new(editor);
-    while let Some(ty) = to_pin.pop() {
-        if editor.op(ty).is_type() && !std::mem::replace(&mut is_pinned[ty], true) {
-            to_pin.extend(editor.ids(ty));
-        }
-    }
+    let mut mentions = Vec::new();
+    editor.all_insts().for_each(|inst| add_mentions(editor, inst, &mut mentions));
+    let is_pinned = pinned_types(editor);
     let reads = mentions.iter().filter(|mention| editor.op(mention.inst) != Op::CompositeInsert);
     let live: FxHashSet<(Type, u32)> = reads.map(|mention| (mention.owner, mention.member)).collect();
 

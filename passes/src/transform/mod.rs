@@ -1,4 +1,4 @@
-//! Transforms that run only on request, because they change what an application sees of a module.
+//! Transforms that `-O` and `-Os` do not run: they change what an application sees of a module, or suit only some drivers.
 
 mod accesses;
 mod arguments;
@@ -6,15 +6,17 @@ mod bindings;
 mod canonical_ids;
 mod dead_members;
 mod descriptors;
+mod kills;
 pub(crate) mod memory_model;
 mod samplers;
 mod small;
 mod specialize;
+mod unused;
 pub(crate) mod volatile;
 
 pub(crate) use arguments::FIX_INTERPOLANTS;
 pub(crate) use descriptors::SPLIT_DESCRIPTOR_STRUCTS;
-pub(crate) use small::WRAP_KILLS;
+pub(crate) use kills::WRAP_KILLS;
 pub(crate) use specialize::FREEZE_SPEC_CONSTANTS;
 
 use crate::Pass;
@@ -34,13 +36,13 @@ pub(crate) const PASSES: &[Pass] = &[
     canonical_ids::CANONICALIZE_IDS,
     small::FLATTEN_DECORATIONS,
     small::ALLOW_INLINING,
-    small::WRAP_KILLS,
+    kills::WRAP_KILLS,
     accesses::JOIN_ACCESS_CHAINS,
     accesses::NARROW_LOADS,
-    small::DEAD_CONSTANTS,
-    small::DEAD_VARIABLES,
+    unused::DEAD_CONSTANTS,
+    unused::DEAD_VARIABLES,
     small::MULTIPLY_BY_SHIFTING,
-    small::TRIM_INTERFACES,
+    unused::TRIM_INTERFACES,
     small::ADD_RECONVERGENCE,
     small::REMOVE_RECONVERGENCE,
 ];

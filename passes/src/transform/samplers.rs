@@ -111,6 +111,7 @@ fn update_user(editor: &mut Editor, halves: &Halves, user: Inst) -> Option<()> {
             let [image, _] = halves[editor.id_at(user, 0)?]?;
             editor.rewrite(user, Op::CopyObject, operands![image]);
         }
+        // Extensions, whose opcodes follow those of the core, also sample in instructions of other classes.
         op if op.class() == OpClass::Image || op > Op::PtrDiff => {
             for (index, value) in editor.operands(user).to_vec().into_iter().enumerate() {
                 let Some((value, [image, sampler])) = value.id().and_then(|value| Some((value, halves[value]?))) else {

@@ -1,149 +1,23 @@
 //! Moves a shader from the GLSL memory model to the Vulkan one.
 //!
 //! In the GLSL model, `Coherent` and `Volatile` are properties of variables and members, and workgroup memory is always
-//! coherent. In the Vulkan model each access says so itself. The properties flow forward from where they are declared
-//! to every pointer and image that may derive from there; treating too many accesses as coherent is safe.
+//! coherent. In the Vulkan model each access says so itself.
 
-use bitflags::bitflags;
-use rustc_hash::{FxHashMap, FxHashSet};
+mod traits;
+
+use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Operand, Operands, Position, Section, Type, Use, operands};
+use spv_opt_ir::view::Models;
+use spv_opt_ir::{Editor, Func, Inst, Operand, Position, Section, Type, operands};
 
-use crate::masked::Masked;
+pub(crate) use self::traits::has_old_decorations;
+use self::traits::{Memory, Traits, old_decoration};
+use crate::masked::{CopyAccess, Masked, split_copy};
 use crate::{Context, Pass, Refusal};
 
 pub(super) const UPGRADE_MEMORY_MODEL: Pass =
     Pass::built_in("upgrade-memory-model", "Moves a shader to the Vulkan memory model", upgrade_memory_model)
         .driven_by_user();
-
-bitflags! {
-    #[derive(Clone, Copy, Default, PartialEq)]
-    struct Traits: u8 {
-        const COHERENT = 1;
-        const VOLATILE = 2;
-    }
-}
-
-fn old_decoration(module: &Module, inst: Inst) -> Option<(Inst, Option<u32>, Traits)> {
-    let decorated = module.as_decoration(inst)?;
-    let traits = match decorated.kind {
-        Decoration::Coherent => Traits::COHERENT,
-        Decoration::Volatile => Traits::VOLATILE,
-        _ => return None,
-    };
-    Some((module.id_at(inst, 0)?, decorated.member, traits))
-}
-
-/// Whether a module has decorations that the Vulkan model forbids.
-pub(crate) fn has_old_decorations(module: &Module) -> bool {
-    module.section(Section::Annotations).any(|inst| old_decoration(module, inst).is_some())
-}
-
-/// Which pointers and images lead to coherent or volatile memory.
-struct Memory {
-    of_value: InstMap<Traits>,
-    of_member: FxHashMap<(Type, u32), Traits>,
-    /// Of any member in a type, however deep.
-    within: InstMap<Traits>,
-}
-
-impl Memory {
-    fn new(module: &Module) -> Memory {
-        let mut memory =
-            Memory { of_value: InstMap::new(module), of_member: FxHashMap::default(), within: InstMap::new(module) };
-        let mut pending = Vec::new();
-        for (target, member, traits) in
-            module.section(Section::Annotations).filter_map(|inst| old_decoration(module, inst))
-        {
-            match member {
-                Some(member) => {
-                    *memory.of_member.entry((Type(target), member)).or_default() |= traits;
-                    memory.within[target] |= traits;
-                }
-                None => pending.push((target, traits)),
-            }
-        }
-        for ty in module
-            .section(Section::Globals)
-            .filter(|&ty| matches!(module.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray))
-        {
-            memory.within[ty] = module.ids(ty).fold(memory.within[ty], |sum, part| sum | memory.within[part]);
-        }
-        if !memory.of_member.is_empty() {
-            let chains = module.insts_where(|op| first_index(op).is_some());
-            pending.extend(chains.into_iter().map(|chain| (chain, memory.along(module, chain))));
-        }
-        while let Some((value, traits)) = pending.pop() {
-            if !memory.of_value[value].contains(traits) {
-                memory.of_value[value] |= traits;
-                module.uses(value).for_each(|at| derive(module, at, |derived| pending.push((derived, traits))));
-            }
-        }
-        memory
-    }
-
-    /// The traits of the members that an access chain steps into.
-    fn along(&self, module: &Module, chain: Inst) -> Traits {
-        let base = module.id_at(chain, 0);
-        let mut ty =
-            base.and_then(|base| if module.op(base).is_type() { Some(Type(base)) } else { module.pointee_of(base) });
-        let mut traits = Traits::empty();
-        for index in module.ids(chain).skip(first_index(module.op(chain)).unwrap_or(0)) {
-            let (Some(outer), index) = (ty, module.constant_u32(index).unwrap_or(0)) else { break };
-            traits |= self.of_member.get(&(outer, index)).copied().unwrap_or_default();
-            ty = module.part_type(outer, index);
-        }
-        traits
-    }
-
-    fn of_pointer(&self, module: &Module, pointer: Inst) -> Traits {
-        self.of_value[pointer] | module.pointee_of(pointer).map_or(Traits::empty(), |pointee| self.within[pointee])
-    }
-}
-
-fn first_index(op: Op) -> Option<usize> {
-    match op {
-        Op::AccessChain | Op::InBoundsAccessChain => Some(1),
-        Op::PtrAccessChain
-        | Op::InBoundsPtrAccessChain
-        | Op::UntypedAccessChainKHR
-        | Op::UntypedInBoundsAccessChainKHR => Some(2),
-        Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => Some(3),
-        _ => None,
-    }
-}
-
-/// Reports the values that lead to the same memory as the one that is used `at`.
-fn derive(module: &Module, Use { user, operand, .. }: Use, mut found: impl FnMut(Inst)) {
-    let is_reference = |value| {
-        let ty = module.type_of(value).map(|ty| module.without_arrays(ty));
-        ty.is_some_and(|ty| module.storage_class(ty).is_some() || module.image_type(ty).is_some())
-    };
-    match (module.op(user), operand) {
-        (Op::FunctionCall, Some(index @ 1..)) => {
-            module
-                .id_at(user, 0)
-                .and_then(|callee| module.parameters(Func(callee)).nth(index - 1))
-                .into_iter()
-                .for_each(found);
-        }
-        (Op::ReturnValue, _) => {
-            let calls = module.function_of(user).into_iter().flat_map(|function| module.users(function));
-            calls.filter(|&call| module.op(call) == Op::FunctionCall).for_each(found);
-        }
-        (Op::Store, Some(1)) => {
-            let mut place = module.id_at(user, 0);
-            while let Some(pointer) = place {
-                found(pointer);
-                place = module
-                    .id_at(pointer, 0)
-                    .filter(|&base| first_index(module.op(pointer)).is_some() && module.comes_before(base, pointer));
-            }
-        }
-        _ if is_reference(user) => found(user),
-        _ => {}
-    }
-}
 
 fn upgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let is_glsl =
@@ -164,7 +38,7 @@ pub(crate) fn upgrade(editor: &mut Editor, device: Scope) {
     let Some(model) = editor.section(Section::MemoryModel).find(|&inst| editor.op(inst) == Op::MemoryModel) else {
         return;
     };
-    let is_old = match editor.word_at(model, 1).map(MemoryModel) {
+    let is_old = match editor.view(model).map(|models: Models| models.memory) {
         Some(MemoryModel::GLSL450 | MemoryModel::Simple) => true,
         Some(MemoryModel::Vulkan) => false,
         _ => return,
@@ -181,6 +55,26 @@ pub(crate) fn upgrade(editor: &mut Editor, device: Scope) {
     if is_old {
         synchronize_tessellation_outputs(editor);
         editor.set_operand(model, 1, MemoryModel::Vulkan);
+    }
+}
+
+/// What an access has to say of itself.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Needs {
+    is_volatile: bool,
+    /// The scope at which it is coherent.
+    scope: Option<Operand>,
+}
+
+impl Needs {
+    fn mark(self, access: &mut Masked, direction: MemoryAccess) {
+        if self.is_volatile {
+            access.set(MemoryAccess::Volatile, None);
+        }
+        if self.scope.is_some() {
+            access.set(direction, access.parameter(direction).or(self.scope));
+            access.set(MemoryAccess::NonPrivatePointer, None);
+        }
     }
 }
 
@@ -211,20 +105,20 @@ impl Upgrade<'_> {
         }
     }
 
-    /// Whether an access through the pointer is volatile, and the scope at which it is coherent.
-    fn needs(&mut self, pointer: Option<Inst>) -> (bool, Option<Operand>) {
-        let Some(pointer) = pointer else { return (false, None) };
+    fn needs(&mut self, pointer: Option<Inst>) -> Needs {
+        let Some(pointer) = pointer else { return Needs::default() };
         let traits = self.memory.of_pointer(self.editor, pointer);
         let scope = match self.editor.storage_class_of(pointer) {
             // Loading a handle does not touch the image.
-            Some(StorageClass::UniformConstant) => return (false, None),
+            Some(StorageClass::UniformConstant) => return Needs::default(),
             Some(StorageClass::Workgroup) if self.is_old || !traits.is_empty() => Some(Scope::Workgroup),
             Some(StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer) => {
                 (!traits.is_empty()).then_some(Scope::QueueFamily)
             }
             _ => None,
         };
-        (traits.contains(Traits::VOLATILE), scope.map(|scope| self.editor.u32_constant(scope.0).into()))
+        let scope = scope.map(|scope| self.editor.u32_constant(scope.0).into());
+        Needs { is_volatile: traits.contains(Traits::VOLATILE), scope }
     }
 
     fn access(&mut self, inst: Inst, direction: MemoryAccess) {
@@ -235,35 +129,30 @@ impl Upgrade<'_> {
             op => op == Op::CooperativeMatrixStoreKHR && self.editor.operands(inst).len() < 4,
         };
         if !lacks_stride {
-            Masked::edit(self.editor, inst, OperandKind::MemoryAccess, |access| mark(access, direction, needs));
+            Masked::edit(self.editor, inst, OperandKind::MemoryAccess, |access| needs.mark(access, direction));
         }
     }
 
     fn copy(&mut self, inst: Inst) {
         let [writing, reading] = [0, 1].map(|side| self.needs(self.editor.id_at(inst, side)));
-        if [writing, reading] == [(false, None); 2] {
+        if [writing, reading] == [Needs::default(); 2] {
             return;
         }
-        let (head, mut rest) =
-            self.editor.operands(inst).split_at(self.editor.op(inst).info().map_or(0, InstInfo::leading_ids));
-        let mut target = Masked::take(OperandKind::MemoryAccess, &mut rest);
-        let mut source = match rest {
-            [] => (self.editor.version() >= Version::V1_4).then(|| target.clone()),
-            _ => Some(Masked::take(OperandKind::MemoryAccess, &mut rest)),
-        };
         // spirv-val holds `NonPrivatePointer` against both pointers, whichever set of operands has it.
-        if writing.1.is_some() != reading.1.is_some() && self.editor.op(inst) == Op::CopyMemory {
-            if let Some((load, store)) = crate::masked::split_copy(self.editor, inst) {
+        if writing.scope.is_some() != reading.scope.is_some() && self.editor.op(inst) == Op::CopyMemory {
+            if let Some((load, store)) = split_copy(self.editor, inst) {
                 self.access(load, MemoryAccess::MakePointerVisible);
                 self.access(store, MemoryAccess::MakePointerAvailable);
             }
             return;
         }
-        mark(&mut target, MemoryAccess::MakePointerAvailable, writing);
-        mark(source.as_mut().unwrap_or(&mut target), MemoryAccess::MakePointerVisible, reading);
-        let sets = target.operands().chain(source.iter().flat_map(Masked::operands));
-        let operands: Operands = head.iter().copied().chain(sets).collect();
-        self.editor.set_operands(inst, &operands);
+        let mut access = CopyAccess::of(self.editor, inst);
+        if self.editor.version() >= Version::V1_4 {
+            access.source.get_or_insert_with(|| access.target.clone());
+        }
+        writing.mark(&mut access.target, MemoryAccess::MakePointerAvailable);
+        reading.mark(access.source.as_mut().unwrap_or(&mut access.target), MemoryAccess::MakePointerVisible);
+        access.write_to(self.editor, inst);
     }
 
     fn texel(&mut self, inst: Inst, direction: ImageOperands) {
@@ -328,16 +217,6 @@ fn pair_order_with_memory(op: Op, semantics: MemorySemantics) -> MemorySemantics
         _ if has_order => memory,
         Op::MemoryBarrier => memory | M::AcquireRelease,
         _ => semantics.without(usual | M::OutputMemory),
-    }
-}
-
-fn mark(access: &mut Masked, direction: MemoryAccess, (is_volatile, scope): (bool, Option<Operand>)) {
-    if is_volatile {
-        access.set(MemoryAccess::Volatile, None);
-    }
-    if scope.is_some() {
-        access.set(direction, access.parameter(direction).or(scope));
-        access.set(MemoryAccess::NonPrivatePointer, None);
     }
 }
 
