@@ -1,7 +1,8 @@
 //! Runs passes over one editor, and validates between them.
 
 use spv_opt_ir::analysis::Analyses;
-use spv_opt_ir::{Editor, Module, Names, Stamp};
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::{Editor, Module, Names, Section, Stamp};
 use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Validator};
 
 use crate::{Context, Pass, Settings, known_operands};
@@ -76,9 +77,13 @@ pub fn run(
         return Ok(Outcome { module, warnings: cx.warnings, notes: cx.notes });
     }
 
+    let has_groups = module.section(Section::Annotations).any(|inst| module.op(inst) == Op::DecorationGroup);
     let mut editor = Editor::with_analyses(module, analyses);
     editor.limit_id_bound(settings.validation.limits.id_bound);
     editor.take_changes();
+    if has_groups {
+        checker.check_input(&editor, editor.analyses()).map_err(contradictory_groups)?;
+    }
     let mut history = History::default();
     let last_legalizer = passes.iter().rposition(Pass::legalizes);
     for (index, pass) in passes[..count].iter().enumerate() {
@@ -110,6 +115,13 @@ pub fn run(
         }
     }
     Ok(Outcome { module: editor.finish(), warnings: cx.warnings, notes: cx.notes })
+}
+
+/// A group may contradict what its target has besides. That becomes invalid once the editor has flattened it.
+fn contradictory_groups(mut errors: Vec<Diagnostic>) -> Failure {
+    let hint = "a decoration group says so, and no pass can run until groups are replaced by plain decorations";
+    errors.iter_mut().for_each(|error| error.hint = Some(hint.into()));
+    Failure::Refused("flatten-decorations", errors)
 }
 
 /// What nothing uses is no reason to refuse a module, so it goes and the rest is checked again.
