@@ -15,8 +15,10 @@ pub(crate) fn drop_later_hints(editor: &mut Editor, cx: &mut Context) -> Result<
         while let Some(inst) = cursor.next(editor) {
             if is_uniform_in_subgroup(editor, inst) && goal.version < Version::V1_4 {
                 report(cx, editor, "used Uniform instead", inst);
-                let target = editor.operands(inst)[0];
-                editor.rewrite(inst, Op::Decorate, operands![target, Decoration::Uniform]);
+                match editor.id_at(inst, 0).filter(|&target| !editor.has_decoration(target, Decoration::Uniform)) {
+                    Some(target) => editor.rewrite(inst, Op::Decorate, operands![target, Decoration::Uniform]),
+                    None => editor.erase(inst),
+                }
             } else if first_version(editor, &goal, inst) > goal.version {
                 report(cx, editor, "dropped a hint", inst);
                 editor.erase(inst);

@@ -12,13 +12,28 @@ fn literals(module: &Module, ids: &[Operand]) -> Option<Operands> {
     ids.iter().map(|id| module.constant_u32(id.id()?).map(Operand::Word)).collect()
 }
 
-/// Rewrites `inst` as `op` with the literal form `kind`, if its arguments are plain constants.
+/// The mode or decoration `kind` of the same target as `inst`. A target may have both forms, but neither twice.
+fn stated(module: &Module, inst: Inst, op: Op, kind: Operand) -> Option<Inst> {
+    let target = module.id_at(inst, 0)?;
+    let mut statements = module.users(target).chain(module.notes(target).map(|note| note.user));
+    statements.find(|&other| module.op(other) == op && module.operands(other).starts_with(&[target.into(), kind]))
+}
+
+/// Rewrites `inst` as `op` with the literal form `kind`, if its arguments are plain constants and the target has no such
+/// form that says otherwise.
 fn spell_out(editor: &mut Editor, cx: &mut Context, inst: Inst, op: Op, kind: Operand) -> bool {
     let &[target, _, ref arguments @ ..] = editor.operands(inst) else { return false };
     let Some(mut operands) = literals(editor, arguments) else { return false };
-    report(cx, editor, "used literals instead of ids", inst);
     operands.insert_from_slice(0, &[target, kind]);
-    editor.rewrite(inst, op, &operands);
+    let twin = stated(editor, inst, op, kind);
+    if twin.is_some_and(|twin| editor.operands(twin) != &operands[..]) {
+        return false;
+    }
+    report(cx, editor, "used literals instead of ids", inst);
+    match twin {
+        Some(_) => editor.erase(inst),
+        None => editor.rewrite(inst, op, &operands),
+    }
     true
 }
 
@@ -65,26 +80,29 @@ pub(crate) fn lower_local_size_id(editor: &mut Editor, cx: &mut Context) -> Resu
     };
     let sizes: Vec<Inst> = editor.section(Section::ExecutionModes).filter(is_size).collect();
     let all_agree = sizes.windows(2).all(|pair| editor.operands(pair[0])[1..] == editor.operands(pair[1])[1..]);
+    let (literal_form, mut has_built_in) = (ExecutionMode::LocalSize.into(), None);
     for inst in sizes {
         if editor.op(inst) != Op::ExecutionModeId
-            || spell_out(editor, cx, inst, Op::ExecutionMode, ExecutionMode::LocalSize.into())
+            || spell_out(editor, cx, inst, Op::ExecutionMode, literal_form)
+            || stated(editor, inst, Op::ExecutionMode, literal_form).is_some()
         {
             continue;
         }
         let Some(Mode { function, arguments, .. }) = editor.view(inst) else { continue };
         let extents: Vec<Inst> = arguments.iter().filter_map(|each| each.id()).collect();
-        let has_built_in =
-            editor.section(Section::Globals).any(|each| editor.built_in(each) == Some(BuiltIn::WorkgroupSize));
-        if editor.has_capability(Capability::Kernel) || !has_built_in && !all_agree {
+        let has_built_in = has_built_in.get_or_insert_with(|| {
+            editor.section(Section::Globals).any(|each| editor.built_in(each) == Some(BuiltIn::WorkgroupSize))
+        });
+        if editor.has_capability(Capability::Kernel) || !*has_built_in && !all_agree {
             continue;
         }
         report(cx, editor, "used the WorkgroupSize built-in instead", inst);
-        if !has_built_in {
+        if !std::mem::replace(has_built_in, true) {
             add_workgroup_size(editor, &extents);
         }
         let default =
             |&extent: &Inst| editor.default_bits(extent).or(editor.constant_bits(extent)).unwrap_or(1).max(1) as u32;
-        let head = [function.into(), ExecutionMode::LocalSize.into()];
+        let head = [function.into(), literal_form];
         let operands: Operands = head.into_iter().chain(extents.iter().map(default).map(Operand::Word)).collect();
         editor.rewrite(inst, Op::ExecutionMode, &operands);
     }
