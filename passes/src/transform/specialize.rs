@@ -1,7 +1,7 @@
 //! Gives specialization constants their values ahead of time.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Mode;
+use spv_opt_ir::view::{Construct, Mode};
 use spv_opt_ir::{Editor, Inst, Module, Operands, Section, TypeKind, escape_controls, operands};
 
 use crate::{Context, Pass, Refusal};
@@ -128,8 +128,9 @@ fn follow(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
 /// The built-in overrides `LocalSize`, but reflection often reads only the latter.
 fn restate_workgroup_size(editor: &mut Editor) {
     let is_size = |&inst: &Inst| editor.op(inst).is_constant() && editor.built_in(inst) == Some(BuiltIn::WorkgroupSize);
-    let Some(size) = editor.section(Section::Globals).find(is_size) else { return };
-    let extents: Vec<Option<u32>> = editor.ids(size).map(|extent| editor.constant_u32(extent)).collect();
+    let size = editor.section(Section::Globals).find(is_size);
+    let Some(Construct { parts, .. }) = size.and_then(|size| editor.view(size)) else { return };
+    let extents: Vec<Option<u32>> = parts.iter().map(|extent| editor.constant_u32(extent)).collect();
     for inst in editor.section(Section::ExecutionModes).collect::<Vec<Inst>>() {
         if let Some(Mode { function, mode: ExecutionMode::LocalSize, arguments, .. }) = editor.view(inst) {
             let new = arguments.iter().zip(&extents).map(|(&old, known)| known.map_or(old, Into::into));
