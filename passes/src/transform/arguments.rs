@@ -16,17 +16,39 @@ pub(crate) const FIX_INTERPOLANTS: Pass = Pass::built_in(
     fix_interpolants,
 );
 
-/// The variable or parameter that a pointer leads into, and the indices from there; none for one that is not constant.
-fn path(module: &Module, mut pointer: Inst) -> (Inst, Vec<Option<u32>>) {
-    let mut backwards = Vec::new();
-    while let Some(AccessChain { base, indices, .. }) = module.view(pointer)
-        && module.comes_before(base, pointer)
-    {
-        backwards.extend(indices.iter().rev().map(|index| module.constant_u32(index)));
-        pointer = base;
+/// Where a pointer leads.
+struct Path {
+    /// The first pointer that is no access chain.
+    root: Inst,
+    /// None for an index that is not constant.
+    indices: Vec<Option<u32>>,
+}
+
+impl Path {
+    fn of(module: &Module, mut pointer: Inst) -> Path {
+        let mut backwards = Vec::new();
+        while let Some(AccessChain { base, indices, .. }) = module.view(pointer)
+            && module.comes_before(base, pointer)
+        {
+            backwards.extend(indices.iter().rev().map(|index| module.constant_u32(index)));
+            pointer = base;
+        }
+        backwards.reverse();
+        Path { root: pointer, indices: backwards }
     }
-    backwards.reverse();
-    (pointer, backwards)
+
+    /// Whether the root is memory of its own. A copy or a choice of pointers may lead anywhere.
+    fn has_own_root(&self, module: &Module) -> bool {
+        matches!(module.op(self.root), Op::Variable | Op::FunctionParameter)
+            && !module.has_decoration(self.root, Decoration::Aliased)
+    }
+
+    fn may_overlap(&self, module: &Module, other: &Path) -> bool {
+        match self.root == other.root {
+            true => self.indices.iter().zip(&other.indices).all(|(a, b)| a.zip(*b).is_none_or(|(a, b)| a == b)),
+            false => !self.has_own_root(module) || !other.has_own_root(module),
+        }
+    }
 }
 
 /// Copies the part into a new variable before the call, and back after it. That is the same unless the callee can
@@ -46,19 +68,14 @@ fn copy_arguments(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> 
             .iter()
             .zip(1..)
             .filter(is_local)
-            .map(|(pointer, index)| (pointer, index, path(editor, pointer)))
+            .map(|(pointer, index)| (pointer, index, Path::of(editor, pointer)))
             .collect();
-        for &(pointer, index, (root, ref steps)) in &pointers {
+        for &(pointer, index, ref path) in &pointers {
             let (Some(ty), Some(pointee)) = (editor.type_of(pointer), editor.pointee_of(pointer)) else { continue };
-            if root == pointer {
+            if path.root == pointer {
                 continue;
             }
-            let parts_from =
-                |other: &[Option<u32>]| steps.iter().zip(other).any(|(a, b)| a.zip(*b).is_some_and(|(a, b)| a != b));
-            if pointers
-                .iter()
-                .any(|(_, other, (its_root, its_steps))| *other != index && *its_root == root && !parts_from(its_steps))
-            {
+            if pointers.iter().any(|(_, other, its_path)| *other != index && path.may_overlap(editor, its_path)) {
                 cx.warn("aliased-argument", "an access chain stays an argument, since another argument may overlap it");
                 continue;
             }
