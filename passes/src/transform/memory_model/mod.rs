@@ -263,7 +263,7 @@ fn synchronize_tessellation_outputs(editor: &mut Editor) {
             let new =
                 editor.u32_constant((unordered | MemorySemantics::AcquireRelease | MemorySemantics::OutputMemory).0);
             editor.set_operand(barrier, 2, new);
-            if scope != Some(Scope::Workgroup.0) {
+            if matches!(scope.map(Scope), Some(Scope::Invocation | Scope::Subgroup)) {
                 let workgroup = editor.u32_constant(Scope::Workgroup.0);
                 editor.set_operand(barrier, 1, workgroup);
             }
