@@ -25,6 +25,8 @@ pub(crate) struct Shape {
     depth: u32,
     /// How many bindings it takes, if it is a block or a handle or holds one; else 0.
     pub descriptors: u64,
+    /// Whether it is a struct of nothing but resources, and so no buffer itself.
+    pub is_group: bool,
 }
 
 pub(crate) enum Kind {
@@ -54,7 +56,7 @@ pub(crate) struct Member {
 impl Shape {
     fn leaf(kind: Kind, format: Format) -> Shape {
         let (size, descriptors) = (format.size(), (format == Format::Handle).into());
-        Shape { kind, format, size, alignment: size, weight: 1, depth: 0, descriptors }
+        Shape { kind, format, size, alignment: size, weight: 1, depth: 0, descriptors, is_group: false }
     }
 
     /// How many parts a value has: 1 if it is no composite, and none if that is open.
@@ -127,13 +129,14 @@ impl Globals<'_> {
             weight: part.weight.saturating_mul(length).saturating_add(1),
             depth: part.depth + 1,
             descriptors: part.descriptors.saturating_mul(length.max(1)),
+            is_group: false,
         })
     }
 
     fn struct_shape(&self, ty: Type) -> Run<Shape> {
         let module = self.program.module;
         let is_packed = module.has_decoration(ty, Decoration::CPacked);
-        let mut shape = Shape { size: 0, ..Shape::leaf(Kind::Scalar, Format::Bool) };
+        let mut shape = Shape { size: 0, is_group: !is_block(module, ty), ..Shape::leaf(Kind::Scalar, Format::Bool) };
         let (mut members, mut bindings) = (Vec::new(), 0u64);
         let align = |offset: u64, alignment| offset.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
         for member in module.members(ty) {
@@ -148,6 +151,7 @@ impl Globals<'_> {
                 weight: shape.weight.saturating_add(part.weight),
                 depth: shape.depth.max(part.depth + 1),
                 descriptors: shape.descriptors.max(part.descriptors),
+                is_group: shape.is_group && part.descriptors > 0,
             };
             let matrix = MatrixLayout::default();
             members.push(Member {

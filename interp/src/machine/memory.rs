@@ -106,15 +106,16 @@ impl Machine<'_, '_> {
             }
             _ => return Err(Reason::Invalid),
         };
-        let is_block = pointer.is_explicit && matches!(shape.kind, Kind::Struct(_));
+        let is_struct = matches!(shape.kind, Kind::Struct(_));
+        let is_block = pointer.is_explicit && is_struct && !shape.is_group;
         if shape.descriptors > 0
             && !is_block
             && let Some(Place::Descriptor { set, binding, element }) = self.region(pointer)?.place
         {
-            let place = if self.setup.kept_arrays.contains(&(set, binding)) {
+            let place = if !is_struct && self.setup.kept_arrays.contains(&(set, binding)) {
                 Place::Descriptor { set, binding, element: element.wrapping_add(descriptors as u32) }
             } else {
-                Place::binding(set, binding.wrapping_add(descriptors as u32))
+                Place::Descriptor { set, binding: binding.wrapping_add(descriptors as u32), element }
             };
             return Ok(Pointer { region: self.region_of(place), ..pointer });
         }
