@@ -27,16 +27,26 @@ pub(super) fn change_literal(editor: &mut Editor, target: Inst, kind: Decoration
     }
 }
 
-/// Puts `new` where the entry points list `old`, and erases `old`.
-pub(super) fn replace_variable(editor: &mut Editor, old: Inst, new: &[Inst]) {
-    let listings = editor.entry_points().filter(|(_, entry)| entry.interface.iter().any(|each| each == old));
-    let listings: Vec<(Inst, Vec<Inst>)> =
-        listings.map(|(inst, entry)| (inst, entry.interface.iter().collect())).collect();
-    for (entry_point, interface) in listings {
-        let expanded = interface.iter().flat_map(|each| if *each == old { new } else { std::slice::from_ref(each) });
-        editor.set_interface(entry_point, expanded.copied());
+/// The variables that each variable was split into, which may have been split in turn.
+pub(super) type Replacements = FxHashMap<Inst, Vec<Inst>>;
+
+/// Puts the new variables where the entry points list the old ones, and erases those.
+pub(super) fn replace_variables(editor: &mut Editor, replacements: &Replacements) {
+    let listings = editor.entry_points().map(|(inst, entry)| (inst, entry.interface.iter().rev().collect()));
+    for (entry_point, mut pending) in listings.collect::<Vec<(Inst, Vec<Inst>)>>() {
+        if !pending.iter().any(|variable| replacements.contains_key(variable)) {
+            continue;
+        }
+        let mut interface = Vec::new();
+        while let Some(variable) = pending.pop() {
+            match replacements.get(&variable) {
+                Some(parts) => pending.extend(parts.iter().rev()),
+                None => interface.push(variable),
+            }
+        }
+        editor.set_interface(entry_point, interface);
     }
-    editor.erase(old);
+    replacements.keys().for_each(|&old| editor.erase(old));
 }
 
 /// Resources keep their order within a set, and of two at one binding the sampler moves.

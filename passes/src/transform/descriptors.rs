@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Extract};
-use spv_opt_ir::{Editor, Inst, InstMap, Module, Names, Operand, Operands, Position, Section, Type, operands};
+use spv_opt_ir::{
+    Editor, Inst, InstMap, Module, Names, Operand, Operands, Position, Section, Type, TypeKind, operands,
+};
 
-use super::bindings::{change_literal, place, replace_variable};
+use super::bindings::{Replacements, change_literal, place, replace_variables};
 use crate::{Context, Pass, Preserve, Refusal};
 
 pub(super) const SPLIT_DESCRIPTORS: Pass =
@@ -26,15 +28,17 @@ pub(crate) const SPLIT_DESCRIPTOR_STRUCTS: Pass =
 
 /// Unused elements are kept on request, up to this many in one variable.
 const MAX_PRESERVED: u32 = 4096;
+/// The bindings of an array whose length is open, and so of whatever holds one.
+const UNCOUNTABLE: u32 = u32::MAX;
 
 fn is_buffer(module: &Module, ty: Type) -> bool {
     module.has_decoration(ty, Decoration::Block) || module.has_decoration(ty, Decoration::BufferBlock)
 }
 
 /// Outside Vulkan a buffer needs no `Block`. It is told from a struct of buffers by holding data itself.
-fn is_undecorated_buffer(module: &Module, variable: Inst, ty: Type) -> bool {
-    module.storage_class_of(variable) == Some(StorageClass::StorageBuffer)
-        && module.members(ty).any(|member| !is_buffer(module, module.without_arrays(member)))
+fn is_undecorated_buffer(module: &Module, counts: &InstMap<u32>, variable: Inst, ty: Type) -> bool {
+    module.storage_class_of(variable) != Some(StorageClass::UniformConstant)
+        && module.members(ty).any(|member| counts[member] == 0)
 }
 
 fn is_array(module: &Module, ty: Type) -> bool {
@@ -47,35 +51,45 @@ fn leads_to_struct(module: &Module, ty: Type) -> bool {
     module.op(element) == Op::TypeStruct && !is_buffer(module, element)
 }
 
-/// How many bindings each type takes once it is split.
+/// How many bindings each type takes once it is split. Data takes none, but for one as a member beside resources.
 fn count_bindings(module: &Module) -> InstMap<u32> {
+    use TypeKind as Kind;
     let mut counts = InstMap::<u32>::new(module);
     for ty in module.section(Section::Globals).map(Type) {
-        counts[ty] = match (module.op(ty), module.element_type(ty)) {
-            (Op::TypeArray, Some(element)) => counts[element].saturating_mul(module.part_count(ty).unwrap_or(1)),
-            (Op::TypeStruct, _) if !is_buffer(module, ty) => {
-                module.members(ty).fold(0, |sum, each| counts[each].saturating_add(sum))
-            }
+        counts[ty] = match module.kind(ty) {
+            Kind::Bool | Kind::Int { .. } | Kind::Float { .. } | Kind::Vector { .. } | Kind::Matrix { .. } => 0,
+            Kind::Pointer { .. } | Kind::UntypedPointer { .. } => 0,
+            Kind::Array { element, .. } => counts[element].saturating_mul(module.part_count(ty).unwrap_or(UNCOUNTABLE)),
+            Kind::RuntimeArray { element } => counts[element],
+            Kind::Struct if is_buffer(module, ty) => 1,
+            Kind::Struct if module.members(ty).all(|member| counts[member] == 0) => 0,
+            Kind::Struct => bindings_of_members(&counts, module.members(ty)),
             _ => 1,
         };
     }
     counts
 }
 
+fn bindings_of_members(counts: &InstMap<u32>, members: impl Iterator<Item = Type>) -> u32 {
+    members.fold(0, |sum, member| counts[member].max(1).saturating_add(sum))
+}
+
 fn split_all(editor: &mut Editor, cx: &mut Context, is_group: fn(&Module, Type) -> bool) -> Result<(), Refusal> {
-    let counts = count_bindings(editor);
+    let (counts, mut replacements) = (count_bindings(editor), Replacements::default());
     let mut variables: Vec<Inst> =
         editor.section(Section::Globals).filter(|&inst| place(editor, inst).is_some()).collect();
     while let Some(variable) = variables.pop() {
         let Some(ty) = editor.pointee_of(variable).filter(|&ty| is_group(editor, ty)) else { continue };
-        if is_undecorated_buffer(editor, variable, ty) {
+        if counts[ty] == 0 || is_undecorated_buffer(editor, &counts, variable, ty) {
             continue;
         }
         let preserved = if cx.preserve().contains(Preserve::BINDINGS) { editor.part_count(ty).unwrap_or(0) } else { 0 };
-        match accesses(editor, variable, ty).filter(|_| preserved <= MAX_PRESERVED) {
+        match accesses(editor, variable, ty).filter(|_| preserved <= MAX_PRESERVED && counts[ty] < UNCOUNTABLE) {
             Some(mut accesses) => {
                 (0..preserved).for_each(|index| _ = accesses.entry(index).or_default());
-                variables.extend(split(editor, &counts, variable, ty, accesses));
+                let elements = split(editor, &counts, variable, ty, accesses);
+                variables.extend(&elements);
+                replacements.insert(variable, elements);
             }
             None => {
                 let name = Names::around(editor, variable).get(variable).into_owned();
@@ -86,6 +100,7 @@ fn split_all(editor: &mut Editor, cx: &mut Context, is_group: fn(&Module, Type) 
             }
         }
     }
+    replace_variables(editor, &replacements);
     Ok(())
 }
 
@@ -124,7 +139,7 @@ fn split(
             if editor.member_decoration(ty, index, Decoration::RelaxedPrecision).is_some() {
                 editor.decorate(element, Decoration::RelaxedPrecision, &[]);
             }
-            let before = editor.members(ty).take(index as usize).fold(0, |sum, each| counts[each].saturating_add(sum));
+            let before = bindings_of_members(counts, editor.members(ty).take(index as usize));
             (before, format!(".{}", editor.member_name(ty, index).unwrap_or_else(|| index.to_string())))
         } else {
             (index.saturating_mul(counts[part]), format!("[{index}]"))
@@ -140,7 +155,6 @@ fn split(
     }
     let loads: Vec<Inst> = editor.users(variable).filter(|&user| editor.op(user) == Op::Load).collect();
     loads.into_iter().for_each(|load| editor.erase(load));
-    replace_variable(editor, variable, &elements);
     elements
 }
 

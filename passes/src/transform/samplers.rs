@@ -8,7 +8,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::SampledImage;
 use spv_opt_ir::{Editor, Inst, InstMap, Operand, Operands, Position, Section, Type, TypeKind, operands};
 
-use super::bindings::replace_variable;
+use super::bindings::replace_variables;
 use crate::retype::{erase_if_unused, update_signature};
 use crate::{Context, Pass, Refusal};
 
@@ -35,6 +35,9 @@ fn split_samplers(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
             update_user(editor, &halves, user).ok_or_else(|| unsupported(editor, user))?;
         }
         values.iter().rev().for_each(|&value| retire(editor, &halves, value));
+        let variables = values.iter().filter(|&&value| editor.op(value) == Op::Variable);
+        let replacements = variables.filter_map(|&variable| Some((variable, halves[variable]?.into()))).collect();
+        replace_variables(editor, &replacements);
     }
     let made = types.iter().rev().flat_map(|&ty| halves[ty]).flatten().filter(|ty| ty.index() >= known);
     types.iter().rev().copied().chain(made).for_each(|ty| erase_if_unused(editor, ty));
@@ -135,7 +138,8 @@ fn retire(editor: &mut Editor, halves: &Halves, value: Inst) {
     let Some(both) = halves[value] else { return };
     match (editor.op(value), editor.function_of(value)) {
         (Op::SampledImage, _) => erase_if_unused(editor, value),
-        (Op::Variable, _) => replace_variable(editor, value, &both),
+        // It is still listed by the entry points.
+        (Op::Variable, _) => {}
         (Op::FunctionParameter, Some(function)) => {
             editor.erase(value);
             update_signature(editor, function);
