@@ -29,7 +29,7 @@ enum Subject {
     Parse,
     /// The validator
     Validate,
-    /// `--legalize` with `-O` or `-Os`, single passes, and the interpreter
+    /// `--legalize` with `-O` or `-Os`, single passes, the flags of a seed's `; run:` line, and the interpreter
     Optimize,
 }
 
@@ -57,6 +57,8 @@ struct Seed {
     listing: Listing,
     /// Judges its mutants, with the rules that the seed itself needs eased.
     validator: Optimizer,
+    /// Those of its `; run:` line, which reach the pass that it was written for.
+    flags: Option<String>,
 }
 
 impl Seed {
@@ -66,7 +68,9 @@ impl Seed {
         let eased = [Relax::empty(), Relax::BEFORE_LEGALIZATION, Relax::BEFORE_HLSL_LEGALIZATION];
         let validator =
             eased.map(|rules| Optimizer::new().relax(rules)).into_iter().find(|it| it.validate(&module).is_ok());
-        Some(Seed { binary, listing: Listing::of(&module), validator: validator.unwrap_or_default() })
+        let line = str::from_utf8(input).ok().and_then(|text| text.lines().find_map(|it| it.strip_prefix("; run: ")));
+        let flags = line.filter(|line| Optimizer::new().flags(line.split(' ')).is_ok()).map(String::from);
+        Some(Seed { binary, flags, listing: Listing::of(&module), validator: validator.unwrap_or_default() })
     }
 }
 
@@ -110,7 +114,7 @@ impl Campaign {
                 if donor.binary.len() < seed.binary.len() {
                     (seed, donor) = (donor, seed);
                 }
-                let (flags, input) = (flags(subject, &mut rng), input(subject, &mut rng, seed, donor));
+                let (flags, input) = (flags(subject, &mut rng, seed), input(subject, &mut rng, seed, donor));
                 fs::write(self.out.join("current"), &input)?;
                 fs::write(self.out.join("current.txt"), &flags)?;
                 *tried += 1;
@@ -134,10 +138,11 @@ impl Campaign {
     }
 }
 
-fn flags(subject: Subject, rng: &mut Rng) -> String {
+fn flags(subject: Subject, rng: &mut Rng, seed: &Seed) -> String {
     let target = format!("--target={}", Target::ALL[rng.below(Target::ALL.len())]);
     let preset = if rng.one_in(3) { "-Os" } else { "-O" };
     match subject {
+        Subject::Optimize if let Some(own) = seed.flags.as_ref().filter(|_| rng.one_in(2)) => format!("{own} {VERIFY}"),
         Subject::Optimize if rng.one_in(4) => {
             let names: Vec<_> = Pass::all().map(Pass::name).collect();
             let passes: Vec<_> = (0..6).filter_map(|_| rng.choose(&names)).collect();

@@ -106,6 +106,16 @@ pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing)
             }
             listing.lines.insert(at, Line { result: graft.result.as_ref().map(|_| fresh), ..graft });
         }
+        8 | 9 if line.op == "OpDecorate" => {
+            let (target, old) = (line.operands.first()?, at..at + rng.below(2));
+            let (group, applied) = (
+                Line::new(Some(&fresh), "OpDecorationGroup", &[]),
+                Line::new(None, "OpGroupDecorate", &[&fresh, target]),
+            );
+            let mut decoration = alike(rng, &|other| other.op == line.op).filter(|_| rng.one_in(2)).unwrap_or(line);
+            *decoration.operands.first_mut()? = fresh;
+            listing.lines.splice(old, [decoration, group, applied]);
+        }
         8 => {
             let decoration = Line::new(None, "OpDecorate", &[&line.result?, rng.choose(&DECORATIONS)?]);
             listing.lines.insert(listing.globals_start(), decoration);
