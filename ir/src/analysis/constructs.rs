@@ -101,7 +101,7 @@ impl Constructs {
         self.nests[merge].merge_of = Some(node);
         let kind = match own.continue_target {
             Some(target) => {
-                self.nests[target].continue_of = Some(node);
+                self.nests[target].continue_of.get_or_insert(node);
                 if target == node { ConstructKind::Continue } else { ConstructKind::Loop }
             }
             None if cfg.ending(node).op == Op::Switch => ConstructKind::Switch,
@@ -154,7 +154,7 @@ impl Constructs {
         self.nests[node].merge_of
     }
 
-    /// The header of the loop whose continue target this is.
+    /// The header of the loop whose continue target this is. If it is its own as well, that of the loop around it.
     #[inline]
     pub fn continue_of(&self, node: Node) -> Option<Node> {
         self.nests[node].continue_of
