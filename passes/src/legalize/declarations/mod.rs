@@ -96,9 +96,12 @@ pub(crate) fn declare_requirements(editor: &mut Editor, cx: &mut Context) -> Res
             cx.note(|| format!("changed the version from {} to {}", offer.input_version, goal.version));
             editor.set_version(goal.version);
         }
+        let had_variable_pointers = editor.has_capability(Capability::VariablePointersStorageBuffer);
         declare(editor, cx, &problem, &solution);
         if stage_kinds(editor) != old_kinds {
-            check_as_other_kind(editor, cx)?;
+            check_new_rules(editor, cx, "Shader or Kernel")?;
+        } else if !had_variable_pointers && editor.has_capability(Capability::VariablePointersStorageBuffer) {
+            check_new_rules(editor, cx, "VariablePointersStorageBuffer")?;
         }
         // What instructions require depends on these, so a change takes another round.
         memory_model::follow_capability(editor, cx)?;
@@ -108,14 +111,14 @@ pub(crate) fn declare_requirements(editor: &mut Editor, cx: &mut Context) -> Res
     }
 }
 
-/// `Shader` and `Kernel` each bring rules of their own, which the input was not held to.
-fn check_as_other_kind(editor: &mut Editor, cx: &Context) -> Result<(), Refusal> {
+/// Some capabilities bring rules of their own, which the input was not held to.
+fn check_new_rules(editor: &mut Editor, cx: &Context, capability: &str) -> Result<(), Refusal> {
     let mut options = cx.settings.validation;
     options.relax |= cx.eased;
     editor.settle();
     let findings = spv_opt_validate::validate(editor, &options);
     findings.into_iter().find(|finding| finding.is_error()).map_or(Ok(()), |mut error| {
-        error.hint = Some("this rule comes with Shader or Kernel, which another instruction needs".into());
+        error.hint = Some(format!("this rule comes with {capability}, which another instruction needs"));
         Err(error.into())
     })
 }
