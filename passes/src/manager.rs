@@ -2,10 +2,10 @@
 
 use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Editor, Module, Names, Section, Stamp};
+use spv_opt_ir::{Editor, Module, Names, Section, Stamp, Type};
 use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Validator};
 
-use crate::{Context, Pass, Settings, known_operands};
+use crate::{Context, Pass, Refusal, Settings, known_operands};
 
 /// When a module is validated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -77,6 +77,7 @@ pub fn run(
         return Ok(Outcome { module, warnings: cx.warnings, notes: cx.notes });
     }
 
+    check_vector_lengths(&module).map_err(|refusal| Failure::Refused(passes[0].name(), vec![refusal.into()]))?;
     let has_groups = module.section(Section::Annotations).any(|inst| module.op(inst) == Op::DecorationGroup);
     let mut editor = Editor::with_analyses(module, analyses);
     editor.limit_id_bound(settings.validation.limits.id_bound);
@@ -115,6 +116,15 @@ pub fn run(
         }
     }
     Ok(Outcome { module: editor.finish(), warnings: cx.warnings, notes: cx.notes })
+}
+
+/// `LongVectorEXT` allows any length, but passes write out an operand for each lane.
+fn check_vector_lengths(module: &Module) -> Result<(), Refusal> {
+    const MOST_LANES: u32 = 1 << 14;
+    module.section(Section::Globals).find(|&inst| module.lanes(Type(inst)) > MOST_LANES).map_or(Ok(()), |ty| {
+        let message = format!("no pass can run on a module with a vector of more than {MOST_LANES} components");
+        Err(Refusal::new("vector-too-long", message).at(module, ty))
+    })
 }
 
 /// A group may contradict what its target has besides. That becomes invalid once the editor has flattened it.

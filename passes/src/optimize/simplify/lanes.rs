@@ -22,6 +22,8 @@ type Sources = SmallVec<[Source; 4]>;
 /// The words of an extract of one lane, and of an insert.
 const EXTRACT: usize = 5;
 const INSERT: usize = 6;
+/// Planning is quadratic in the lanes.
+const MOST_LANES: u32 = 64;
 
 fn lanes_of(module: &Module, value: Inst) -> u32 {
     module.type_of(value).map_or(1, |ty| module.lanes(ty))
@@ -177,7 +179,7 @@ fn needs_insert(module: &Module, source: Source, vectors: [Option<Inst>; 2], gat
 impl Simplifier<'_> {
     pub(super) fn regroup_lanes(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let module: &Module = self.editor;
-        (!is_plainly_cheapest(module, inst) && is_plain(module, ty)).then_some(())?;
+        (!is_plainly_cheapest(module, inst) && module.lanes(ty) <= MOST_LANES && is_plain(module, ty)).then_some(())?;
         let doomed = with_feeders(module, inst);
         let trace_all = |passes: &dyn Fn(Inst) -> bool| {
             (0..module.lanes(ty)).map(|lane| trace(module, inst, lane, passes)).collect::<Sources>()
