@@ -84,21 +84,20 @@ fn split_all(editor: &mut Editor, cx: &mut Context, is_group: fn(&Module, Type) 
             continue;
         }
         let preserved = if cx.preserve().contains(Preserve::BINDINGS) { editor.part_count(ty).unwrap_or(0) } else { 0 };
-        match accesses(editor, variable, ty).filter(|_| preserved <= MAX_PRESERVED && counts[ty] < UNCOUNTABLE) {
+        let end = place(editor, variable).map_or(0, |(_, binding)| binding.saturating_add(counts[ty]));
+        let reason = match accesses(editor, variable, ty).filter(|_| preserved <= MAX_PRESERVED) {
+            None => "its length or an index is not constant, or it is used as a whole",
+            Some(_) if end == UNCOUNTABLE => "its bindings depend on a specialization constant, or are too high",
             Some(mut accesses) => {
                 (0..preserved).for_each(|index| _ = accesses.entry(index).or_default());
                 let elements = split(editor, &counts, variable, ty, accesses);
                 variables.extend(&elements);
                 replacements.insert(variable, elements);
+                continue;
             }
-            None => {
-                let name = Names::around(editor, variable).get(variable).into_owned();
-                cx.warn(
-                    "descriptor-not-split",
-                    format!("%{name} stays whole: its length or an index is not constant, or it is used as a whole"),
-                );
-            }
-        }
+        };
+        let name = Names::around(editor, variable).get(variable).into_owned();
+        cx.warn("descriptor-not-split", format!("%{name} stays whole: {reason}"));
     }
     replace_variables(editor, &replacements);
     Ok(())
