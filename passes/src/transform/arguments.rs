@@ -43,6 +43,15 @@ impl Path {
             && !module.has_decoration(self.root, Decoration::Aliased)
     }
 
+    /// Such a pointer is harmless until something goes through it, which the copy would.
+    fn is_out_of_range(&self, module: &Module) -> bool {
+        let step = |ty, index: &Option<u32>| {
+            let index = index.unwrap_or(0);
+            module.part_type(ty, index).filter(|_| module.part_count(ty).is_none_or(|count| index < count))
+        };
+        module.pointee_of(self.root).is_some_and(|ty| self.indices.iter().try_fold(ty, step).is_none())
+    }
+
     fn may_overlap(&self, module: &Module, other: &Path) -> bool {
         match self.root == other.root {
             true => self.indices.iter().zip(&other.indices).all(|(a, b)| a.zip(*b).is_none_or(|(a, b)| a == b)),
@@ -72,7 +81,7 @@ fn copy_arguments(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> 
             .collect();
         for &(pointer, index, ref path) in &pointers {
             let (Some(ty), Some(pointee)) = (editor.type_of(pointer), editor.pointee_of(pointer)) else { continue };
-            if path.root == pointer {
+            if path.root == pointer || path.is_out_of_range(editor) {
                 continue;
             }
             if pointers.iter().any(|(_, other, its_path)| *other != index && path.may_overlap(editor, its_path)) {
