@@ -206,7 +206,8 @@ impl Machine<'_, '_> {
         if pointer.is_out_of_bounds || pointer.offset + format.size() > size {
             return Ok(false);
         }
-        if pointer.is_volatile && is_shared {
+        // Loading a handle does not touch the image.
+        if pointer.is_volatile && is_shared && format != Format::Handle {
             let address = place.map_or(0, |place| hash((place, pointer.offset)));
             self.log(op, vec![Scalar::word(address).doubted_if(pointer.is_doubtful)])?;
         }
