@@ -8,7 +8,7 @@ use crate::{Diagnostic, Error, Event, Optimizer, Output, Severity, Verdict, Veri
 
 /// The passes that fix the values of specialization constants, in place. The input then runs with the same values.
 const SPECIALIZING: [&str; 3] = ["specialize", "set-spec-default", "freeze-spec-constants"];
-/// The passes whose job is to change the interface. What comes before one and what comes after it are compared apart.
+/// The passes whose job is to change the interface.
 const REBINDING: [&str; 2] = ["switch-descriptor-set", "resolve-binding-conflicts"];
 
 impl Optimizer {
@@ -67,6 +67,14 @@ pub(crate) fn default_options() -> VerifyOptions {
     options
 }
 
+/// Whether what comes before a pass and what comes after it have to be compared apart. The input cannot be given a value
+/// for a constant that is specialized by its name and has no id.
+fn is_incomparable(pass: &str, input: &Module) -> bool {
+    let lacks_id = |inst| input.default_bits(inst).is_some() && !input.has_decoration(inst, Decoration::SpecId);
+    REBINDING.contains(&pass)
+        || pass == "specialize" && input.section(Section::Globals).any(|it| lacks_id(it) && input.name(it).is_some())
+}
+
 /// Follows a run until it finds a difference.
 struct Verifier {
     reference: Module,
@@ -90,7 +98,7 @@ impl Verifier {
             _ if matches!(self.verdict, Some(Verdict::Different(_))) => {}
             Event::Before(pass, module) => {
                 self.before_pass = module.now();
-                if REBINDING.contains(&pass.name()) {
+                if is_incomparable(pass.name(), &self.reference) {
                     self.check(module);
                 }
             }
@@ -99,7 +107,7 @@ impl Verifier {
                 if SPECIALIZING.contains(&self.pass) {
                     self.note_specialization(module);
                 }
-                if REBINDING.contains(&self.pass) {
+                if is_incomparable(self.pass, &self.reference) {
                     self.reference = module.clone();
                 } else if self.checks_each_pass {
                     self.check(module);
