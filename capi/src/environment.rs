@@ -74,7 +74,9 @@ pub(crate) fn target_of(env: spv_target_env) -> Option<Target> {
 
 fn first_where(fits: impl Fn(Target) -> bool, env: Option<&mut spv_target_env>) -> bool {
     let found = TARGETS.iter().find(|&&(_, target)| fits(target));
-    found.zip(env).into_iter().for_each(|(&(number, _), env)| *env = number);
+    if let Some((&(number, _), env)) = found.zip(env) {
+        *env = number;
+    }
     found.is_some()
 }
 

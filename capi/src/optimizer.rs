@@ -109,7 +109,9 @@ pub unsafe extern "C" fn spvOptimizerSetMessageConsumer(
     optimizer: Option<&mut spv_optimizer_t>,
     consumer: spv_message_consumer,
 ) {
-    optimizer.into_iter().for_each(|optimizer| optimizer.consumer = consumer);
+    if let Some(optimizer) = optimizer {
+        optimizer.consumer = consumer;
+    }
 }
 
 /// Adds the passes of `--legalize-hlsl`.

@@ -1,20 +1,48 @@
 //! The options of the validator and the optimizer.
 
 use std::ffi::c_int;
+use std::iter::zip;
 
-use spv_opt::{Checking, Limits, Optimizer, Preserve, Relax};
+use spv_opt::{Checking, Optimizer, Preserve, Relax};
 
 /// The settings of the validator.
 #[derive(Clone, Copy, Default)]
 pub struct spv_validator_options_t {
     relax: Relax,
-    limits: Limits,
+    /// Each of the `LIMITS` that has been set. The others must not undo an optimizer's flags.
+    limits: [Option<u32>; LIMITS.len()],
     /// The size and alignment of each of the `DESCRIPTORS`.
-    descriptors: [Option<(u32, u32)>; 4],
+    descriptors: [Option<(u32, u32)>; DESCRIPTORS.len()],
     pub(crate) hides_names: bool,
 }
 
-static DESCRIPTORS: [&str; 4] = ["buffer", "image", "sampler", "tensor"];
+/// The flag of each `spv_validator_limit`.
+const LIMITS: [&str; 9] = [
+    "--max-struct-members",
+    "--max-struct-depth",
+    "--max-local-variables",
+    "--max-global-variables",
+    "--max-switch-branches",
+    "--max-function-args",
+    "--max-control-flow-nesting-depth",
+    "--max-access-chain-indexes",
+    "--max-id-bound",
+];
+
+/// The flag of each [`Descriptor`].
+const DESCRIPTORS: [&str; 4] = [
+    "--buffer-descriptor-layout",
+    "--image-descriptor-layout",
+    "--sampler-descriptor-layout",
+    "--tensor-descriptor-layout",
+];
+
+enum Descriptor {
+    Buffer,
+    Image,
+    Sampler,
+    Tensor,
+}
 
 /// The settings of one run of the optimizer.
 #[derive(Clone, Copy, Default)]
@@ -27,20 +55,25 @@ pub struct spv_optimizer_options_t {
 
 impl spv_validator_options_t {
     pub(crate) fn apply(&self, job: Optimizer) -> Optimizer {
-        let flag = |(kind, layout): (_, Option<_>)| {
-            layout.map(|(size, alignment)| format!("--{kind}-descriptor-layout={size}:{alignment}"))
-        };
-        let flags = DESCRIPTORS.into_iter().zip(self.descriptors).filter_map(flag);
-        let job = job.flags(flags).expect("any numbers make a layout");
-        // The defaults must not undo a flag.
-        if self.limits == Limits::default() { job } else { job.limits(self.limits) }.relax(self.relax)
+        let limits = zip(LIMITS, self.limits).filter_map(|(flag, limit)| Some(format!("{flag}={}", limit?)));
+        let layouts = zip(DESCRIPTORS, self.descriptors)
+            .filter_map(|(flag, layout)| layout.map(|(size, alignment)| format!("{flag}={size}:{alignment}")));
+        job.flags(limits.chain(layouts)).expect("these flags take any numbers").relax(self.relax)
+    }
+
+    fn set_limit(&mut self, limit: spv_validator_limit, value: u32) {
+        if let Some(slot) = usize::try_from(limit).ok().and_then(|index| self.limits.get_mut(index)) {
+            *slot = Some(value);
+        }
     }
 }
 
 impl spv_optimizer_options_t {
     pub(crate) fn apply(&self, job: Optimizer) -> Optimizer {
         let mut validator = self.validator;
-        validator.limits.id_bound = self.id_bound.unwrap_or(validator.limits.id_bound);
+        if let Some(bound) = self.id_bound {
+            validator.set_limit(spv_validator_limit_max_id_bound, bound);
+        }
         validator.apply(if self.skips_validation { job.checking(Checking::Off) } else { job }).preserve(self.preserve)
     }
 }
@@ -84,6 +117,10 @@ fn relax(options: Option<&mut spv_validator_options_t>, rules: Relax, value: boo
     change(options, |options| options.relax.set(rules, value));
 }
 
+fn lay_out(options: Option<&mut spv_validator_options_t>, kind: Descriptor, size: u32, alignment: u32) {
+    change(options, |options| options.descriptors[kind as usize] = Some((size, alignment)));
+}
+
 /// Makes the default options.
 #[unsafe(no_mangle)]
 pub extern "C" fn spvValidatorOptionsCreate() -> Box<spv_validator_options_t> {
@@ -103,18 +140,7 @@ pub extern "C" fn spvValidatorOptionsSetUniversalLimit(
     limit: spv_validator_limit,
     value: u32,
 ) {
-    change(options, |spv_validator_options_t { limits, .. }| match limit {
-        spv_validator_limit_max_struct_members => limits.struct_members = value,
-        spv_validator_limit_max_struct_depth => limits.struct_depth = value,
-        spv_validator_limit_max_local_variables => limits.local_variables = value,
-        spv_validator_limit_max_global_variables => limits.global_variables = value,
-        spv_validator_limit_max_switch_branches => limits.switch_branches = value,
-        spv_validator_limit_max_function_args => limits.function_args = value,
-        spv_validator_limit_max_control_flow_nesting_depth => limits.control_flow_nesting_depth = value,
-        spv_validator_limit_max_access_chain_indexes => limits.access_chain_indexes = value,
-        spv_validator_limit_max_id_bound => limits.id_bound = value,
-        _ => {}
-    });
+    change(options, |options| options.set_limit(limit, value));
 }
 
 /// As `--relax-struct-store`.
@@ -208,7 +234,7 @@ pub extern "C" fn spvValidatorOptionsSetBufferDescriptorLayout(
     size: u32,
     alignment: u32,
 ) {
-    change(options, |options| options.descriptors[0] = Some((size, alignment)));
+    lay_out(options, Descriptor::Buffer, size, alignment);
 }
 
 /// As `--image-descriptor-layout`.
@@ -218,7 +244,7 @@ pub extern "C" fn spvValidatorOptionsSetImageDescriptorLayout(
     size: u32,
     alignment: u32,
 ) {
-    change(options, |options| options.descriptors[1] = Some((size, alignment)));
+    lay_out(options, Descriptor::Image, size, alignment);
 }
 
 /// As `--sampler-descriptor-layout`.
@@ -228,7 +254,7 @@ pub extern "C" fn spvValidatorOptionsSetSamplerDescriptorLayout(
     size: u32,
     alignment: u32,
 ) {
-    change(options, |options| options.descriptors[2] = Some((size, alignment)));
+    lay_out(options, Descriptor::Sampler, size, alignment);
 }
 
 /// As `--tensor-descriptor-layout`.
@@ -238,7 +264,7 @@ pub extern "C" fn spvValidatorOptionsSetTensorDescriptorLayout(
     size: u32,
     alignment: u32,
 ) {
-    change(options, |options| options.descriptors[3] = Some((size, alignment)));
+    lay_out(options, Descriptor::Tensor, size, alignment);
 }
 
 /// Whether the validator's messages use the names that `OpName` gives. They do by default.
@@ -293,4 +319,45 @@ pub extern "C" fn spvOptimizerOptionsSetPreserveSpecConstants(
     value: bool,
 ) {
     change(options, |options| options.preserve.set(Preserve::SPEC_CONSTANTS, value));
+}
+
+#[cfg(test)]
+mod tests {
+    use spv_opt::Limits;
+
+    use super::*;
+
+    fn with_limits(limits: Limits) -> String {
+        format!("{:?}", Optimizer::new().limits(limits))
+    }
+
+    #[test]
+    fn each_constant_sets_its_own_limit() {
+        let (mut options, mut limits) = (spv_validator_options_t::default(), Limits::default());
+        let fields = [
+            (spv_validator_limit_max_struct_members, &mut limits.struct_members),
+            (spv_validator_limit_max_struct_depth, &mut limits.struct_depth),
+            (spv_validator_limit_max_local_variables, &mut limits.local_variables),
+            (spv_validator_limit_max_global_variables, &mut limits.global_variables),
+            (spv_validator_limit_max_switch_branches, &mut limits.switch_branches),
+            (spv_validator_limit_max_function_args, &mut limits.function_args),
+            (spv_validator_limit_max_control_flow_nesting_depth, &mut limits.control_flow_nesting_depth),
+            (spv_validator_limit_max_access_chain_indexes, &mut limits.access_chain_indexes),
+            (spv_validator_limit_max_id_bound, &mut limits.id_bound),
+        ];
+        for ((limit, field), value) in zip(fields, 1..) {
+            *field = value;
+            options.set_limit(limit, value);
+        }
+        assert_eq!(format!("{:?}", options.apply(Optimizer::new())), with_limits(limits));
+    }
+
+    #[test]
+    fn setting_one_limit_leaves_the_flags_for_the_others() {
+        let options = spv_optimizer_options_t { id_bound: Some(100), ..Default::default() };
+        let job = options.apply(Optimizer::new().flags(["--max-struct-depth=3"]).unwrap());
+        let mut limits = Limits::default();
+        (limits.id_bound, limits.struct_depth) = (100, 3);
+        assert_eq!(format!("{job:?}"), with_limits(limits));
+    }
 }

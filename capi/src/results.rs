@@ -1,6 +1,6 @@
 //! What the library hands back: codes, binaries and diagnostics.
 
-use std::ffi::{CString, c_char};
+use std::ffi::c_char;
 use std::io::Write;
 
 use spv_opt::Error;
@@ -90,7 +90,7 @@ pub(crate) fn new_binary(words: Vec<u32>) -> spv_binary {
 pub(crate) fn new_diagnostic(position: spv_position_t, message: &str) -> spv_diagnostic {
     let view =
         |bytes: &mut Vec<u8>| spv_diagnostic_t { position, error: bytes.as_mut_ptr().cast(), isTextSource: false };
-    Backed::hand_out(CString::into_bytes_with_nul(c_string(message)), view)
+    Backed::hand_out(c_string(message).into_bytes_with_nul(), view)
 }
 
 /// Frees a binary.
