@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, Section, Type};
+use spv_opt_ir::{Inst, Section, Type, decode_string};
 
 use super::module_layout;
 use crate::check::*;
@@ -85,7 +85,7 @@ pub(super) fn definitions(context: &Context) -> Verdict {
             (Some((_, reached)), None) => open.take().is_some() && c.op == Op::GraphEndARM && reached == Part::Outputs,
             (None, None) if c.op == Op::GraphARM => open.replace((inst, Part::Inputs)).is_none(),
             (None, None) if c.op == Op::GraphEntryPointARM => {
-                let name = spv_opt_ir::decode_string(c.inner(c.op, 1).operands);
+                let name = decode_string(c.inner(c.op, 1).operands);
                 ensure!(
                     names.insert(name.clone()),
                     "duplicate-entry-point",
@@ -117,7 +117,7 @@ pub(super) fn definitions(context: &Context) -> Verdict {
 }
 
 /// An input or an output of `graph`. Each is named once: as a whole, or element by element.
-fn port(c: &Check, graph: Inst, seen: &mut FxHashSet<(Inst, usize, Option<u32>)>) -> Verdict {
+fn port(c: &Check, graph: Inst, seen: &mut FxHashSet<(Inst, u32, Option<u32>)>) -> Verdict {
     let (first, found, vuid) = match c.op {
         Op::GraphInputARM => (0, c.result()?, 9931),
         Op::GraphSetOutputARM => (1, c.type_at(0)?, 9932),
@@ -127,9 +127,14 @@ fn port(c: &Check, graph: Inst, seen: &mut FxHashSet<(Inst, usize, Option<u32>)>
         c.want(index, &INT32.constant()).map_err(|problem| problem.vuid(vuid))?;
     }
     let (Some(number), Some(ty)) = (c.known(first), c.type_of(graph)) else { return Ok(()) };
-    let inputs = c.word_at(ty, 0).unwrap_or(0) as usize;
-    let place = 1 + number as usize + first * inputs;
-    let Some(mut expected) = c.id_at(ty, place).map(Type).filter(|_| first == 1 || place <= inputs) else {
+    // The graph's type lists its inputs, and then its outputs.
+    let inputs = c.word_at(ty, 0).unwrap_or(0);
+    let place = match c.op {
+        Op::GraphInputARM => Some(number).filter(|&number| number < inputs),
+        _ => inputs.checked_add(number),
+    };
+    let type_at = |place: u32| c.module.operands(ty).get(1..)?.get(place as usize)?.id().map(Type);
+    let Some((place, mut expected)) = place.zip(place.and_then(type_at)) else {
         fail!("index-range", "{} has no such input or output as {}", graph, number)
     };
     let element = c.known(first + 1);
