@@ -1,7 +1,10 @@
-//! The flags of spirv-opt's small passes: each does its job, and nothing that its user would object to.
+//! The flags of spirv-opt's small passes and of the checks: each does its job, and nothing that its user would object to.
 
 use spv_opt::flags::{COMPATIBLE, MISSING};
-use spv_opt::{Checking, Optimizer, Pass, Target};
+use spv_opt::ir::Editor;
+use spv_opt::ir::grammar::Op;
+use spv_opt::{Checking, Error, Optimizer, Output, Pass, Target, Verdict};
+use spv_opt_testkit::fixture;
 
 const SOURCE: &str = include_str!("compatible.spvasm");
 
@@ -148,6 +151,28 @@ const EASED: &[(&str, &[(&str, &str)])] = &[
             ("OpBitReverse %uint %x", "OpBitCount %uint %big"),
         ],
     ),
+    (
+        "--relax-struct-store",
+        &[
+            (
+                "%In =",
+                "%One = OpTypeStruct %uint %Twin = OpTypeStruct %uint %OnePtr = OpTypePointer Private %One %In =",
+            ),
+            ("%index =", "%one = OpVariable %OnePtr Private %twin = OpConstantNull %Twin %index ="),
+            ("OpStore %local %x", "OpStore %one %twin"),
+        ],
+    ),
+    (
+        "--allow-offset-texture-operand",
+        &[
+            ("OpCapability Int64", "OpCapability ImageGatherExtended"),
+            ("%true =", "%image = OpTypeImage %uint 2D 0 0 0 1 Unknown %uvec4 = OpTypeVector %uint 4 %true ="),
+            (
+                "OpBitReverse %uint %x",
+                "OpUndef %uint %any = OpUndef %image %texel = OpImageFetch %uvec4 %any %zeros Offset %zeros",
+            ),
+        ],
+    ),
 ];
 
 #[test]
@@ -159,6 +184,126 @@ fn each_relaxation_lets_its_module_through() {
         assert!(job.validate(&source).is_err(), "{flag}");
         job.flags([flag]).unwrap().validate(&source).unwrap_or_else(|error| panic!("{flag}: {error}"));
     }
+}
+
+/// A compute shader of SPIR-V 1.5, from the lines that each part of it has beyond the usual.
+fn compute([declarations, modes, globals, code]: [&str; 4]) -> String {
+    format!(
+        r#"; Version: 1.5
+        OpCapability Shader {declarations}
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %variable {modes}
+        %void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0 %u1 = OpConstant %uint 1 {globals}
+        %main = OpFunction %void None %fn %entry = OpLabel {code} OpReturn OpFunctionEnd"#
+    )
+}
+
+/// Those among the flags with which a module is valid under Vulkan 1.2.
+fn accepting<'a>(source: &str, flags: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let job = |flag| Optimizer::new().target(Target::Vulkan1_2).flags([flag]).unwrap();
+    flags.filter(|&flag| job(flag).validate(source).is_ok()).collect()
+}
+
+fn switches() -> impl Iterator<Item = &'static str> {
+    COMPATIBLE.iter().filter(|flag| flag.value.is_none()).map(|flag| flag.name)
+}
+
+#[test]
+fn local_size_id_takes_its_flag_before_vulkan_1_3() {
+    let globals = "%pointer = OpTypePointer Private %uint %variable = OpVariable %pointer Private";
+    let source = compute(["", "OpExecutionModeId %main LocalSizeId %u1 %u1 %u1", globals, ""]);
+    assert_eq!(accepting(&source, switches()), ["--allow-localsizeid"]);
+}
+
+#[test]
+fn workgroup_blocks_have_a_flag_of_their_own_for_scalar_layout() {
+    let source = compute([
+        r#"OpCapability WorkgroupMemoryExplicitLayoutKHR OpExtension "SPV_KHR_workgroup_memory_explicit_layout""#,
+        "OpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %block Block OpMemberDecorate %block 0 Offset 0 OpDecorate %array ArrayStride 12",
+        "%uvec3 = OpTypeVector %uint 3 %array = OpTypeArray %uvec3 %u1 %block = OpTypeStruct %array
+        %pointer = OpTypePointer Workgroup %block %variable = OpVariable %pointer Workgroup",
+        "",
+    ]);
+    assert_eq!(accepting(&source, switches()), ["--workgroup-scalar-block-layout", "--skip-block-layout"]);
+}
+
+#[test]
+fn each_descriptor_layout_binds_its_own_kind() {
+    let kinds = [
+        ("--buffer-descriptor-layout=16:16", "OpTypeBufferEXT StorageBuffer"),
+        ("--image-descriptor-layout=16:16", "OpTypeImage %uint 2D 0 0 0 1 Unknown"),
+        ("--sampler-descriptor-layout=16:16", "OpTypeSampler"),
+        ("--tensor-descriptor-layout=16:16", "OpTypeTensorARM %uint %u1"),
+    ];
+    let flags = || kinds.iter().map(|&(flag, _)| flag);
+    for (own, ty) in kinds {
+        let source = compute([
+            r#"OpCapability DescriptorHeapEXT OpCapability TensorsARM
+            OpExtension "SPV_EXT_descriptor_heap" OpExtension "SPV_KHR_untyped_pointers" OpExtension "SPV_ARM_tensors""#,
+            "OpExecutionMode %main LocalSize 1 1 1
+            OpDecorate %variable BuiltIn ResourceHeapEXT OpMemberDecorate %heap 0 Offset 8",
+            &format!(
+                "%descriptor = {ty} %heap = OpTypeStruct %descriptor
+                %pointer = OpTypeUntypedPointerKHR UniformConstant %variable = OpUntypedVariableKHR %pointer UniformConstant"
+            ),
+            "%start = OpUntypedAccessChainKHR %pointer %heap %variable",
+        ]);
+        assert_eq!(accepting(&source, flags()), flags().filter(|&flag| flag != own).collect::<Vec<_>>());
+        assert_eq!(accepting(&source, [&*own.replace("16", "8")].into_iter()).len(), 1, "{own}");
+    }
+}
+
+/// Both checks give one verdict, so only the order of the findings tells which has run.
+#[test]
+fn validating_after_all_goes_through_the_whole_module() {
+    let clumsy = Pass::new("clumsy", |editor, _| {
+        let first = |editor: &Editor, op| editor.all_insts().find(|&inst| editor.op(inst) == op).unwrap();
+        for op in [Op::IEqual, Op::ULessThan] {
+            editor.set_operand(first(editor, op), 0, first(editor, Op::ConstantTrue));
+        }
+        Ok(())
+    });
+    let blamed = |flags: &[&str]| -> Vec<String> {
+        let error = Optimizer::new().pass(clumsy.clone()).flags(flags).unwrap().run(SOURCE).unwrap_err();
+        let Error::Broken { pass: "clumsy", diagnostics, .. } = error else { panic!("{error}") };
+        diagnostics.into_iter().filter_map(|each| each.function).collect()
+    };
+    assert_eq!(blamed(&[]), ["take_sampler", "main"]);
+    assert_eq!(blamed(&["--validate-after-all"]), ["main", "take_sampler"]);
+}
+
+/// Runs a pass that, if it is wrong, leaves out an addition.
+fn verified(flags: &[&str], is_wrong: bool) -> Result<Output, Error> {
+    let forgetful = Pass::new("forgetful", move |editor, _| {
+        for sum in editor.insts_where(|op| op == Op::FAdd && is_wrong) {
+            editor.replace(sum, editor.id_at(sum, 0).unwrap());
+        }
+        Ok(())
+    });
+    let source = fixture::compute("%sum = OpFAdd %float %f %f1\nOpStore %fout %sum");
+    Optimizer::new().pass(forgetful).flags(flags).unwrap().run(&source)
+}
+
+#[test]
+fn the_seed_of_verification_decides_its_inputs() {
+    let inputs = |flag| match verified(&[flag], true) {
+        Err(Error::Miscompiled { difference, .. }) => difference.inputs,
+        _ => panic!("{flag} lets a wrong pass through"),
+    };
+    assert_eq!(inputs("--verify"), inputs("--verify-seed=0"));
+    assert_ne!(inputs("--verify"), inputs("--verify-seed=1"));
+}
+
+#[test]
+fn verification_runs_as_many_rounds_as_asked() {
+    let runs = |flags| match verified(flags, false).unwrap().verdict {
+        Some(Verdict::Same(coverage)) => coverage.runs,
+        verdict => panic!("{verdict:?}"),
+    };
+    assert_eq!(runs(&["--verify"]), 16);
+    assert_eq!(runs(&["--verify-rounds=3", "--verify"]), 3);
+    assert!(Optimizer::new().flags(["--verify-rounds=0"]).is_err());
 }
 
 #[test]
