@@ -4,8 +4,7 @@
 //!
 //! [`compare`] runs both modules on the same generated inputs, round after round. Every value of the first run
 //! carries what a correct implementation could have made of it: the bits that are undefined, and the distance that
-//! permitted float rewrites can explain. The second run has to stay within that. [`run`] runs one module on given
-//! inputs.
+//! permitted float rewrites can explain. The second run has to stay within that.
 
 mod cells;
 mod compare;
@@ -17,12 +16,12 @@ mod ops;
 mod place;
 mod program;
 mod shape;
-mod single;
+#[cfg(test)]
+mod tests;
 mod value;
 mod verdict;
 mod world;
 
 pub use compare::{Options, compare};
-pub use place::Place;
-pub use single::{Outputs, run};
+use place::Place;
 pub use verdict::{Coverage, Difference, Reason, Verdict};

@@ -6,8 +6,7 @@ use spv_opt_ir::grammar::{BuiltIn, StorageClass};
 
 /// Where an input comes from or an output goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Place {
+pub(crate) enum Place {
     /// A buffer, image or sampler.
     Descriptor {
         /// Its `DescriptorSet`.
@@ -42,7 +41,7 @@ pub enum Place {
 
 impl Place {
     /// A binding that is no array.
-    pub const fn binding(set: u32, binding: u32) -> Place {
+    pub(crate) const fn binding(set: u32, binding: u32) -> Place {
         Place::Descriptor { set, binding, element: 0 }
     }
 

@@ -1,6 +1,6 @@
 //! Single instructions, against Rust's arithmetic and the definitions in the specifications.
 
-use crate::{float, words};
+use super::{float, words};
 
 type Row<T> = (&'static str, fn(T, T) -> Option<T>);
 

@@ -11,18 +11,18 @@ use crate::world::World;
 use crate::{Options, Place, Reason};
 
 /// What a run wrote.
-pub struct Outputs(Outcome);
+pub(super) struct Outputs(Outcome);
 
 impl Outputs {
     /// The 32-bit word with this index in a buffer, if the run wrote it and it is defined.
-    pub fn word(&self, place: Place, index: u32) -> Option<u32> {
+    pub(super) fn word(&self, place: Place, index: u32) -> Option<u32> {
         let word =
             self.0.memory.get(&place)?.read(u64::from(index) * 4, Format::WORD, |_, format| Scalar::undefined(format));
         (!word.is_undefined()).then_some(word.bits as u32)
     }
 
     /// The bits of one scalar of an invocation's output or of a function's result, if it is defined.
-    pub fn scalar(&self, place: Place, invocation: usize, index: u32) -> Option<u64> {
+    pub(super) fn scalar(&self, place: Place, invocation: usize, index: u32) -> Option<u64> {
         let scalar = self.0.outputs.get(&OutputSlot { invocation, vertex: 0, place, index })?;
         (!scalar.is_undefined()).then_some(scalar.bits)
     }
@@ -30,7 +30,7 @@ impl Outputs {
 
 /// Runs one workgroup of the first entry point, or else the first exported function. `buffers` gives the first words
 /// of some buffers; all other inputs are generated.
-pub fn run(module: &Module, buffers: &[(Place, &[u32])], options: &Options) -> Result<Outputs, Reason> {
+pub(super) fn run(module: &Module, buffers: &[(Place, &[u32])], options: &Options) -> Result<Outputs, Reason> {
     let program = Program::new(module);
     let entry = program.entries.first().ok_or(Reason::NoEntryPoint)?;
     let dictionary = program.dictionary();

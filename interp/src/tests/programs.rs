@@ -1,9 +1,9 @@
 //! Small algorithms with known results.
 
-use spv_opt_interp::{Options, Place, Reason, run};
 use spv_opt_testkit::fixture;
 
-use crate::{assemble, words};
+use super::{assemble, compute, run, words};
+use crate::{Options, Place, Reason};
 
 #[test]
 fn euclid_finds_the_greatest_common_divisor() {
@@ -78,7 +78,7 @@ fn a_row_major_matrix_is_read_by_its_strides() {
         %entry_0_1 = OpCompositeExtract %float %whole 0 0 1
         %r = OpBitcast %uint %entry_0_1
         OpStore %out %r";
-    let outputs = crate::compute(lines, &[&[10, 11, 12, 13, 14, 15, 16, 17]]);
+    let outputs = compute(lines, &[&[10, 11, 12, 13, 14, 15, 16, 17]]);
     assert_eq!(outputs.word(Place::binding(0, 4), 0), Some(15));
 }
 

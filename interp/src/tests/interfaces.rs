@@ -1,9 +1,9 @@
 //! Two modules may name the same inputs in other ways.
 
-use spv_opt_interp::{Options, Verdict, compare};
 use spv_opt_testkit::fixture;
 
-use crate::assemble;
+use super::assemble;
+use crate::{Options, Verdict, compare};
 
 fn agree(before: &str, after: &str, options: &Options) -> bool {
     match compare(&assemble(&fixture::compute(before)), &assemble(&fixture::compute(after)), options) {

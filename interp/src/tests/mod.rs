@@ -3,11 +3,14 @@
 mod arithmetic;
 mod interfaces;
 mod programs;
+mod single;
 
-use spv_opt_interp::{Options, Outputs, Place, run};
 use spv_opt_ir::Module;
 use spv_opt_ir::grammar::Version;
 use spv_opt_testkit::fixture;
+
+use self::single::{Outputs, run};
+use crate::{Options, Place};
 
 fn assemble(text: &str) -> Module {
     Module::assemble(text, Version::V1_3).unwrap()
