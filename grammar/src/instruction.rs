@@ -3,8 +3,9 @@
 use std::fmt;
 
 use crate::generated::tables::{CORE, INSTRUCTIONS, OP_ROWS, OPERANDS};
+use crate::plain::Plain;
 use crate::table::{Span, Text};
-use crate::{Availability, OpClass, OperandSpec};
+use crate::{Availability, IdPattern, OpClass, OperandSpec};
 
 /// An opcode. The constants leave `Op` off its name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,6 +64,7 @@ pub struct InstInfo {
     leading_ids: u8,
     operands: Span,
     availability: u16,
+    plain: Plain,
 }
 
 impl InstInfo {
@@ -77,7 +79,8 @@ impl InstInfo {
         operands: Span,
         availability: u16,
     ) -> InstInfo {
-        InstInfo { number, name, class, has_type, has_result, leading_ids, operands, availability }
+        let plain = Plain::of(operands);
+        InstInfo { number, name, class, has_type, has_result, leading_ids, operands, availability, plain }
     }
 
     /// Its opcode, or its number in its set.
@@ -107,6 +110,13 @@ impl InstInfo {
     #[inline]
     pub fn leading_ids(&self) -> usize {
         self.leading_ids.into()
+    }
+
+    /// Which of `count` operands are ids, if it may have that many and they are all ids or plain numbers.
+    #[inline]
+    #[doc(hidden)]
+    pub fn plain_ids(&self, count: usize) -> Option<IdPattern> {
+        self.plain.ids(count)
     }
 
     /// Its operands after the result type and the result.

@@ -13,6 +13,7 @@ mod expected;
 mod ext_set;
 mod instruction;
 mod operand;
+mod plain;
 mod sets;
 mod supplement;
 mod table;
@@ -33,6 +34,8 @@ pub use ext_set::ExtSet;
 pub use generated::constants::*;
 pub use instruction::{InstInfo, Op};
 pub use operand::{Category, Enumerant, OperandSpec, Quantifier, set_bits};
+#[doc(hidden)]
+pub use plain::IdPattern;
 pub use sets::{CapabilitySet, ExtensionSet};
 pub use version::Version;
 pub use vulkan::VulkanEnabler;

@@ -1,6 +1,7 @@
 //! Looking up names and decorations, also through decoration groups.
 
 use crate::grammar::{BuiltIn, Decoration, LinkageType, Op};
+use crate::uses::{NO_SLOT, UseKind};
 use crate::{Inst, Module, Operand, Type, Use, decode_string};
 
 /// One decoration of a target.
@@ -25,19 +26,63 @@ impl Decorated<'_> {
     }
 }
 
+/// The decorations that a list of notes states, directly or by applying a group.
+struct Decorations<'m> {
+    module: &'m Module,
+    slot: u32,
+    /// While `slot` is among the notes of a group: the member that it is applied to, and where to go on afterwards.
+    group: Option<(Option<u32>, u32)>,
+}
+
+impl<'m> Iterator for Decorations<'m> {
+    type Item = Decorated<'m>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Decorated<'m>> {
+        let module = self.module;
+        loop {
+            while self.slot == NO_SLOT {
+                self.slot = self.group.take()?.1;
+            }
+            let note = self.slot;
+            let user = module.links[note as usize].user;
+            self.slot = module.next_slots[note as usize];
+            if let Some(decorated) = module.as_decoration(user) {
+                return Some(self.group.map_or(decorated, |(member, _)| Decorated { member, ..decorated }));
+            }
+            if matches!(module.op(user), Op::GroupDecorate | Op::GroupMemberDecorate) && self.group.is_none() {
+                let (first, member) = applied_group(module, note);
+                (self.group, self.slot) = (Some((member, self.slot)), first);
+            }
+        }
+    }
+}
+
+/// The first note of the group that this slot is a target of, and the member that it names.
+#[cold]
+fn applied_group(module: &Module, slot: u32) -> (u32, Option<u32>) {
+    let Use { user, operand } = module.use_at(slot);
+    let member = operand.filter(|_| module.op(user) == Op::GroupMemberDecorate);
+    let first = module.id_at(user, 0).map_or(NO_SLOT, |group| module.first_slot(group, UseKind::Note));
+    (first, member.and_then(|target| module.word_at(user, target + 1)))
+}
+
 impl Module {
     /// What a decorating instruction says. Its target is its first operand.
     #[inline(always)]
     pub fn as_decoration(&self, inst: Inst) -> Option<Decorated<'_>> {
         use Operand::Word;
-        let op = self.op(inst);
-        if op < Op::Decorate {
-            return None;
-        }
-        let (member, kind, arguments) = match self.operands(inst) {
-            [_, Word(kind), arguments @ ..] if op.is_decorate() => (None, kind, arguments),
-            [_, Word(member), Word(kind), arguments @ ..] if op.is_member_decorate() => {
-                (Some(*member), kind, arguments)
+        let (member, kind, arguments) = match self.op(inst) {
+            op if op < Op::Decorate => return None,
+            op if op.is_decorate()
+                && let [_, Word(kind), rest @ ..] = self.operands(inst) =>
+            {
+                (None, kind, rest)
+            }
+            op if op.is_member_decorate()
+                && let [_, Word(member), Word(kind), rest @ ..] = self.operands(inst) =>
+            {
+                (Some(*member), kind, rest)
             }
             _ => return None,
         };
@@ -47,46 +92,19 @@ impl Module {
     /// The decorations of `target` as a whole, latest first.
     #[inline]
     pub fn decorations(&self, target: impl Into<Inst>) -> impl Iterator<Item = Decorated<'_>> {
-        self.expand(self.notes(target))
+        Decorations { module: self, slot: self.first_slot(target.into(), UseKind::Note), group: None }
     }
 
     /// The decorations of the members of a struct, latest first. Linear in their number.
     #[inline]
     pub fn member_decorations(&self, target: Type) -> impl Iterator<Item = Decorated<'_>> {
-        self.expand(self.member_notes(target))
-    }
-
-    /// The decorations that these notes state, directly or by applying a group.
-    #[inline]
-    fn expand(&self, mut notes: impl Iterator<Item = Use>) -> impl Iterator<Item = Decorated<'_>> {
-        let mut group = None;
-        std::iter::from_fn(move || {
-            loop {
-                if let Some((member, group_notes)) = &mut group {
-                    match Iterator::find_map(group_notes, |note: Use| self.as_decoration(note.user)) {
-                        Some(decorated) => return Some(Decorated { member: *member, ..decorated }),
-                        None => group = None,
-                    }
-                }
-                let Use { user, operand } = notes.next()?;
-                if let Some(decorated) = self.as_decoration(user) {
-                    return Some(decorated);
-                }
-                let member = match self.op(user) {
-                    Op::GroupDecorate => None,
-                    Op::GroupMemberDecorate => self.word_at(user, operand? + 1),
-                    _ => continue,
-                };
-                group = Some((member, self.notes(self.id_at(user, 0)?)));
-            }
-        })
+        Decorations { module: self, slot: self.first_slot(target.0, UseKind::MemberNote), group: None }
     }
 
     /// A decoration of `target` as a whole.
     #[inline]
     pub fn decoration(&self, target: impl Into<Inst>, kind: Decoration) -> Option<Decorated<'_>> {
-        let target = target.into();
-        if self.has_notes(target) { self.decorations(target).find(|each| each.kind == kind) } else { None }
+        self.decorations(target).find(|each| each.kind == kind)
     }
 
     /// Whether `target` as a whole has a decoration.
@@ -98,12 +116,7 @@ impl Module {
     /// Whether `target` as a whole has any decoration.
     #[inline]
     pub fn is_decorated(&self, target: impl Into<Inst>) -> bool {
-        let target = target.into();
-        let decorates = |user: Inst| {
-            let op = self.op(user);
-            op.is_decorate() || op == Op::GroupDecorate && self.decorations(target).next().is_some()
-        };
-        self.notes(target).any(|note| decorates(note.user))
+        self.decorations(target).next().is_some()
     }
 
     /// The literal of a decoration like `Binding` or `ArrayStride`.

@@ -161,9 +161,14 @@ impl<T: Clone + Default> InstMap<T> {
         InstMap { values: vec![T::default(); module.handle_bound()], default: T::default() }
     }
 
+    pub(crate) fn with_capacity(handles: usize) -> InstMap<T> {
+        InstMap { values: Vec::with_capacity(handles), default: T::default() }
+    }
+
+    /// Only a little further, so that pages past the last value stay untouched. The capacity still doubles.
     #[cold]
     fn grow_past(&mut self, index: usize) {
-        self.values.resize(index + 64 + index / 2, T::default());
+        self.values.resize(index + 128, T::default());
     }
 }
 

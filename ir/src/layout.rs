@@ -94,7 +94,7 @@ impl Section {
 pub(crate) struct List {
     pub first: Option<Inst>,
     pub last: Option<Inst>,
-    /// Set when the children's `order` has gone stale.
+    /// Set when the children's orders have gone stale.
     pub unnumbered: bool,
     /// For a block, its number in its function. For a function, how many it has handed out.
     pub block_number: u32,
@@ -113,9 +113,8 @@ impl Cursor {
     pub fn next(&mut self, module: &Module) -> Option<Inst> {
         loop {
             let inst = self.0?;
-            let record = module.record(inst);
-            self.0 = record.next;
-            if !record.flags.contains(Flags::ERASED) {
+            self.0 = module.next(inst);
+            if !module.is_erased(inst) {
                 return Some(inst);
             }
         }
@@ -125,16 +124,16 @@ impl Cursor {
 impl Module {
     pub(crate) fn add_sections(&mut self) {
         self.lists.push(List::default());
-        self.records.push(Record::new(Op::Nop, Flags::empty()));
-        for _ in Section::ALL {
-            let list = self.add_list();
-            self.records.push(Record { list, ..Record::new(Op::Nop, Flags::empty()) });
-        }
+        self.records.resize(Section::ALL.len() + 1, Record::new(Op::Nop, Flags::empty()));
+        self.next_insts.resize(self.records.len(), None);
+        self.result_ids.resize(self.records.len(), 0);
+        Section::ALL.iter().for_each(|section| self.add_list(section.container(), List::default()));
     }
 
-    pub(crate) fn add_list(&mut self) -> u32 {
-        self.lists.push(List::default());
-        self.lists.len() as u32 - 1
+    #[inline]
+    pub(crate) fn add_list(&mut self, container: Inst, list: List) {
+        self.record_mut(container).list = self.lists.len() as u32;
+        self.lists.push(list);
     }
 
     #[inline]
@@ -155,17 +154,18 @@ impl Module {
             Some(next) => self.record_mut(next).prev.replace(inst),
             None => self.list_mut(parent).last.replace(inst),
         };
-        let mut order = 0;
         match prev {
-            Some(prev) => {
-                let prev = self.record_mut(prev);
-                (prev.next, order) = (Some(inst), prev.order + 1);
-            }
+            Some(prev) => self.next_insts[prev.index()] = Some(inst),
             None => self.list_mut(parent).first = Some(inst),
         }
+        // Anywhere but at the end, the list has to be numbered again.
+        if next.is_none() {
+            self.orders[inst.index()] = prev.map_or(0, |prev| self.orders[prev.index()] + 1);
+        }
+        self.next_insts[inst.index()] = next;
         let record = self.record_mut(inst);
         let old_parent = record.parent.replace(parent);
-        (record.prev, record.next, record.order) = (prev, next, order);
+        record.prev = prev;
         if record.op == Op::Label && old_parent != Some(parent) {
             self.list_mut(inst).block_number = self.list(parent).block_number;
             self.list_mut(parent).block_number += 1;
@@ -175,30 +175,30 @@ impl Module {
 
     /// Adds a record at the end of `parent`'s list. It is [`attach`](Self::attach) made quick for reading.
     #[inline(always)]
-    pub(crate) fn append(&mut self, mut record: Record, parent: Inst) -> Inst {
-        let inst = Inst::from_index(self.records.len());
-        let list = self.list_mut(parent);
-        let (prev, number) = (list.last.replace(inst), list.block_number);
-        list.first.get_or_insert(inst);
-        list.block_number += u32::from(record.op == Op::Label);
-        if let Some(prev) = prev {
-            self.record_mut(prev).next = Some(inst);
+    pub(crate) fn append(&mut self, record: Record, parent: Inst) {
+        let (inst, op) = (Inst::from_index(self.records.len()), record.op);
+        let prev = self.list_mut(parent).last.replace(inst);
+        match prev {
+            Some(prev) => self.next_insts[prev.index()] = Some(inst),
+            None => self.list_mut(parent).first = Some(inst),
         }
-        (record.parent, record.prev, record.order) = (Some(parent), prev, inst.index() as u32);
-        if matches!(record.op, Op::Function | Op::Label) {
-            record.list = self.lists.len() as u32;
-            self.lists.push(List { block_number: if record.op == Op::Label { number } else { 0 }, ..List::default() });
+        self.records.push(Record { parent: Some(parent), prev, ..record });
+        self.next_insts.push(None);
+        if op == Op::Label {
+            let block_number = self.list(parent).block_number;
+            self.list_mut(parent).block_number += 1;
+            self.add_list(inst, List { block_number, ..List::default() });
+        } else if op == Op::Function {
+            self.add_list(inst, List::default());
         }
-        self.records.push(record);
-        inst
     }
 
     /// Takes `inst` out of its list. It keeps its own links, which is what lets a [`Cursor`] go on.
     #[inline]
     pub(crate) fn detach(&mut self, inst: Inst) {
-        let &Record { prev, next, parent: Some(parent), .. } = self.record(inst) else { return };
+        let (&Record { prev, parent: Some(parent), .. }, next) = (self.record(inst), self.next(inst)) else { return };
         match prev {
-            Some(prev) => self.record_mut(prev).next = next,
+            Some(prev) => self.next_insts[prev.index()] = next,
             None => self.list_mut(parent).first = next,
         }
         match next {
@@ -211,8 +211,7 @@ impl Module {
         self.list_mut(container).unnumbered = false;
         let (mut next, mut order) = (self.list(container).first, 0);
         while let Some(inst) = next {
-            let record = self.record_mut(inst);
-            (record.order, next) = (order, record.next);
+            (self.orders[inst.index()], next) = (order, self.next(inst));
             order += 1;
         }
     }
@@ -223,7 +222,7 @@ impl Module {
         let mut next = self.list(container).first;
         std::iter::from_fn(move || {
             let inst = next?;
-            next = self.record(inst).next;
+            next = self.next(inst);
             Some(inst)
         })
     }
@@ -251,15 +250,14 @@ impl Module {
     #[inline]
     pub fn descendants(&self, container: impl Into<Inst>) -> impl Iterator<Item = Inst> + Clone {
         let container = container.into();
-        successors(self.list(container).first, move |&inst| {
-            let mut record = self.record(inst);
-            if record.list != 0 && self.lists[record.list as usize].first.is_some() {
-                return self.lists[record.list as usize].first;
+        successors(self.list(container).first, move |&(mut inst)| {
+            if self.record(inst).list != 0 && self.list(inst).first.is_some() {
+                return self.list(inst).first;
             }
-            while record.next.is_none() {
-                record = self.record(record.parent.filter(|&parent| parent != container)?);
+            while self.next(inst).is_none() {
+                inst = self.record(inst).parent.filter(|&parent| parent != container)?;
             }
-            record.next
+            self.next(inst)
         })
     }
 
@@ -320,7 +318,7 @@ impl Module {
     /// The next instruction in the same list.
     #[inline]
     pub fn next(&self, inst: impl Into<Inst>) -> Option<Inst> {
-        self.record(inst).next
+        self.next_insts[inst.into().index()]
     }
 
     /// The previous instruction in the same list.
@@ -387,7 +385,7 @@ impl Module {
             (Record { parent: Some(parent), .. }, _) if self.list(*parent).unnumbered => {
                 successors(self.next(a), |&inst| self.next(inst)).any(|inst| inst == b)
             }
-            (first, second) => first.order < second.order,
+            _ => self.orders[a.index()] < self.orders[b.index()],
         }
     }
 

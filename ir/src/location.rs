@@ -73,7 +73,7 @@ impl Module {
     /// The location of an instruction. It is [`Location::NONE`] unless an editor is open.
     #[inline]
     pub fn location(&self, inst: impl Into<Inst>) -> Location {
-        self.record(inst).location
+        self.location_of[inst]
     }
 
     /// The markers of a location. Those that a pass has erased are left out.

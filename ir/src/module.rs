@@ -10,7 +10,7 @@ use crate::grammar::*;
 use crate::layout::List;
 use crate::text::{Spelling, text_of};
 use crate::uses::{Link, NO_SLOT};
-use crate::{Inst, Location, Markers, Operand, Place, ReadError, Section, Type, decode_string};
+use crate::{Inst, InstMap, Location, Markers, Operand, Place, ReadError, Section, Type, decode_string};
 
 /// The largest input that is read, binary or text.
 pub const MAX_INPUT_BYTES: usize = 512 << 20;
@@ -24,7 +24,17 @@ pub struct Module {
     pub(crate) slots: Vec<Operand>,
     /// For each slot that holds an id, its place in that id's use list.
     pub(crate) links: Vec<Link>,
+    /// The next slot of each use list, and the next instruction of each list. They lie apart from the rest, so that a
+    /// walk need not wait for one record to know where the next is.
+    pub(crate) next_slots: Vec<u32>,
+    pub(crate) next_insts: Vec<Option<Inst>>,
+    /// For each record. Zero for a new result, until the editor finishes.
+    pub(crate) result_ids: Vec<u32>,
+    /// For each record, once an editor has opened the module. It rises along a list, unless that is `unnumbered`.
+    pub(crate) orders: Vec<u32>,
+    pub(crate) first_notes: InstMap<[u32; 2]>,
     pub(crate) lists: Vec<List>,
+    pub(crate) location_of: InstMap<Location>,
     pub(crate) locations: Vec<Markers>,
     pub(crate) capabilities: CapabilitySet,
     pub(crate) extensions: ExtensionSet,
@@ -50,39 +60,35 @@ pub(crate) struct Header {
 pub struct Stamp(pub(crate) u32);
 
 bitflags! {
-    /// The low bits are the [`Change`](crate::Change) that the journal has yet to report.
     #[derive(Clone, Copy)]
     pub(crate) struct Flags: u8 {
-        const CHANGE = 0x1f;
-        const RESULT = 0x20;
-        const ERASED = 0x40;
-        const UNKNOWN = 0x80;
+        const RESULT = 1;
+        const ERASED = 2;
+        const UNKNOWN = 4;
     }
 }
 
+/// What every walk reads, in half a cache line. The rest is in the module's side tables.
 #[derive(Clone)]
+#[repr(align(32))]
 pub(crate) struct Record {
     pub op: Op,
     /// The set of an `OpExtInst` or `OpExtInstImport`.
     pub set: Option<ExtSet>,
     pub flags: Flags,
-    /// Zero for a new result, until the editor finishes.
-    pub id: u32,
     /// A copy of the slot before `start`.
     pub ty: Option<Type>,
     pub start: u32,
     pub len: u32,
     pub prev: Option<Inst>,
-    pub next: Option<Inst>,
     pub parent: Option<Inst>,
-    /// Rises along the parent's list, while that list is `numbered`.
-    pub order: u32,
-    pub location: Location,
     /// The children of a section, function or block; else the empty list 0.
     pub list: u32,
-    /// The first slot of each `UseKind`.
-    pub uses: [u32; 3],
+    /// The first slot that keeps it alive.
+    pub first_use: u32,
 }
+
+const _: () = assert!(size_of::<Record>() == 32);
 
 impl Record {
     #[inline]
@@ -91,17 +97,13 @@ impl Record {
             op,
             set: None,
             flags,
-            id: 0,
             ty: None,
             start: 0,
             len: 0,
             prev: None,
-            next: None,
             parent: None,
-            order: 0,
-            location: Location::NONE,
             list: 0,
-            uses: [NO_SLOT; 3],
+            first_use: NO_SLOT,
         }
     }
 }
@@ -124,9 +126,15 @@ impl Module {
             header,
             // With room for what passes add. Pages that are never touched cost nothing.
             records: Vec::with_capacity(words / 2 + 64),
-            slots: Vec::with_capacity(words + words / 2 + 256),
-            links: Vec::with_capacity(words + words / 2 + 256),
+            slots: Vec::new(),
+            links: Vec::new(),
+            next_slots: Vec::new(),
+            next_insts: Vec::with_capacity(words / 2 + 64),
+            result_ids: Vec::with_capacity(words / 2 + 64),
+            orders: Vec::new(),
+            first_notes: InstMap::default(),
             lists: Vec::with_capacity(words / 16 + 32),
+            location_of: InstMap::default(),
             locations: vec![Markers::default()],
             capabilities: CapabilitySet::default(),
             extensions: ExtensionSet::default(),
@@ -152,12 +160,16 @@ impl Module {
     }
 
     #[inline]
-    pub(crate) fn add_record(&mut self, mut record: Record) -> Inst {
-        if matches!(record.op, Op::Function | Op::Label) {
-            record.list = self.add_list();
-        }
+    pub(crate) fn add_record(&mut self, record: Record) -> Inst {
+        let (inst, is_container) =
+            (Inst::from_index(self.records.len()), matches!(record.op, Op::Function | Op::Label));
         self.records.push(record);
-        Inst::from_index(self.records.len() - 1)
+        self.next_insts.push(None);
+        self.result_ids.push(0);
+        if is_container {
+            self.add_list(inst, List::default());
+        }
+        inst
     }
 
     /// The version in the header.
@@ -203,7 +215,7 @@ impl Module {
     /// The number of its result. A new result has none until the editor finishes.
     #[inline]
     pub fn result_id(&self, inst: impl Into<Inst>) -> Option<u32> {
-        Some(self.record(inst).id).filter(|&id| id != 0)
+        Some(self.result_ids[inst.into().index()]).filter(|&id| id != 0)
     }
 
     /// The words after the result type and the result.

@@ -53,25 +53,21 @@ impl Module {
     #[doc(hidden)]
     pub fn follows_grammar(&self, inst: Inst) -> bool {
         let Some(info) = self.op(inst).info().filter(|_| !self.is_unknown(inst)) else { return self.is_unknown(inst) };
-        let Some((leading, rest)) = self.operands(inst).split_at_checked(info.leading_ids()) else { return false };
-        let are_ids = |operands: &[Operand]| operands.iter().all(|operand| operand.id().is_some());
-        if info.has_type() != self.type_of(inst).is_some()
-            || info.has_result() != self.has_result(inst)
-            || !are_ids(leading)
-        {
+        if info.has_type() != self.type_of(inst).is_some() || info.has_result() != self.has_result(inst) {
             return false;
         }
-        let Some(next) = info.operands().get(leading.len()) else { return rest.is_empty() };
-        match (next.kind, next.quantifier, rest) {
-            (_, Quantifier::Optional | Quantifier::Any, []) => true,
-            (OperandKind::IdRef, Quantifier::Any, _) => are_ids(rest),
-            (OperandKind::PairIdRefIdRef, ..) => are_ids(rest) && rest.len().is_multiple_of(2),
-            (OperandKind::LiteralInteger, Quantifier::Any, _) => rest.iter().all(|operand| operand.word().is_some()),
-            (kind, _, &[Operand::Word(word)]) if matches!(self.op(inst), Op::Variable | Op::SelectionMerge) => {
-                kind.enumerant(word).is_some() || self.follows_fields(inst, info)
-            }
-            _ => self.follows_fields(inst, info),
-        }
+        let operands = self.operands(inst);
+        let mut ids = match (self.op(inst), operands) {
+            (Op::Phi, _) if operands.len().is_multiple_of(2) => IdPattern::ALL,
+            (Op::Variable, &[Operand::Word(class)]) if class == StorageClass::Function.0 => return true,
+            (Op::SelectionMerge, [Operand::Id(_), Operand::Word(0..4)]) => return true,
+            (Op::LoopMerge, [Operand::Id(_), Operand::Id(_), Operand::Word(0..4)]) => return true,
+            _ => match info.plain_ids(operands.len()) {
+                Some(ids) => ids,
+                None => return self.follows_fields(inst, info),
+            },
+        };
+        operands.iter().all(|operand| operand.id().is_some() == ids.take())
     }
 
     #[inline(never)]

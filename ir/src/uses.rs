@@ -1,15 +1,15 @@
 //! Use lists: doubly linked through the operand slots, so that they are always current and each edit is O(1).
 
 use crate::grammar::Op;
-use crate::{Inst, Module, Operand, Section};
+use crate::{Func, Inst, Module, Operand, Section};
 
-pub(crate) const NO_SLOT: u32 = u32::MAX;
+/// Ends a list. Slot 0 belongs to no instruction, so writing to it spares a test.
+pub(crate) const NO_SLOT: u32 = 0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Link {
     pub user: Inst,
     pub prev: u32,
-    pub next: u32,
 }
 
 /// Each definition has one list of each kind. Only strong uses keep it alive.
@@ -20,6 +20,15 @@ pub(crate) enum UseKind {
     Note,
     /// By a name or decoration of a member. They have their own list because a struct may have thousands.
     MemberNote,
+}
+
+impl UseKind {
+    /// A quick test that covers the usual code.
+    #[inline]
+    pub(crate) fn is_always_strong(user: Op) -> bool {
+        (Op::Function..=Op::InBoundsPtrAccessChain).contains(&user)
+            || (Op::VectorExtractDynamic..=Op::Unreachable).contains(&user)
+    }
 }
 
 /// A place where an instruction refers to a definition.
@@ -45,17 +54,27 @@ impl Module {
         self.use_slots(def.into(), UseKind::Strong).map(|slot| self.links[slot as usize].user)
     }
 
+    /// The functions that use `def`, each with one of its users. A function may come more than once.
+    #[doc(hidden)]
+    pub fn using_functions(&self, def: Inst) -> impl Iterator<Item = (Func, Inst)> {
+        // After inlining most modules have one function, and a variable may have a great many uses in it.
+        let most = if self.functions().nth(1).is_none() { 1 } else { usize::MAX };
+        let mut latest = None;
+        let all = self.users(def).filter_map(|user| Some((self.function_of(user)?, user)));
+        all.filter(move |&(function, _)| latest.replace(function) != Some(function)).take(most)
+    }
+
     /// Whether anything keeps `def` alive.
     #[inline]
     pub fn is_used(&self, def: impl Into<Inst>) -> bool {
-        self.record(def).uses[UseKind::Strong as usize] != NO_SLOT
+        self.first_slot(def.into(), UseKind::Strong) != NO_SLOT
     }
 
     /// The user of `def`, if it has exactly one use.
     #[inline]
     pub fn only_user(&self, def: impl Into<Inst>) -> Option<Inst> {
-        let link = self.links.get(self.record(def).uses[UseKind::Strong as usize] as usize)?;
-        (link.next == NO_SLOT).then_some(link.user)
+        let mut users = self.users(def);
+        users.next().filter(|_| users.next().is_none())
     }
 
     /// What refers to `def` without keeping it alive: its name, its decorations, an `OpTypeForwardPointer`, and debug
@@ -68,7 +87,7 @@ impl Module {
     /// Whether `def` has any [`notes`](Self::notes).
     #[inline]
     pub fn has_notes(&self, def: impl Into<Inst>) -> bool {
-        self.record(def).uses[UseKind::Note as usize] != NO_SLOT
+        self.first_slot(def.into(), UseKind::Note) != NO_SLOT
     }
 
     /// The names and decorations of the members of a struct type. Latest first.
@@ -78,17 +97,33 @@ impl Module {
     }
 
     #[inline]
-    pub(crate) fn use_slots(&self, def: Inst, kind: UseKind) -> impl Iterator<Item = u32> + Clone {
-        let mut next = self.record(def).uses[kind as usize];
+    pub(crate) fn first_slot(&self, def: Inst, kind: UseKind) -> u32 {
+        match kind {
+            UseKind::Strong => self.record(def).first_use,
+            _ => self.first_notes[def][usize::from(kind == UseKind::MemberNote)],
+        }
+    }
+
+    #[inline(always)]
+    fn first_slot_mut(&mut self, def: Inst, kind: UseKind) -> &mut u32 {
+        match kind {
+            UseKind::Strong => &mut self.record_mut(def).first_use,
+            _ => &mut self.first_notes[def][usize::from(kind == UseKind::MemberNote)],
+        }
+    }
+
+    #[inline]
+    fn use_slots(&self, def: Inst, kind: UseKind) -> impl Iterator<Item = u32> + Clone {
+        let mut next = self.first_slot(def, kind);
         std::iter::from_fn(move || {
-            let slot = next;
-            next = self.links.get(slot as usize)?.next;
+            let slot = Some(next).filter(|&slot| slot != NO_SLOT)?;
+            next = self.next_slots[slot as usize];
             Some(slot)
         })
     }
 
     #[inline]
-    fn use_at(&self, slot: u32) -> Use {
+    pub(crate) fn use_at(&self, slot: u32) -> Use {
         let user = self.links[slot as usize].user;
         Use { user, operand: slot.checked_sub(self.record(user).start).map(|index| index as usize) }
     }
@@ -123,29 +158,34 @@ impl Module {
         let slot = self.slots.len() as u32;
         self.slots.push(operand);
         let next = operand.id().map_or(NO_SLOT, |def| self.make_head(def, kind, slot));
-        self.links.push(Link { user, prev: NO_SLOT, next });
+        self.links.push(Link { user, prev: NO_SLOT });
+        self.next_slots.push(next);
     }
 
-    /// Makes the pool this long, with literal zeros. A slot gets its true user when it is linked.
-    pub(crate) fn add_blank_slots(&mut self, count: usize) {
-        self.slots.resize(count, Operand::Word(0));
-        self.links.resize(count, Link { user: Section::Markers.container(), prev: NO_SLOT, next: NO_SLOT });
+    /// Makes a pool of literal zeros, with room for what passes add. A slot gets its true user when it is linked.
+    pub(crate) fn make_slots(&mut self, count: usize) {
+        fn filled<T: Clone>(count: usize, value: T) -> Vec<T> {
+            let mut all = Vec::with_capacity(count * 2 + 64);
+            all.resize(count, value);
+            all
+        }
+        self.slots = filled(count, Operand::Word(0));
+        self.links = filled(count, Link { user: Section::Markers.container(), prev: NO_SLOT });
+        self.next_slots = filled(count, NO_SLOT);
     }
 
     /// Points a slot of `user` that is in no list at `def`.
     #[inline(always)]
     pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
         self.slots[slot as usize] = Operand::Id(def);
-        let next = self.make_head(def, kind, slot);
-        self.links[slot as usize] = Link { user, prev: NO_SLOT, next };
+        self.next_slots[slot as usize] = self.make_head(def, kind, slot);
+        self.links[slot as usize] = Link { user, prev: NO_SLOT };
     }
 
-    #[inline]
+    #[inline(always)]
     fn make_head(&mut self, def: Inst, kind: UseKind, slot: u32) -> u32 {
-        let next = std::mem::replace(&mut self.record_mut(def).uses[kind as usize], slot);
-        if let Some(next) = self.links.get_mut(next as usize) {
-            next.prev = slot;
-        }
+        let next = std::mem::replace(self.first_slot_mut(def, kind), slot);
+        self.links[next as usize].prev = slot;
         next
     }
 
@@ -153,13 +193,14 @@ impl Module {
     #[inline]
     pub(crate) fn unlink(&mut self, slot: u32) {
         let Operand::Id(def) = self.slots[slot as usize] else { return };
-        let Link { prev, next, .. } = self.links[slot as usize];
-        if let Some(next) = self.links.get_mut(next as usize) {
-            next.prev = prev;
-        }
-        match self.links.get_mut(prev as usize) {
-            Some(prev) => prev.next = next,
-            None => self.record_mut(def).uses.iter_mut().filter(|head| **head == slot).for_each(|head| *head = next),
+        let (prev, next) = (self.links[slot as usize].prev, self.next_slots[slot as usize]);
+        self.links[next as usize].prev = prev;
+        if prev != NO_SLOT {
+            self.next_slots[prev as usize] = next;
+        } else if self.record(def).first_use == slot {
+            self.record_mut(def).first_use = next;
+        } else {
+            self.first_notes[def].iter_mut().filter(|first| **first == slot).for_each(|first| *first = next);
         }
     }
 }

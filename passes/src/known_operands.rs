@@ -7,7 +7,7 @@ use spv_opt_ir::{Editor, Inst, Module, Position, Section, operands};
 /// Looks at what the journal holds.
 pub(crate) fn mend(editor: &mut Editor) {
     let mut suspects: Vec<Inst> = Vec::new();
-    for &inst in editor.touched().iter().filter(|&&inst| !editor.is_erased(inst)) {
+    for inst in editor.touched() {
         match editor.op(inst) {
             // Specialization changes the constant, not its users.
             Op::Constant => suspects.extend(editor.users(inst).filter(|&user| is_suspect(editor, user))),

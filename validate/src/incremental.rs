@@ -246,7 +246,6 @@ impl Plan {
 
     pub(crate) fn run(mut self, sweep: &mut Sweep) {
         let context = sweep.context;
-        sweep.grammar(context.module, self.written.iter().copied());
         for functions in [&mut self.whole_functions, &mut self.graphs] {
             functions.retain(|&function| !context.is_erased(function) && context.op(function) == Op::Function);
             functions.sort_unstable();
@@ -283,10 +282,13 @@ impl Plan {
     fn check_instructions(&self, sweep: &mut Sweep, module: &Module) {
         let mut is_done = vec![0u64; module.handle_bound().div_ceil(64)];
         let (mut latest, mut body) = (None, None);
-        for &inst in self.written.iter().chain(&self.concerned) {
+        for (index, &inst) in self.written.iter().chain(&self.concerned).enumerate() {
             let (word, bit) = (&mut is_done[inst.index() / 64], 1 << (inst.index() % 64));
             if std::mem::replace(word, *word | bit) & bit != 0 || module.is_erased(inst) {
                 continue;
+            }
+            if index < self.written.len() {
+                sweep.note(rules::ids::follows_grammar(module, inst));
             }
             let Some(function) = module.function_of(inst).or(module.as_function(inst)) else {
                 sweep.instruction(module, inst, None);

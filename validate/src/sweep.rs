@@ -91,7 +91,7 @@ impl<'a> Sweep<'a> {
             return self.all_requirements();
         }
         if !context.is_as_read() {
-            self.grammar(context.module, context.all_insts());
+            context.all_insts().for_each(|inst| self.note(rules::ids::follows_grammar(context, inst)));
         }
         for &section in Section::ALL {
             self.section(context.module, section);
@@ -112,12 +112,6 @@ impl<'a> Sweep<'a> {
                 None => self.instruction(module, inst, None),
             }
         }
-    }
-
-    /// What reading sees to, for instructions that have been written since.
-    #[inline(never)]
-    pub(crate) fn grammar(&mut self, module: &Module, insts: impl Iterator<Item = Inst>) {
-        insts.for_each(|inst| self.note(rules::ids::follows_grammar(module, inst)));
     }
 
     /// Every rule of a function and of what it holds.

@@ -30,13 +30,13 @@ impl Module {
             let record = self.record(inst);
             words.push((self.word_count(inst) as u32) << 16 | u32::from(record.op.0));
             if let Some(ty) = record.ty {
-                words.push(self.record(ty).id);
+                words.push(self.result_ids[ty.0.index()]);
             }
             if record.flags.contains(Flags::RESULT) {
-                words.push(record.id);
+                words.push(self.result_ids[inst.index()]);
             }
             words.extend(self.operands(inst).iter().map(|&operand| match operand {
-                Operand::Id(def) => self.record(def).id,
+                Operand::Id(def) => self.result_ids[def.index()],
                 Operand::Word(word) => word,
             }));
             if record.list != 0 {

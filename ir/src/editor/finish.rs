@@ -57,8 +57,8 @@ impl Editor {
     #[doc(hidden)]
     pub fn renumber(&mut self, ids: impl IntoIterator<Item = (Inst, u32)>) {
         self.numbering().compact = false;
-        self.module.records.iter_mut().for_each(|record| record.id = 0);
-        ids.into_iter().for_each(|(inst, id)| self.module.record_mut(inst).id = id);
+        self.module.result_ids.fill(0);
+        ids.into_iter().for_each(|(inst, id)| self.module.result_ids[inst.index()] = id);
         self.tick();
     }
 
@@ -78,15 +78,18 @@ impl Editor {
 
     /// Returns the bound.
     fn number_new_results(&mut self) -> u32 {
-        let records = &mut self.module.records;
+        let Module { records, result_ids, .. } = &mut self.module;
         let mut highest = 0;
-        for record in records.iter_mut() {
-            record.flags.remove(Flags::CHANGE);
-            highest = highest.max(if has_live_result(record) { record.id } else { 0 });
+        // From the end, where the highest ids tend to be, so that few records are looked at.
+        for (&id, record) in result_ids.iter().zip(&*records).rev() {
+            if id > highest && has_live_result(record) {
+                highest = id;
+            }
         }
-        for record in records.iter_mut().filter(|record| record.id == 0 && has_live_result(record)) {
+        for (id, _) in result_ids.iter_mut().zip(&*records).filter(|(id, record)| **id == 0 && has_live_result(record))
+        {
             highest = highest.saturating_add(1);
-            record.id = highest;
+            *id = highest;
         }
         self.module.header.bound = highest.saturating_add(1);
         self.module.header.bound

@@ -4,12 +4,11 @@ use bitflags::bitflags;
 
 use super::Editor;
 use crate::grammar::{Op, Version};
-use crate::module::Flags;
-use crate::{Inst, Module, Section, Stamp};
+use crate::{Inst, InstMap, Module, Section, Stamp};
 
 bitflags! {
     /// What happened to an instruction.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Change: u8 {
         /// It is new.
         const INSERTED = 1;
@@ -30,16 +29,17 @@ bitflags! {
 pub struct Changes {
     /// The moment of the earlier call. Compare it with [`Module::body_edited`] and the other stamps.
     pub since: Stamp,
-    /// Each instruction that was touched, once.
+    /// Each instruction that was touched, once. It may leave out code that was erased with no user left.
     pub insts: Vec<(Inst, Change)>,
     /// Whether the header's version changed.
     pub version: bool,
+    is_edited: bool,
 }
 
 impl Changes {
     /// Whether nothing was edited.
     pub fn is_empty(&self) -> bool {
-        self.insts.is_empty() && !self.version
+        !self.is_edited && !self.version
     }
 }
 
@@ -47,6 +47,7 @@ pub(super) struct Journal {
     since: Stamp,
     version: Version,
     touched: Vec<Inst>,
+    changes: InstMap<Change>,
     /// The lists whose order numbers have gone stale.
     pub unnumbered: Vec<Inst>,
     /// The globals that may now stand before something that they use.
@@ -60,6 +61,7 @@ impl Journal {
             since: module.now(),
             version: module.version(),
             touched: Vec::with_capacity(module.handle_bound()),
+            changes: InstMap::with_capacity(module.records.capacity()),
             unnumbered: Vec::with_capacity(32),
             displaced: Vec::with_capacity(32),
             declarations_changed: false,
@@ -71,14 +73,36 @@ impl Editor {
     /// Enters a change in the journal, and stamps the function or section around the instruction.
     #[inline]
     pub(super) fn note(&mut self, inst: Inst, change: Change) {
-        let op = self.op(inst);
-        self.note_with_edges(inst, change, op.is_terminator() || op.is_merge() || op == Op::Label);
+        self.note_with_edges(inst, change, shapes_graph(self.op(inst)));
     }
 
     #[inline]
     pub(super) fn note_with_edges(&mut self, inst: Inst, change: Change, changes_edges: bool) {
-        let (now, op) = (self.tick(), self.op(inst));
         self.enter(inst, change);
+        self.stamp(inst, change, changes_edges);
+    }
+
+    /// Most of what passes erase is unused code, which no later check needs to look at.
+    #[inline]
+    pub(super) fn note_erasure(&mut self, inst: Inst) {
+        if self.is_used(inst) || self.block_of(inst).is_none() || !self.journal.changes[inst].is_empty() {
+            self.enter(inst, Change::ERASED);
+        }
+        self.stamp(inst, Change::ERASED, shapes_graph(self.op(inst)));
+    }
+
+    #[inline]
+    pub(super) fn enter(&mut self, inst: Inst, change: Change) {
+        let known = &mut self.journal.changes[inst];
+        if known.is_empty() {
+            self.journal.touched.push(inst);
+        }
+        *known |= change;
+    }
+
+    #[inline]
+    fn stamp(&mut self, inst: Inst, change: Change, changes_edges: bool) {
+        let (now, op) = (self.tick(), self.op(inst));
         if let Some(function) = self.function_of(inst) {
             let list = self.module.list_mut(function);
             list.edited = now;
@@ -91,15 +115,6 @@ impl Editor {
         } else {
             self.note_in_section(inst, change, now);
         }
-    }
-
-    #[inline]
-    pub(super) fn enter(&mut self, inst: Inst, change: Change) {
-        let record = self.module.record_mut(inst);
-        if !record.flags.intersects(Flags::CHANGE) {
-            self.journal.touched.push(inst);
-        }
-        record.flags |= Flags::from_bits_retain(change.bits());
     }
 
     #[inline(never)]
@@ -142,7 +157,6 @@ impl Editor {
 
     /// Takes over a copy of an open module, whose journal stayed with the other editor.
     pub(super) fn resume(&mut self) {
-        self.module.records.iter_mut().for_each(|record| record.flags.remove(Flags::CHANGE));
         let all = (1..self.handle_bound()).map(Inst::from_index);
         self.journal.unnumbered = all.filter(|&inst| self.list(inst).unnumbered).collect();
         self.journal.displaced = self.section(Section::Globals).collect();
@@ -155,10 +169,10 @@ impl Editor {
         }
     }
 
-    /// The instructions that the journal holds, erased ones too.
+    /// The instructions that the journal holds, without the erased ones.
     #[doc(hidden)]
-    pub fn touched(&self) -> &[Inst] {
-        &self.journal.touched
+    pub fn touched(&self) -> impl Iterator<Item = Inst> {
+        self.journal.touched.iter().copied().filter(|&inst| !self.journal.changes[inst].contains(Change::ERASED))
     }
 
     /// [Settles](Self::settle) the module, and empties the journal.
@@ -166,16 +180,16 @@ impl Editor {
     pub fn take_changes(&mut self) -> Changes {
         self.settle();
         let Editor { module, journal, .. } = self;
-        let take = |inst: Inst| {
-            let flags = &mut module.record_mut(inst).flags;
-            let change = Change::from_bits_truncate(flags.bits());
-            flags.remove(Flags::CHANGE);
-            (inst, change)
-        };
-        let insts = journal.touched.drain(..).map(take).collect();
+        let insts = journal.touched.drain(..).map(|inst| (inst, std::mem::take(&mut journal.changes[inst]))).collect();
         let version = std::mem::replace(&mut journal.version, module.version()) != module.version();
-        Changes { since: std::mem::replace(&mut journal.since, module.now()), insts, version }
+        let since = std::mem::replace(&mut journal.since, module.now());
+        Changes { since, insts, version, is_edited: since != module.now() }
     }
+}
+
+#[inline]
+fn shapes_graph(op: Op) -> bool {
+    op.is_terminator() || op.is_merge() || op == Op::Label
 }
 
 /// Besides calls, device-side enqueues and some vendor instructions take a function.

@@ -7,7 +7,7 @@ use crate::{Inst, Location, Markers, Operands, Section, operands};
 impl Editor {
     /// Moves an instruction to another source location.
     pub fn set_location(&mut self, inst: impl Into<Inst>, location: Location) {
-        self.module.record_mut(inst).location = location;
+        self.module.location_of[inst] = location;
     }
 
     /// A location with these markers, which must stand in [`Section::Markers`].

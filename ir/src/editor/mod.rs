@@ -77,6 +77,10 @@ impl Editor {
             editor.resume();
         } else {
             editor.module.open = Some(Numbering::default());
+            if editor.is_as_read() {
+                editor.module.orders = Vec::with_capacity(editor.records.capacity());
+                editor.module.orders.extend(0..editor.module.records.len() as u32);
+            }
             editor.flatten_groups();
             editor.lift_markers();
         }
@@ -138,11 +142,12 @@ impl Editor {
     pub fn insert(&mut self, at: Position, op: Op, ty: Option<Type>, operands: &[Operand]) -> Inst {
         let has_result = op.info().is_some_and(InstInfo::has_result);
         let inst = self.module.add_record(Record::new(op, if has_result { Flags::RESULT } else { Flags::empty() }));
+        self.module.orders.push(0);
         self.attach(inst, at);
         if self.module.locations.len() > 1 {
             let (prev, next) = (self.prev(inst), self.next(inst));
             let neighbour = if matches!(at, Position::After(_)) { prev } else { next.or(prev) };
-            self.module.record_mut(inst).location = neighbour.map_or(Location::NONE, |other| self.location(other));
+            self.set_location(inst, neighbour.map_or(Location::NONE, |other| self.location(other)));
         }
         self.fill(inst, ty, operands);
         self.note(inst, Change::INSERTED);
@@ -161,7 +166,9 @@ impl Editor {
         let map_operand = |operand: &Operand| operand.id().map_or(*operand, |def| Operand::Id(map(def)));
         let operands: Operands = self.operands(inst).iter().map(map_operand).collect();
         let copy = self.insert(at, self.op(inst), self.type_of(inst), &operands);
-        self.module.record_mut(copy).location = self.location(inst);
+        if self.module.locations.len() > 1 {
+            self.set_location(copy, self.location(inst));
+        }
         let unknown = self.record(inst).flags & Flags::UNKNOWN;
         self.module.record_mut(copy).flags |= unknown;
         self.copy_decorations(inst, copy);
@@ -318,7 +325,7 @@ impl Editor {
         while let Some(child) = self.list(inst).last {
             self.erase(child);
         }
-        self.note(inst, Change::ERASED);
+        self.note_erasure(inst);
         self.unlink_type(inst);
         self.unlink_operands(inst);
         self.module.detach(inst);

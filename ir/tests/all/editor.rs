@@ -12,9 +12,10 @@ fn replacing_moves_the_uses_and_leaves_the_annotations_behind() {
     editor.replace(a, two);
     assert_eq!(editor.users(two).collect::<Vec<_>>(), [b, b]);
     assert!(!editor.is_decorated(two));
-    let changes = editor.take_changes().insts;
-    assert!(changes.contains(&(b, Change::EDITED)) && changes.contains(&(a, Change::ERASED)));
+    assert!(editor.take_changes().insts.contains(&(b, Change::EDITED)));
     assert!(editor.take_changes().is_empty());
+    editor.erase(b);
+    assert!(!editor.take_changes().is_empty());
     assert!(!lines(&editor.finish()).iter().any(|line| line.contains("%a")));
 }
 

@@ -98,11 +98,12 @@ impl Marker<'_> {
             if is_block_live {
                 self.mark_block(block);
             }
-        }
-        while let Some(inst) = self.pending.pop() {
-            if let Some(block) = module.block_of(inst) {
-                self.mark_block(block);
-                self.mark_operands(inst, block);
+            // Now, while they are in the cache.
+            while let Some(inst) = self.pending.pop() {
+                if let Some(block) = module.block_of(inst) {
+                    self.mark_block(block);
+                    self.mark_operands(inst, block);
+                }
             }
         }
     }

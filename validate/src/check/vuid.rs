@@ -34,7 +34,8 @@ pub(super) fn name(number: u32, built_in: Option<BuiltIn>) -> Option<String> {
         let (anchor, _) = rows.find(|(_, numbers)| numbers.split(',').any(|each| each.parse() == Ok(number)))?;
         Some(format!("VUID-{page}-{anchor}-{number:05}"))
     };
-    match built_in.filter(|_| number > 0) {
+    match built_in {
+        _ if number == 0 => None,
         Some(page) => Some(format!("VUID-{page}-{page}-{number:05}")),
         None => [("StandaloneSpirv", STANDALONE), ("RuntimeSpirv", RUNTIME)].into_iter().find_map(on_page),
     }

@@ -25,23 +25,23 @@ pub(super) const RULES: &[Row] = rules! { Op:
 
 /// The rules of a function's graph as a whole.
 pub(crate) fn function(context: &Context, body: &Body) -> Verdict {
-    let mut blocks = 0;
-    for block in context.blocks(body.function) {
-        if context.terminator(block).is_none() {
-            return Err(problem!("terminator", "the block {} does not end with a terminator", block).at(block));
-        }
-        blocks += 1;
-    }
     let Some(entry) = body.entry else {
         return functions::linkage(context, body.function).map_err(|problem| problem.at(body.function));
     };
+    let unended = |block: Block| problem!("terminator", "the block {} does not end with a terminator", block).at(block);
+    if context.terminator(entry).is_none() {
+        return Err(unended(entry));
+    }
     if let Some(branch) = context.users(entry).find(|&user| context.op(user).is_branch()) {
         return Err(problem!("branch-to-entry", "{} is the first block, so nothing may branch to it", entry).at(branch));
     }
-    if blocks == 1 {
+    if context.blocks(body.function).nth(1).is_none() {
         return Ok(());
     }
     let (cfg, dominators) = body.graph();
+    if let Some(node) = cfg.nodes().find(|&node| !cfg.ending(node).op.is_terminator()) {
+        return Err(unended(cfg.block(node)));
+    }
     for node in cfg.nodes() {
         if let Some(dominator) = dominators.parent(node).filter(|&dominator| dominator > node) {
             let (block, dominator) = (cfg.block(node), cfg.block(dominator));

@@ -172,12 +172,8 @@ pub(super) fn all_uses(sweep: &mut Sweep) {
     let context = sweep.context;
     let variables = context.section(Section::Globals).filter(|&inst| context.op(inst).is_variable());
     for def in variables.chain(context.facts.entries.workgroup_sizes.iter().copied()) {
-        let mut latest = None;
-        for user in context.users(def) {
-            if let Some(function) = context.function_of(user).filter(|&function| latest != Some(function)) {
-                latest = Some(function);
-                sweep.note(used(context, def, function).map_err(|problem| problem.at(user)));
-            }
+        for (function, user) in context.using_functions(def) {
+            sweep.note(used(context, def, function).map_err(|problem| problem.at(user)));
         }
     }
     sweep.note(push_constants(context));
@@ -252,7 +248,7 @@ fn push_constants(context: &Context) -> Verdict {
     }
     let mut owners = FxHashMap::default();
     for &variable in variables {
-        let functions = context.users(variable).filter_map(|user| context.function_of(user));
+        let functions = context.using_functions(variable).map(|(function, _)| function);
         for entry in functions.flat_map(|function| context.facts.entries.reach(function).entries.iter()) {
             if let Some(other) = owners.insert(entry, variable).filter(|&other| other != variable) {
                 let problem =

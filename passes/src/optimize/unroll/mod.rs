@@ -102,7 +102,7 @@ fn choose(editor: &Editor, facts: &Facts, function: Func, policy: Policy, budget
             let is_hinted = declared.control.contains(LoopControl::Unroll);
             (!declared.control.contains(LoopControl::DontUnroll) && (is_hinted || policy != Policy::Hinted))
                 .then_some(())?;
-            let mut found = Loop::at(editor, &cfg, &constructs, header)?;
+            let mut found = Loop::at(&cfg, &constructs, header)?;
             found.count_trips(editor, facts, 0)?;
             let size = found.blocks.iter().map(|&block| code(editor, block).count() + 1).sum::<usize>();
             let most_trips = found.most_trips(editor, policy, is_hinted, size).min(MOST_UNROLLED.min(*budget) / size);
@@ -118,7 +118,7 @@ fn choose(editor: &Editor, facts: &Facts, function: Func, policy: Policy, budget
 }
 
 impl Loop {
-    fn at(module: &Module, cfg: &Cfg, constructs: &Constructs, header: Node) -> Option<Loop> {
+    fn at(cfg: &Cfg, constructs: &Constructs, header: Node) -> Option<Loop> {
         let (merge, continue_target, span) =
             (constructs.merge(header)?, constructs.continue_target(header)?, constructs.span(header));
         let (latch, entry) = match *cfg.predecessors(header) {
@@ -153,7 +153,7 @@ impl Loop {
             .chain(cfg.predecessors(continue_target).iter().filter(|_| continue_target != header));
         let is_in_switch = |&node: &Node| {
             constructs.innermost_breakable(node).is_some_and(|it| node != header && it.kind == ConstructKind::Switch)
-                || module.last(cfg.block(node)).is_some_and(|last| module.op(last) == Op::Switch)
+                || cfg.ending(node).op == Op::Switch
         };
         let always_tests = !has_continues || test == header || test == latch || cfg.successors(header) == [test];
         let has_two_bodies = test != header
