@@ -17,6 +17,7 @@ use arguments::{Arguments, Format, usage_error};
 use spv_opt::Optimizer;
 
 fn main() -> ExitCode {
+    keep_freed_memory();
     let (arguments, optimizer) = arguments::parse(std::env::args_os());
     let succeeded = match help::requested(&arguments) {
         Some(text) => files::print(&text).is_ok(),
@@ -24,6 +25,14 @@ fn main() -> ExitCode {
         None => run(&arguments, &optimizer),
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// glibc gives freed memory back to the system, from which the next pass or module has to get it again page by page.
+/// It stops doing so for blocks up to the largest that it has seen freed. This one is never touched.
+fn keep_freed_memory() {
+    if cfg!(target_env = "gnu") {
+        _ = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(16 << 20);
+    }
 }
 
 fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
