@@ -37,13 +37,29 @@ fn add_mentions(module: &Module, inst: Inst, mentions: &mut Vec<Mention>) {
     }
 }
 
+/// Marks the types in which some part has no stated offset or stride, and so would move if one before it went.
+fn find_implicit_layouts(module: &Module) -> InstMap<bool> {
+    let mut is_implicit = InstMap::new(module);
+    for ty in module.section(Section::Globals).map(Type) {
+        let offsets = || module.member_decorations(ty).filter(|each| each.kind == Decoration::Offset).count();
+        let is_open = match module.op(ty) {
+            Op::TypeStruct => offsets() < module.members(ty).count(),
+            Op::TypeArray | Op::TypeRuntimeArray => !module.has_decoration(ty, Decoration::ArrayStride),
+            _ => continue,
+        };
+        is_implicit[ty] = is_open || module.ids(ty).any(|part| is_implicit[part]);
+    }
+    is_implicit
+}
+
 /// Whether an instruction works as well with members missing from the types that it handles.
-fn is_indifferent(module: &Module, inst: Inst) -> bool {
+fn is_indifferent(module: &Module, is_implicit: &InstMap<bool>, inst: Inst) -> bool {
     let is_private =
         |pointer| matches!(module.storage_class_of(pointer), Some(StorageClass::Function | StorageClass::Private));
     match module.op(inst) {
         Op::Variable => {
             match (module.storage_class_of(inst), module.pointee_of(inst).map(|held| module.without_arrays(held))) {
+                (Some(StorageClass::Uniform | StorageClass::PushConstant), Some(block)) if is_implicit[block] => false,
                 (Some(StorageClass::Uniform), Some(block)) => module.has_decoration(block, Decoration::Block),
                 (Some(StorageClass::Workgroup), Some(held)) => !module.has_decoration(held, Decoration::Block),
                 (class, _) => class == Some(StorageClass::PushConstant) || is_private(inst),
@@ -73,7 +89,8 @@ fn is_indifferent(module: &Module, inst: Inst) -> bool {
 }
 
 fn pinned_types(module: &Module) -> InstMap<bool> {
-    let handled = module.all_insts().filter(|&inst| !is_indifferent(module, inst));
+    let is_implicit = find_implicit_layouts(module);
+    let handled = module.all_insts().filter(|&inst| !is_indifferent(module, &is_implicit, inst));
     let handled = handled.flat_map(|inst| module.ids(inst).chain([inst]));
     let mut pending: Vec<Inst> = handled.map(|each| module.type_of(each).map_or(each, Inst::from)).collect();
     let mut is_pinned = InstMap::new(module);
