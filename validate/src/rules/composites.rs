@@ -1,12 +1,10 @@
 //! Building composites, taking them apart and copying them.
 
-use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Extract, Insert, Shuffle, Words};
-use spv_opt_ir::{Decorated, Type, TypeKind};
+use spv_opt_ir::{Type, TypeKind};
 
-use super::{constants, tensors};
-use crate::Relax;
+use super::{alike, constants, tensors};
 use crate::check::*;
 use crate::facts::Forms;
 
@@ -134,82 +132,6 @@ fn transpose(c: &Check) -> Verdict {
 fn copy_logical(c: &Check) -> Verdict {
     let (from, to) = (c.type_at(0)?, c.result()?);
     ensure!(from != to, "copy-logical", "the operand is {} already; OpCopyObject copies that", to);
-    ensure!(match_logically(c, from, to), "copy-logical", "{} and {} do not match logically", from, to);
+    ensure!(alike::match_logically(c, from, to), "copy-logical", "{} and {} do not match logically", from, to);
     Ok(())
-}
-
-/// Whether two types are the same but for the identity of their arrays and structs.
-pub(super) fn match_logically(context: &Context, a: Type, b: Type) -> bool {
-    let mut known = context.matches.take();
-    let is_match = match_unless_seen(context, (a, b), &mut known, |_, _| true);
-    context.matches.replace(if is_match { known } else { FxHashSet::default() });
-    is_match
-}
-
-/// Whether two types match logically, and each pair of their arrays and structs `agrees`.
-pub(super) fn match_and_agree(context: &Context, a: Type, b: Type, agrees: impl Fn(Type, Type) -> bool) -> bool {
-    match_unless_seen(context, (a, b), &mut FxHashSet::default(), agrees)
-}
-
-fn match_unless_seen(
-    context: &Context,
-    pair: (Type, Type),
-    seen: &mut FxHashSet<(Type, Type)>,
-    agrees: impl Fn(Type, Type) -> bool,
-) -> bool {
-    let mut pending = vec![pair];
-    while let Some((a, b)) = pending.pop() {
-        if a == b || !seen.insert((a, b)) {
-            continue;
-        }
-        match (context.kind(a), context.kind(b)) {
-            _ if !agrees(a, b) => return false,
-            (TypeKind::Array { element, length }, TypeKind::Array { element: other, length: same })
-                if length == same =>
-            {
-                pending.push((element, other));
-            }
-            (TypeKind::Struct, TypeKind::Struct) if context.part_count(a) == context.part_count(b) => {
-                pending.extend(context.members(a).zip(context.members(b)));
-            }
-            _ => return false,
-        }
-    }
-    true
-}
-
-impl Context<'_> {
-    /// Whether a value of one type may stand where another is expected.
-    #[inline]
-    pub(crate) fn is_taken_for(&self, found: Type, expected: Type) -> bool {
-        found == expected || self.relaxes(Relax::HLSL_TYPES) && are_one_type_in_hlsl(self, found, expected)
-    }
-}
-
-/// Whether two types differ only in what HLSL does not spell: storage classes, layouts and image formats.
-#[cold]
-fn are_one_type_in_hlsl(context: &Context, a: Type, b: Type) -> bool {
-    let shape =
-        |ty| context.image_type(ty).map(|it| (it.sampled_type, it.dim, it.arrayed, it.multisampled, it.sampled));
-    let is_logical = |class| class != StorageClass::PhysicalStorageBuffer;
-    match (context.kind(a), context.kind(b)) {
-        (TypeKind::Image, TypeKind::Image) => shape(a) == shape(b),
-        (TypeKind::Pointer { class, pointee }, TypeKind::Pointer { class: its_class, pointee: its_pointee }) => {
-            let have_one_shape = shape(pointee).is_some() && shape(pointee) == shape(its_pointee);
-            is_logical(class)
-                && is_logical(its_class)
-                && (have_one_shape || match_logically(context, pointee, its_pointee))
-        }
-        _ => match_logically(context, a, b),
-    }
-}
-
-/// Whether `a` has every decoration of `b`.
-pub(super) fn has_decorations_of(context: &Context, a: Type, b: Type) -> bool {
-    let all = |ty: Type| {
-        let decorations = context.module.decorations(ty).chain(context.module.member_decorations(ty));
-        decorations.map(|Decorated { member, kind, arguments, .. }| (member, kind, arguments))
-    };
-    let present: FxHashSet<_> = all(a).collect();
-    all(b).all(|each| present.contains(&each))
 }

@@ -4,7 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Function;
 use spv_opt_ir::{Operand, Type};
 
-use super::{OPCODES, composites};
+use super::{OPCODES, access_chains, composites};
 use crate::check::*;
 use crate::facts::{Holds, Scalars};
 
@@ -84,7 +84,7 @@ fn operation(c: &Check) -> Verdict {
         Op::ConvertFToS | Op::ConvertSToF | Op::ConvertFToU | Op::ConvertUToF | Op::Bitcast => c.is_kernel,
         Op::ConvertPtrToU | Op::ConvertUToPtr | Op::GenericCastToPtr | Op::PtrCastToGeneric => c.is_kernel,
         Op::FNegate | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod => c.is_kernel,
-        _ => super::memory::is_access_chain(op) && c.is_kernel,
+        _ => access_chains::is_access_chain(op) && c.is_kernel,
     };
     let kind = if c.is_kernel { "a kernel" } else { "a shader" };
     ensure!(is_allowed, "spec-constant-op", "{} cannot make a specialization constant with {}", kind, op);

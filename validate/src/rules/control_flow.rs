@@ -6,7 +6,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, LoopMerge, Phi};
 use spv_opt_ir::{Block, Inst};
 
-use super::{composites, constants, functions, module_layout, structure};
+use super::{alike, constants, functions, module_layout, structure};
 use crate::Relax;
 use crate::check::*;
 use crate::facts::{Holds, Needs};
@@ -197,7 +197,7 @@ fn return_from(c: &Check) -> Verdict {
 
 fn abort(c: &Check) -> Verdict {
     let (stated, found) = (c.type_operand(0)?, c.type_at(1)?);
-    let fits = composites::match_logically(c, stated, found);
+    let fits = alike::match_logically(c, stated, found);
     ensure!(fits, "operand-type", "the message must match {} logically, but is {}", stated, found);
     ends_block(c)
 }

@@ -4,7 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Call, Function};
 use spv_opt_ir::{Func, Inst, Type, TypeKind};
 
-use super::{composites, logical_pointers};
+use super::{alike, logical_pointers};
 use crate::Relax;
 use crate::check::*;
 use crate::sweep::Sweep;
@@ -66,19 +66,13 @@ fn call(c: &Check) -> Verdict {
     for (argument, expected) in arguments.iter().zip(parameters) {
         let found = c.type_of_value(argument)?;
         let fits = c.is_taken_for(found, expected)
-            || c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) && point_alike(c, found, expected);
+            || c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) && alike::point_alike(c, found, expected);
         ensure!(fits, "arguments", "{} takes {}, but the argument {} is {}", callee, expected, argument, found);
         if let Some(class) = c.storage_class(expected).filter(|_| c.restricts_pointers) {
             logical_pointers::argument(c, argument, class)?;
         }
     }
     Ok(())
-}
-
-fn point_alike(context: &Context, argument: Type, parameter: Type) -> bool {
-    let agrees = |a, b| composites::has_decorations_of(context, a, b);
-    let pointees = context.pointee(argument).zip(context.pointee(parameter));
-    agrees(argument, parameter) && pointees.is_some_and(|(a, b)| composites::match_and_agree(context, a, b, agrees))
 }
 
 /// The order of the functions, and who may call whom.

@@ -4,10 +4,11 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::{StorageClass as Class, *};
-use spv_opt_ir::view::Call;
+use spv_opt_ir::view::{Call, Store};
 use spv_opt_ir::{Inst, InstMap, Type};
 
-use super::{ids, memory};
+use super::access_chains::{has_element, is_access_chain, is_untyped_chain, root};
+use super::ids;
 use crate::check::{Check, Context, Verdict};
 use crate::facts::{Forms, Holds};
 use crate::sweep::Sweep;
@@ -121,7 +122,8 @@ pub(crate) fn flow(sweep: &mut Sweep) {
     while let Some(source) = pending.pop() {
         for &next in feeds.get(&source).into_iter().flatten() {
             let mut passed = origins[source];
-            passed.is_block_array &= !memory::is_access_chain(context.op(next)) || context.module.ids(next).count() < 3;
+            // An index past the base picks one of the blocks.
+            passed.is_block_array &= !is_access_chain(context.op(next)) || context.module.ids(next).count() < 3;
             // A variable that holds a pointer does not vary itself.
             passed.varies &= !context.op(next).is_variable();
             let joined = origins[next].joined(passed);
@@ -144,7 +146,7 @@ fn own_origin(context: &Context, pointer: Inst) -> Origin {
     let variable = Some(pointer).filter(|_| op.is_variable());
     Origin {
         varies: makes_variable_pointer(op),
-        is_in_matrix: memory::is_access_chain(op) && passes_matrix(context, pointer),
+        is_in_matrix: is_access_chain(op) && passes_matrix(context, pointer),
         is_block_array: variable.and_then(|it| context.contents(it)).is_some_and(|ty| is_block_array(context, ty)),
         buffer: variable.filter(|&variable| may_vary(context.storage_class_of(variable))),
         has_other_buffer: false,
@@ -153,12 +155,12 @@ fn own_origin(context: &Context, pointer: Inst) -> Origin {
 
 fn passes_matrix(context: &Context, chain: Inst) -> bool {
     let (op, mut operands) = (context.op(chain), context.module.ids(chain));
-    let is_untyped = memory::is_untyped_chain(op);
+    let is_untyped = is_untyped_chain(op);
     let mut ty =
         operands.next().and_then(|first| if is_untyped { Some(Type(first)) } else { context.pointee_of(first) });
     let is_matrix = |ty: Option<Type>| ty.is_some_and(|ty| context.op(ty) == Op::TypeMatrix);
     is_matrix(ty)
-        || operands.skip(usize::from(is_untyped) + usize::from(memory::has_element(op))).any(|index| {
+        || operands.skip(usize::from(is_untyped) + usize::from(has_element(op))).any(|index| {
             ty = ty.and_then(|ty| context.part_type(ty, context.constant_u32(index).unwrap_or(0)));
             is_matrix(ty)
         })
@@ -169,7 +171,7 @@ fn destinations(context: &Context, pointer: Inst, found: &mut Vec<Inst>) {
     for used in context.uses(pointer) {
         match (context.op(used.user), used.operand) {
             (Op::Store, Some(1)) => {
-                found.extend(context.id_at(used.user, 0).map(|target| memory::root(context, target)))
+                found.extend(context.view(used.user).map(|store: Store| root(context, store.pointer)))
             }
             (Op::ReturnValue, _) => found.extend(context.function_of(used.user).map(Inst::from)),
             (Op::FunctionCall, Some(index @ 1..)) => {
@@ -197,7 +199,7 @@ fn variable_pointer(context: &Context, pointer: Inst, origin: Origin) -> Verdict
         let is_allowed = match context.op(user) {
             Op::ArrayLength | Op::UntypedArrayLengthKHR => false,
             Op::Load => !has_matrix(context.type_of(user)),
-            Op::Store => !has_matrix(context.id_at(user, 1).and_then(|object| context.type_of(object))),
+            Op::Store => !has_matrix(context.view(user).and_then(|store: Store| context.type_of(store.object))),
             _ => true,
         };
         if !is_allowed {

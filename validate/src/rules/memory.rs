@@ -1,28 +1,24 @@
-//! Loads, stores, copies, access chains and their memory operands.
+//! Loads, stores, copies and their memory operands, and the other instructions that take a pointer.
 
 use spv_opt_ir::grammar::{StorageClass as Class, *};
-use spv_opt_ir::{Inst, Type, TypeKind};
+use spv_opt_ir::{Type, TypeKind};
 
-use super::{block_layout, composites, scopes, types, variables};
+use super::access_chains::root;
+use super::{alike, block_layout, scopes, variables};
 use crate::Relax;
 use crate::check::*;
-use crate::facts::{Holds, Scalars, Stages};
+use crate::facts::{Holds, Stages};
 
-const TYPED: Want = declared_by(Op::TypePointer);
-const UNTYPED: Want = declared_by(Op::TypeUntypedPointerKHR);
+pub(super) const TYPED: Want = declared_by(Op::TypePointer);
+pub(super) const UNTYPED: Want = declared_by(Op::TypeUntypedPointerKHR);
 const LENGTH: Want = UINT.either_bits(32, 64);
-const BUFFERS: &[Class] = &[Class::StorageBuffer, Class::PhysicalStorageBuffer, Class::Uniform];
+pub(super) const BUFFERS: &[Class] = &[Class::StorageBuffer, Class::PhysicalStorageBuffer, Class::Uniform];
 
 pub(super) const RULES: &[Row] = rules! { Op:
     Load, then load;
     Store, then store;
     CopyMemory (POINTER, POINTER), then copy;
     CopyMemorySized (POINTER, POINTER, INT), then copy_sized;
-    AccessChain | InBoundsAccessChain, then access_chain;
-    PtrAccessChain | InBoundsPtrAccessChain (TYPED, INT), then access_chain;
-    UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR (ANY, POINTER) -> UNTYPED, then untyped_access_chain;
-    UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR (ANY, POINTER, INT) -> UNTYPED, then untyped_access_chain;
-    RawAccessChainNV (POINTER, INT.constant(), INT32, INT32) -> SCALAR.or_vector().behind(BUFFERS), then raw_access_chain;
     ArrayLength (TYPED) -> LENGTH, then array_length;
     UntypedArrayLengthKHR (ANY, UNTYPED) -> LENGTH, then array_length;
     PtrEqual | PtrNotEqual (POINTER, POINTER) -> BOOL, then compare;
@@ -33,22 +29,6 @@ pub(super) const RULES: &[Row] = rules! { Op:
     PredicatedLoadINTEL (SAME.behind(&[]), BOOL, SAME) -> ANY_NUMBERS, then predicated;
     PredicatedStoreINTEL (VALUE.type_of(1).behind(&[]), ANY_NUMBERS, BOOL), then predicated;
 };
-
-pub(super) fn is_access_chain(op: Op) -> bool {
-    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
-        || is_untyped_chain(op)
-}
-
-pub(super) fn is_untyped_chain(op: Op) -> bool {
-    matches!(op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR)
-        || matches!(op, Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR)
-}
-
-/// Whether an access chain starts by stepping from its base to a neighbour.
-pub(super) fn has_element(op: Op) -> bool {
-    matches!(op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
-        || matches!(op, Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR)
-}
 
 /// Where a pointer operand leads.
 #[derive(Clone, Copy)]
@@ -116,23 +96,12 @@ fn through_untyped(c: &Check, class: Class, ty: Type) -> Verdict {
     block_layout::untyped_access(c, class, ty)
 }
 
-/// The pointer that another is derived from by access chains and copies.
-///
-/// It gives up after a number of steps that no compiler's output comes near, so that checking stays linear.
-pub(super) fn root(context: &Context, pointer: Inst) -> Inst {
-    let base = |&pointer: &Inst| match context.op(pointer) {
-        op if is_access_chain(op) || op == Op::CopyObject => context.id_at(pointer, is_untyped_chain(op).into()),
-        _ => None,
-    };
-    std::iter::successors(Some(pointer), base).take(256).last().unwrap_or(pointer)
-}
-
 fn store(c: &Check) -> Verdict {
     let (place, pointer, object, ty) = (accessed(c, 0)?, c.id(0)?, c.id(1)?, c.type_at(1)?);
     ensure!(c.op(ty) != Op::TypeVoid, "store-type", "{} is void, so there is nothing to store", object);
     match place.pointee {
         Some(pointee) => ensure!(
-            c.is_taken_for(ty, pointee) || c.relaxes(Relax::STRUCT_STORE) && are_laid_out_alike(c, pointee, ty),
+            c.is_taken_for(ty, pointee) || c.relaxes(Relax::STRUCT_STORE) && alike::are_laid_out_alike(c, pointee, ty),
             "store-type",
             "{} points to {}, but the stored value {} is {}",
             pointer,
@@ -161,15 +130,6 @@ fn store(c: &Check) -> Verdict {
             .hint("for the raw output of an HLSL compiler, use `--legalize-hlsl`"));
     }
     memory_operands(c, 2, &[place], Direction::Write).map(drop)
-}
-
-fn are_laid_out_alike(context: &Context, a: Type, b: Type) -> bool {
-    composites::match_and_agree(context, a, b, |a, b| {
-        let offsets = |ty| context.member_decorations(ty).filter(|each| each.kind == Decoration::Offset);
-        let known: rustc_hash::FxHashMap<_, _> = offsets(a).map(|each| (each.member, each.word())).collect();
-        context.op(a) == Op::TypeStruct
-            && offsets(b).all(|each| known.get(&each.member).is_none_or(|&offset| offset == each.word()))
-    })
 }
 
 fn copy(c: &Check) -> Verdict {
@@ -233,7 +193,7 @@ fn memory_parameters(
     mask: MemoryAccess,
     mut next: usize,
     places: &[Place],
-    way: Direction,
+    direction: Direction,
 ) -> Verdict<usize> {
     if mask.contains(MemoryAccess::Aligned) {
         let alignment = c.word(next)?;
@@ -246,12 +206,12 @@ fn memory_parameters(
         }
     }
     let is_shared = mask.contains(MemoryAccess::NonPrivatePointer);
-    for (bit, wrong_way) in
+    for (bit, opposite) in
         [(MemoryAccess::MakePointerAvailable, Direction::Read), (MemoryAccess::MakePointerVisible, Direction::Write)]
     {
         if mask.contains(bit) {
-            let access = if way == Direction::Read { "a read" } else { "a write" };
-            ensure!(way != wrong_way, "memory-operand", "{} does not go with {}", bit, access);
+            let access = if direction == Direction::Read { "a read" } else { "a write" };
+            ensure!(direction != opposite, "memory-operand", "{} does not go with {}", bit, access);
             ensure!(is_shared, "memory-operand", "{} needs NonPrivatePointer", bit);
             scopes::memory(c, c.id(next)?)?;
             next += 1;
@@ -263,92 +223,6 @@ fn memory_parameters(
         ensure!(is_visible, "memory-operand", "NonPrivatePointer does not go with memory in {}", class);
     }
     Ok(next + (mask & (MemoryAccess::AliasScopeINTELMask | MemoryAccess::NoAliasINTELMask)).0.count_ones() as usize)
-}
-
-fn access_chain(c: &Check) -> Verdict {
-    let (Place { class, pointee: Some(base) }, result) = (place(c, 0)?, c.result()?) else { return c.want(0, &TYPED) };
-    let part = indices(c, class, base, 1)?;
-    let fits = c.pointee(result) == Some(part) && c.storage_class(result) == Some(class)
-        || c.relaxes(Relax::HLSL_TYPES) && c.pointee(result).is_some_and(|pointee| c.is_taken_for(pointee, part));
-    ensure!(fits, "result-type", "the indices lead to {} in {}, but the result is {}", part, class, result);
-    Ok(())
-}
-
-fn untyped_access_chain(c: &Check) -> Verdict {
-    let (base, class, result) = (c.type_operand(0)?, place(c, 1)?.class, c.result()?);
-    ensure!(c.storage_class(base).is_none(), "not-a-composite", "the base type cannot be a pointer like {}", base);
-    ensure!(c.storage_class(result) == Some(class), "result-type", "the base lies in {}, unlike {}", class, result);
-    let copied = |&pointer: &Inst| c.id_at(pointer, 0).filter(|_| c.op(pointer) == Op::CopyObject);
-    let origin =
-        std::iter::successors(Some(c.id(1)?), copied).take(256).last().filter(|&last| c.op(last).is_variable());
-    if let Some(held) = origin.and_then(|variable| c.contents(variable)) {
-        let is_block_array = |ty| c.op(ty) == Op::TypeArray && c.holds(ty, Holds::BLOCK);
-        let fits = held == base || !is_block_array(held) && !is_block_array(base);
-        ensure!(fits, "array-of-blocks", "an array of blocks cannot be reinterpreted: {} as {}", held, base);
-    }
-    indices(c, class, base, 2)?;
-    block_layout::untyped_access(c, class, base)
-}
-
-/// Follows the operands from `first` on into `ty`, and returns where they lead.
-#[inline]
-fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Verdict<Type> {
-    if has_element(c.op) {
-        element(c, class, ty, first)?;
-        first += 1;
-    }
-    let (count, limit) = (c.operands.len().saturating_sub(first), c.limits.access_chain_indexes);
-    ensure!(count <= limit as usize, "limit", "{} indices exceed the limit of {}", count, limit);
-    for position in first..c.operands.len() {
-        c.want_inline(position, &INT)?;
-        let (index, is_struct) = (c.id(position)?, c.op(ty) == Op::TypeStruct);
-        let may_be_negative = c.shape(c.type_at(position)?).scalars == Scalars::SIGNED;
-        let value = if is_struct || may_be_negative { c.constant_int(index) } else { None };
-        if let Some(value @ ..0) = value.filter(|_| c.restricts_pointers && class != Class::PhysicalStorageBuffer) {
-            fail!("index-range", "an index of a logical pointer cannot be negative, but {} is {}", index, value);
-        }
-        ty = match (is_struct, value) {
-            (true, None) => {
-                fail!("not-a-constant", "an index into {} must be an OpConstant, which {} is not", ty, index)
-            }
-            (true, Some(value)) => {
-                let member = u32::try_from(value).ok().and_then(|member| c.part_type(ty, member));
-                member.ok_or_else(|| problem!("index-range", "{} has no member at {}", ty, value))?
-            }
-            (false, _) => c.element_type(ty).ok_or_else(|| problem!("not-a-composite", "{} has no parts", ty))?,
-        };
-    }
-    Ok(ty)
-}
-
-fn element(c: &Check, class: Class, base: Type, index: usize) -> Verdict {
-    if c.op == Op::InBoundsPtrAccessChain {
-        return Ok(());
-    }
-    let steps = c.constant_bits(c.id(index)?).is_some_and(|element| element != 0);
-    ensure!(!(steps && c.is_block(base)), "array-of-blocks", "a pointer cannot step from one block to the next");
-    let is_laid_out = BUFFERS.contains(&class)
-        || class == Class::PushConstant
-        || class == Class::Workgroup && c.declares(Capability::WorkgroupMemoryExplicitLayoutKHR);
-    let pointer = c.type_at(index - 1)?;
-    let lacks_stride = c.is_shader && is_laid_out && !types::has_stride(c, pointer);
-    ensure!(!lacks_stride, "array-stride", "the type of the base, {}, needs an ArrayStride", pointer);
-    let can_step = matches!(class, Class::Workgroup | Class::StorageBuffer | Class::PhysicalStorageBuffer);
-    let is_allowed = !c.is_vulkan || can_step || is_untyped_chain(c.op);
-    ensure!(is_allowed, ("storage-class", 7650), "in Vulkan a pointer into {} cannot step", class);
-    Ok(())
-}
-
-fn raw_access_chain(c: &Check) -> Verdict {
-    use RawAccessChainOperands as Robustness;
-    let robustness = Robustness(c.optional_word(4).unwrap_or(0));
-    ensure!(c.op(c.id(1)?) == Op::Constant, "not-a-constant", "the stride must be an OpConstant");
-    ensure!(robustness.0.count_ones() <= 1, "robustness", "robustness is per component or per element, not both");
-    let has_stride = robustness != Robustness::RobustnessPerElementNV || c.known(1) != Some(0);
-    ensure!(has_stride, "robustness", "robustness per element needs a stride above zero");
-    let is_physical = c.storage_class(c.result()?) == Some(Class::PhysicalStorageBuffer);
-    ensure!(robustness.0 == 0 || !is_physical, "robustness", "a physical pointer has no bounds to be robust against");
-    Ok(())
 }
 
 fn array_length(c: &Check) -> Verdict {

@@ -1,6 +1,8 @@
 //! The rules, one file to a chapter. Most chapters are a table of signatures, with code for what is left.
 
+mod access_chains;
 mod advice;
+mod alike;
 mod arithmetic;
 mod atomics;
 mod block_layout;
@@ -15,6 +17,7 @@ mod decorations;
 mod entry_points;
 mod extended;
 mod functions;
+mod global_uses;
 mod glsl;
 mod graphs;
 pub(crate) mod ids;
@@ -53,6 +56,7 @@ use crate::facts::Forms;
 use crate::sweep::Sweep;
 
 static OPCODES: Table<{ Op::FDot4MixAcc32VALVE.0 as usize + 1 }> = Table::new(&[
+    access_chains::RULES,
     arithmetic::RULES,
     atomics::RULES,
     composites::RULES,
@@ -100,7 +104,7 @@ pub(crate) fn instruction(c: &Check) -> Verdict {
 pub(crate) fn declarations(sweep: &mut Sweep) {
     sweep.note(module_layout::global_variable_count(sweep.context));
     entry_points::together(sweep);
-    interfaces::all_uses(sweep);
+    global_uses::all(sweep);
     let context = sweep.context;
     if context.has_capability(Capability::GraphARM)
         || context.section(Section::Functions).any(|inst| context.op(inst) != Op::Function)
@@ -115,10 +119,10 @@ pub(crate) fn as_user(sweep: &mut Sweep, module: &Module, user: Inst, body: &Bod
     for def in module.ids(user) {
         match module.op(def) {
             Op::Variable | Op::UntypedVariableKHR if module.block_of(def).is_none() => {
-                interfaces::one_use(sweep, def, user, body);
+                global_uses::one(sweep, def, user, body);
             }
             Op::ConstantComposite | Op::SpecConstantComposite if module.has_notes(def) => {
-                interfaces::one_use(sweep, def, user, body);
+                global_uses::one(sweep, def, user, body);
             }
             Op::FConvert if module.has_notes(def) => {
                 sweep.note(decorations(&sweep.context.check(def, Some(body))));
