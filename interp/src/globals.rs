@@ -9,13 +9,13 @@ use crate::float::Float;
 use crate::math::{Math, Rules};
 use crate::ops::Operation;
 use crate::program::Program;
-use crate::shape::{Kind, Shape, Sort};
+use crate::shape::{COOPERATIVE_LENGTH, Kind, Shape, Sort};
 use crate::value::{Format, Pointer, Scalar, Value};
 use crate::verdict::{Expected, Reason, Run};
 use crate::world::hash;
 
 /// What a scalar costs, in a value or in memory.
-pub(crate) const BYTES_PER_SCALAR: u64 = 64;
+const BYTES_PER_SCALAR: u64 = 64;
 
 enum Global {
     Type(Shape),
@@ -121,7 +121,7 @@ impl<'a> Globals<'a> {
     pub(crate) fn evaluate(&self, inst: Inst, operation: &Operation) -> Run<Value> {
         let shape = self.shape_of(inst)?;
         let value = match operation.op {
-            Op::CooperativeMatrixLengthKHR => Some(Scalar::word(crate::shape::COOPERATIVE_LENGTH).into()),
+            Op::CooperativeMatrixLengthKHR => Some(Scalar::word(COOPERATIVE_LENGTH).into()),
             Op::ConvertUToPtr => operation.scalar(0).map(|address| self.pointer_at(address)),
             Op::Bitcast if matches!(shape.kind, Kind::Pointer) => match operation.values.first().expected()? {
                 pointer @ Value::Pointer(_) => Some(pointer.clone()),

@@ -2,6 +2,7 @@
 
 use spv_opt_ir::analysis::{Cfg, Constructs};
 use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Func, Inst, InstMap, Module, Section, TypeKind, decode_string};
 
 use crate::float::Float;
@@ -80,7 +81,7 @@ impl<'m> Program<'m> {
                 None => {}
             }
         }
-        let switches = module.all_insts().filter_map(|inst| module.view::<spv_opt_ir::view::Switch>(inst));
+        let switches = module.all_insts().filter_map(|inst| module.view::<Switch>(inst));
         dictionary.integers.extend(switches.flat_map(|switch| switch.cases()).map(|(literal, _)| literal as i64));
         dictionary
     }

@@ -11,10 +11,18 @@ use crate::ops::{Combiner, Operation};
 use crate::value::{Format, Pointer, Scalar, Value};
 use crate::verdict::{Expected, Run};
 
+/// Where the indices of an access chain start.
+enum Start {
+    AtBase,
+    /// At a neighbour of the base, as if it were an element of an array.
+    AtElement,
+}
+
 impl Machine<'_, '_> {
     pub(super) fn execute(&mut self, inst: Inst) -> Run<Value> {
         let module = self.globals.program.module;
         match module.op(inst) {
+            // The jump to its block has set it.
             Op::Phi => self.value(inst),
             Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => Ok(Value::VOID),
             Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR => Ok(Value::VOID),
@@ -30,10 +38,12 @@ impl Machine<'_, '_> {
                 self.store(pointer, module.type_of(object).expected()?, &value).map(|()| Value::VOID)
             }
             Op::CopyMemory => self.copy(inst).map(|()| Value::VOID),
-            Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(inst, false, false),
-            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.access_chain(inst, false, true),
-            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => self.access_chain(inst, true, false),
-            Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => self.access_chain(inst, true, true),
+            Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(inst, Start::AtBase),
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => self.access_chain(inst, Start::AtBase),
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.access_chain(inst, Start::AtElement),
+            Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => {
+                self.access_chain(inst, Start::AtElement)
+            }
             _ if module.is_non_semantic(inst) || module.is_debug_info(inst) => Ok(Value::VOID),
             _ => {
                 if let Some(ty) = module.type_of(inst) {
@@ -125,14 +135,14 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn access_chain(&mut self, inst: Inst, is_untyped: bool, has_element: bool) -> Run<Value> {
+    fn access_chain(&mut self, inst: Inst, start: Start) -> Run<Value> {
         let module = self.globals.program.module;
-        let mut operands = module.ids(inst);
-        let stated_type = if is_untyped { operands.next().map(Type) } else { None };
+        let mut operands = module.ids(inst).peekable();
+        let stated_type = operands.next_if(|&first| module.op(first).is_type()).map(Type);
         let base = operands.next().expected()?;
         let mut ty = stated_type.or(module.pointee_of(base)).expected()?;
         let mut pointer = self.pointer(base)?;
-        if has_element {
+        if let Start::AtElement = start {
             let element = self.scalar(operands.next().expected()?)?;
             let stride = self.pointer_stride(module.type_of(base).expected()?, Some(ty))?;
             pointer = pointer.advance((element.signed() as u64).wrapping_mul(stride));

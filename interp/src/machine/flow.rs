@@ -122,7 +122,8 @@ impl Machine<'_, '_> {
             let result = self.perform_through_pointers(inst, logged)?;
             return self.complete(inst, result);
         }
-        let is_active = |mark: &Mark| matches!(*mark, Mark::Call(call) if module.id_at(call, 0) == Some(callee.0));
+        let has_same_callee = |call| module.view(call).is_some_and(|call: Call| call.callee == callee);
+        let is_active = |mark: &Mark| matches!(*mark, Mark::Call(call) if has_same_callee(call));
         if callee == self.entry.function || self.invocation().trail.iter().any(is_active) {
             return Err(Reason::Unsupported("recursion".into()));
         }

@@ -153,6 +153,7 @@ impl<'a, 'w> Machine<'a, 'w> {
             scalars_in_memory: 0,
             outcome: Outcome::default(),
         };
+        // The first region is `RegionId::DEVICE`.
         machine.region_of(Place::Device);
         let result = machine.start().and_then(|()| machine.schedule()).and_then(|()| machine.finish());
         (result.map(|()| machine.outcome), machine.steps)

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 use spv_opt_ir::analysis::{Analyses, Cfg, Dominators};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::View;
+use spv_opt_ir::view::{UntypedVariable, View};
 use spv_opt_ir::{Block, Func, Inst, Module, Operand, Type};
 
 pub(crate) use self::problem::{Argument, Problem, Verdict};
@@ -35,6 +35,7 @@ pub(crate) struct Context<'a> {
     pub is_opencl: bool,
     pub is_shader: bool,
     pub is_kernel: bool,
+    /// `is_shader` also holds for a module that has yet to be given its capabilities.
     pub declares_shader: bool,
     pub addressing: AddressingModel,
     pub memory: MemoryModel,
@@ -117,12 +118,19 @@ impl<'a> Context<'a> {
         self.element_type(ty).filter(|_| is_array).unwrap_or(ty)
     }
 
+    /// The element below every level of arrays; any other type is its own.
+    pub(crate) fn innermost(&self, ty: Type) -> Type {
+        self.shape(ty).innermost.unwrap_or(ty)
+    }
+
+    /// The `size_t` of a kernel.
+    pub(crate) fn size_type(&self) -> Want {
+        INT.bits(if self.addressing == AddressingModel::Physical64 { 64 } else { 32 })
+    }
+
     /// The type of what a typed or untyped variable holds.
     pub(crate) fn contents(&self, variable: Inst) -> Option<Type> {
-        match self.op(variable) {
-            Op::UntypedVariableKHR => self.id_at(variable, 1).map(Type),
-            _ => self.pointee_of(variable),
-        }
+        contents(self, variable)
     }
 
     /// Lets a problem pass if the module awaits legalization, which mends it.
@@ -141,6 +149,12 @@ impl<'a> Context<'a> {
         let (entry, reach) = (self.entry_block(function), self.facts.entries.reach(function));
         Body { context: self, function, entry, reach, graph: OnceCell::new() }
     }
+}
+
+/// [`Context::contents`], for the requirements table, which has no context.
+#[inline]
+pub(crate) fn contents(module: &Module, variable: Inst) -> Option<Type> {
+    module.pointee_of(variable).or_else(|| module.view::<UntypedVariable>(variable)?.data_type)
 }
 
 /// A function that is being checked.
@@ -312,7 +326,7 @@ impl<'a> Check<'a> {
         self.version() >= version
     }
 
-    /// Lets a problem pass if the module awaits legalization, which mends it.
+    /// [`Context::unless_legalized`], and has this instruction checked again once legalization is over.
     pub(crate) fn mendable(&self, problem: Problem) -> Verdict {
         self.watch();
         self.unless_legalized(problem)
@@ -324,12 +338,19 @@ impl<'a> Check<'a> {
         self.body.map_or(self.facts.entries.unreached(), |body| body.reach)
     }
 
-    /// Demands that only these stages reach the instruction. `what` names the thing that they alone have.
+    /// Demands that only these stages reach the instruction. `what` names the thing that they alone have, and `vuid` is
+    /// zero where Vulkan has no number for the rule.
     #[inline]
     pub(crate) fn only_in(&self, allowed: Stages, vuid: u32, what: &str) -> Verdict {
         let others = self.reach().stages - allowed;
-        let is_usual = || allowed.bits().count_ones() > (!allowed).bits().count_ones();
-        ensure!(others.is_empty() || !is_usual(), ("stage", vuid), "{} is not for {}, which reaches it", what, others);
+        let is_for_most = || allowed.bits().count_ones() > (!allowed).bits().count_ones();
+        ensure!(
+            others.is_empty() || !is_for_most(),
+            ("stage", vuid),
+            "{} is not for {}, which reaches it",
+            what,
+            others
+        );
         ensure!(others.is_empty(), ("stage", vuid), "{} is for {}, but {} reaches it", what, allowed, others);
         Ok(())
     }

@@ -24,25 +24,31 @@ struct Details {
     hint: Option<&'static str>,
 }
 
-/// The stable code of a rule, and its number in the Vulkan specification or zero, and the built-in whose page has it.
 #[derive(Clone, Copy)]
-pub(crate) struct RuleName(&'static str, u32, Option<BuiltIn>);
+pub(crate) struct RuleName {
+    /// Stable once released.
+    code: &'static str,
+    /// Its number in the Vulkan specification, or zero.
+    vuid: u32,
+    /// The built-in on whose page that number stands.
+    page: Option<BuiltIn>,
+}
 
 impl From<&'static str> for RuleName {
     fn from(code: &'static str) -> RuleName {
-        RuleName(code, 0, None)
+        RuleName { code, vuid: 0, page: None }
     }
 }
 
 impl From<(&'static str, u32)> for RuleName {
     fn from((code, vuid): (&'static str, u32)) -> RuleName {
-        RuleName(code, vuid, None)
+        RuleName { code, vuid, page: None }
     }
 }
 
 impl From<(&'static str, BuiltIn, u32)> for RuleName {
     fn from((code, page, vuid): (&'static str, BuiltIn, u32)) -> RuleName {
-        RuleName(code, vuid, Some(page))
+        RuleName { code, vuid, page: Some(page) }
     }
 }
 
@@ -121,12 +127,13 @@ impl Problem {
 
     /// Gives it a number in the Vulkan specification.
     pub(crate) fn vuid(mut self, number: u32) -> Problem {
-        self.0.rule.1 = number;
+        self.0.rule.vuid = number;
         self
     }
 
+    /// Whether both say the same thing of the same place.
     pub(crate) fn repeats(&self, other: &Problem) -> bool {
-        (self.0.rule.0, self.0.template, self.0.place) == (other.0.rule.0, other.0.template, other.0.place)
+        (self.0.rule.code, self.0.template, self.0.place) == (other.0.rule.code, other.0.template, other.0.place)
             && self.0.arguments.iter().zip(&other.0.arguments).all(|pair| match pair {
                 (Argument::Result(a), Argument::Result(b)) => a == b,
                 (Argument::Text(a), Argument::Text(b)) => a == b,
@@ -134,6 +141,7 @@ impl Problem {
             })
     }
 
+    /// `names` may be lazy, and is read only if the message or the place needs it.
     pub(crate) fn describe<'m>(
         &self,
         module: &Module,
@@ -141,7 +149,7 @@ impl Problem {
         target: Target,
         severity: Severity,
     ) -> Diagnostic {
-        let Details { rule: RuleName(code, vuid, page), template, arguments, place, hint } = &*self.0;
+        let Details { rule: RuleName { code, vuid, page }, template, arguments, place, hint } = &*self.0;
         let mut message = String::new();
         let mut arguments = arguments.iter();
         for text in template.split("{}") {

@@ -4,7 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, EntryPoint};
 use spv_opt_ir::{Inst, Module};
 
-use super::{Query, Requirement, any_of};
+use super::{Query, Requirement, Strength, any_of};
 
 fn in_stage(built_in: BuiltIn, model: ExecutionModel) -> Option<Requirement> {
     use ExecutionModel as Stage;
@@ -46,7 +46,7 @@ pub(super) fn require(query: &mut Query) {
                 continue;
             };
             // spirv-val counts any use of a block as a use of all its members.
-            let member = decorated.member.filter(|_| requirement.strength < super::Strength::Enforced);
+            let member = decorated.member.filter(|_| requirement.strength < Strength::Enforced);
             if is_accessed(module, variable, usize::from(block != pointee), member) {
                 query.require(if query.facts.target.is_vulkan() { requirement } else { requirement.overlooked() });
             }

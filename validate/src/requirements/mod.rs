@@ -149,6 +149,7 @@ impl Requirements {
         }
     }
 
+    /// What the tables say, against which debug builds check the shortcut.
     fn needs_nothing(&self, module: &Module, inst: Inst) -> bool {
         let mut count = 0;
         Query { module, facts: self, inst, op: module.op(inst), report: &mut |_| count += 1 }.by_opcode();

@@ -1,7 +1,7 @@
 //! The requirements that the grammar does not state, by opcode.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{BranchConditional, SpecConstantOp};
+use spv_opt_ir::view::{BranchConditional, Select, SpecConstantOp};
 use spv_opt_ir::{Inst, Section, Type, TypeKind};
 
 use super::{Query, Requirement, any_of, images, interface, pointers, resources, small_types};
@@ -18,7 +18,7 @@ pub(super) fn require(query: &mut Query) {
         }
         Op::Select => {
             pointers::require(query);
-            select(query, module.id_at(inst, 0));
+            select(query, module.view(inst).map(|select: Select| select.condition));
         }
         Op::Variable | Op::UntypedVariableKHR => {
             pointers::require(query);
@@ -64,20 +64,15 @@ pub(super) fn require(query: &mut Query) {
 
 #[inline]
 fn by_class(query: &mut Query, op: Op) {
+    let (module, inst) = (query.module, query.inst);
+    let yields_matrix = || module.type_of(inst).is_some_and(|ty| module.op(ty) == Op::TypeCooperativeMatrixKHR);
     match op.class() {
         OpClass::TypeDeclaration => type_declaration(query),
         OpClass::Image => images::access(query),
         OpClass::Atomic => atomic(query),
         OpClass::NonUniform => subgroup(query),
-        OpClass::Derivative => query.require_if(width_of(query, query.inst) == Some(16), HALF_FLOAT_AMD),
-        OpClass::Conversion
-            if query
-                .module
-                .type_of(query.inst)
-                .is_some_and(|ty| query.module.op(ty) == Op::TypeCooperativeMatrixKHR) =>
-        {
-            matrix_conversion(query)
-        }
+        OpClass::Derivative => query.require_if(width_of(query, inst) == Some(16), HALF_FLOAT_AMD),
+        OpClass::Conversion if yields_matrix() => matrix_conversion(query),
         _ if op > Op::PtrDiff => vendor(query),
         _ => {}
     }
@@ -205,12 +200,13 @@ fn decoration(query: &mut Query) {
 }
 
 fn spec_constant_op(query: &mut Query) {
-    match query.module.view(query.inst).map(|it: SpecConstantOp| it.op) {
-        Some(Op::UConvert) => {
+    let Some(SpecConstantOp { op, operands, .. }) = query.module.view(query.inst) else { return };
+    match op {
+        Op::UConvert => {
             let allowed = Requirement::since(Version::V1_4).or_extension(&[Extension::AMD_gpu_shader_int16]);
             query.require_if(!query.facts.is_kernel, allowed);
         }
-        Some(Op::Select) => select(query, query.module.id_at(query.inst, 1)),
+        Op::Select => select(query, operands.first().and_then(|condition| condition.id())),
         _ => {}
     }
 }

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Call, ReturnValue};
+use spv_opt_ir::view::{Call, Load, ReturnValue, Store};
 use spv_opt_ir::{Inst, Module, Section, Type, TypeKind};
 
 use super::{Query, Requirement, any_of};
+use crate::check::contents;
 
 /// For each aggregate that holds pointers which may vary, the storage class that asks for most.
 pub(super) struct HeldPointers(FxHashMap<Type, StorageClass>);
@@ -36,10 +37,9 @@ pub(super) fn require(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
     let class = match query.op {
         Op::Variable | Op::UntypedVariableKHR => {
-            let held = module.pointee_of(inst).or_else(|| module.id_at(inst, 1).map(Type));
-            held.and_then(|held| query.facts.held_pointers.class_in(module, held))
+            contents(module, inst).and_then(|held| query.facts.held_pointers.class_in(module, held))
         }
-        Op::Store => module.id_at(inst, 1).and_then(|object| module.storage_class_of(object)),
+        Op::Store => module.view(inst).and_then(|store: Store| module.storage_class_of(store.object)),
         Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
             module.id_at(inst, 0).and_then(|first| module.storage_class_of(first))
         }
@@ -79,13 +79,17 @@ fn spans_buffers(module: &Module, pointer: Inst) -> Option<bool> {
             Op::FunctionParameter => {
                 let function = module.function_of(value)?;
                 let index = module.parameters(function).position(|each| each == value)?;
-                users(function.0, Op::FunctionCall).filter_map(|call| module.id_at(call, index + 1)).collect()
+                let calls = users(function.0, Op::FunctionCall);
+                calls.filter_map(|call| module.view::<Call>(call)?.arguments.get(index)).collect()
             }
             Op::FunctionCall => {
                 let blocks = module.blocks(module.view::<Call>(value)?.callee).take(MAX_STEPS);
                 blocks.filter_map(|block| Some(module.view::<ReturnValue>(module.last(block)?)?.value)).collect()
             }
-            Op::Load => users(module.id_at(value, 0)?, Op::Store).filter_map(|store| module.id_at(store, 1)).collect(),
+            Op::Load => {
+                let stores = users(module.view::<Load>(value)?.pointer, Op::Store);
+                stores.filter_map(|store| Some(module.view::<Store>(store)?.object)).collect()
+            }
             _ => module.ids(value).filter(|&operand| module.storage_class_of(operand).is_some()).collect(),
         };
         is_sure &= !matches!(module.op(value), Op::FunctionParameter | Op::FunctionCall | Op::Load);

@@ -5,9 +5,11 @@
 
 use bitflags::bitflags;
 use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{CopyMemory, Store};
 use spv_opt_ir::{Inst, InstMap, Module, Section, Type, TypeKind};
 
 use super::{Query, Requirement, any_of};
+use crate::check::contents;
 
 bitflags! {
     #[derive(Clone, Copy, Default, PartialEq)]
@@ -161,12 +163,12 @@ pub(super) fn require(query: &mut Query) {
         Op::Decorate | Op::DecorateId | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert => {}
         Op::Load if !result.is_empty() && is_aggregate() => arithmetic(query, result, true),
         Op::Load => through_untyped_pointer(query, result),
-        Op::Store => module
-            .id_at(inst, 1)
-            .into_iter()
-            .for_each(|object| through_untyped_pointer(query, types.in_value(module, object))),
+        Op::Store => {
+            let stored = module.view(inst).map(|store: Store| types.in_value(module, store.object));
+            through_untyped_pointer(query, stored.unwrap_or_default());
+        }
         Op::CopyMemory => {
-            let copied = module.id_at(inst, 0).and_then(|target| module.pointee_of(target));
+            let copied = module.view(inst).and_then(|copy: CopyMemory| module.pointee_of(copy.target));
             arithmetic(query, copied.map_or(Small::empty(), |copied| types.of(copied).reachable), true);
         }
         op => {
@@ -240,8 +242,7 @@ fn declaration(query: &mut Query) {
 
 fn variable(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
-    let held = module.pointee_of(inst).or_else(|| module.id_at(inst, 1).map(Type));
-    let (Some(class), Some(held)) = (module.storage_class_of(inst), held) else { return };
+    let (Some(class), Some(held)) = (module.storage_class_of(inst), contents(module, inst)) else { return };
     let Contents { own, reachable } = query.facts.small_types.of(held);
     if reachable.is_empty() {
         return;

@@ -92,7 +92,7 @@ fn transform_feedback(context: &Context, entry: &EntryPoint) -> Verdict {
 
 /// In bytes. For a struct, that of its largest scalar stands in.
 fn captured_size(context: &Context, ty: Type, offset: u32) -> Verdict<u64> {
-    let (whole, element) = (context.shape(ty), context.shape(context.shape(ty).innermost.unwrap_or(ty)));
+    let (whole, element) = (context.shape(ty), context.shape(context.innermost(ty)));
     let bytes = u32::from(whole.largest_scalar);
     ensure!(bytes >= 4, ("transform-feedback", 4692), "only 32- and 64-bit scalars are captured, not {}", ty);
     let rule = ("transform-feedback", if bytes == 8 { 4687 } else { 4691 });
@@ -127,7 +127,7 @@ fn kernel_parameter(context: &Context, parameter: Inst) -> Verdict {
 
 fn kernel_built_in(context: &Context, variable: Inst) -> Verdict {
     let (Some(built_in), Some(ty)) = (context.built_in(variable), context.type_of(variable)) else { return Ok(()) };
-    let size = INT.bits(if context.addressing == AddressingModel::Physical64 { 64 } else { 32 });
+    let size = context.size_type();
     let want = match built_in {
         B::GlobalSize | B::GlobalInvocationId | B::GlobalOffset | B::NumWorkgroups | B::WorkgroupId => size.vec(3),
         B::WorkgroupSize | B::EnqueuedWorkgroupSize | B::LocalInvocationId => size.vec(3),

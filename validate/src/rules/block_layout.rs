@@ -106,6 +106,7 @@ pub(super) fn untyped_access(c: &Check, class: Class, ty: Type) -> Verdict {
     if c.is_vulkan { required(c, class, element.unwrap_or(ty)) } else { Ok(()) }
 }
 
+/// Demands that a type has a valid layout for this storage class.
 fn required(context: &Context, class: Class, ty: Type) -> Verdict {
     if context.relaxes(Relax::SKIP_BLOCK_LAYOUT) || !is_aggregate(context, ty) {
         return Ok(());
@@ -158,7 +159,8 @@ fn number(context: &Context, decorated: &Decorated) -> Option<u64> {
 
 /// A bindless handle is as wide as the module says, and a descriptor in a heap as the options say.
 fn descriptor(context: &Context, ty: Type) -> DescriptorLayout {
-    let handle = context.section(Section::MemoryModel).skip(1).find_map(|inst| context.word_at(inst, 0));
+    let mode = context.section(Section::MemoryModel).find(|&inst| context.op(inst) == Op::SamplerImageAddressingModeNV);
+    let handle = mode.and_then(|mode| context.word_at(mode, 0));
     match (context.op(ty), handle) {
         (Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage, Some(bits)) => {
             DescriptorLayout { size: bits / 8, alignment: bits / 8 }
@@ -198,6 +200,7 @@ impl Layouts {
         if let Some(&known) = self.0.get(&whole) {
             return Ok(known);
         }
+        // Room for the types of a usual shader, so that the table need not grow.
         self.0.reserve(14);
         let mut pending = SmallVec::<[Placed; 8]>::from_slice(&[whole]);
         while let Some(&placed) = pending.last() {
@@ -307,8 +310,7 @@ impl Layouts {
         let (mut layout, mut free) = (Layout { alignment: 1, ..Layout::default() }, 0);
         for (position, &Member { index, offset, has_offset, has_order, placed }) in members.iter().enumerate() {
             ensure!(has_offset, "offset", "member {} of {} needs an Offset", index, ty);
-            let shape = context.shape(placed.ty);
-            if context.op(shape.innermost.unwrap_or(placed.ty)) == Op::TypeMatrix {
+            if context.op(context.innermost(placed.ty)) == Op::TypeMatrix {
                 ensure!(has_order, "matrix-order", "member {} of {} needs RowMajor or ColMajor", index, ty);
                 ensure!(placed.matrix_stride > 0, "matrix-stride", "member {} of {} needs a MatrixStride", index, ty);
             }
@@ -318,7 +320,7 @@ impl Layouts {
             {
                 let fitting = if part.size <= 16 { 17 - part.size.max(1) } else { 1 };
                 let straddles_at = (u32::MAX << fitting) as u16;
-                let alignment = u64::from(shape.width / 8).max(1);
+                let alignment = u64::from(context.shape(placed.ty).width / 8).max(1);
                 part = Layout { alignment, straddles_at, straddler: Some((ty, index)), ..part };
             }
             let alignment = part.alignment;
@@ -353,6 +355,7 @@ impl Layouts {
     }
 }
 
+/// std140 rounds the alignment of aggregates and matrices up to that of a `vec4`.
 fn extend(rules: Rules, alignment: u64) -> u64 {
     if rules == Rules::Extended { alignment.next_multiple_of(16) } else { alignment }
 }

@@ -3,6 +3,7 @@
 use spv_opt_ir::grammar::{BuiltIn as B, StorageClass as Class, *};
 use spv_opt_ir::{Decorated, Inst, Type};
 
+use super::entry_points::mode_number;
 use crate::check::*;
 use crate::facts::{Holds, Needs, Reach, Stages};
 
@@ -215,7 +216,7 @@ pub(super) fn declaration(c: &Check, decorated: &Decorated) -> Verdict {
 
 /// The members of the block that a variable holds.
 pub(super) fn members_in_class(context: &Context, contents: Type, class: Class) -> Verdict {
-    let block = context.shape(contents).innermost.unwrap_or(contents);
+    let block = context.innermost(contents);
     let mut members = context.member_decorations(block).filter_map(|each| Declared::of(context, block.0, &each));
     members.try_for_each(|declared| in_class(&declared, class))
 }
@@ -245,7 +246,7 @@ pub(super) fn used(context: &Context, def: Inst, reach: &Reach) -> Verdict {
         return Ok(());
     }
     let block = context.contents(def).filter(|&ty| context.holds(ty, Holds::BUILT_IN));
-    let block = block.map(|ty| context.shape(ty).innermost.unwrap_or(ty));
+    let block = block.map(|ty| context.innermost(ty));
     let own = context.decorations(def).filter_map(|each| Declared::of(context, def, &each));
     let members = block.into_iter().flat_map(|block| {
         context.member_decorations(block).filter_map(move |each| Declared::of(context, block.0, &each))
@@ -343,11 +344,7 @@ fn per_primitive(
     let array = if topology.is_some() { Some(declared.ty) } else { context.contents(variable) };
     let length = array.filter(|&ty| context.op(ty) == Op::TypeArray).and_then(|ty| context.part_count(ty));
     for entry in reach.entries.iter().filter_map(|index| entries.get(context, index)) {
-        let Some(count) =
-            entries.mode(entry.function, M::OutputPrimitivesEXT).and_then(|mode| context.word_at(mode, 2))
-        else {
-            continue;
-        };
+        let Some(count) = mode_number(context, entry.function, M::OutputPrimitivesEXT) else { continue };
         if let Some(mode) = topology.filter(|&mode| entries.mode(entry.function, mode).is_none()) {
             fail!(("missing-mode", built_in, first_vuid), "an entry point that uses {} needs {}", built_in, mode);
         }

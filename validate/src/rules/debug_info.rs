@@ -110,6 +110,14 @@ pub(super) fn is_number(context: &Context, def: Inst) -> bool {
     context.op(def) == Op::Constant && context.type_of(def).is_some_and(|ty| UINT32.admits(context, ty))
 }
 
+/// The `OpString` of a `DebugSource` or a `DebugSourceContinued`.
+fn source_text(context: &Context, source: Inst) -> Option<Inst> {
+    match context.debug_op(source)? {
+        (D::Source, [_, text, ..]) | (D::SourceContinued, [text, ..]) => text.id(),
+        _ => None,
+    }
+}
+
 fn which_of(context: &Context, def: Inst) -> Option<D> {
     context.debug_op(def).map(|(which, _)| which)
 }
@@ -175,21 +183,6 @@ fn is_integer_variable(context: &Context, def: Inst) -> bool {
     matches!(context.debug_op(*ty), Some((D::TypeBasic, basic)) if matches!(number(context, basic.get(2)), Some(SIGNED | UNSIGNED)))
 }
 
-/// Reading lets a non-semantic instruction have any ids. A later revision of a set may have more of them.
-pub(super) fn has_operand_count(c: &Check, set: ExtSet, number: u32, may_have_more: bool) -> Verdict {
-    let Some(specs) = set.instruction(number).map(InstInfo::operands) else { return Ok(()) };
-    let (count, least) = (c.operands.len(), specs.iter().filter(|spec| spec.quantifier == Quantifier::One).count());
-    let is_open = may_have_more || specs.last().is_some_and(|spec| spec.quantifier == Quantifier::Any);
-    ensure!(
-        count >= least && (count <= specs.len() || is_open),
-        "operands",
-        "{} cannot have {} operands",
-        c.title(),
-        count
-    );
-    Ok(())
-}
-
 pub(super) fn check(c: &Check, set: ExtSet, which: D) -> Verdict {
     let is_shader = set == ExtSet::ShaderDebugInfo;
     if set.instruction(which.0).is_none() {
@@ -213,7 +206,7 @@ pub(super) fn check(c: &Check, set: ExtSet, which: D) -> Verdict {
     }
     c.want_result(&VOID)?;
     if is_shader {
-        has_operand_count(c, set, which.0, true)?;
+        extended::has_operand_count(c, set, which.0, true)?;
     }
     let (fixed, repeated) = signature(which, is_shader);
     for (index, (operand, kind)) in c.operands.iter().zip(fixed.iter().chain(repeated.iter().cycle())).enumerate() {
@@ -246,7 +239,10 @@ fn values(c: &Check, which: D, is_shader: bool) -> Verdict {
         }
         D::TypeEnum => ensure!(value(6).is_some_and(|size| size > 0), "debug-value", "an enumeration has a size"),
         D::TypeInheritance if !is_shader => {
-            let is_union = |index| c.optional_id(index).and_then(|ty| c.word_at(ty, 3)) == Some(UNION);
+            let is_union = |index| {
+                let composite = c.optional_id(index).and_then(|ty| c.debug_op(ty));
+                matches!(composite, Some((_, [_name, Operand::Word(UNION), ..])))
+            };
             ensure!(!is_union(0) && !is_union(1), "debug-value", "a union takes no part in inheritance");
         }
         D::TypeVectorIdEXT | D::TypeCooperativeMatrixKHR => {
@@ -274,10 +270,11 @@ pub(crate) type SourceLines = FxHashMap<Inst, Vec<u32>>;
 fn line_lengths(context: &Context, source: Inst) -> Vec<u32> {
     let later = std::iter::successors(context.next(source), |&inst| context.next(inst));
     let continued = later.take_while(|&inst| which_of(context, inst) == Some(D::SourceContinued));
-    let texts = context.id_at(source, 3).into_iter().chain(continued.filter_map(|inst| context.id_at(inst, 2)));
+    let texts = [source].into_iter().chain(continued).filter_map(|inst| source_text(context, inst));
     let words = texts.flat_map(|text| context.module.operands(text)).filter_map(|operand| operand.word());
     let (mut lengths, mut length, mut previous) = (Vec::new(), 0, 0);
     for bytes in words.map(u32::to_le_bytes) {
+        // A word without a line break or padding counts as a whole.
         if bytes.iter().fold(true, |is_text, &byte| is_text & (byte > b'\r')) {
             (length, previous) = (length + 4, bytes[3]);
             continue;
@@ -305,7 +302,7 @@ fn position(c: &Check, which: D, index: usize) -> Verdict {
     );
     let (source, mut known) = (c.id(index)?, c.source_lines.borrow_mut());
     let is_continued = c.next(source).is_some_and(|next| which_of(c, next) == Some(D::SourceContinued));
-    let key = c.id_at(source, 3).filter(|_| !is_continued).unwrap_or(source);
+    let key = source_text(c, source).filter(|_| !is_continued).unwrap_or(source);
     let lengths = known.entry(key).or_insert_with(|| line_lengths(c, source));
     for (line, column) in ends.into_iter().filter(|end| end.0 > 0 && !lengths.is_empty()) {
         let is_inside = lengths.get(line as usize - 1).is_some_and(|&length| column <= length + 1);

@@ -284,7 +284,7 @@ fn component(c: &Check, ty: Type, first: u32) -> Verdict {
     if !c.is_vulkan {
         return Ok(());
     }
-    let element = c.shape(ty).innermost.unwrap_or(ty);
+    let element = c.innermost(ty);
     ensure!(ANY_NUMBERS.admits(c, element), ("component", 10583), "Component is for numbers and vectors, not {}", ty);
     ensure!(first <= 3, ("component", 4920), "a location has no component {}", first);
     let shape = c.shape(element);

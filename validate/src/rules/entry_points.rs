@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::{ExecutionMode as M, *};
 use spv_opt_ir::view::{Construct, EntryPoint, Mode};
-use spv_opt_ir::{Func, Operand};
+use spv_opt_ir::{Func, Operand, Section};
 
 use super::{decorations, functions, interfaces};
 use crate::Relax;
@@ -106,6 +106,11 @@ fn workgroup_size(c: &Check, function: Func, stage: Stages) -> Verdict {
     Ok(())
 }
 
+/// The number that an execution mode of an entry point gives, like the 3 of `OutputVertices 3`.
+pub(super) fn mode_number(context: &Context, function: Func, mode: M) -> Option<u32> {
+    context.view::<Mode>(context.facts.entries.mode(function, mode)?)?.arguments.first()?.word()
+}
+
 fn stages_of(mode: M) -> Stages {
     let is_in = |first, last| (first..=last).contains(&mode);
     match mode {
@@ -195,7 +200,7 @@ pub(super) fn together(sweep: &mut Sweep) {
         sweep.note(Err(problem!(("stage", 7102), "a module has the mesh stages of NV or those of EXT, not both")));
     }
     let mut seen = FxHashSet::default();
-    let modes = context.section(spv_opt_ir::Section::ExecutionModes);
+    let modes = context.section(Section::ExecutionModes);
     for inst in modes.clone().filter(|_| modes.clone().nth(1).is_some()) {
         let Some(Mode { function, mode, arguments, .. }) = context.view(inst) else { continue };
         let is_per_type = (M::DenormPreserve..=M::RoundingModeRTZ).contains(&mode)

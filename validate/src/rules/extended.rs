@@ -52,3 +52,18 @@ fn instruction(c: &Check) -> Verdict {
         _ => Ok(()),
     }
 }
+
+/// Reading lets a non-semantic instruction have any ids. A later revision of a set may have more of them.
+pub(super) fn has_operand_count(c: &Check, set: ExtSet, number: u32, may_have_more: bool) -> Verdict {
+    let Some(specs) = set.instruction(number).map(InstInfo::operands) else { return Ok(()) };
+    let (count, least) = (c.operands.len(), specs.iter().filter(|spec| spec.quantifier == Quantifier::One).count());
+    let is_open = may_have_more || specs.last().is_some_and(|spec| spec.quantifier == Quantifier::Any);
+    ensure!(
+        count >= least && (count <= specs.len() || is_open),
+        "operands",
+        "{} cannot have {} operands",
+        c.title(),
+        count
+    );
+    Ok(())
+}

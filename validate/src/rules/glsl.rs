@@ -2,6 +2,7 @@
 
 use spv_opt_ir::grammar::*;
 
+use super::reserved;
 use crate::Relax;
 use crate::check::*;
 use crate::facts::Stages;
@@ -40,10 +41,6 @@ const RULES: &[Row] = rules! { Glsl:
     InterpolateAtOffset (VALUE, FLOAT.either_bits(16, 32).vec(2)) -> FLOATS.either_bits(16, 32),
         in Stages::FRAGMENT, then interpolant;
 };
-
-fn reserved(c: &Check) -> Verdict {
-    fail!("reserved", "{} is reserved and may not be used", c.title())
-}
 
 fn is_square(c: &Check) -> Verdict {
     let matrix = c.type_at(0)?;

@@ -1,7 +1,7 @@
 //! What an operand may refer to: a value or a type as its place demands, defined earlier and in a dominating block.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Block, Inst, Module, Operand, Section, Type};
+use spv_opt_ir::{Block, Inst, Module, Operand, Section, Type, Use};
 
 use super::{control_flow, images, logical_pointers};
 use crate::check::{Body, Check, Context, Verdict};
@@ -195,6 +195,9 @@ fn order(c: &Check, index: usize, def: Inst) -> Verdict {
 
 #[inline]
 fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
+    const DEBUG_FUNCTION_BODY: usize = 11;
+    /// The members follow them.
+    const DEBUG_COMPOSITE_FLAGS: usize = 10;
     match c.op {
         Op::GroupDecorate | Op::GroupMemberDecorate => index > 0,
         Op::Source | Op::Line => false,
@@ -207,16 +210,15 @@ fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
         }
         Op::ExtInst if c.section_of(c.inst) == Some(Section::Markers) => true,
         Op::ExtInst => match c.debug_op(c.inst).filter(|_| !c.is_non_semantic(c.inst)) {
-            Some((DebugOp::Function, _)) => index == 11,
-            Some((DebugOp::TypeComposite, _)) => index >= 10,
+            Some((DebugOp::Function, _)) => index == DEBUG_FUNCTION_BODY,
+            Some((DebugOp::TypeComposite, _)) => index >= DEBUG_COMPOSITE_FLAGS,
             _ => false,
         },
         op => match op.class() {
             OpClass::Debug | OpClass::Annotation | OpClass::ModeSetting => true,
             OpClass::TypeDeclaration => {
-                let announces = |note: spv_opt_ir::Use| {
-                    c.op(note.user) == Op::TypeForwardPointer && c.comes_before(note.user, c.inst)
-                };
+                let announces =
+                    |note: Use| c.op(note.user) == Op::TypeForwardPointer && c.comes_before(note.user, c.inst);
                 c.op(def) == Op::TypePointer && def != c.inst && c.notes(def).any(announces)
             }
             _ => enqueued_function(op) == Some(index),

@@ -1,9 +1,10 @@
 //! Image types, and the instructions that sample, read, write and query images.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{ImageType, Inst, Type};
+use spv_opt_ir::view::{Load, SampledImage};
+use spv_opt_ir::{ImageType, Inst, Type, TypeKind};
 
-use super::{image_operands, stages};
+use super::{image_operands, reserved, stages};
 use crate::Relax;
 use crate::check::*;
 use crate::facts::{Scalars, Stages};
@@ -19,7 +20,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
     TypeImage, then image_type;
     TypeSampledImage, then sampled_image_type;
     SampledImage (IMAGE, declared_by(Op::TypeSampler)) -> SAMPLED, then sampled_image;
-    Image (SAMPLED) -> IMAGE, then unwrap;
+    Image (SAMPLED) -> IMAGE, then image_of_sampled;
     ImageTexelPointer (IMAGE.behind(&[]), INT_PLACE, INT) -> TEXEL_POINTER, then texel_pointer;
     UntypedImageTexelPointerEXT (ANY, declared_by(Op::TypeUntypedPointerKHR), INT_PLACE, INT) -> TEXEL_POINTER, then texel_pointer;
 
@@ -148,13 +149,11 @@ pub(super) fn sampled_image_use(c: &Check, def: Inst) -> Verdict {
     Ok(())
 }
 
-fn unwrap(c: &Check) -> Verdict {
-    c.id_at(c.type_at(0)?, 0).map_or(Ok(()), |image| c.want_result_exactly(Type(image)))?;
+fn image_of_sampled(c: &Check) -> Verdict {
+    if let TypeKind::SampledImage { image } = c.kind(c.type_at(0)?) {
+        c.want_result_exactly(image)?;
+    }
     is_ordinary(c)
-}
-
-fn reserved(c: &Check) -> Verdict {
-    fail!("reserved", "{} is reserved and may not be used", c.op)
 }
 
 /// How many coordinates address a texel of one layer.
@@ -164,6 +163,15 @@ pub(super) fn plane_size(dim: Dim) -> u32 {
         Dim::Dim3D | Dim::Cube => 3,
         _ => 2,
     }
+}
+
+fn sampling_coordinates(image: &ImageType) -> u32 {
+    plane_size(image.dim) + image.arrayed.min(1)
+}
+
+/// The layer and the face of a cube share a coordinate.
+fn storage_coordinates(image: &ImageType) -> u32 {
+    plane_size(image.dim) + u32::from(image.arrayed != 0 && image.dim != Dim::Cube)
 }
 
 pub(super) fn has_levels(dim: Dim) -> bool {
@@ -214,8 +222,9 @@ fn compares_depth(op: Op) -> bool {
         )
 }
 
-fn unsuited(c: &Check, is_suited: bool, vuid: u32, what: &str) -> Verdict {
-    ensure!(is_suited, ("image-kind", vuid), "{} does not work on {}", c.op, what);
+/// `otherwise` describes an image that is not suited.
+fn suits(c: &Check, is_suited: bool, vuid: u32, otherwise: &str) -> Verdict {
+    ensure!(is_suited, ("image-kind", vuid), "{} does not work on {}", c.op, otherwise);
     Ok(())
 }
 
@@ -228,13 +237,13 @@ fn sample(c: &Check) -> Verdict {
     let (image, compares) = (&image(c)?, compares_depth(c.op));
     let projects = (Op::ImageSampleProjImplicitLod..=Op::ImageSampleProjDrefExplicitLod).contains(&c.op);
     texel(c, image, &if compares { NUMBER } else { NUMBER.vec(4) })?;
-    unsuited(c, image.multisampled == 0, 0, "a multisampled image")?;
+    suits(c, image.multisampled == 0, 0, "a multisampled image")?;
     if projects {
         has_dim(c, image, image.dim <= Dim::Dim3D || image.dim == Dim::Rect, 0)?;
-        unsuited(c, image.arrayed == 0, 0, "an arrayed image")?;
+        suits(c, image.arrayed == 0, 0, "an arrayed image")?;
     }
     has_dim(c, image, !(c.is_vulkan && compares && image.dim == Dim::Dim3D), 4777)?;
-    coordinates(c, image, plane_size(image.dim) + image.arrayed.min(1) + u32::from(projects))?;
+    coordinates(c, image, sampling_coordinates(image) + u32::from(projects))?;
     if image_operands::is_implicit(c.op) {
         stages::has_neighbours(c)?;
     }
@@ -244,9 +253,9 @@ fn sample(c: &Check) -> Verdict {
 fn gather(c: &Check) -> Verdict {
     let image = &image(c)?;
     texel(c, image, &NUMBER.vec(4))?;
-    unsuited(c, image.multisampled == 0, 0, "a multisampled image")?;
+    suits(c, image.multisampled == 0, 0, "a multisampled image")?;
     has_dim(c, image, matches!(image.dim, Dim::Dim2D | Dim::Cube | Dim::Rect), 4777)?;
-    coordinates(c, image, plane_size(image.dim) + image.arrayed.min(1))?;
+    coordinates(c, image, sampling_coordinates(image))?;
     if c.is_vulkan && !compares_depth(c.op) {
         c.want(2, &INT32.constant()).map_err(|problem| problem.vuid(4664))?;
     }
@@ -263,22 +272,21 @@ fn fetch(c: &Check) -> Verdict {
     let image = &image(c)?;
     texel(c, image, &NUMBER.vec(4))?;
     has_dim(c, image, image.dim != Dim::Cube, 0)?;
-    unsuited(c, image.sampled == 1, 0, "an image that is not for sampling")?;
-    coordinates(c, image, plane_size(image.dim) + image.arrayed.min(1))?;
+    suits(c, image.sampled == 1, 0, "an image that is not for sampling")?;
+    coordinates(c, image, sampling_coordinates(image))?;
     image_operands::check(c, image, 2)
 }
 
-fn storage(c: &Check, image: &ImageType, operands: usize) -> Verdict {
+fn storage(c: &Check, image: &ImageType, mask_index: usize) -> Verdict {
     has_dim(
         c,
         image,
         image.dim != Dim::TileImageDataEXT && (image.dim != Dim::SubpassData || c.op == Op::ImageRead),
         0,
     )?;
-    unsuited(c, image.sampled != 1, 0, "an image that is for sampling")?;
-    // The layer and the face of a cube share a coordinate.
-    coordinates(c, image, plane_size(image.dim) + u32::from(image.arrayed != 0 && image.dim != Dim::Cube))?;
-    image_operands::check(c, image, operands)
+    suits(c, image.sampled != 1, 0, "an image that is for sampling")?;
+    coordinates(c, image, storage_coordinates(image))?;
+    image_operands::check(c, image, mask_index)
 }
 
 fn read(c: &Check) -> Verdict {
@@ -322,8 +330,7 @@ fn texel_pointer(c: &Check) -> Verdict {
     }
     let has_layers = image.dim <= Dim::Dim2D || image.dim == Dim::Cube;
     has_dim(c, &image, image.dim < Dim::SubpassData && (image.arrayed == 0 || has_layers), 0)?;
-    let (needed, given) =
-        (plane_size(image.dim) + u32::from(image.arrayed != 0 && image.dim != Dim::Cube), c.lanes(c.type_at(1)?));
+    let (needed, given) = (storage_coordinates(&image), c.lanes(c.type_at(1)?));
     ensure!(needed == given, "coordinates", "the image takes {} coordinates, not {}", needed, given);
     ensure!(image.multisampled != 0 || c.known(2) == Some(0), "image-operand", "without multisampling the sample is 0");
     use ImageFormat as Format;
@@ -343,17 +350,18 @@ fn query(c: &Check) -> Verdict {
         _ => has_levels(dim),
     };
     has_dim(c, image, is_suited, 0)?;
-    let class = loaded_from(c, c.id(0)?, 0).and_then(|variable| c.storage_class_of(variable));
+    let [variable, _] = loaded_from(c, c.id(0)?);
+    let class = variable.and_then(|variable| c.storage_class_of(variable));
     let is_tile = class == Some(StorageClass::TileAttachmentQCOM) && c.op != Op::ImageQueryLod;
     ensure!(!is_tile, ("tile-attachment", 10697), "a tile attachment cannot be queried");
     match c.op {
-        Op::ImageQuerySamples => unsuited(c, is_multisampled, 0, "an image with one sample")?,
+        Op::ImageQuerySamples => suits(c, is_multisampled, 0, "an image with one sample")?,
         Op::ImageQuerySize => {
-            unsuited(c, is_multisampled || image.sampled != 1 || !has_levels(dim), 0, "an image with levels")?
+            suits(c, is_multisampled || image.sampled != 1 || !has_levels(dim), 0, "an image with levels")?
         }
         Op::ImageQuerySizeLod | Op::ImageQueryLevels => {
-            unsuited(c, !is_multisampled || c.op == Op::ImageQueryLevels, 0, "a multisampled image")?;
-            unsuited(c, !c.is_vulkan || image.sampled == 1, 4659, "a storage image")?;
+            suits(c, !is_multisampled || c.op == Op::ImageQueryLevels, 0, "a multisampled image")?;
+            suits(c, !c.is_vulkan || image.sampled == 1, 4659, "a storage image")?;
         }
         Op::ImageQueryLod => {
             coordinates(c, image, plane_size(dim))?;
@@ -381,28 +389,27 @@ fn attachment(c: &Check) -> Verdict {
     has_sampled_type(c, image, c.result()?)
 }
 
-/// The variable that an image or a sampler was loaded from. `part` is its place in an `OpSampledImage`.
-fn loaded_from(c: &Check, value: Inst, part: usize) -> Option<Inst> {
-    let load = if c.op(value) == Op::SampledImage { c.id_at(value, part)? } else { value };
-    c.id_at(load, 0).filter(|_| c.op(load) == Op::Load)
+/// The variables that the image and the sampler of a value were loaded from. They may be one.
+fn loaded_from(c: &Check, value: Inst) -> [Option<Inst>; 2] {
+    let halves = c.view(value).map_or([value; 2], |SampledImage { image, sampler, .. }| [image, sampler]);
+    halves.map(|half| c.view(half).map(|load: Load| load.pointer))
 }
 
 fn processing(c: &Check) -> Verdict {
     use Decoration as D;
-    let needs: &[(usize, usize, D)] = match c.op {
-        Op::ImageSampleWeightedQCOM => &[(2, 0, D::WeightTextureQCOM)],
-        Op::ImageBlockMatchWindowSSDQCOM | Op::ImageBlockMatchWindowSADQCOM => &[
-            (0, 0, D::BlockMatchTextureQCOM),
-            (0, 1, D::BlockMatchSamplerQCOM),
-            (2, 0, D::BlockMatchTextureQCOM),
-            (2, 1, D::BlockMatchSamplerQCOM),
-        ],
-        _ => &[(0, 0, D::BlockMatchTextureQCOM), (2, 0, D::BlockMatchTextureQCOM)],
+    let (operands, of_image, of_sampler): (&[usize], _, _) = match c.op {
+        Op::ImageSampleWeightedQCOM => (&[2], D::WeightTextureQCOM, None),
+        Op::ImageBlockMatchWindowSSDQCOM | Op::ImageBlockMatchWindowSADQCOM => {
+            (&[0, 2], D::BlockMatchTextureQCOM, Some(D::BlockMatchSamplerQCOM))
+        }
+        _ => (&[0, 2], D::BlockMatchTextureQCOM, None),
     };
-    for &(index, part, kind) in needs {
+    for &index in operands {
         let value = c.id(index)?;
-        let is_marked = loaded_from(c, value, part).is_some_and(|variable| c.has_decoration(variable, kind));
-        ensure!(is_marked, "image-processing", "{} must be loaded from a variable decorated {}", value, kind);
+        for (variable, kind) in loaded_from(c, value).into_iter().zip([of_image].into_iter().chain(of_sampler)) {
+            let is_marked = variable.is_some_and(|variable| c.has_decoration(variable, kind));
+            ensure!(is_marked, "image-processing", "{} must be loaded from a variable decorated {}", value, kind);
+        }
     }
     Ok(())
 }
@@ -410,7 +417,7 @@ fn processing(c: &Check) -> Verdict {
 /// An image that is set aside for image processing serves nothing else.
 fn is_ordinary(c: &Check) -> Verdict {
     let is_special = |kind| (Decoration::WeightTextureQCOM..=Decoration::BlockMatchSamplerQCOM).contains(&kind);
-    let variable =
-        loaded_from(c, c.id(0)?, 0).filter(|&variable| c.decorations(variable).any(|each| is_special(each.kind)));
+    let [variable, _] = loaded_from(c, c.id(0)?);
+    let variable = variable.filter(|&variable| c.decorations(variable).any(|each| is_special(each.kind)));
     variable.map_or(Ok(()), |variable| Err(problem!("image-processing", "{} is for image processing alone", variable)))
 }

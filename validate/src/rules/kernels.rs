@@ -52,7 +52,8 @@ fn direction(c: &Check) -> Verdict {
         Op::GroupReserveReadPipePackets | Op::GroupCommitReadPipe => &[Access::ReadOnly],
         _ => &[Access::WriteOnly],
     };
-    let pipe = c.type_at(usize::from(c.op >= Op::GroupReserveReadPipePackets))?;
+    let follows_scope = c.op >= Op::GroupReserveReadPipePackets;
+    let pipe = c.type_at(follows_scope.into())?;
     let is_allowed = c.word_at(pipe, 0).is_some_and(|access| allowed.contains(&Access(access)));
     ensure!(is_allowed, "pipe-access", "{} takes a pipe that is {}", c.op, alternatives(allowed.iter()));
     Ok(())
@@ -68,6 +69,6 @@ fn async_copy(c: &Check) -> Verdict {
         source.pointee
     );
     ensure!(target.class != source.class, "storage-class", "the copy goes between Workgroup and CrossWorkgroup");
-    let size = if c.addressing == AddressingModel::Physical64 { INT.bits(64) } else { INT32 };
-    c.want(3, &size).and(c.want(4, &size))
+    c.want(3, &c.size_type())?;
+    c.want(4, &c.size_type())
 }

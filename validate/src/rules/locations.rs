@@ -128,7 +128,7 @@ impl Assignment<'_> {
             "{} has a Location, and so have its members",
             ty
         );
-        let element = c.shape(shape.innermost.unwrap_or(ty));
+        let element = c.shape(c.innermost(ty));
         // Only scalars and vectors can leave a part of a location free.
         let components = match element.forms.intersects(Forms::SCALAR | Forms::VECTOR) {
             true => ((1 << (element.lanes.min(4) * if element.width == 64 { 2 } else { 1 })) - 1) << component.min(3),

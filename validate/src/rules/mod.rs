@@ -100,6 +100,11 @@ pub(crate) fn instruction(c: &Check) -> Verdict {
     if c.has_notes(c.inst) && c.is_decorated(c.inst) || c.op == Op::TypeStruct { decorations(c) } else { Ok(()) }
 }
 
+/// The row of an operation that has a number, but no meaning.
+fn reserved(c: &Check) -> Verdict {
+    fail!("reserved", "{} is reserved and may not be used", c.title())
+}
+
 /// The rules that tie entry points, global variables and the functions that use them together.
 pub(crate) fn declarations(sweep: &mut Sweep) {
     sweep.note(module_layout::global_variable_count(sweep.context));

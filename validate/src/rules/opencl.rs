@@ -74,8 +74,7 @@ fn upsample(c: &Check) -> Verdict {
 /// The operand at `index` is a `size_t`.
 fn is_size(c: &Check, index: usize) -> Verdict {
     match c.addressing {
-        AddressingModel::Physical32 => c.want(index, &INT32),
-        AddressingModel::Physical64 => c.want(index, &INT.bits(64)),
+        AddressingModel::Physical32 | AddressingModel::Physical64 => c.want(index, &c.size_type()),
         other => fail!("address", "{} needs physical addressing, not {}", c.title(), other),
     }
 }

@@ -1,7 +1,8 @@
 //! `NonSemantic.ClspvReflection`. The grammar's names for its operands say what each must be.
 
-use spv_opt_ir::Inst;
 use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::EntryPoint;
+use spv_opt_ir::{Inst, Operand};
 
 use super::{debug_info, extended, module_layout};
 use crate::check::*;
@@ -20,14 +21,14 @@ const REVISIONS: [Clspv; 4] = [
 
 pub(super) fn check(c: &Check, import: Inst, which: Clspv) -> Verdict {
     c.want_result(&VOID)?;
-    debug_info::has_operand_count(c, ExtSet::ClspvReflection, which.0, false)?;
+    extended::has_operand_count(c, ExtSet::ClspvReflection, which.0, false)?;
     let describes_more = which == Clspv::Kernel && c.operands.len() > 2;
     let needed = if describes_more { 5 } else { 1 + REVISIONS.iter().filter(|&&last| last < which).count() as u32 };
     let is_there = extended::revision(c, import).is_none_or(|revision| revision >= needed);
     ensure!(is_there, "import", "this {} needs revision {} of its set", c.title(), needed);
     for index in 0..c.operands.len() {
         let (def, name) = (c.id(index)?, c.operand_name(index));
-        let is = |other: Clspv| c.id_at(def, 0) == Some(import) && c.word_at(def, 1) == Some(other.0);
+        let is = |other: Clspv| c.module.operands(def).starts_with(&[import.into(), Operand::Word(other.0)]);
         let fits = match name {
             "Kernel" if which == Clspv::Kernel => kernel(c, def).map(|()| true)?,
             "Decl" | "Kernel" => is(Clspv::Kernel),
@@ -48,10 +49,7 @@ fn kernel(c: &Check, function: Inst) -> Verdict {
     let stages = c.as_function(function).and_then(|function| c.facts.entries.own_stages(function));
     ensure!(stages == Some(Stages::COMPUTE), "not-an-entry-point", "{} is no GLCompute entry point", function);
     let name = c.module.operands(c.id(1)?);
-    let is_named = c
-        .users(function)
-        .filter_map(|user| c.view(user))
-        .any(|entry: spv_opt_ir::view::EntryPoint| entry.name.0 == name);
+    let is_named = c.users(function).filter_map(|user| c.view(user)).any(|entry: EntryPoint| entry.name.0 == name);
     ensure!(is_named, "debug-operand", "no entry point of {} has this name", function);
     Ok(())
 }

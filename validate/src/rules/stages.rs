@@ -2,7 +2,7 @@
 
 use spv_opt_ir::grammar::*;
 
-use super::{control_flow, conversions, scopes};
+use super::{control_flow, conversions, entry_points, scopes};
 use crate::check::*;
 use crate::facts::{Needs, Stages};
 
@@ -52,8 +52,7 @@ fn mesh_outputs(c: &Check) -> Verdict {
     for entry in c.reach().entries.iter().filter_map(|index| entries.get(c, index)) {
         for (index, mode) in [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT].into_iter().enumerate()
         {
-            let most = entries.mode(entry.function, mode).and_then(|inst| c.word_at(inst, 2));
-            if let Some((count, most)) = c.known(index).zip(most) {
+            if let Some((count, most)) = c.known(index).zip(entry_points::mode_number(c, entry.function, mode)) {
                 ensure!(count <= most, "mesh-outputs", "{} is more than the {} of {}", count, most, mode);
             }
         }

@@ -61,6 +61,7 @@ struct Info {
     position: u32,
     falls_to: Option<Node>,
     is_fallen_to: bool,
+    /// Whether a case of a switch starts here.
     is_case: bool,
     /// Whether a merge instruction or a choice of paths has named it yet.
     is_announced: bool,

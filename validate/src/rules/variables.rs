@@ -249,7 +249,7 @@ fn tile_attachment(c: &Check, contents: Type) -> Verdict {
 }
 
 fn tile_image(c: &Check, contents: Type) -> Verdict {
-    let element = c.shape(contents).innermost.unwrap_or(contents);
+    let element = c.innermost(contents);
     let is_tile = c.image_type(element).is_some_and(|image| image.dim == Dim::TileImageDataEXT);
     ensure!(is_tile, ("variable-type", 8724), "TileImageEXT holds images of TileImageDataEXT, not {}", contents);
     let is_placed = !c.is_vulkan || c.has_decoration(c.inst, Decoration::Location);
