@@ -177,9 +177,7 @@ impl Simplifier<'_> {
         match self.editor.op(inst) {
             Op::Phi => self.phi(inst, ty),
             Op::Undef => Some(Change::Equals(self.editor.undef(ty))),
-            Op::CopyObject => {
-                self.editor.id_at(inst, 0).filter(|&it| self.editor.type_of(it) == Some(ty)).map(Change::Equals)
-            }
+            Op::CopyObject => self.copy(inst, ty),
             Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(inst, ty),
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.pointer_chain(inst),
             Op::Image => self.image(inst, ty),

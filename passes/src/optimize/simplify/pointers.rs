@@ -1,4 +1,4 @@
-//! Access chains and handles.
+//! Access chains, copies and handles.
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, PtrAccessChain, SampledImage};
@@ -42,6 +42,18 @@ impl Simplifier<'_> {
         let op = if self.editor.op(inst) == Op::PtrAccessChain { Op::AccessChain } else { Op::InBoundsAccessChain };
         let operands: Operands = [Operand::Id(base)].iter().chain(indices.0).copied().collect();
         self.rewrite(inst, op, &operands)
+    }
+
+    /// The copy of an `OpSampledImage` may be used in ways in which the original may not.
+    pub(super) fn copy(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let editor = &*self.editor;
+        let source = editor.id_at(inst, 0).filter(|&source| editor.type_of(source) == Some(ty))?;
+        let may_take_source = |user: Inst| {
+            editor.block_of(user) == editor.block_of(source)
+                && (editor.op(user).class() == OpClass::Image || editor.op(user) == Op::CopyObject)
+        };
+        (editor.op(source) != Op::SampledImage || editor.users(inst).all(may_take_source))
+            .then_some(Change::Equals(source))
     }
 
     pub(super) fn image(&mut self, inst: Inst, ty: Type) -> Option<Change> {
