@@ -1,5 +1,7 @@
 //! Gives specialization constants their values ahead of time.
 
+use std::collections::BTreeSet;
+
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Construct, Mode};
 use spv_opt_ir::{Editor, Inst, Module, Operands, Section, TypeKind, escape_controls, operands};
@@ -23,10 +25,14 @@ impl Pass {
             if constants.is_empty() {
                 return Err(refusal(editor, format!("no specialization constant has the id or name `{key}`")));
             }
-            for constant in constants {
-                set_default(editor, constant, &value)?;
-                freeze(editor, constant);
+            constants.iter().try_for_each(|&constant| set_default(editor, constant, &value))?;
+            // A driver gives every constant of one id the same bytes.
+            let id_and_bits = |it: Inst| editor.decoration_word(it, Decoration::SpecId).zip(editor.default_bits(it));
+            let given: BTreeSet<_> = constants.iter().copied().filter_map(id_and_bits).collect();
+            if given.iter().zip(given.iter().skip(1)).any(|(one, next)| one.0 == next.0) {
+                return Err(refusal(editor, format!("`{value}` is not the same bits to each constant of `{key}`")));
             }
+            constants.into_iter().for_each(|constant| freeze(editor, constant));
             follow(editor, cx)
         };
         Pass::new("specialize", action).driven_by_user()
