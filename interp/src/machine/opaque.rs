@@ -2,7 +2,7 @@
 //! goes to the log of effects. That is enough to tell whether two modules ask for the same things.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, Type};
+use spv_opt_ir::{Inst, Type, TypeKind};
 
 use super::Machine;
 use crate::Place;
@@ -123,6 +123,12 @@ impl Machine<'_, '_> {
         // A constant offset is an offset like any other.
         if mask.contains(ImageOperands::ConstOffset) {
             mask = mask.without(ImageOperands::ConstOffset).with(ImageOperands::Offset);
+        }
+        // The image's own sign goes without saying.
+        let module = self.globals.program.module;
+        let image_type = module.id_at(inst, 0).and_then(|image| module.image_type(module.type_of(image)?));
+        if let Some(TypeKind::Int { signed, .. }) = image_type.map(|image| module.kind(image.sampled_type)) {
+            mask = mask.without(if signed { ImageOperands::SignExtend } else { ImageOperands::ZeroExtend });
         }
         // What only orders or hints does not change the texel.
         let meaning = mask.without(
