@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use spv_opt::ir::Module;
 use spv_opt::ir::grammar::Version;
-use spv_opt::{Checking, Error, Optimizer};
+use spv_opt::{Checking, Diagnostic, Error, Optimizer};
 
 pub(crate) struct Fault {
     /// The same for all inputs that probably show one bug.
@@ -64,8 +64,17 @@ pub(crate) fn run(job: &Optimizer, input: &[u8]) -> Trial {
             Err(error @ Error::Broken { pass, diagnostics, .. }) => {
                 fault(format!("{pass} {}", diagnostics[0].code), error)
             }
+            Err(error @ Error::Refused { pass, diagnostics, .. }) if blames_valid_input(job, diagnostics, input) => {
+                fault(format!("{pass} {}", diagnostics[0].code), error)
+            }
             Err(error @ Error::Miscompiled { pass, .. }) => fault(format!("{pass} miscompiled"), error),
             Err(_) => Ok(false),
         }
     })
+}
+
+/// Before legalization has ended, the pass manager cannot tell a pass's fault from the input's.
+fn blames_valid_input(job: &Optimizer, errors: &[Diagnostic], input: &[u8]) -> bool {
+    let is_in_doubt = errors[0].hint.as_ref().is_some_and(|hint| hint.contains("came to light"));
+    is_in_doubt && job.validate(input).is_ok()
 }

@@ -106,8 +106,7 @@ pub fn run(
             (history, cx.facts) = (History::default(), None);
         }
         observe(Event::After(pass, &editor));
-        let blame = if pass.is_driven_by_user { Failure::Refused } else { Failure::Broken };
-        checker.check_pass(&mut editor).map_err(|errors| blame(pass.name(), errors))?;
+        checker.check_pass(&mut editor).map_err(|errors| blame(pass, errors, checker.is_strict()))?;
         if !pass.mends.is_empty()
             && let Err(errors) = checker.tighten(&editor, &passes[index + 1..])
             && !(pass.legalizes() && is_valid_without_dead_code(&mut editor, &mut cx, &mut checker))
@@ -116,6 +115,18 @@ pub fn run(
         }
     }
     Ok(Outcome { module: editor.finish(), warnings: cx.warnings, notes: cx.notes })
+}
+
+/// While rules are eased, a pass may only have laid bare what was wrong with the input.
+fn blame(pass: &Pass, mut errors: Vec<Diagnostic>, was_valid: bool) -> Failure {
+    if was_valid && !pass.is_driven_by_user {
+        return Failure::Broken(pass.name(), errors);
+    }
+    if !pass.is_driven_by_user {
+        let hint = format!("this came to light in pass `{}`; if the input is valid, it is a bug there", pass.name());
+        errors.iter_mut().for_each(|error| error.hint = Some(hint.clone()));
+    }
+    Failure::Refused(pass.name(), errors)
 }
 
 /// `LongVectorEXT` allows any length, but passes write out an operand for each lane.
@@ -205,6 +216,10 @@ impl Checker {
         let always_eased = options.relax | Relax::UNKNOWN_TOKENS;
         options.relax = always_eased | mended_by(passes);
         Checker { validator: Validator::new(options), checking: settings.checking, always_eased, eased: options.relax }
+    }
+
+    fn is_strict(&self) -> bool {
+        self.eased == self.always_eased
     }
 
     fn check_input(&mut self, module: &Module, analyses: &Analyses) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {

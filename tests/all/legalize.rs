@@ -5,7 +5,7 @@ use std::path::Path;
 
 use spv_opt::ir::grammar::{Capability, Extension, Version};
 use spv_opt::ir::{Editor, Module, Section};
-use spv_opt::{Declaration, Error, Optimizer, Target};
+use spv_opt::{Declaration, Optimizer, Target};
 
 use crate::files::{flags, sources};
 
@@ -52,7 +52,7 @@ fn every_target_takes_a_module_or_refuses_it() {
         for &target in Target::ALL {
             match Optimizer::new().target(target).legalize().run(&module) {
                 Ok(output) => assert_eq!(output.module.version(), target.version(), "{name}"),
-                Err(error) => assert!(!matches!(error, Error::Broken { .. }), "{name}, {target}: {error}"),
+                Err(error) => assert!(!error.to_string().contains("a bug"), "{name}, {target}: {error}"),
             }
         }
     }
