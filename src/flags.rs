@@ -284,7 +284,8 @@ fn name_in(argument: &str) -> &str {
 impl Flag {
     /// The flag that an argument like `--ccp` or `--target=spv1.5` names.
     pub fn find(argument: &str) -> Option<&'static Flag> {
-        MAIN.iter().chain(COMPATIBLE).find(|flag| flag.name == name_in(argument))
+        let name = name_in(argument);
+        MAIN.iter().chain(COMPATIBLE).find(|flag| flag.name == name)
     }
 
     /// Whether an argument names one of [`MISSING`].

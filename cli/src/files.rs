@@ -1,6 +1,6 @@
 //! Which files are read and written, and how.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,6 @@ use walkdir::WalkDir;
 use crate::arguments::{Arguments, usage_error};
 
 /// A file, or for `-` a standard stream.
-#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Place(PathBuf);
 
 /// One module to work on.
@@ -38,27 +37,36 @@ pub(crate) fn tasks(arguments: &Arguments, writes: bool) -> (Vec<Task>, bool) {
     }
 
     let extension = arguments.dot.as_ref().map(|_| "dot").or(arguments.text.then_some("spvasm"));
-    let (mut tasks, mut taken) = (Vec::new(), HashSet::new());
-    for (input, name) in inputs.iter().flat_map(|input| modules_under(input, arguments.out_dir.as_deref())) {
-        let output = arguments.out_dir.as_ref().map(|folder| {
-            let output = folder.join(&name);
-            let output = Place(extension.map(|extension| output.with_extension(extension)).unwrap_or(output));
-            if name == Path::new("-") {
-                usage_error("standard input has no name to give it in --out-dir");
-            } else if !taken.insert(output.clone()) {
-                usage_error(format!("two inputs would both be written to {}", output.name()));
-            }
-            output
-        });
-        tasks.push(Task { input: Place(input), output });
+    let (mut tasks, mut taken) = (Vec::new(), BTreeSet::new());
+    for input in inputs {
+        for module in modules_under(input, arguments.out_dir.as_deref()) {
+            let output = arguments.out_dir.as_ref().map(|folder| {
+                let name = name_under(input, &module);
+                let output = folder.join(name);
+                let output = Place(extension.map(|extension| output.with_extension(extension)).unwrap_or(output));
+                if name.as_os_str() == "-" {
+                    usage_error("standard input has no name to give it in --out-dir");
+                } else if !taken.insert(output.0.as_os_str().to_owned()) {
+                    usage_error(format!("two inputs would both be written to {}", output.name()));
+                }
+                output
+            });
+            tasks.push(Task { input: Place(module), output });
+        }
     }
     (tasks, is_batch)
 }
 
-/// Each module with its name under the output folder. That folder is not searched, unless it is the input itself.
-fn modules_under(input: &Path, out_dir: Option<&Path>) -> Vec<(PathBuf, PathBuf)> {
+/// What a module that was found under `input` is called in the output folder.
+fn name_under<'a>(input: &Path, module: &'a Path) -> &'a Path {
+    let inside = module.strip_prefix(input).ok().filter(|inside| !inside.as_os_str().is_empty());
+    inside.unwrap_or_else(|| module.file_name().unwrap_or_default().as_ref())
+}
+
+/// The output folder is not searched, unless it is the input itself.
+fn modules_under(input: &Path, out_dir: Option<&Path>) -> Vec<PathBuf> {
     if !input.is_dir() {
-        return vec![(input.into(), input.file_name().unwrap_or_default().into())];
+        return vec![input.into()];
     }
     let out_dir = out_dir.and_then(|folder| folder.canonicalize().ok());
     let is_output = |entry: &walkdir::DirEntry| {
@@ -78,7 +86,7 @@ fn modules_under(input: &Path, out_dir: Option<&Path>) -> Vec<(PathBuf, PathBuf)
         }
         Err(error) => error.path().map(PathBuf::from),
     });
-    paths.map(|path| (path.clone(), path.strip_prefix(input).unwrap_or(&path).into())).collect()
+    paths.collect()
 }
 
 impl Place {
@@ -93,16 +101,20 @@ impl Place {
 
     /// Reads one byte more than a module may have at most, so that an endless stream is refused.
     pub(crate) fn read(&self) -> io::Result<Vec<u8>> {
-        let limit = MAX_INPUT_BYTES as u64 + 1;
-        let mut bytes = Vec::new();
+        let read_on = |source: &mut dyn Read, mut bytes: Vec<u8>| {
+            source.take((MAX_INPUT_BYTES + 1 - bytes.len()) as u64).read_to_end(&mut bytes).map(|_| bytes)
+        };
         if self.is_standard() {
-            io::stdin().take(limit).read_to_end(&mut bytes)?;
-        } else {
-            let file = File::open(&self.0)?;
-            bytes.reserve(file.metadata()?.len().min(limit) as usize + 1);
-            file.take(limit).read_to_end(&mut bytes)?;
+            return read_on(&mut io::stdin(), Vec::new());
         }
-        Ok(bytes)
+        let mut file = File::open(&self.0)?;
+        let metadata = file.metadata()?;
+        let length = metadata.len().min(MAX_INPUT_BYTES as u64) as usize;
+        let mut bytes = vec![0; length + 1];
+        let count = file.read(&mut bytes)?;
+        bytes.truncate(count);
+        // A file that gives its stated length when asked for more has ended.
+        if count == length && metadata.is_file() { Ok(bytes) } else { read_on(&mut file, bytes) }
     }
 
     /// Replaces the file in one step, so that a failure leaves what was there. A device or pipe is written directly.
