@@ -60,7 +60,7 @@ impl Section {
     ];
 
     /// The one section that may hold this opcode, if it may not stand in a block.
-    #[inline]
+    #[inline(always)]
     pub fn of(op: Op) -> Option<Section> {
         Some(match op {
             Op::Capability | Op::ConditionalCapabilityINTEL => Section::Capabilities,

@@ -2,7 +2,7 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{Func, Module};
 
@@ -18,8 +18,10 @@ pub struct CallGraph {
 impl CallGraph {
     /// Builds the graph from the functions' use lists, so without reading their bodies.
     pub fn new(module: &Module) -> CallGraph {
-        let mut graph = DiGraph::new();
-        let nodes: FxHashMap<Func, NodeIndex> = module.functions().map(|each| (each, graph.add_node(each))).collect();
+        let count = module.functions().count();
+        let mut graph = DiGraph::with_capacity(count, count);
+        let mut nodes = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
+        nodes.extend(module.functions().map(|each| (each, graph.add_node(each))));
         let mut recursive = FxHashSet::default();
         let mut latest_callee = vec![None; nodes.len()];
         for callee in module.functions() {

@@ -280,5 +280,5 @@ fn by_decorations(module: &Module, ty: Type) -> Holds {
         Decoration::Invariant => Holds::INVARIANT_MEMBER,
         _ => Holds::empty(),
     });
-    each.collect()
+    each.fold(Holds::empty(), Holds::union)
 }

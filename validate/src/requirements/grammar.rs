@@ -43,6 +43,7 @@ fn simple_operands(query: &mut Query, info: &InstInfo) -> bool {
                 }
             }
             (_, Operand::Word(0)) => {}
+            (OperandKind::FunctionControl, Operand::Word(0..16)) => {}
             _ => return false,
         }
     }

@@ -38,6 +38,9 @@ impl SmallTypes {
     pub(super) fn new(module: &Module) -> SmallTypes {
         let mut table: Option<InstMap<Contents>> = None;
         for ty in module.section(Section::Globals).filter(|&inst| module.type_of(inst).is_none()).map(Type) {
+            if table.is_none() && !matches!(module.op(ty), Op::TypeInt | Op::TypeFloat) {
+                continue;
+            }
             let scalar = match module.kind(ty) {
                 TypeKind::Int { width: 8, .. } => Small::INT8,
                 TypeKind::Int { width: 16, .. } => Small::INT16,
@@ -63,7 +66,7 @@ impl SmallTypes {
     }
 
     /// Whether an instruction declares a pointer type, or has to do with a type that has small scalars in or behind it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn concern(&self, module: &Module, inst: Inst) -> bool {
         let Some(table) = &self.0 else { return false };
         let is_small = |def: Inst| !table[module.type_of(def).unwrap_or(Type(def))].reachable.is_empty();
