@@ -3,6 +3,8 @@
 //! Builds run the command once for each shader, and loading shared libraries takes as long as optimizing a typical one.
 //! `-C target-feature=+crt-static` would do this, but it cannot be set for one package, and procedural macros do not
 //! build with it. Set `SPV_OPT_DYNAMIC` to link as usual.
+//!
+//! `startup.ld` puts the code of a usual run side by side, so that less of the program has to be mapped in.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -13,6 +15,7 @@ const LIBRARIES: [&str; 7] = ["c", "m", "dl", "rt", "util", "pthread", "gcc_s"];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=startup.ld");
     println!("cargo::rerun-if-env-changed=SPV_OPT_DYNAMIC");
     let variable = |name| env::var(name).unwrap_or_default();
     let is_wanted = variable("TARGET").ends_with("-linux-gnu")
@@ -22,7 +25,9 @@ fn main() {
         && variable("CARGO_ENCODED_RUSTFLAGS").is_empty()
         && ["SPV_OPT_DYNAMIC", "RUSTC_LINKER"].iter().all(|name| env::var_os(name).is_none());
     let folder = PathBuf::from(variable("OUT_DIR"));
-    let arguments = [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    let order = Path::new(&variable("CARGO_MANIFEST_DIR")).join("startup.ld");
+    let arguments =
+        [format!("-L{}", folder.display()), format!("-T{}", order.display()), "-static".into(), "-no-pie".into()];
     if is_wanted && write_stand_ins(&folder).and_then(|()| links_and_unwinds(&folder, &arguments)).unwrap_or(false) {
         arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     }
