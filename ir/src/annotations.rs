@@ -45,7 +45,7 @@ impl<'m> Iterator for Decorations<'m> {
                 self.slot = self.group.take()?.1;
             }
             let note = self.slot;
-            let user = module.links[note as usize].user;
+            let user = module.slot_users[note as usize];
             self.slot = module.next_slots[note as usize];
             if let Some(decorated) = module.as_decoration(user) {
                 return Some(self.group.map_or(decorated, |(member, _)| Decorated { member, ..decorated }));

@@ -9,7 +9,7 @@ use crate::editor::Numbering;
 use crate::grammar::*;
 use crate::layout::List;
 use crate::text::{Spelling, text_of};
-use crate::uses::{Link, NO_SLOT};
+use crate::uses::NO_SLOT;
 use crate::{Inst, InstMap, Location, Markers, Operand, Place, ReadError, Section, Type, decode_string};
 
 /// The largest input that is read, binary or text.
@@ -22,8 +22,10 @@ pub struct Module {
     pub(crate) records: Vec<Record>,
     /// The result types and operands of all instructions. An index into it is a *slot*.
     pub(crate) slots: Vec<Operand>,
-    /// For each slot that holds an id, its place in that id's use list.
-    pub(crate) links: Vec<Link>,
+    /// For each slot that holds an id, the instruction that it belongs to.
+    pub(crate) slot_users: Vec<Inst>,
+    /// The way back along each use list, once an editor has opened the module.
+    pub(crate) prev_slots: Vec<u32>,
     /// The next slot of each use list, and the next instruction of each list. They lie apart from the rest, so that a
     /// walk need not wait for one record to know where the next is.
     pub(crate) next_slots: Vec<u32>,
@@ -127,7 +129,8 @@ impl Module {
             // With room for what passes add. Pages that are never touched cost nothing.
             records: Vec::with_capacity(words / 2 + 64),
             slots: Vec::new(),
-            links: Vec::new(),
+            slot_users: Vec::new(),
+            prev_slots: Vec::new(),
             next_slots: Vec::new(),
             next_insts: Vec::with_capacity(words / 2 + 64),
             result_ids: Vec::with_capacity(words / 2 + 64),

@@ -6,12 +6,6 @@ use crate::{Func, Inst, Module, Operand, Section};
 /// Ends a list. Slot 0 belongs to no instruction, so writing to it spares a test.
 pub(crate) const NO_SLOT: u32 = 0;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Link {
-    pub user: Inst,
-    pub prev: u32,
-}
-
 /// Each definition has one list of each kind. Only strong uses keep it alive.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum UseKind {
@@ -51,7 +45,7 @@ impl Module {
     /// The instruction of each of [`uses`](Self::uses); one that refers to `def` twice comes twice.
     #[inline]
     pub fn users(&self, def: impl Into<Inst>) -> impl Iterator<Item = Inst> + Clone {
-        self.use_slots(def.into(), UseKind::Strong).map(|slot| self.links[slot as usize].user)
+        self.use_slots(def.into(), UseKind::Strong).map(|slot| self.slot_users[slot as usize])
     }
 
     /// The functions that use `def`, each with one of its users. A function may come more than once.
@@ -124,7 +118,7 @@ impl Module {
 
     #[inline]
     pub(crate) fn use_at(&self, slot: u32) -> Use {
-        let user = self.links[slot as usize].user;
+        let user = self.slot_users[slot as usize];
         Use { user, operand: slot.checked_sub(self.record(user).start).map(|index| index as usize) }
     }
 
@@ -158,7 +152,8 @@ impl Module {
         let slot = self.slots.len() as u32;
         self.slots.push(operand);
         let next = operand.id().map_or(NO_SLOT, |def| self.make_head(def, kind, slot));
-        self.links.push(Link { user, prev: NO_SLOT });
+        self.slot_users.push(user);
+        self.prev_slots.push(NO_SLOT);
         self.next_slots.push(next);
     }
 
@@ -170,22 +165,37 @@ impl Module {
             all
         }
         self.slots = filled(count, Operand::Word(0));
-        self.links = filled(count, Link { user: Section::Markers.container(), prev: NO_SLOT });
+        self.slot_users = filled(count, Section::Markers.container());
         self.next_slots = filled(count, NO_SLOT);
+    }
+
+    /// Points a slot of `user` that is in no list at `def`, while reading. The lists lead only one way until
+    /// [`link_backwards`](Self::link_backwards).
+    #[inline(always)]
+    pub(crate) fn link_forwards(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
+        self.next_slots[slot as usize] = std::mem::replace(self.first_slot_mut(def, kind), slot);
+        self.slots[slot as usize] = Operand::Id(def);
+        self.slot_users[slot as usize] = user;
+    }
+
+    pub(crate) fn link_backwards(&mut self) {
+        self.prev_slots = Vec::with_capacity(self.slots.capacity());
+        self.prev_slots.resize(self.slots.len(), NO_SLOT);
+        self.next_slots.iter().zip(0..).for_each(|(&next, slot)| self.prev_slots[next as usize] = slot);
     }
 
     /// Points a slot of `user` that is in no list at `def`.
     #[inline(always)]
     pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
-        self.slots[slot as usize] = Operand::Id(def);
-        self.next_slots[slot as usize] = self.make_head(def, kind, slot);
-        self.links[slot as usize] = Link { user, prev: NO_SLOT };
+        self.link_forwards(slot, user, def, kind);
+        self.prev_slots[self.next_slots[slot as usize] as usize] = slot;
+        self.prev_slots[slot as usize] = NO_SLOT;
     }
 
     #[inline(always)]
     fn make_head(&mut self, def: Inst, kind: UseKind, slot: u32) -> u32 {
         let next = std::mem::replace(self.first_slot_mut(def, kind), slot);
-        self.links[next as usize].prev = slot;
+        self.prev_slots[next as usize] = slot;
         next
     }
 
@@ -193,8 +203,8 @@ impl Module {
     #[inline]
     pub(crate) fn unlink(&mut self, slot: u32) {
         let Operand::Id(def) = self.slots[slot as usize] else { return };
-        let (prev, next) = (self.links[slot as usize].prev, self.next_slots[slot as usize]);
-        self.links[next as usize].prev = prev;
+        let (prev, next) = (self.prev_slots[slot as usize], self.next_slots[slot as usize]);
+        self.prev_slots[next as usize] = prev;
         if prev != NO_SLOT {
             self.next_slots[prev as usize] = next;
         } else if self.record(def).first_use == slot {

@@ -32,7 +32,7 @@ impl<'w> Decoder<'w> {
         let (all, Some(info)) = (self.words_of(inst), op.info()) else { return self.read_by_grammar(inst) };
         if info.has_type() {
             let ty = self.resolve(op, all[0])?;
-            self.module.link(start - 1, inst, ty, UseKind::Strong);
+            self.module.link_forwards(start - 1, inst, ty, UseKind::Strong);
             self.module.record_mut(inst).ty = Some(Type(ty));
         }
         let words = &all[all.len() - len as usize..];
@@ -45,7 +45,7 @@ impl<'w> Decoder<'w> {
             if ids.take() {
                 let def = self.resolve(op, word)?;
                 let kind = if are_strong { UseKind::Strong } else { self.module.use_kind(inst, index, def) };
-                self.module.link(slot, inst, def, kind);
+                self.module.link_forwards(slot, inst, def, kind);
             } else if ids == IdPattern::NONE && words.len() - index > 2 {
                 self.read_literals(slot, &words[index..]);
                 break;
@@ -170,7 +170,7 @@ impl<'w> Decoder<'w> {
     fn read_id(&mut self, inst: Inst, index: usize, id: u32) -> Result<(), String> {
         let &Record { op, start, .. } = self.module.record(inst);
         let def = self.resolve(op, id)?;
-        self.module.link(start + index as u32, inst, def, self.module.use_kind(inst, index, def));
+        self.module.link_forwards(start + index as u32, inst, def, self.module.use_kind(inst, index, def));
         Ok(())
     }
 

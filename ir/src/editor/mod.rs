@@ -81,6 +81,9 @@ impl Editor {
                 editor.module.orders = Vec::with_capacity(editor.records.capacity());
                 editor.module.orders.extend(0..editor.module.records.len() as u32);
             }
+            if editor.prev_slots.is_empty() {
+                editor.module.link_backwards();
+            }
             editor.flatten_groups();
             editor.lift_markers();
         }
