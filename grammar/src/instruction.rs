@@ -112,6 +112,13 @@ impl InstInfo {
         self.leading_ids.into()
     }
 
+    /// Its chapter of the specification.
+    #[inline]
+    #[doc(hidden)]
+    pub fn class(&self) -> OpClass {
+        self.class
+    }
+
     /// Which of `count` operands are ids, if it may have that many and they are all ids or plain numbers.
     #[inline]
     #[doc(hidden)]

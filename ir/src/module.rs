@@ -124,16 +124,17 @@ impl Module {
     }
 
     pub(crate) fn with_capacity(header: Header, words: usize) -> Module {
+        // Instructions have four to five words on average, so this leaves room for what passes add.
+        let handles = words / 3 + 64;
         let mut module = Module {
             header,
-            // With room for what passes add. Pages that are never touched cost nothing.
-            records: Vec::with_capacity(words / 2 + 64),
+            records: Vec::with_capacity(handles),
             slots: Vec::new(),
             slot_users: Vec::new(),
             prev_slots: Vec::new(),
             next_slots: Vec::new(),
-            next_insts: Vec::with_capacity(words / 2 + 64),
-            result_ids: Vec::with_capacity(words / 2 + 64),
+            next_insts: Vec::with_capacity(handles),
+            result_ids: Vec::with_capacity(handles),
             orders: Vec::new(),
             first_notes: InstMap::default(),
             lists: Vec::with_capacity(words / 16 + 32),

@@ -157,16 +157,11 @@ impl Module {
         self.next_slots.push(next);
     }
 
-    /// Makes a pool of literal zeros, with room for what passes add. A slot gets its true user when it is linked.
+    /// Makes a pool of literal zeros. A slot gets its true user when it is linked.
     pub(crate) fn make_slots(&mut self, count: usize) {
-        fn filled<T: Clone>(count: usize, value: T) -> Vec<T> {
-            let mut all = Vec::with_capacity(count * 2 + 64);
-            all.resize(count, value);
-            all
-        }
-        self.slots = filled(count, Operand::Word(0));
-        self.slot_users = filled(count, Section::Markers.container());
-        self.next_slots = filled(count, NO_SLOT);
+        self.slots = vec![Operand::Word(0); count];
+        self.slot_users = vec![Section::Markers.container(); count];
+        self.next_slots = vec![NO_SLOT; count];
     }
 
     /// Points a slot of `user` that is in no list at `def`, while reading. The lists lead only one way until
@@ -179,7 +174,7 @@ impl Module {
     }
 
     pub(crate) fn link_backwards(&mut self) {
-        self.prev_slots = Vec::with_capacity(self.slots.capacity());
+        self.prev_slots = Vec::with_capacity(self.slots.len() * 2);
         self.prev_slots.resize(self.slots.len(), NO_SLOT);
         self.next_slots.iter().zip(0..).for_each(|(&next, slot)| self.prev_slots[next as usize] = slot);
     }

@@ -46,6 +46,7 @@ impl Precedents {
         };
         let is_eligible = match op {
             Op::Branch if module.next(inst).is_none() && is_own_block(0) => return Glance::Valid,
+            Op::Return if module.next(inst).is_none() && returns_nothing(module, body) => return Glance::Valid,
             Op::Line
                 if module.id_at(inst, 0).is_some_and(|it| module.op(it) == Op::String && !module.is_erased(it)) =>
             {
@@ -108,6 +109,10 @@ impl Precedents {
 #[inline(always)]
 fn mix(hash: u32, word: u32) -> u32 {
     (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9)
+}
+
+fn returns_nothing(module: &Module, body: &Body) -> bool {
+    module.type_of(body.function).is_some_and(|ty| module.op(ty) == Op::TypeVoid)
 }
 
 #[inline(always)]
@@ -186,19 +191,21 @@ pub(crate) fn is_plain_global(context: &Context, module: &Module, inst: Inst) ->
         let is_layout =
             matches!(D(kind), D::Offset | D::ArrayStride | D::MatrixStride | D::ColMajor | D::RowMajor | D::Block);
         let is_interface = matches!(D(kind), D::Location | D::Binding | D::DescriptorSet | D::SpecId | D::Flat);
-        (is_layout || is_interface || D(kind) == D::RelaxedPrecision) && context.declares_shader
+        let is_qualifier = matches!(D(kind), D::RelaxedPrecision | D::NoContraction | D::NonReadable | D::Restrict);
+        (is_layout || is_interface || is_qualifier) && context.declares_shader
     };
     let is_wide = |ty: Option<Type>| {
         ty.is_none_or(|ty| context.shape(ty).forms.intersects(Forms::LOGICAL_POINTER) || context.shape(ty).width >= 32)
     };
     match (module.op(inst), module.operands(inst)) {
-        (Op::Label | Op::String, _) => true,
+        (Op::Label | Op::String | Op::SourceExtension, _) => true,
         (Op::Name, &[Operand::Id(target), ..]) => !module.is_erased(target) && is_wide(module.type_of(target)),
         (Op::MemberName, &[Operand::Id(target), Operand::Word(member), ..]) => is_member(target, member),
         (Op::Decorate, &[Operand::Id(target), Operand::Word(kind), ..]) => is_usual(kind) && !module.is_erased(target),
         (Op::MemberDecorate, &[Operand::Id(target), Operand::Word(member), Operand::Word(kind), ..]) => {
             is_usual(kind) && is_member(target, member)
         }
+        (Op::Source, &[Operand::Word(language), Operand::Word(_)]) => language <= SourceLanguage::HLSL.0,
         (Op::TypePointer, &[Operand::Word(class), Operand::Id(pointee)]) => {
             let is_usual = class <= Class::Function.0 && class != Class::CrossWorkgroup.0 && context.declares_shader;
             let is_data = module.op(pointee).is_type() && module.op(pointee) != Op::TypeFunction;

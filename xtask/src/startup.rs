@@ -24,6 +24,15 @@ pub(crate) struct Arguments {
 /// Each job adds the functions that the earlier ones do not call.
 const JOBS: [&[&str]; 3] =
     [&["--validate", "--target=vulkan1.4"], &["--validate"], &["--legalize", "-O", "--out-dir", "out"]];
+/// What every start calls, and valgrind or the C library's symbols do not show.
+const UNSEEN: [&str; 6] = [
+    "*crt*.o",
+    "*libgcc_eh.a:unwind-dw2-fde*.o",
+    "*libm*.a:e_pow.o",
+    "*libc.a:dl-object.o",
+    "*libc.a:dl-lookup*.o",
+    "*libc.a:strcmp-*.o",
+];
 const RUNS: usize = 60;
 /// A function is listed if one run in this many calls it.
 const RAREST: usize = 15;
@@ -36,6 +45,7 @@ pub(crate) fn run(arguments: &Arguments, script: &Path) -> anyhow::Result<()> {
 
     let mut text = String::from("/* Written by `cargo xtask startup`. A line that matches nothing does no harm. */\n");
     text += "SECTIONS { .text.usual : {\n";
+    UNSEEN.iter().try_for_each(|file| writeln!(text, "{file}(.text .text.*)"))?;
     let mut listed = BTreeSet::new();
     for job in JOBS {
         let mut counts = BTreeMap::<String, usize>::new();

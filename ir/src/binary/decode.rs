@@ -1,5 +1,7 @@
 //! Reads words into a module in two sweeps: first the instructions and their ids, then [the operands](super::link).
 
+use std::cell::OnceCell;
+
 use super::ids::Ids;
 use super::nesting::Nesting;
 use super::{HEADER_WORDS, MAGIC};
@@ -17,9 +19,7 @@ impl Module {
         }
         let header = read_header(words)?;
         let module = Module::with_capacity(header, words.len());
-        let mut offsets = Vec::with_capacity(words.len() / 3 + module.handle_bound());
-        offsets.resize(module.handle_bound(), 0);
-        let mut decoder = Decoder { words, module, ids: Ids::new(header.bound, words.len()), offsets };
+        let mut decoder = Decoder { words, module, ids: Ids::new(header.bound, words.len()), offsets: OnceCell::new() };
         decoder.read_instructions()?;
         decoder.read_operands()?;
         decoder.module.gather_declarations();
@@ -47,8 +47,8 @@ pub(super) struct Decoder<'w> {
     pub words: &'w [u32],
     pub module: Module,
     pub ids: Ids,
-    /// Where each instruction starts, by its handle.
-    pub offsets: Vec<u32>,
+    /// Where each instruction starts, if a forward reference has to know.
+    pub offsets: OnceCell<Vec<usize>>,
 }
 
 impl Decoder<'_> {
@@ -72,6 +72,7 @@ impl Decoder<'_> {
             let inst = Inst::from_index(self.module.records.len());
             let mut record = Record { start: slots, len: words.len() as u32, ..Record::new(op, Flags::empty()) };
             let (info, mut id) = (op.info(), 0);
+            let class = info.map_or(OpClass::Reserved, InstInfo::class);
             match info {
                 Some(info) if info.has_result() => {
                     let typed = u32::from(info.has_type());
@@ -85,9 +86,8 @@ impl Decoder<'_> {
                 None => self.module.is_opaque = true,
             }
             slots = record.start + record.len;
-            self.offsets.push(offset as u32);
             self.module.result_ids.push(id);
-            let parent = nesting.place(&self.module, op, inst).map_err(fail)?;
+            let parent = nesting.place(&self.module, op, class, inst).map_err(fail)?;
             self.module.append(record, parent);
         }
         if nesting.is_in_function() {

@@ -2,53 +2,106 @@
 //!
 //! The usual forms are told at a glance. The others, and every fault, are left to the grammar.
 
+use super::HEADER_WORDS;
 use super::decode::{Decoder, too_many};
 use crate::grammar::*;
 use crate::module::{Flags, Record};
 use crate::operands::{ends_string, follow};
 use crate::uses::UseKind;
-use crate::{Inst, Operand, Place, ReadError, Section, Type};
+use crate::{Inst, Module, Operand, Place, ReadError, Section, Type};
+
+/// The records before this one head the sections.
+const FIRST_RECORD: usize = Section::ALL.len() + 1;
+
+/// The offset of each instruction that has a record, and its words after the first. Their counts have been checked.
+fn instructions(words: &[u32]) -> impl Iterator<Item = (usize, &[u32])> {
+    let mut next = HEADER_WORDS;
+    std::iter::from_fn(move || {
+        loop {
+            let (offset, first) = (next, *words.get(next)?);
+            next += (first >> 16) as usize;
+            if Op(first as u16) != Op::FunctionEnd {
+                return Some((offset, words.get(offset + 1..next)?));
+            }
+        }
+    })
+}
 
 impl<'w> Decoder<'w> {
     #[inline(never)]
     pub(super) fn read_operands(&mut self) -> Result<(), ReadError> {
-        for index in Section::Markers.container().index() + 1..self.offsets.len() {
-            self.read_operands_of(Inst::from_index(index))
-                .map_err(|why| ReadError::new(Place::Word(self.offsets[index] as usize), why))?;
+        for ((offset, words), index) in instructions(self.words).zip(FIRST_RECORD..) {
+            let fail = |why| ReadError::new(Place::Word(offset), why);
+            self.read_operands_of(Inst::from_index(index), words).map_err(fail)?;
         }
         Ok(())
     }
 
-    /// The words of an instruction after its first.
-    #[inline]
+    /// The words after the first of an instruction that this sweep may not have come to.
+    #[cold]
     fn words_of(&self, inst: Inst) -> &'w [u32] {
-        let Some(&offset) = self.offsets.get(inst.index()) else { return &[] };
-        &self.words[offset as usize + 1..offset as usize + (self.words[offset as usize] >> 16) as usize]
+        let offsets = self.offsets.get_or_init(|| instructions(self.words).map(|(offset, _)| offset).collect());
+        let Some(&offset) = offsets.get(inst.index() - FIRST_RECORD) else { return &[] };
+        &self.words[offset + 1..offset + (self.words[offset] >> 16) as usize]
     }
 
     #[inline(always)]
-    fn read_operands_of(&mut self, inst: Inst) -> Result<(), String> {
+    fn read_operands_of(&mut self, inst: Inst, all: &[u32]) -> Result<(), String> {
         let &Record { op, start, len, .. } = self.module.record(inst);
-        let (all, Some(info)) = (self.words_of(inst), op.info()) else { return self.read_by_grammar(inst) };
+        let words = &all[all.len() - len as usize..];
+        let Some(info) = op.info() else { return self.read_by_grammar(inst, words) };
         if info.has_type() {
             let ty = self.resolve(op, all[0])?;
-            self.module.link_forwards(start - 1, inst, ty, UseKind::Strong);
             self.module.record_mut(inst).ty = Some(Type(ty));
+            self.module.link_forwards(start - 1, inst, ty, UseKind::Strong);
         }
-        let words = &all[all.len() - len as usize..];
-        let Some(mut ids) = info.plain_ids(words.len()).or_else(|| self.usual_ids(inst, op, words)) else {
-            return self.read_by_grammar(inst);
+        let Some(ids) = info.plain_ids(words.len()) else { return self.read_mixed(inst, op, start, words) };
+        match UseKind::is_always_strong(op) {
+            true => self.read_pattern(inst, start, words, ids, |_, _, _| UseKind::Strong),
+            false => self.read_any_pattern(inst, start, words, ids),
+        }
+    }
+
+    /// The commonest instructions that have strings or enumerants are told at a glance if they are well formed.
+    #[inline(always)]
+    fn read_mixed(&mut self, inst: Inst, op: Op, start: u32, words: &[u32]) -> Result<(), String> {
+        let (target, kind) = match (op, words) {
+            (Op::Name, &[target, ref text @ ..]) if is_string(text) => (target, UseKind::Note),
+            (Op::MemberName, &[target, _, ref text @ ..]) if is_string(text) => (target, UseKind::MemberNote),
+            (Op::Decorate, &[target, ref rest @ ..]) if is_literal_decoration(rest) => (target, UseKind::Note),
+            (Op::MemberDecorate, &[target, _, ref rest @ ..]) if is_literal_decoration(rest) => {
+                (target, UseKind::MemberNote)
+            }
+            _ => match self.usual_ids(inst, op, words) {
+                Some(ids) => return self.read_any_pattern(inst, start, words, ids),
+                None => return self.read_by_grammar(inst, words),
+            },
         };
-        let are_strong = UseKind::is_always_strong(op);
+        let target = self.resolve(op, target)?;
+        self.read_literals(start + 1, &words[1..]);
+        self.module.link_forwards(start, inst, target, kind);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn read_any_pattern(&mut self, inst: Inst, start: u32, words: &[u32], ids: IdPattern) -> Result<(), String> {
+        self.read_pattern(inst, start, words, ids, |module, index, def| module.use_kind(inst, index, def))
+    }
+
+    #[inline(always)]
+    fn read_pattern(
+        &mut self,
+        inst: Inst,
+        start: u32,
+        words: &[u32],
+        mut ids: IdPattern,
+        kind: impl Fn(&Module, usize, Inst) -> UseKind,
+    ) -> Result<(), String> {
         for (index, &word) in words.iter().enumerate() {
             let slot = start + index as u32;
             if ids.take() {
-                let def = self.resolve(op, word)?;
-                let kind = if are_strong { UseKind::Strong } else { self.module.use_kind(inst, index, def) };
-                self.module.link_forwards(slot, inst, def, kind);
-            } else if ids == IdPattern::NONE && words.len() - index > 2 {
-                self.read_literals(slot, &words[index..]);
-                break;
+                let def = self.ids.get(word).map_or_else(|| self.undefined(self.module.op(inst), word), Ok)?;
+                self.module.link_forwards(slot, inst, def, kind(&self.module, index, def));
             } else {
                 self.module.slots[slot as usize] = Operand::Word(word);
             }
@@ -56,7 +109,6 @@ impl<'w> Decoder<'w> {
         Ok(())
     }
 
-    /// The ids of the commonest instructions that have strings or enumerants, if they are well formed.
     #[inline(always)]
     fn usual_ids(&mut self, inst: Inst, op: Op, words: &[u32]) -> Option<IdPattern> {
         const FIRST: IdPattern = IdPattern::NONE.after(true);
@@ -64,11 +116,7 @@ impl<'w> Decoder<'w> {
         const SECOND: IdPattern = FIRST.after(false);
         let is_class = |class| OperandKind::StorageClass.enumerant(class).is_some();
         let (is_usual, ids) = match (op, words) {
-            (Op::Name, [_, text @ ..]) | (Op::MemberName, [_, _, text @ ..]) => (is_string(text), FIRST),
             (Op::String, text) => (is_string(text), IdPattern::NONE),
-            (Op::Decorate, [_, kind, rest @ ..]) | (Op::MemberDecorate, [_, _, kind, rest @ ..]) => {
-                (is_literal_decoration(Decoration(*kind), rest), FIRST)
-            }
             (Op::TypePointer, &[class, _]) | (Op::Variable, &[class] | &[class, _]) => (is_class(class), SECOND),
             (Op::Constant, [_]) => (self.has_narrow_type(inst), IdPattern::NONE),
             (Op::Function, [0..16, _]) => (true, SECOND),
@@ -92,14 +140,12 @@ impl<'w> Decoder<'w> {
 
     #[inline]
     fn has_narrow_type(&self, constant: Inst) -> bool {
-        self.module.type_of(constant).and_then(|ty| self.number_width(ty.0)).is_some_and(|width| width <= 32)
+        self.module.type_of(constant).and_then(|ty| self.number_width(ty.0, constant)).is_some_and(|width| width <= 32)
     }
 
     #[inline(never)]
-    fn read_by_grammar(&mut self, inst: Inst) -> Result<(), String> {
-        let &Record { op, start, len, set, .. } = self.module.record(inst);
-        let all = self.words_of(inst);
-        let words = &all[all.len() - len as usize..];
+    fn read_by_grammar(&mut self, inst: Inst, words: &[u32]) -> Result<(), String> {
+        let &Record { op, start, set, .. } = self.module.record(inst);
         self.read_literals(start, words);
         if op.info().is_none() || op == Op::ExtInstImport && set == Some(ExtSet::Unknown) {
             self.mark_unknown(inst);
@@ -115,7 +161,7 @@ impl<'w> Decoder<'w> {
                     last.ok_or_else(|| format!("a string of {op} has no terminating zero"))? + 1
                 }
                 OperandKind::LiteralInteger => 1,
-                OperandKind::LiteralContextDependentNumber => self.number_length(inst)?,
+                OperandKind::LiteralContextDependentNumber => self.number_length(inst, words)?,
                 kind => {
                     if kind == OperandKind::LiteralExtInstInteger && self.adopt_set(inst, words[0]).is_none() {
                         return Err(format!("the set of OpExtInst, %{}, is not an OpExtInstImport", words[0]));
@@ -160,7 +206,7 @@ impl<'w> Decoder<'w> {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn read_literals(&mut self, first_slot: u32, words: &[u32]) {
         let slots = &mut self.module.slots[first_slot as usize..];
         slots.iter_mut().zip(words).for_each(|(slot, &word)| *slot = Operand::Word(word));
@@ -199,21 +245,25 @@ impl<'w> Decoder<'w> {
         set
     }
 
+    /// Of an integer or float type that `user` refers to.
     #[inline]
-    fn number_width(&self, ty: Inst) -> Option<u32> {
-        match (self.module.op(ty), self.words_of(ty)) {
-            (Op::TypeInt | Op::TypeFloat, &[_, width @ 1..=u32::MAX, ..]) => Some(width),
+    fn number_width(&self, ty: Inst, user: Inst) -> Option<u32> {
+        let width = match self.module.op(ty) {
+            Op::TypeInt | Op::TypeFloat if ty < user => self.module.word_at(ty, 0),
+            Op::TypeInt | Op::TypeFloat => self.words_of(ty).get(1).copied(),
             _ => None,
-        }
+        };
+        width.filter(|&width| width > 0)
     }
 
     /// How many words a literal of a constant or of a switch case takes.
-    fn number_length(&self, inst: Inst) -> Result<usize, String> {
+    fn number_length(&self, inst: Inst, words: &[u32]) -> Result<usize, String> {
         let op = self.module.op(inst);
-        let typed =
-            if op == Op::Switch { self.words_of(inst).first().and_then(|&id| self.ids.get(id)) } else { Some(inst) };
+        let typed = if op == Op::Switch { words.first().and_then(|&id| self.ids.get(id)) } else { Some(inst) };
         let typed = typed.filter(|&typed| self.module.op(typed).info().is_some_and(InstInfo::has_type));
-        match typed.and_then(|typed| self.number_width(self.ids.get(*self.words_of(typed).first()?)?)) {
+        let later_type = |typed| self.ids.get(*self.words_of(typed).first()?);
+        let ty = typed.and_then(|typed| self.module.type_of(typed).map(|ty| ty.0).or_else(|| later_type(typed)));
+        match ty.and_then(|ty| self.number_width(ty, inst)) {
             Some(width) => Ok(width.div_ceil(32) as usize),
             _ if self.module.is_opaque && op == Op::Switch => Ok(1),
             _ if self.module.is_opaque => Ok(self.module.record(inst).len as usize),
@@ -229,7 +279,9 @@ fn is_string(words: &[u32]) -> bool {
 }
 
 #[inline]
-fn is_literal_decoration(kind: Decoration, arguments: &[u32]) -> bool {
+fn is_literal_decoration(words: &[u32]) -> bool {
+    let &[kind, ref arguments @ ..] = words else { return false };
+    let kind = Decoration(kind);
     match (kind.info().map(Enumerant::parameters), arguments) {
         (Some([]), []) => true,
         (Some([parameter]), &[word]) => {

@@ -18,9 +18,9 @@ impl Nesting {
 
     /// The list that `inst` goes into.
     #[inline(always)]
-    pub(super) fn place(&mut self, module: &Module, op: Op, inst: Inst) -> Result<Inst, String> {
+    pub(super) fn place(&mut self, module: &Module, op: Op, class: OpClass, inst: Inst) -> Result<Inst, String> {
         use OpClass::*;
-        match (self.block, op.class()) {
+        match (self.block, class) {
             (Some(block), Memory | Arithmetic | Composite | Conversion | RelationalAndLogical | Bit) => Ok(block),
             (None, Debug) if self.section == Section::Names && matches!(op, Op::Name | Op::MemberName) => {
                 Ok(self.section.container())
