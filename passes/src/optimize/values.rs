@@ -28,11 +28,11 @@ pub(crate) fn is_reference(module: &Module, ty: Type) -> bool {
 
 /// Whether a pointer type is an address, and so a value like any other.
 pub(crate) fn is_physical(module: &Module, ty: Type) -> bool {
-    let has_addresses = || {
-        let addressing = module.models().map(|models| models.addressing);
-        matches!(addressing, Some(AddressingModel::Physical32 | AddressingModel::Physical64))
-    };
-    module.storage_class(ty).is_some_and(|class| class == StorageClass::PhysicalStorageBuffer || has_addresses())
+    module.storage_class(ty).is_some_and(|class| match module.models().map(|models| models.addressing) {
+        Some(AddressingModel::Physical32 | AddressingModel::Physical64) => true,
+        Some(AddressingModel::PhysicalStorageBuffer64) => class == StorageClass::PhysicalStorageBuffer,
+        _ => false,
+    })
 }
 
 /// Whether values of a type can be constants, undefined, chosen by a phi and kept in a local variable. Handles, logical

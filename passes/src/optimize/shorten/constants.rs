@@ -19,7 +19,8 @@ pub(super) fn share(editor: &mut Editor) {
     let of_type: FxHashMap<Option<Type>, Inst> = constants.map(|inst| (editor.type_of(inst), inst)).collect();
     for &inst in &globals {
         match editor.op(inst) {
-            Op::Undef => {
+            // A zero can be invalid as the size of a workgroup.
+            Op::Undef if editor.users(inst).all(|user| editor.built_in(user).is_none()) => {
                 of_type.get(&editor.type_of(inst)).into_iter().for_each(|&constant| editor.replace(inst, constant))
             }
             Op::ConstantComposite
