@@ -1,5 +1,6 @@
 //! What is known of a module before any input is chosen.
 
+use rustc_hash::FxHashSet;
 use spv_opt_ir::analysis::{Cfg, Constructs};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Switch;
@@ -123,5 +124,7 @@ fn entries(module: &Module) -> Vec<Entry> {
     let entry = |function: Func| {
         Some(Entry { name: linkage_name(module, function.0)?, model: None, function, interface: Vec::new() })
     };
-    exported.filter_map(entry).collect()
+    // Of two with one name, a linker can take only one.
+    let mut names = FxHashSet::default();
+    exported.filter_map(entry).filter(|entry| names.insert(entry.name.clone())).collect()
 }
