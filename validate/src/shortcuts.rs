@@ -201,9 +201,18 @@ pub(crate) fn is_plain_global(context: &Context, module: &Module, inst: Inst) ->
         (Op::Label | Op::String | Op::SourceExtension, _) => true,
         (Op::Name, &[Operand::Id(target), ..]) => !module.is_erased(target) && is_wide(module.type_of(target)),
         (Op::MemberName, &[Operand::Id(target), Operand::Word(member), ..]) => is_member(target, member),
+        (Op::Decorate, &[Operand::Id(target), Operand::Word(kind), Operand::Word(value)])
+            if matches!((D(kind), value), (D::FuncParamAttr, 0..=7) | (D::Alignment, _)) =>
+        {
+            module.has_capability(Capability::Kernel) && !module.is_erased(target)
+        }
         (Op::Decorate, &[Operand::Id(target), Operand::Word(kind), ..]) => is_usual(kind) && !module.is_erased(target),
         (Op::MemberDecorate, &[Operand::Id(target), Operand::Word(member), Operand::Word(kind), ..]) => {
             is_usual(kind) && is_member(target, member)
+        }
+        (Op::FunctionParameter, _) => {
+            let ty = module.type_of(inst).filter(|&ty| !module.is_erased(ty));
+            ty.is_some() && is_wide(ty) && module.prev(inst).is_none_or(|prev| module.op(prev) != Op::Label)
         }
         (Op::Source, &[Operand::Word(language), Operand::Word(_)]) => language <= SourceLanguage::HLSL.0,
         (Op::TypePointer, &[Operand::Word(class), Operand::Id(pointee)]) => {

@@ -121,7 +121,7 @@ impl<'a> Sweep<'a> {
         for child in context.children(function) {
             match context.as_block(child) {
                 Some(block) => self.block(context.module, body, block),
-                None => self.all_rules(child, Some(body)),
+                None => self.instruction(context.module, child, Some(body)),
             }
         }
         self.control_flow(body);

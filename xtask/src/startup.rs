@@ -25,17 +25,18 @@ pub(crate) struct Arguments {
 const JOBS: [&[&str]; 3] =
     [&["--validate", "--target=vulkan1.4"], &["--validate"], &["--legalize", "-O", "--out-dir", "out"]];
 /// What every start calls, and valgrind or the C library's symbols do not show.
-const UNSEEN: [&str; 6] = [
+const UNSEEN: [&str; 7] = [
     "*crt*.o",
     "*libgcc_eh.a:unwind-dw2-fde*.o",
     "*libm*.a:e_pow.o",
     "*libc.a:dl-object.o",
     "*libc.a:dl-lookup*.o",
+    "*libc.a:dl-setup_hash.o",
     "*libc.a:strcmp-*.o",
 ];
 const RUNS: usize = 60;
 /// A function is listed if one run in this many calls it.
-const RAREST: usize = 15;
+const RAREST: usize = 30;
 
 pub(crate) fn run(arguments: &Arguments, script: &Path) -> anyhow::Result<()> {
     let files = WalkDir::new(&arguments.folder).sort_by_file_name().into_iter().flatten().map(|it| it.into_path());
