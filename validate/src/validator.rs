@@ -13,7 +13,7 @@ use crate::{Diagnostic, Options, Relax};
 
 /// Checks a module in full. It is valid unless a finding [is an error](Diagnostic::is_error).
 pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
-    Validator::new(*options).check_all(module, &Analyses::default())
+    Validator::new(*options).check_all(module, &Analyses::for_one_walk())
 }
 
 /// Follows one module through its edits.

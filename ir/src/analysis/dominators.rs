@@ -1,4 +1,7 @@
-//! Dominators by Lengauer and Tarjan's algorithm, which stays near linear on wide switches and irreducible graphs.
+//! Dominators in one pass where that suffices. Else by Lengauer and Tarjan's algorithm, which stays near linear on wide
+//! switches and irreducible graphs.
+
+use smallvec::SmallVec;
 
 use super::cfg::UNREACHED;
 use super::{Cfg, Node, NodeMap};
@@ -19,15 +22,57 @@ struct Place {
     depth: u32,
 }
 
+impl Place {
+    const NOWHERE: Place = Place { parent: Node::ENTRY, start: UNREACHED, size: 0, depth: 0 };
+
+    fn below(parent: Node, depth: u32) -> Place {
+        Place { parent, start: 0, size: 1, depth }
+    }
+}
+
 impl Dominators {
     /// Builds the tree.
     pub fn new(cfg: &Cfg) -> Dominators {
-        let search = cfg.search();
-        let mut places = NodeMap::new(cfg, Place { parent: Node::ENTRY, start: UNREACHED, size: 0, depth: 0 });
-        for (vertex, &(node, _)) in immediate_dominators(cfg).iter().zip(&search.preorder) {
-            places[node] = Place { parent: search.preorder[vertex.dominator as usize].0, start: 0, size: 1, depth: 0 };
-        }
+        Dominators::in_one_pass(cfg).unwrap_or_else(|| Dominators::by_semidominators(cfg))
+    }
 
+    /// A node's parent is where the paths from its earlier predecessors meet, if each later one lies below it.
+    /// Gives up rather than walk up the tree for long.
+    fn in_one_pass(cfg: &Cfg) -> Option<Dominators> {
+        let (mut places, mut steps_left) = (NodeMap::new(cfg, Place::NOWHERE), 8 * cfg.len());
+        let mut back_edges = SmallVec::<[(Node, Node); 16]>::new();
+        let (&entry, others) = cfg.reverse_postorder().split_first()?;
+        places[entry] = Place::below(entry, 0);
+        for &node in others {
+            let mut meeting = None;
+            for mut other in cfg.predecessors(node).iter().copied() {
+                if places[other].size == 0 {
+                    back_edges.extend(cfg.is_reachable(other).then_some((other, node)));
+                    continue;
+                }
+                let meeting = meeting.get_or_insert(other);
+                while *meeting != other {
+                    steps_left = steps_left.checked_sub(1)?;
+                    let lower = if places[*meeting].depth > places[other].depth { &mut *meeting } else { &mut other };
+                    *lower = places[*lower].parent;
+                }
+            }
+            places[node] = Place::below(meeting?, places[meeting?].depth + 1);
+        }
+        let tree = Dominators::of_parents(cfg, places);
+        back_edges.iter().all(|&(from, to)| tree.dominates(to, from)).then_some(tree)
+    }
+
+    #[cold]
+    fn by_semidominators(cfg: &Cfg) -> Dominators {
+        let (search, mut places) = (cfg.search(), NodeMap::new(cfg, Place::NOWHERE));
+        for (vertex, &(node, _)) in immediate_dominators(cfg).iter().zip(&search.preorder) {
+            places[node] = Place::below(search.preorder[vertex.dominator as usize].0, 0);
+        }
+        Dominators::of_parents(cfg, places)
+    }
+
+    fn of_parents(cfg: &Cfg, mut places: NodeMap<Place>) -> Dominators {
         // Until the second loop, `start` is the distance from the end of the subtree to the end of its parent's.
         let below_entry = cfg.reverse_postorder().get(1..).unwrap_or_default();
         for &node in below_entry.iter().rev() {

@@ -22,6 +22,7 @@ use crate::{Func, Module, Stamp};
 pub struct Analyses {
     functions: RefCell<FxHashMap<Func, FunctionAnalyses>>,
     call_graph: RefCell<Option<(Stamp, Rc<CallGraph>)>>,
+    keeps_one_function: bool,
 }
 
 struct FunctionAnalyses {
@@ -32,11 +33,19 @@ struct FunctionAnalyses {
 }
 
 impl Analyses {
+    /// For a single walk through the functions, in which each can have the memory of the one before.
+    pub fn for_one_walk() -> Analyses {
+        Analyses { keeps_one_function: true, ..Analyses::default() }
+    }
+
     fn with_current<T>(&self, module: &Module, function: Func, get: impl FnOnce(&mut FunctionAnalyses) -> T) -> T {
         let made = module.cfg_edited(function);
         let fresh =
             || FunctionAnalyses { made, cfg: Rc::new(Cfg::new(module, function)), dominators: None, constructs: None };
         let mut functions = self.functions.borrow_mut();
+        if self.keeps_one_function {
+            functions.retain(|&kept, _| kept == function);
+        }
         let cached = functions.entry(function).or_insert_with(fresh);
         if cached.made != made {
             *cached = fresh();
