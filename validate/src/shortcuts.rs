@@ -7,7 +7,7 @@ use spv_opt_ir::grammar::{StorageClass as Class, *};
 use spv_opt_ir::{Block, Inst, Module, Operand, Section, Type};
 
 use crate::check::{Body, Context};
-use crate::facts::Forms;
+use crate::facts::{Forms, Shape};
 use crate::rules::ids;
 
 /// The opcode and the number of operands, the result type, and a word for each operand.
@@ -194,6 +194,7 @@ pub(crate) fn is_plain_global(context: &Context, module: &Module, inst: Inst) ->
         let is_qualifier = matches!(D(kind), D::RelaxedPrecision | D::NoContraction | D::NonReadable | D::Restrict);
         (is_layout || is_interface || is_qualifier) && context.declares_shader
     };
+    let is_earlier = |def: Inst| !module.is_erased(def) && module.comes_before(def, inst);
     let is_wide = |ty: Option<Type>| {
         ty.is_none_or(|ty| context.shape(ty).forms.intersects(Forms::LOGICAL_POINTER) || context.shape(ty).width >= 32)
     };
@@ -218,11 +219,18 @@ pub(crate) fn is_plain_global(context: &Context, module: &Module, inst: Inst) ->
         (Op::TypePointer, &[Operand::Word(class), Operand::Id(pointee)]) => {
             let is_usual = class <= Class::Function.0 && class != Class::CrossWorkgroup.0 && context.declares_shader;
             let is_data = module.op(pointee).is_type() && module.op(pointee) != Op::TypeFunction;
-            is_usual && is_data && !module.is_erased(pointee) && module.comes_before(pointee, inst)
+            is_usual && is_data && is_earlier(pointee)
         }
-        (Op::Constant, [Operand::Word(_)]) => module.type_of(inst).is_some_and(|ty| {
+        (Op::ConstantComposite, parts) => module.type_of(inst).is_some_and(|ty| {
+            let Shape { forms, width, lanes, scalar, .. } = *context.shape(ty);
+            let is_lane =
+                |part: Inst| module.op(part) == Op::Constant && module.type_of(part) == scalar && is_earlier(part);
+            let is_vector = forms == Forms::VECTOR && module.op(ty) == Op::TypeVector && width == 32;
+            is_vector && lanes as usize == parts.len() && is_earlier(ty.0) && module.ids(inst).all(is_lane)
+        }),
+        (Op::Constant | Op::SpecConstant, [Operand::Word(_)]) => module.type_of(inst).is_some_and(|ty| {
             let shape = context.shape(ty);
-            shape.width == 32 && shape.scalar == Some(ty) && !module.is_erased(ty) && module.comes_before(ty, inst)
+            shape.width == 32 && shape.scalar == Some(ty) && is_earlier(ty.0)
         }),
         _ => false,
     }

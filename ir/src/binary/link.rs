@@ -116,9 +116,10 @@ impl<'w> Decoder<'w> {
         const SECOND: IdPattern = FIRST.after(false);
         let is_class = |class| OperandKind::StorageClass.enumerant(class).is_some();
         let (is_usual, ids) = match (op, words) {
-            (Op::String, text) => (is_string(text), IdPattern::NONE),
+            (Op::String | Op::SourceExtension, text) => (is_string(text), IdPattern::NONE),
             (Op::TypePointer, &[class, _]) | (Op::Variable, &[class] | &[class, _]) => (is_class(class), SECOND),
-            (Op::Constant, [_]) => (self.has_narrow_type(inst), IdPattern::NONE),
+            (Op::Constant | Op::SpecConstant, _) => (self.literal_length(inst) == Some(words.len()), IdPattern::NONE),
+            (Op::Capability, &[capability]) => (Capability(capability).info().is_some(), IdPattern::NONE),
             (Op::Function, [0..16, _]) => (true, SECOND),
             (Op::Load, &[_, access, _]) => (access == MemoryAccess::Aligned.0, FIRST),
             (Op::Store, &[_, _, access, _]) => (access == MemoryAccess::Aligned.0, FIRST_TWO),
@@ -139,8 +140,8 @@ impl<'w> Decoder<'w> {
     }
 
     #[inline]
-    fn has_narrow_type(&self, constant: Inst) -> bool {
-        self.module.type_of(constant).and_then(|ty| self.number_width(ty.0, constant)).is_some_and(|width| width <= 32)
+    fn literal_length(&self, constant: Inst) -> Option<usize> {
+        Some(self.number_width(self.module.type_of(constant)?.0, constant)?.div_ceil(32) as usize)
     }
 
     #[inline(never)]

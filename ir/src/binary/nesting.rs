@@ -22,6 +22,11 @@ impl Nesting {
         use OpClass::*;
         match (self.block, class) {
             (Some(block), Memory | Arithmetic | Composite | Conversion | RelationalAndLogical | Bit) => Ok(block),
+            (Some(block), _) if op.is_branch() => {
+                self.block = None;
+                Ok(block)
+            }
+            (Some(block), _) if op.is_merge() || matches!(op, Op::Phi | Op::ExtInst | Op::FunctionCall) => Ok(block),
             (None, Debug) if self.section == Section::Names && matches!(op, Op::Name | Op::MemberName) => {
                 Ok(self.section.container())
             }

@@ -116,6 +116,11 @@ impl Requirements {
             Op::Load => is_data(inst) && is_at_most(1, plain_access),
             Op::Store => module.id_at(inst, 1).is_some_and(is_data) && is_at_most(2, plain_access),
             Op::Phi => is_data(inst),
+            Op::Function => is_data(inst) && is_at_most(0, 15),
+            Op::FunctionCall => is_data(inst) && module.ids(inst).all(is_data),
+            Op::TypeVector => {
+                matches!(module.operands(inst), &[Operand::Id(of), Operand::Word(2..=4)] if module.op(of) <= Op::TypeFloat)
+            }
             Op::AccessChain | Op::InBoundsAccessChain => {
                 module.id_at(inst, 1).is_some_and(|index| module.op(index) == Op::Constant)
             }
