@@ -58,7 +58,8 @@ fn jobs(criterion: &mut Criterion) {
         measure(name, &|index| _ = black_box(job.run(&modules[index]).unwrap().words()));
     }
     let prepared: Vec<_> = modules.iter().map(|words| plain.prepare(words).unwrap()).collect();
-    measure("specialize", &|index| _ = black_box(prepared[index].specialize(&[]).unwrap()));
+    // Some kernels are refused, since their defaults leave an array empty.
+    measure("specialize", &|index| _ = black_box(prepared[index].specialize(&[])));
 }
 
 fn growth(criterion: &mut Criterion) {
