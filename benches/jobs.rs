@@ -21,7 +21,12 @@ fn modules() -> Vec<Vec<u32>> {
     };
     let files = fs::read_dir(folder).expect("SPV_BENCH_DIR is a folder").flatten();
     let modules = files.filter_map(|file| Optimizer::new().run(&fs::read(file.path()).ok()?).ok());
-    let fits = |words: &Vec<u32>| rspirv::dr::load_words(words).is_ok() && legalizer().run(words).is_ok();
+    let fits = |words: &Vec<u32>| {
+        rspirv::dr::load_words(words).is_ok()
+            && legalizer().run(words).is_ok()
+            // The defaults of some kernels leave an array empty.
+            && Optimizer::new().prepare(words).and_then(|prepared| prepared.specialize(&[])).is_ok()
+    };
     modules.map(|output| output.words()).filter(fits).collect()
 }
 
@@ -58,8 +63,7 @@ fn jobs(criterion: &mut Criterion) {
         measure(name, &|index| _ = black_box(job.run(&modules[index]).unwrap().words()));
     }
     let prepared: Vec<_> = modules.iter().map(|words| plain.prepare(words).unwrap()).collect();
-    // Some kernels are refused, since their defaults leave an array empty.
-    measure("specialize", &|index| _ = black_box(prepared[index].specialize(&[])));
+    measure("specialize", &|index| _ = black_box(prepared[index].specialize(&[]).unwrap()));
 }
 
 fn growth(criterion: &mut Criterion) {
