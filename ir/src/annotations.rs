@@ -1,7 +1,7 @@
 //! Looking up names and decorations, also through decoration groups.
 
 use crate::grammar::{BuiltIn, Decoration, LinkageType, Op};
-use crate::uses::{NO_SLOT, UseKind};
+use crate::uses::{Link, NO_SLOT, UseKind};
 use crate::{Inst, Module, Operand, Type, Use, decode_string};
 
 /// One decoration of a target.
@@ -45,8 +45,8 @@ impl<'m> Iterator for Decorations<'m> {
                 self.slot = self.group.take()?.1;
             }
             let note = self.slot;
-            let user = module.slot_users[note as usize];
-            self.slot = module.next_slots[note as usize];
+            let Link { user, next } = module.links[note as usize];
+            self.slot = next;
             if let Some(decorated) = module.as_decoration(user) {
                 return Some(self.group.map_or(decorated, |(member, _)| Decorated { member, ..decorated }));
             }

@@ -9,7 +9,7 @@ use crate::editor::Numbering;
 use crate::grammar::*;
 use crate::layout::List;
 use crate::text::{Spelling, text_of};
-use crate::uses::NO_SLOT;
+use crate::uses::{Link, NO_SLOT};
 use crate::{Inst, InstMap, Location, Markers, Operand, Place, ReadError, Section, Type, decode_string};
 
 /// The largest input that is read, binary or text.
@@ -22,13 +22,11 @@ pub struct Module {
     pub(crate) records: Vec<Record>,
     /// The result types and operands of all instructions. An index into it is a *slot*.
     pub(crate) slots: Vec<Operand>,
-    /// For each slot that holds an id, the instruction that it belongs to.
-    pub(crate) slot_users: Vec<Inst>,
+    /// For each slot that holds an id, its place in a use list.
+    pub(crate) links: Vec<Link>,
     /// The way back along each use list, once an editor has opened the module.
     pub(crate) prev_slots: Vec<u32>,
-    /// The next slot of each use list, and the next instruction of each list. They lie apart from the rest, so that a
-    /// walk need not wait for one record to know where the next is.
-    pub(crate) next_slots: Vec<u32>,
+    /// It lies apart from the records, so that a walk need not wait for one to know where the next is.
     pub(crate) next_insts: Vec<Option<Inst>>,
     /// For each record. Zero for a new result, until the editor finishes.
     pub(crate) result_ids: Vec<u32>,
@@ -130,9 +128,8 @@ impl Module {
             header,
             records: Vec::with_capacity(handles),
             slots: Vec::new(),
-            slot_users: Vec::new(),
+            links: Vec::new(),
             prev_slots: Vec::new(),
-            next_slots: Vec::new(),
             next_insts: Vec::with_capacity(handles),
             result_ids: Vec::with_capacity(handles),
             orders: Vec::new(),

@@ -77,7 +77,7 @@ pub struct ImageType {
 
 impl Module {
     /// What a type is.
-    #[inline]
+    #[inline(always)]
     pub fn kind(&self, ty: Type) -> TypeKind {
         use Operand::{Id, Word};
         match (self.op(ty), self.operands(ty)) {

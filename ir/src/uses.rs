@@ -6,6 +6,14 @@ use crate::{Func, Inst, Module, Operand, Section};
 /// Ends a list. Slot 0 belongs to no instruction, so writing to it spares a test.
 pub(crate) const NO_SLOT: u32 = 0;
 
+/// What a walk along a use list reads of a slot.
+#[derive(Clone, Copy)]
+pub(crate) struct Link {
+    /// The instruction that the slot belongs to.
+    pub user: Inst,
+    pub next: u32,
+}
+
 /// Each definition has one list of each kind. Only strong uses keep it alive.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum UseKind {
@@ -45,7 +53,7 @@ impl Module {
     /// The instruction of each of [`uses`](Self::uses); one that refers to `def` twice comes twice.
     #[inline]
     pub fn users(&self, def: impl Into<Inst>) -> impl Iterator<Item = Inst> + Clone {
-        self.use_slots(def.into(), UseKind::Strong).map(|slot| self.slot_users[slot as usize])
+        self.use_slots(def.into(), UseKind::Strong).map(|slot| self.links[slot as usize].user)
     }
 
     /// The functions that use `def`, each with one of its users. A function may come more than once.
@@ -111,14 +119,14 @@ impl Module {
         let mut next = self.first_slot(def, kind);
         std::iter::from_fn(move || {
             let slot = Some(next).filter(|&slot| slot != NO_SLOT)?;
-            next = self.next_slots[slot as usize];
+            next = self.links[slot as usize].next;
             Some(slot)
         })
     }
 
     #[inline]
     pub(crate) fn use_at(&self, slot: u32) -> Use {
-        let user = self.slot_users[slot as usize];
+        let user = self.links[slot as usize].user;
         Use { user, operand: slot.checked_sub(self.record(user).start).map(|index| index as usize) }
     }
 
@@ -152,38 +160,35 @@ impl Module {
         let slot = self.slots.len() as u32;
         self.slots.push(operand);
         let next = operand.id().map_or(NO_SLOT, |def| self.make_head(def, kind, slot));
-        self.slot_users.push(user);
+        self.links.push(Link { user, next });
         self.prev_slots.push(NO_SLOT);
-        self.next_slots.push(next);
     }
 
     /// Makes a pool of literal zeros. A slot gets its true user when it is linked.
     pub(crate) fn make_slots(&mut self, count: usize) {
-        self.slots = vec![Operand::Word(0); count];
-        self.slot_users = vec![Section::Markers.container(); count];
-        self.next_slots = vec![NO_SLOT; count];
+        self.slots = with_room(Operand::Word(0), count);
+        self.links = with_room(Link { user: Section::Markers.container(), next: NO_SLOT }, count);
     }
 
     /// Points a slot of `user` that is in no list at `def`, while reading. The lists lead only one way until
     /// [`link_backwards`](Self::link_backwards).
     #[inline(always)]
     pub(crate) fn link_forwards(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
-        self.next_slots[slot as usize] = std::mem::replace(self.first_slot_mut(def, kind), slot);
+        let next = std::mem::replace(self.first_slot_mut(def, kind), slot);
+        self.links[slot as usize] = Link { user, next };
         self.slots[slot as usize] = Operand::Id(def);
-        self.slot_users[slot as usize] = user;
     }
 
     pub(crate) fn link_backwards(&mut self) {
-        self.prev_slots = Vec::with_capacity(self.slots.len() * 2);
-        self.prev_slots.resize(self.slots.len(), NO_SLOT);
-        self.next_slots.iter().zip(0..).for_each(|(&next, slot)| self.prev_slots[next as usize] = slot);
+        self.prev_slots = with_room(NO_SLOT, self.slots.len());
+        self.links.iter().zip(0..).for_each(|(link, slot)| self.prev_slots[link.next as usize] = slot);
     }
 
     /// Points a slot of `user` that is in no list at `def`.
     #[inline(always)]
     pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
         self.link_forwards(slot, user, def, kind);
-        self.prev_slots[self.next_slots[slot as usize] as usize] = slot;
+        self.prev_slots[self.links[slot as usize].next as usize] = slot;
         self.prev_slots[slot as usize] = NO_SLOT;
     }
 
@@ -195,17 +200,24 @@ impl Module {
     }
 
     /// Takes a slot out of its list, and leaves its operand readable.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn unlink(&mut self, slot: u32) {
         let Operand::Id(def) = self.slots[slot as usize] else { return };
-        let (prev, next) = (self.prev_slots[slot as usize], self.next_slots[slot as usize]);
+        let (prev, next) = (self.prev_slots[slot as usize], self.links[slot as usize].next);
         self.prev_slots[next as usize] = prev;
         if prev != NO_SLOT {
-            self.next_slots[prev as usize] = next;
+            self.links[prev as usize].next = next;
         } else if self.record(def).first_use == slot {
             self.record_mut(def).first_use = next;
         } else {
             self.first_notes[def].iter_mut().filter(|first| **first == slot).for_each(|first| *first = next);
         }
     }
+}
+
+/// `count` copies, and room for what passes add, so that the first edit need not move the table.
+fn with_room<T: Clone>(value: T, count: usize) -> Vec<T> {
+    let mut table = Vec::with_capacity(count + count / 2);
+    table.resize(count, value);
+    table
 }

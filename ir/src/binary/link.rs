@@ -100,7 +100,10 @@ impl<'w> Decoder<'w> {
         for (index, &word) in words.iter().enumerate() {
             let slot = start + index as u32;
             if ids.take() {
-                let def = self.ids.get(word).map_or_else(|| self.undefined(self.module.op(inst), word), Ok)?;
+                let def = match self.ids.get(word) {
+                    Some(def) => def,
+                    None => self.undefined(self.module.op(inst), word)?,
+                };
                 self.module.link_forwards(slot, inst, def, kind(&self.module, index, def));
             } else {
                 self.module.slots[slot as usize] = Operand::Word(word);

@@ -71,19 +71,19 @@ impl Journal {
 
 impl Editor {
     /// Enters a change in the journal, and stamps the function or section around the instruction.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note(&mut self, inst: Inst, change: Change) {
         self.note_with_edges(inst, change, shapes_graph(self.op(inst)));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_with_edges(&mut self, inst: Inst, change: Change, changes_edges: bool) {
         self.enter(inst, change);
         self.stamp(inst, change, changes_edges);
     }
 
     /// Most of what passes erase is unused code, which no later check needs to look at.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_erasure(&mut self, inst: Inst) {
         if self.is_used(inst) || self.block_of(inst).is_none() || !self.journal.changes[inst].is_empty() {
             self.enter(inst, Change::ERASED);
@@ -100,7 +100,7 @@ impl Editor {
         *known |= change;
     }
 
-    #[inline]
+    #[inline(always)]
     fn stamp(&mut self, inst: Inst, change: Change, changes_edges: bool) {
         let (now, op) = (self.tick(), self.op(inst));
         if let Some(function) = self.function_of(inst) {
