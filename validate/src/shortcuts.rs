@@ -11,7 +11,7 @@ use crate::facts::{Forms, Shape};
 use crate::rules::ids;
 
 /// The opcode and the number of operands, the result type, and a word for each operand.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Key([u32; 8]);
 
 /// What a first look at an instruction tells, leaving its decorations aside.
@@ -91,7 +91,9 @@ impl Precedents {
             hash = mix(hash, *word);
         }
         let place = (hash >> 16) as usize & self.keys.len().wrapping_sub(1);
-        if self.keys.get(place) == Some(&key) {
+        // Word by word, since a wide load would have to wait for the stores that have just made the key.
+        let is_same = |known: &Key| known.0.iter().zip(&key.0).take(2 + operands.len()).all(|(a, b)| a == b);
+        if self.keys.get(place).is_some_and(is_same) {
             return Glance::Valid;
         }
         self.pending = (key, place);

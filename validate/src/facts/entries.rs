@@ -264,7 +264,7 @@ impl Entries {
     }
 
     /// The execution modes of an entry point's function, each with its first instruction.
-    fn modes(&self, function: Func) -> &[(ExecutionMode, Inst)] {
+    pub(crate) fn modes(&self, function: Func) -> &[(ExecutionMode, Inst)] {
         self.roots.get(&function).map_or(&[], |root| &root.modes)
     }
 

@@ -56,7 +56,8 @@ fn entry_point(c: &Check) -> Verdict {
     ensure!(takes_nothing, ("entry-point-type", 4633), "a {} entry point has no parameters", model);
     ensure!(c.linkage(function).is_none(), "linkage", "{} is an entry point, so it has no linkage", function);
 
-    let has = |mode: &&M| c.facts.entries.mode(function, **mode).is_some();
+    let stated = c.facts.entries.modes(function);
+    let has = |mode: &&M| stated.iter().any(|each| each.0 == **mode);
     for (_, is_needed, modes) in CHOICES.iter().filter(|choice| choice.0.intersects(stage)) {
         let mut chosen = modes.iter().filter(has);
         match (chosen.next(), chosen.next()) {
