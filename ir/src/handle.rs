@@ -18,6 +18,11 @@ impl Inst {
         Inst(NonZeroU32::new(index as u32).expect("record 0 is never handed out"))
     }
 
+    #[inline]
+    pub(crate) fn following(self) -> Inst {
+        Inst(self.0.saturating_add(1))
+    }
+
     /// A dense number below [`Module::handle_bound`]. It is not the result id.
     #[inline]
     pub fn index(self) -> usize {
@@ -168,6 +173,9 @@ impl<T: Clone + Default> InstMap<T> {
     /// Only a little further, so that pages past the last value stay untouched. The capacity still doubles.
     #[cold]
     fn grow_past(&mut self, index: usize) {
+        if self.values.capacity() == 0 {
+            self.values.reserve(2 * index + 512);
+        }
         self.values.resize(index + 128, T::default());
     }
 }

@@ -127,13 +127,35 @@ impl Module {
         self.records.resize(Section::ALL.len() + 1, Record::new(Op::Nop, Flags::empty()));
         self.next_insts.resize(self.records.len(), None);
         self.result_ids.resize(self.records.len(), 0);
-        Section::ALL.iter().for_each(|section| self.add_list(section.container(), List::default()));
+        Section::ALL.iter().for_each(|section| self.record_mut(section.container()).list = self.new_list());
     }
 
     #[inline]
-    pub(crate) fn add_list(&mut self, container: Inst, list: List) {
-        self.record_mut(container).list = self.lists.len() as u32;
-        self.lists.push(list);
+    pub(crate) fn new_list(&mut self) -> u32 {
+        self.lists.push(List::default());
+        self.lists.len() as u32 - 1
+    }
+
+    #[inline]
+    pub(crate) fn new_block_list(&mut self, function: Inst) -> u32 {
+        let block_number = self.new_block_number(function);
+        self.lists.push(List { block_number, ..List::default() });
+        self.lists.len() as u32 - 1
+    }
+
+    #[inline]
+    fn new_block_number(&mut self, function: Inst) -> u32 {
+        let count = &mut self.list_mut(function).block_number;
+        std::mem::replace(count, *count + 1)
+    }
+
+    /// Sets what comes after `prev` in `parent`'s list, or first.
+    #[inline]
+    pub(crate) fn set_next(&mut self, parent: Inst, prev: Option<Inst>, next: Option<Inst>) {
+        match prev {
+            Some(prev) => self.next_insts[prev.index()] = next,
+            None => self.list_mut(parent).first = next,
+        }
     }
 
     #[inline]
@@ -154,10 +176,7 @@ impl Module {
             Some(next) => self.record_mut(next).prev.replace(inst),
             None => self.list_mut(parent).last.replace(inst),
         };
-        match prev {
-            Some(prev) => self.next_insts[prev.index()] = Some(inst),
-            None => self.list_mut(parent).first = Some(inst),
-        }
+        self.set_next(parent, prev, Some(inst));
         // Anywhere but at the end, the list has to be numbered again.
         if next.is_none() {
             self.orders[inst.index()] = prev.map_or(0, |prev| self.orders[prev.index()] + 1);
@@ -167,40 +186,16 @@ impl Module {
         let old_parent = record.parent.replace(parent);
         record.prev = prev;
         if record.op == Op::Label && old_parent != Some(parent) {
-            self.list_mut(inst).block_number = self.list(parent).block_number;
-            self.list_mut(parent).block_number += 1;
+            self.list_mut(inst).block_number = self.new_block_number(parent);
         }
         next.is_some() && !std::mem::replace(&mut self.list_mut(parent).unnumbered, true)
-    }
-
-    /// Adds a record at the end of `parent`'s list. It is [`attach`](Self::attach) made quick for reading.
-    #[inline(always)]
-    pub(crate) fn append(&mut self, record: Record, parent: Inst) {
-        let (inst, op) = (Inst::from_index(self.records.len()), record.op);
-        let prev = self.list_mut(parent).last.replace(inst);
-        match prev {
-            Some(prev) => self.next_insts[prev.index()] = Some(inst),
-            None => self.list_mut(parent).first = Some(inst),
-        }
-        self.records.push(Record { parent: Some(parent), prev, ..record });
-        self.next_insts.push(None);
-        if op == Op::Label {
-            let block_number = self.list(parent).block_number;
-            self.list_mut(parent).block_number += 1;
-            self.add_list(inst, List { block_number, ..List::default() });
-        } else if op == Op::Function {
-            self.add_list(inst, List::default());
-        }
     }
 
     /// Takes `inst` out of its list. It keeps its own links, which is what lets a [`Cursor`] go on.
     #[inline]
     pub(crate) fn detach(&mut self, inst: Inst) {
         let (&Record { prev, parent: Some(parent), .. }, next) = (self.record(inst), self.next(inst)) else { return };
-        match prev {
-            Some(prev) => self.next_insts[prev.index()] = next,
-            None => self.list_mut(parent).first = next,
-        }
+        self.set_next(parent, prev, next);
         match next {
             Some(next) => self.record_mut(next).prev = prev,
             None => self.list_mut(parent).last = prev,
@@ -359,7 +354,7 @@ impl Module {
     /// The section that lists an instruction directly; none inside a function.
     #[inline]
     pub fn section_of(&self, inst: impl Into<Inst>) -> Option<Section> {
-        Section::ALL.get(self.record(inst).parent?.index() - 1).copied()
+        self.record(inst).section()
     }
 
     /// Whether `a` stands before `b` in the binary. Constant time, unless the current pass has inserted into the

@@ -106,6 +106,11 @@ impl Record {
             first_use: NO_SLOT,
         }
     }
+
+    #[inline]
+    pub(crate) fn section(&self) -> Option<Section> {
+        Section::ALL.get(self.parent?.index() - 1).copied()
+    }
 }
 
 impl Module {
@@ -162,14 +167,11 @@ impl Module {
 
     #[inline]
     pub(crate) fn add_record(&mut self, record: Record) -> Inst {
-        let (inst, is_container) =
-            (Inst::from_index(self.records.len()), matches!(record.op, Op::Function | Op::Label));
-        self.records.push(record);
+        let inst = Inst::from_index(self.records.len());
+        let list = if matches!(record.op, Op::Function | Op::Label) { self.new_list() } else { 0 };
+        self.records.push(Record { list, ..record });
         self.next_insts.push(None);
         self.result_ids.push(0);
-        if is_container {
-            self.add_list(inst, List::default());
-        }
         inst
     }
 

@@ -1,7 +1,8 @@
 //! Use lists: doubly linked through the operand slots, so that they are always current and each edit is O(1).
 
-use crate::grammar::Op;
-use crate::{Func, Inst, Module, Operand, Section};
+use crate::grammar::{IdPattern, Op};
+use crate::module::Record;
+use crate::{Func, Inst, InstMap, Module, Operand, Section};
 
 /// Ends a list. Slot 0 belongs to no instruction, so writing to it spares a test.
 pub(crate) const NO_SLOT: u32 = 0;
@@ -25,11 +26,70 @@ pub(crate) enum UseKind {
 }
 
 impl UseKind {
-    /// A quick test that covers the usual code.
+    /// For the operand at `index` of an instruction of debug information, which refers to `def`. That is either
+    /// something that it describes, or something that it is made of.
     #[inline]
-    pub(crate) fn is_always_strong(user: Op) -> bool {
-        (Op::Function..=Op::InBoundsPtrAccessChain).contains(&user)
-            || (Op::VectorExtractDynamic..=Op::Unreachable).contains(&user)
+    pub(crate) fn in_debug_info(index: usize, def: &Record) -> UseKind {
+        let is_code = def.op.is_variable() || matches!(def.section(), None | Some(Section::Functions));
+        if index >= 2 && is_code { UseKind::Note } else { UseKind::Strong }
+    }
+}
+
+/// The tables that hold the use lists. Borrowed apart from the module, they stay in registers.
+pub(crate) struct Linker<'m> {
+    pub records: &'m mut [Record],
+    pub slots: &'m mut [Operand],
+    links: &'m mut [Link],
+    first_notes: &'m mut InstMap<[u32; 2]>,
+}
+
+impl Linker<'_> {
+    /// Points a slot of `user` that is in no list at `def`. The list leads only one way until
+    /// [`Module::link_backwards`].
+    #[inline(always)]
+    pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
+        let next = std::mem::replace(first_slot_mut(self.records, self.first_notes, def, kind), slot);
+        self.links[slot as usize] = Link { user, next };
+        self.slots[slot as usize] = Operand::Id(def);
+    }
+
+    /// Writes `words` to the slots from `start` on, and links the ids among them. Stops at one that does not resolve.
+    #[inline(always)]
+    pub(crate) fn fill(
+        &mut self,
+        user: Inst,
+        start: u32,
+        words: &[u32],
+        mut ids: IdPattern,
+        resolve: impl Fn(u32) -> Option<Inst>,
+        kind: impl Fn(usize, &Record) -> UseKind,
+    ) -> Option<()> {
+        let range = start as usize..start as usize + words.len();
+        let (slots, links) = (&mut self.slots[range.clone()], &mut self.links[range]);
+        for index in 0..words.len() {
+            slots[index] = Operand::Word(words[index]);
+            if ids.take() {
+                let def = resolve(words[index])?;
+                let kind = kind(index, &self.records[def.index()]);
+                let first = first_slot_mut(self.records, self.first_notes, def, kind);
+                links[index] = Link { user, next: std::mem::replace(first, start + index as u32) };
+                slots[index] = Operand::Id(def);
+            }
+        }
+        Some(())
+    }
+}
+
+#[inline(always)]
+fn first_slot_mut<'m>(
+    records: &'m mut [Record],
+    first_notes: &'m mut InstMap<[u32; 2]>,
+    def: Inst,
+    kind: UseKind,
+) -> &'m mut u32 {
+    match kind {
+        UseKind::Strong => &mut records[def.index()].first_use,
+        _ => &mut first_notes[def][usize::from(kind == UseKind::MemberNote)],
     }
 }
 
@@ -106,14 +166,6 @@ impl Module {
         }
     }
 
-    #[inline(always)]
-    fn first_slot_mut(&mut self, def: Inst, kind: UseKind) -> &mut u32 {
-        match kind {
-            UseKind::Strong => &mut self.record_mut(def).first_use,
-            _ => &mut self.first_notes[def][usize::from(kind == UseKind::MemberNote)],
-        }
-    }
-
     #[inline]
     fn use_slots(&self, def: Inst, kind: UseKind) -> impl Iterator<Item = u32> + Clone {
         let mut next = self.first_slot(def, kind);
@@ -142,16 +194,11 @@ impl Module {
             }
             (Op::GroupDecorate, 1..) => UseKind::Note,
             (Op::GroupMemberDecorate, 1..) => UseKind::MemberNote,
-            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, 2..) if self.is_debug_info(user) && self.is_code(def) => {
-                UseKind::Note
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) if self.is_debug_info(user) => {
+                UseKind::in_debug_info(index, self.record(def))
             }
             _ => UseKind::Strong,
         }
-    }
-
-    /// Whether `def` is something that debug information describes, rather than something that it is made of.
-    fn is_code(&self, def: Inst) -> bool {
-        self.op(def).is_variable() || matches!(self.section_of(def), None | Some(Section::Functions))
     }
 
     /// Adds a slot at the end of the pool.
@@ -170,13 +217,10 @@ impl Module {
         self.links = with_room(Link { user: Section::Markers.container(), next: NO_SLOT }, count);
     }
 
-    /// Points a slot of `user` that is in no list at `def`, while reading. The lists lead only one way until
-    /// [`link_backwards`](Self::link_backwards).
     #[inline(always)]
-    pub(crate) fn link_forwards(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
-        let next = std::mem::replace(self.first_slot_mut(def, kind), slot);
-        self.links[slot as usize] = Link { user, next };
-        self.slots[slot as usize] = Operand::Id(def);
+    pub(crate) fn linker(&mut self) -> Linker<'_> {
+        let Module { records, slots, links, first_notes, .. } = self;
+        Linker { records, slots, links, first_notes }
     }
 
     pub(crate) fn link_backwards(&mut self) {
@@ -187,14 +231,14 @@ impl Module {
     /// Points a slot of `user` that is in no list at `def`.
     #[inline(always)]
     pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
-        self.link_forwards(slot, user, def, kind);
+        self.linker().link(slot, user, def, kind);
         self.prev_slots[self.links[slot as usize].next as usize] = slot;
         self.prev_slots[slot as usize] = NO_SLOT;
     }
 
     #[inline(always)]
     fn make_head(&mut self, def: Inst, kind: UseKind, slot: u32) -> u32 {
-        let next = std::mem::replace(self.first_slot_mut(def, kind), slot);
+        let next = std::mem::replace(first_slot_mut(&mut self.records, &mut self.first_notes, def, kind), slot);
         self.prev_slots[next as usize] = slot;
         next
     }

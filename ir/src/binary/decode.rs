@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::ids::Ids;
 use super::nesting::Nesting;
-use super::{HEADER_WORDS, MAGIC};
+use super::{FIRST_RECORD, HEADER_WORDS, MAGIC};
 use crate::grammar::*;
 use crate::module::{Flags, Header, Record};
 use crate::operands::string_bytes;
@@ -19,7 +19,8 @@ impl Module {
         }
         let header = read_header(words)?;
         let module = Module::with_capacity(header, words.len());
-        let mut decoder = Decoder { words, module, ids: Ids::new(header.bound, words.len()), offsets: OnceCell::new() };
+        let mut decoder =
+            Decoder { words, module, ids: Ids::new(header.bound, words.len()), instructions: OnceCell::new() };
         decoder.read_instructions()?;
         decoder.read_operands()?;
         decoder.module.gather_declarations();
@@ -47,8 +48,8 @@ pub(super) struct Decoder<'w> {
     pub words: &'w [u32],
     pub module: Module,
     pub ids: Ids,
-    /// Where each instruction starts, if a forward reference has to know.
-    pub offsets: OnceCell<Vec<usize>>,
+    /// The words of each instruction after its first, if a forward reference has to know.
+    pub instructions: OnceCell<Vec<&'w [u32]>>,
 }
 
 impl Decoder<'_> {
@@ -56,54 +57,46 @@ impl Decoder<'_> {
     #[inline(never)]
     fn read_instructions(&mut self) -> Result<(), ReadError> {
         let (mut nesting, mut slots) = (Nesting::new(), NO_SLOT + 1);
-        let mut rest = &self.words[HEADER_WORDS..];
-        while let [first, later @ ..] = rest {
-            let (op, count, offset) = (Op(*first as u16), (*first >> 16) as usize, self.words.len() - rest.len());
-            let fail = |why| ReadError::new(Place::Word(offset), why);
-            let Some((words, later)) = later.split_at_checked(count.wrapping_sub(1)) else {
-                return Err(fail(bad_count(op, count, rest.len())));
+        let (mut rest, mut inst) = (&self.words[HEADER_WORDS..], Inst::from_index(FIRST_RECORD));
+        while let Some(&first) = rest.first() {
+            let (op, count, left) = (Op(first as u16), (first >> 16) as usize, rest.len());
+            let fail = |why| ReadError::new(Place::Word(self.words.len() - left), why);
+            let Some((words @ [_, ..], later)) = rest.split_at_checked(count) else {
+                return Err(fail(bad_count(op, count, left)));
             };
             rest = later;
             if op == Op::FunctionEnd {
-                if words.is_empty() { nesting.end_function(&self.module) } else { Err(too_many(op)) }.map_err(fail)?;
+                if count == 1 { nesting.end_function(&self.module) } else { Err(too_many(op)) }.map_err(fail)?;
                 continue;
             }
 
-            let inst = Inst::from_index(self.module.records.len());
-            let mut record = Record { start: slots, len: words.len() as u32, ..Record::new(op, Flags::empty()) };
-            let (info, mut id) = (op.info(), 0);
-            let class = info.map_or(OpClass::Reserved, InstInfo::class);
-            match info {
-                Some(info) if info.has_result() => {
-                    let typed = u32::from(info.has_type());
-                    id = self.define(op, words.get(typed as usize), inst).map_err(fail)?;
-                    (record.flags, record.start, record.len) = (Flags::RESULT, slots + typed, record.len - typed - 1);
-                    if op == Op::ExtInstImport {
-                        record.set = Some(set_named(&words[1..]));
-                    }
+            let (has_type, has_result) = match op.info() {
+                Some(info) => (info.has_type(), info.has_result()),
+                None => {
+                    self.module.is_opaque = true;
+                    (false, false)
                 }
-                Some(_) => {}
-                None => self.module.is_opaque = true,
-            }
+            };
+            // Arithmetic, since a branch on the opcode is hard to predict.
+            let head = usize::from(has_type) + usize::from(has_result);
+            let id = words.get(head).map(|word| word * u32::from(has_result));
+            let Some(id) = id.filter(|&id| self.ids.define(id, has_result.then_some(inst))) else {
+                return Err(fail(self.bad_result(op, id)));
+            };
+            let record = Record {
+                set: (op == Op::ExtInstImport).then(|| set_named(&words[2..])),
+                start: slots + u32::from(has_type),
+                len: (count - 1 - head) as u32,
+                ..Record::new(op, if has_result { Flags::RESULT } else { Flags::empty() })
+            };
             slots = record.start + record.len;
+            nesting.append(&mut self.module, inst, record).map_err(fail)?;
             self.module.result_ids.push(id);
-            let parent = nesting.place(&self.module, op, class, inst).map_err(fail)?;
-            self.module.append(record, parent);
+            inst = inst.following();
         }
-        if nesting.is_in_function() {
-            let why = "the input ends inside a function, before OpFunctionEnd";
-            return Err(ReadError::new(Place::Word(self.words.len()), why));
-        }
+        nesting.finish(&mut self.module).map_err(|why| ReadError::new(Place::Word(self.words.len()), why))?;
         self.module.make_slots(slots as usize);
         Ok(())
-    }
-
-    #[inline(always)]
-    fn define(&mut self, op: Op, id: Option<&u32>, inst: Inst) -> Result<u32, String> {
-        match id {
-            Some(&id) if id != 0 && id < self.module.header.bound && self.ids.define(id, inst) => Ok(id),
-            _ => Err(self.bad_result(op, id.copied())),
-        }
     }
 
     #[cold]

@@ -8,11 +8,12 @@ use crate::Inst;
 pub(super) struct Ids {
     near: Vec<Option<Inst>>,
     far: FxHashMap<u32, Inst>,
+    bound: u32,
 }
 
 impl Ids {
     pub(super) fn new(bound: u32, words: usize) -> Ids {
-        Ids { near: vec![None; (bound as usize).min(words * 2)], far: FxHashMap::default() }
+        Ids { near: vec![None; (bound as usize).min(words * 2).max(1)], far: FxHashMap::default(), bound }
     }
 
     #[inline(always)]
@@ -25,17 +26,27 @@ impl Ids {
         self.far.get(&id).copied()
     }
 
-    /// Returns whether the id is new. If not, it keeps its first instruction.
+    /// Returns whether the id is new and within the bound; if not, nothing changes. Zero stands for no instruction.
     #[inline(always)]
-    pub(super) fn define(&mut self, id: u32, inst: Inst) -> bool {
+    pub(super) fn define(&mut self, id: u32, inst: Option<Inst>) -> bool {
         match self.near.get_mut(id as usize) {
-            Some(entry) => *entry.get_or_insert(inst) == inst,
-            None => self.define_far(id, inst),
+            Some(entry @ None) if (id == 0) == inst.is_none() => *entry = inst,
+            Some(_) => return false,
+            None => return inst.is_some_and(|inst| self.define_far(id, inst)),
         }
+        true
     }
 
     #[cold]
     fn define_far(&mut self, id: u32, inst: Inst) -> bool {
-        *self.far.entry(id).or_insert(inst) == inst
+        id < self.bound && *self.far.entry(id).or_insert(inst) == inst
+    }
+
+    /// For an id that is used and not defined, whatever the bound.
+    pub(super) fn stand_in(&mut self, id: u32, inst: Inst) {
+        match self.near.get_mut(id as usize) {
+            Some(entry) => *entry = Some(inst),
+            None => _ = self.far.insert(id, inst),
+        }
     }
 }

@@ -1,38 +1,55 @@
 //! The second sweep of reading: fills the slots, and links each id into the use list of its definition.
 //!
-//! The usual forms are told at a glance. The others, and every fault, are left to the grammar.
+//! The [usual forms](super::usual) are told at a glance. The others, and every fault, are left to the grammar.
 
-use super::HEADER_WORDS;
 use super::decode::{Decoder, too_many};
+use super::usual::read_usual;
+use super::{FIRST_RECORD, HEADER_WORDS};
 use crate::grammar::*;
 use crate::module::{Flags, Record};
 use crate::operands::{ends_string, follow};
 use crate::uses::UseKind;
-use crate::{Inst, Module, Operand, Place, ReadError, Section, Type};
+use crate::{Inst, Operand, Place, ReadError, Type};
 
-/// The records before this one head the sections.
-const FIRST_RECORD: usize = Section::ALL.len() + 1;
+/// The instructions that the sweep has yet to take. Their word counts have been checked.
+#[derive(Clone, Copy)]
+pub(super) struct Unread<'w> {
+    words: &'w [u32],
+    inst: Inst,
+}
 
-/// The offset of each instruction that has a record, and its words after the first. Their counts have been checked.
-fn instructions(words: &[u32]) -> impl Iterator<Item = (usize, &[u32])> {
-    let mut next = HEADER_WORDS;
-    std::iter::from_fn(move || {
+impl<'w> Unread<'w> {
+    fn all(words: &'w [u32]) -> Unread<'w> {
+        Unread { words: &words[HEADER_WORDS..], inst: Inst::from_index(FIRST_RECORD) }
+    }
+}
+
+/// Each instruction that has a record, with its words.
+impl<'w> Iterator for Unread<'w> {
+    type Item = (Inst, &'w [u32]);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let (offset, first) = (next, *words.get(next)?);
-            next += (first >> 16) as usize;
+            let first = *self.words.first()?;
+            let words = self.words.split_off(..(first >> 16) as usize)?;
             if Op(first as u16) != Op::FunctionEnd {
-                return Some((offset, words.get(offset + 1..next)?));
+                let following = self.inst.following();
+                return Some((std::mem::replace(&mut self.inst, following), words));
             }
         }
-    })
+    }
 }
 
 impl<'w> Decoder<'w> {
-    #[inline(never)]
     pub(super) fn read_operands(&mut self) -> Result<(), ReadError> {
-        for ((offset, words), index) in instructions(self.words).zip(FIRST_RECORD..) {
-            let fail = |why| ReadError::new(Place::Word(offset), why);
-            self.read_operands_of(Inst::from_index(index), words).map_err(fail)?;
+        let mut unread = Unread::all(self.words);
+        while let Some((inst, words)) = match self.module.is_opaque {
+            true => unread.next(),
+            false => read_usual(&mut unread, self.module.linker(), &self.ids),
+        } {
+            let offset = self.words.len() - unread.words.len() - words.len();
+            self.read_any(inst, words).map_err(|why| ReadError::new(Place::Word(offset), why))?;
         }
         Ok(())
     }
@@ -40,114 +57,20 @@ impl<'w> Decoder<'w> {
     /// The words after the first of an instruction that this sweep may not have come to.
     #[cold]
     fn words_of(&self, inst: Inst) -> &'w [u32] {
-        let offsets = self.offsets.get_or_init(|| instructions(self.words).map(|(offset, _)| offset).collect());
-        let Some(&offset) = offsets.get(inst.index() - FIRST_RECORD) else { return &[] };
-        &self.words[offset + 1..offset + (self.words[offset] >> 16) as usize]
+        let all = self.instructions.get_or_init(|| Unread::all(self.words).map(|(_, words)| &words[1..]).collect());
+        all.get(inst.index() - FIRST_RECORD).copied().unwrap_or_default()
     }
 
-    #[inline(always)]
-    fn read_operands_of(&mut self, inst: Inst, all: &[u32]) -> Result<(), String> {
+    fn read_any(&mut self, inst: Inst, words: &[u32]) -> Result<(), String> {
         let &Record { op, start, len, .. } = self.module.record(inst);
-        let words = &all[all.len() - len as usize..];
-        let Some(info) = op.info() else { return self.read_by_grammar(inst, words) };
-        if info.has_type() {
-            let ty = self.resolve(op, all[0])?;
+        if op.info().is_some_and(InstInfo::has_type) {
+            let ty = self.resolve(op, words[1])?;
             self.module.record_mut(inst).ty = Some(Type(ty));
-            self.module.link_forwards(start - 1, inst, ty, UseKind::Strong);
+            self.module.linker().link(start - 1, inst, ty, UseKind::Strong);
         }
-        let Some(ids) = info.plain_ids(words.len()) else { return self.read_mixed(inst, op, start, words) };
-        match UseKind::is_always_strong(op) {
-            true => self.read_pattern(inst, start, words, ids, |_, _, _| UseKind::Strong),
-            false => self.read_any_pattern(inst, start, words, ids),
-        }
+        self.read_by_grammar(inst, &words[words.len() - len as usize..])
     }
 
-    /// The commonest instructions that have strings or enumerants are told at a glance if they are well formed.
-    #[inline(always)]
-    fn read_mixed(&mut self, inst: Inst, op: Op, start: u32, words: &[u32]) -> Result<(), String> {
-        let (target, kind) = match (op, words) {
-            (Op::Name, &[target, ref text @ ..]) if is_string(text) => (target, UseKind::Note),
-            (Op::MemberName, &[target, _, ref text @ ..]) if is_string(text) => (target, UseKind::MemberNote),
-            (Op::Decorate, &[target, ref rest @ ..]) if is_literal_decoration(rest) => (target, UseKind::Note),
-            (Op::MemberDecorate, &[target, _, ref rest @ ..]) if is_literal_decoration(rest) => {
-                (target, UseKind::MemberNote)
-            }
-            _ => match self.usual_ids(inst, op, words) {
-                Some(ids) => return self.read_any_pattern(inst, start, words, ids),
-                None => return self.read_by_grammar(inst, words),
-            },
-        };
-        let target = self.resolve(op, target)?;
-        self.read_literals(start + 1, &words[1..]);
-        self.module.link_forwards(start, inst, target, kind);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn read_any_pattern(&mut self, inst: Inst, start: u32, words: &[u32], ids: IdPattern) -> Result<(), String> {
-        self.read_pattern(inst, start, words, ids, |module, index, def| module.use_kind(inst, index, def))
-    }
-
-    #[inline(always)]
-    fn read_pattern(
-        &mut self,
-        inst: Inst,
-        start: u32,
-        words: &[u32],
-        mut ids: IdPattern,
-        kind: impl Fn(&Module, usize, Inst) -> UseKind,
-    ) -> Result<(), String> {
-        for (index, &word) in words.iter().enumerate() {
-            let slot = start + index as u32;
-            if ids.take() {
-                let def = match self.ids.get(word) {
-                    Some(def) => def,
-                    None => self.undefined(self.module.op(inst), word)?,
-                };
-                self.module.link_forwards(slot, inst, def, kind(&self.module, index, def));
-            } else {
-                self.module.slots[slot as usize] = Operand::Word(word);
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn usual_ids(&mut self, inst: Inst, op: Op, words: &[u32]) -> Option<IdPattern> {
-        const FIRST: IdPattern = IdPattern::NONE.after(true);
-        const FIRST_TWO: IdPattern = FIRST.after(true);
-        const SECOND: IdPattern = FIRST.after(false);
-        let is_class = |class| OperandKind::StorageClass.enumerant(class).is_some();
-        let (is_usual, ids) = match (op, words) {
-            (Op::String | Op::SourceExtension, text) => (is_string(text), IdPattern::NONE),
-            (Op::TypePointer, &[class, _]) | (Op::Variable, &[class] | &[class, _]) => (is_class(class), SECOND),
-            (Op::Constant | Op::SpecConstant, _) => (self.literal_length(inst) == Some(words.len()), IdPattern::NONE),
-            (Op::Capability, &[capability]) => (Capability(capability).info().is_some(), IdPattern::NONE),
-            (Op::Function, [0..16, _]) => (true, SECOND),
-            (Op::Load, &[_, access, _]) => (access == MemoryAccess::Aligned.0, FIRST),
-            (Op::Store, &[_, _, access, _]) => (access == MemoryAccess::Aligned.0, FIRST_TWO),
-            (Op::Phi, _) => (words.len().is_multiple_of(2), IdPattern::ALL),
-            (Op::SelectionMerge, [_, 0..4]) => (true, FIRST),
-            (Op::LoopMerge, [_, _, 0..4]) => (true, FIRST_TWO),
-            (Op::ExtInst, [set, number, arguments @ ..]) => {
-                let set = self.adopt_set(inst, *set)?;
-                let ids = match set.is_non_semantic() {
-                    true => IdPattern::ALL,
-                    false => set.instruction(*number)?.plain_ids(arguments.len())?,
-                };
-                (true, ids.after(false).after(true))
-            }
-            _ => return None,
-        };
-        is_usual.then_some(ids)
-    }
-
-    #[inline]
-    fn literal_length(&self, constant: Inst) -> Option<usize> {
-        Some(self.number_width(self.module.type_of(constant)?.0, constant)?.div_ceil(32) as usize)
-    }
-
-    #[inline(never)]
     fn read_by_grammar(&mut self, inst: Inst, words: &[u32]) -> Result<(), String> {
         let &Record { op, start, set, .. } = self.module.record(inst);
         self.read_literals(start, words);
@@ -220,7 +143,8 @@ impl<'w> Decoder<'w> {
     fn read_id(&mut self, inst: Inst, index: usize, id: u32) -> Result<(), String> {
         let &Record { op, start, .. } = self.module.record(inst);
         let def = self.resolve(op, id)?;
-        self.module.link_forwards(start + index as u32, inst, def, self.module.use_kind(inst, index, def));
+        let kind = self.module.use_kind(inst, index, def);
+        self.module.linker().link(start + index as u32, inst, def, kind);
         Ok(())
     }
 
@@ -237,7 +161,7 @@ impl<'w> Decoder<'w> {
         }
         let stand_in = self.module.add_record(Record::new(Op(u16::MAX), Flags::RESULT | Flags::UNKNOWN));
         self.module.result_ids[stand_in.index()] = id;
-        self.ids.define(id, stand_in);
+        self.ids.stand_in(id, stand_in);
         Ok(stand_in)
     }
 
@@ -274,25 +198,6 @@ impl<'w> Decoder<'w> {
             _ if op == Op::Switch => Err("the selector of OpSwitch is not a scalar integer".into()),
             _ => Err(format!("the type of {op} is not a scalar integer or float")),
         }
-    }
-}
-
-#[inline]
-fn is_string(words: &[u32]) -> bool {
-    words.split_last().is_some_and(|(&last, rest)| ends_string(last) && !rest.iter().any(|&word| ends_string(word)))
-}
-
-#[inline]
-fn is_literal_decoration(words: &[u32]) -> bool {
-    let &[kind, ref arguments @ ..] = words else { return false };
-    let kind = Decoration(kind);
-    match (kind.info().map(Enumerant::parameters), arguments) {
-        (Some([]), []) => true,
-        (Some([parameter]), &[word]) => {
-            parameter.kind == OperandKind::LiteralInteger
-                || kind == Decoration::BuiltIn && BuiltIn(word).info().is_some()
-        }
-        _ => false,
     }
 }
 

@@ -1,7 +1,35 @@
 //! Which section, function or block each instruction of a binary falls into.
 
-use crate::grammar::{Op, OpClass};
+use crate::grammar::Op;
+use crate::module::Record;
 use crate::{Inst, Module, Section};
+
+/// For each low opcode, whether it plainly goes where the instruction before it went.
+type Followers = [bool; 256];
+
+const fn followers(mut ranges: &[(Op, Op)]) -> Followers {
+    let mut table = [false; 256];
+    while let [(Op(first), Op(last)), rest @ ..] = ranges {
+        let mut op = *first;
+        while op <= *last {
+            (table[op as usize], op) = (true, op + 1);
+        }
+        ranges = rest;
+    }
+    table
+}
+
+static NOTHING: Followers = followers(&[]);
+static NAMES: Followers = followers(&[(Op::Name, Op::MemberName)]);
+static ANNOTATIONS: Followers = followers(&[(Op::Decorate, Op::GroupMemberDecorate)]);
+static GLOBALS: Followers =
+    followers(&[(Op::ExtInst, Op::ExtInst), (Op::TypeVoid, Op::SpecConstantOp), (Op::Variable, Op::Variable)]);
+static CODE: Followers = followers(&[
+    (Op::Line, Op::Line),
+    (Op::ExtInst, Op::ExtInst),
+    (Op::FunctionCall, Op::InBoundsPtrAccessChain),
+    (Op::VectorExtractDynamic, Op::SelectionMerge),
+]);
 
 pub(super) struct Nesting {
     section: Section,
@@ -9,37 +37,69 @@ pub(super) struct Nesting {
     /// The block that still lacks its terminator.
     block: Option<Inst>,
     has_blocks: bool,
+    /// The list that is being filled, and its end. The module learns of that only when another list's turn comes.
+    parent: Inst,
+    last: Option<Inst>,
+    followers: &'static Followers,
 }
 
 impl Nesting {
     pub(super) fn new() -> Nesting {
-        Nesting { section: Section::Capabilities, function: None, block: None, has_blocks: false }
+        let section = Section::Capabilities;
+        let (parent, followers) = (section.container(), &NOTHING);
+        Nesting { section, function: None, block: None, has_blocks: false, parent, last: None, followers }
     }
 
-    /// The list that `inst` goes into.
+    /// Adds the record of `inst` to the module, at the end of the list that it belongs in.
     #[inline(always)]
-    pub(super) fn place(&mut self, module: &Module, op: Op, class: OpClass, inst: Inst) -> Result<Inst, String> {
-        use OpClass::*;
-        match (self.block, class) {
-            (Some(block), Memory | Arithmetic | Composite | Conversion | RelationalAndLogical | Bit) => Ok(block),
-            (Some(block), _) if op.is_branch() => {
-                self.block = None;
-                Ok(block)
-            }
-            (Some(block), _) if op.is_merge() || matches!(op, Op::Phi | Op::ExtInst | Op::FunctionCall) => Ok(block),
-            (None, Debug) if self.section == Section::Names && matches!(op, Op::Name | Op::MemberName) => {
-                Ok(self.section.container())
-            }
-            (None, Annotation) if self.section == Section::Annotations => Ok(self.section.container()),
-            (None, TypeDeclaration | ConstantCreation) if self.section == Section::Globals => {
-                Ok(self.section.container())
-            }
-            _ => self.place_any(module, op, inst),
+    pub(super) fn append(&mut self, module: &mut Module, inst: Inst, record: Record) -> Result<(), String> {
+        let list = match self.followers.get(usize::from(record.op.0)) {
+            Some(true) => 0,
+            _ => self.turn(module, record.op, inst)?,
+        };
+        module.records.push(Record { parent: Some(self.parent), prev: self.last.replace(inst), list, ..record });
+        module.next_insts.push(Some(inst.following()));
+        Ok(())
+    }
+
+    /// Goes on to the list that `inst` belongs in. Returns the list for its own children.
+    #[inline(never)]
+    fn turn(&mut self, module: &mut Module, op: Op, inst: Inst) -> Result<u32, String> {
+        let parent = self.place(module, op, inst)?;
+        if parent != self.parent || self.last.is_none() {
+            self.end_list(module);
+            (self.parent, self.last) = (parent, module.list(parent).last);
+            module.set_next(parent, self.last, Some(inst));
         }
+        self.followers = match self.section {
+            _ if self.block == Some(parent) => &CODE,
+            Section::Names => &NAMES,
+            Section::Annotations => &ANNOTATIONS,
+            Section::Globals => &GLOBALS,
+            _ => &NOTHING,
+        };
+        Ok(match op {
+            Op::Label => module.new_block_list(parent),
+            Op::Function => module.new_list(),
+            _ => 0,
+        })
     }
 
     #[inline]
-    fn place_any(&mut self, module: &Module, op: Op, inst: Inst) -> Result<Inst, String> {
+    fn end_list(&self, module: &mut Module) {
+        module.list_mut(self.parent).last = self.last;
+        module.set_next(self.parent, self.last, None);
+    }
+
+    /// Completes the lists at the end of the input.
+    pub(super) fn finish(self, module: &mut Module) -> Result<(), String> {
+        self.end_list(module);
+        self.function.map_or(Ok(()), |_| Err("the input ends inside a function, before OpFunctionEnd".into()))
+    }
+
+    /// The list that `inst` goes into.
+    #[inline]
+    fn place(&mut self, module: &Module, op: Op, inst: Inst) -> Result<Inst, String> {
         let Some(function) = self.function else { return self.place_in_module(op, inst) };
         if op == Op::Label {
             self.close_block(module, op)?;
@@ -47,6 +107,10 @@ impl Nesting {
             return Ok(function);
         }
         match self.block {
+            Some(block) if op.is_branch() => {
+                self.block = None;
+                Ok(block)
+            }
             _ if op == Op::Function => {
                 Err("OpFunction stands inside another function, which lacks OpFunctionEnd".into())
             }
@@ -85,21 +149,18 @@ impl Nesting {
         Ok(section.container())
     }
 
+    #[inline]
     fn close_block(&mut self, module: &Module, next: Op) -> Result<(), String> {
-        let Some(block) = self.block.take() else { return Ok(()) };
         // An unknown opcode may be a terminator.
-        match module.list(block).last {
-            Some(last) if module.op(last).info().is_none() => Ok(()),
-            _ => Err(format!("the block before this {next} does not end with a branch or another terminator")),
+        if self.block.take().is_some() && self.last.is_none_or(|last| module.op(last).info().is_some()) {
+            return Err(format!("the block before this {next} does not end with a branch or another terminator"));
         }
+        Ok(())
     }
 
     pub(super) fn end_function(&mut self, module: &Module) -> Result<(), String> {
         self.close_block(module, Op::FunctionEnd)?;
+        self.followers = &NOTHING;
         self.function.take().map(drop).ok_or_else(|| "OpFunctionEnd stands outside a function".into())
-    }
-
-    pub(super) fn is_in_function(&self) -> bool {
-        self.function.is_some()
     }
 }
