@@ -109,7 +109,15 @@ pub(crate) fn string_length(operands: &[Operand]) -> usize {
 }
 
 pub(crate) fn string_bytes(words: impl Iterator<Item = u32>) -> Vec<u8> {
-    words.flat_map(u32::to_le_bytes).take_while(|&byte| byte != 0).collect()
+    let mut bytes = Vec::with_capacity(64);
+    for word in words {
+        bytes.extend(word.to_le_bytes());
+        if ends_string(word) {
+            break;
+        }
+    }
+    bytes.truncate(bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len()));
+    bytes
 }
 
 /// The string that starts at the first operand. Bytes that are not UTF-8 become U+FFFD.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use bitflags::bitflags;
+use smallvec::SmallVec;
 use spv_opt_ir::grammar::{CapabilitySet, ExtensionSet};
 use spv_opt_ir::{Func, Inst, Module, Names, Stamp};
 use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Target};
@@ -103,7 +104,7 @@ impl<'s> Context<'s> {
     }
 
     /// The functions with a body that may have changed since this pass last saw them.
-    pub(crate) fn edited_functions(&self, module: &Module) -> Vec<Func> {
+    pub(crate) fn edited_functions(&self, module: &Module) -> SmallVec<[Func; 8]> {
         let is_edited = |&function: &Func| self.last_run.is_none_or(|then| module.body_edited(function) > then);
         module.functions().filter(is_edited).filter(|&function| module.entry_block(function).is_some()).collect()
     }

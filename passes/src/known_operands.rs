@@ -1,7 +1,7 @@
 //! Some operands are valid while they are computed, and invalid once they are known: a negative index, a copy of no
 //! bytes, an undefined pointer. Almost any pass can make one known, so the manager mends them after each.
 
-use spv_opt_ir::grammar::{Op, StorageClass};
+use spv_opt_ir::grammar::{ExtSet, Op, StorageClass};
 use spv_opt_ir::{Editor, Inst, Module, Position, Section, operands};
 
 /// Looks at what the journal holds.
@@ -34,7 +34,9 @@ pub(crate) fn mend(editor: &mut Editor) {
 fn drop_orphans(editor: &mut Editor) {
     let is_orphan =
         |module: &Module, inst| module.is_non_semantic(inst) && module.ids(inst).any(|it| module.is_erased(it));
-    editor.erase_where(Section::Functions, is_orphan);
+    if editor.section(Section::Imports).any(|import| editor.ext_set(import).is_some_and(ExtSet::is_non_semantic)) {
+        editor.erase_where(Section::Functions, is_orphan);
+    }
 }
 
 fn is_negative(module: &Module, value: Inst) -> bool {

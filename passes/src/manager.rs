@@ -81,11 +81,11 @@ pub fn run(
     let has_groups = module.section(Section::Annotations).any(|inst| module.op(inst) == Op::DecorationGroup);
     let mut editor = Editor::with_analyses(module, analyses);
     editor.limit_id_bound(settings.validation.limits.id_bound);
-    editor.take_changes();
+    editor.forget_changes();
     if has_groups {
         checker.check_input(&editor, editor.analyses()).map_err(contradictory_groups)?;
     }
-    let mut history = History::default();
+    let mut history = History(Vec::with_capacity(count));
     let last_legalizer = passes.iter().rposition(Pass::legalizes);
     for (index, pass) in passes[..count].iter().enumerate() {
         let before = editor.now();
@@ -96,8 +96,10 @@ pub fn run(
             if let Err(refusal) = pass.run(&mut editor, &mut cx) {
                 return Err(refused(pass, vec![*refusal.0], editor));
             }
-            known_operands::mend(&mut editor);
-            editor.settle();
+            if editor.now() != before {
+                known_operands::mend(&mut editor);
+                editor.settle();
+            }
         }
         if pass.is_incremental {
             history.0.push((pass.name(), editor.now()));
@@ -148,7 +150,7 @@ fn contradictory_groups(mut errors: Vec<Diagnostic>) -> Failure {
 /// What nothing uses is no reason to refuse a module, so it goes and the rest is checked again.
 fn is_valid_without_dead_code(editor: &mut Editor, cx: &mut Context, checker: &mut Checker) -> bool {
     crate::legalize::drop_unused(editor, cx).is_ok() && {
-        editor.take_changes();
+        editor.forget_changes();
         checker.check_input(editor, editor.analyses()).is_ok()
     }
 }
@@ -230,9 +232,12 @@ impl Checker {
     }
 
     fn check_pass(&mut self, editor: &mut Editor) -> Result<(), Vec<Diagnostic>> {
+        if self.checking == Checking::Off {
+            editor.forget_changes();
+            return Ok(());
+        }
         let changes = editor.take_changes();
         let findings = match self.checking {
-            Checking::Off => Vec::new(),
             _ if changes.is_empty() => Vec::new(),
             Checking::Everything => self.validator.check_all(editor, editor.analyses()),
             _ => self.validator.check_changes(editor, editor.analyses(), &changes),

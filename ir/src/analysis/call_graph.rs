@@ -2,6 +2,7 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsPostOrder, Reversed, VisitMap};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{Func, Module};
@@ -35,6 +36,9 @@ impl CallGraph {
         }
         if graph.edge_count() == 0 {
             return CallGraph { bottom_up: module.functions().collect(), graph, nodes, recursive };
+        }
+        if let Some(bottom_up) = order_without_cycles(&graph) {
+            return CallGraph { bottom_up, graph, nodes, recursive };
         }
         // Unlike `tarjan_scc`, this does not recurse.
         let components = kosaraju_scc(&graph);
@@ -78,4 +82,18 @@ impl CallGraph {
         }
         found
     }
+}
+
+/// The order of [`kosaraju_scc`] if each function is a component by itself, without a list for each.
+fn order_without_cycles(graph: &DiGraph<Func, ()>) -> Option<Vec<Func>> {
+    let (mut search, mut order) = (DfsPostOrder::empty(graph), Vec::with_capacity(graph.node_count()));
+    for start in graph.node_indices() {
+        search.move_to(start);
+        while let Some(node) = search.next(Reversed(graph)) {
+            let mut callers = graph.neighbors_directed(node, petgraph::Incoming);
+            order.push(callers.all(|caller| search.finished.is_visited(&caller)).then_some(graph[node])?);
+        }
+    }
+    order.reverse();
+    Some(order)
 }

@@ -3,6 +3,8 @@
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
+use smallvec::SmallVec;
+
 use crate::grammar::Op;
 use crate::{Block, Func, Module};
 
@@ -53,60 +55,44 @@ impl<T> IndexMut<Node> for NodeMap<T> {
     }
 }
 
-/// A list of nodes for each node, in two flat arrays.
-#[derive(Debug)]
-struct Edges {
-    starts: Vec<u32>,
-    targets: Vec<Node>,
-}
-
-impl Edges {
-    /// Leaves out repeats.
-    fn new<I: Iterator<Item = Node>>(count: usize, mut targets_of: impl FnMut(Node) -> I) -> Edges {
-        let mut edges = Edges { starts: Vec::with_capacity(count + 1), targets: Vec::with_capacity(count * 2) };
-        let mut latest_source = smallvec::SmallVec::<[Option<Node>; 32]>::from_elem(None, count);
-        edges.starts.push(0);
-        for source in (0..count).map(Node::at) {
-            targets_of(source).for_each(|target| {
-                if latest_source[target.index()].replace(source) != Some(source) {
-                    edges.targets.push(target);
-                }
-            });
-            edges.starts.push(edges.targets.len() as u32);
-        }
-        edges
-    }
-
-    #[inline]
-    fn of(&self, node: Node) -> &[Node] {
-        &self.targets[self.starts[node.index()] as usize..self.starts[node.index() + 1] as usize]
-    }
-
-    /// The edges turned around, by a counting sort.
-    fn reversed(&self) -> Edges {
-        let mut starts = vec![0; self.starts.len()];
-        self.targets.iter().for_each(|target| starts[target.index()] += 1);
-        (1..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
-        let mut targets = vec![Node::ENTRY; self.targets.len()];
-        for source in (0..starts.len() - 1).rev().map(Node::at) {
-            for target in self.of(source) {
-                starts[target.index()] -= 1;
-                targets[starts[target.index()] as usize] = source;
-            }
-        }
-        Edges { starts, targets }
-    }
-}
-
 /// The blocks of a function and the edges between them. Two blocks share at most one edge in each direction.
 #[derive(Debug)]
 pub struct Cfg {
-    blocks: Vec<Block>,
+    rows: NodeMap<Row>,
     node_by_block_number: Vec<Node>,
-    endings: Vec<Ending>,
-    successors: Edges,
-    predecessors: Edges,
-    search: Search,
+    /// All successors, all predecessors, and the reverse postorder. Most graphs are so small that allocating is much of
+    /// their cost.
+    lists: Vec<Node>,
+    reverse_postorder: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Row {
+    block: Block,
+    ending: Ending,
+    successors: Span,
+    predecessors: Span,
+    is_reachable: bool,
+}
+
+impl Row {
+    fn new(block: Block, ending: Ending) -> Row {
+        Row { block, ending, successors: Span::default(), predecessors: Span::default(), is_reachable: false }
+    }
+}
+
+/// A part of [`Cfg::lists`].
+#[derive(Clone, Copy, Debug, Default)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    #[inline]
+    fn of(self, lists: &[Node]) -> &[Node] {
+        &lists[self.start as usize..self.end as usize]
+    }
 }
 
 /// How a block ends. Keeping it here spares each analysis a walk through the function.
@@ -121,45 +107,37 @@ pub struct Ending {
     pub continue_target: Option<Node>,
 }
 
-/// A depth-first search from the entry.
-#[derive(Debug)]
-pub(super) struct Search {
-    /// Each reachable node in preorder, with the preorder number of its parent.
-    pub preorder: Vec<(Node, u32)>,
-    /// The inverse of `preorder`, with `UNREACHED` for the other nodes.
-    pub numbers: Vec<u32>,
-    pub reverse_postorder: Vec<Node>,
-}
-
 pub(super) const UNREACHED: u32 = u32::MAX;
 
-impl Search {
-    /// `next(node, n)` gives the `n`th node to go to from `node`. What is searched first comes last in reverse postorder.
-    pub(super) fn new(count: usize, next: impl Fn(Node, usize) -> Option<Node>) -> Search {
-        let (mut preorder, mut postorder) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let mut numbers = vec![UNREACHED; count];
-        let mut stack = smallvec::SmallVec::<[(Node, u32); 32]>::new();
-        if count > 0 {
-            numbers[0] = 0;
-            preorder.push((Node::ENTRY, 0));
-            stack.push((Node::ENTRY, 0));
-        }
-        while let Some((node, tried)) = stack.last_mut() {
-            let node = *node;
-            let target = next(node, *tried as usize);
-            *tried += 1;
-            match target {
-                Some(target) if numbers[target.index()] == UNREACHED => {
-                    numbers[target.index()] = preorder.len() as u32;
-                    preorder.push((target, numbers[node.index()]));
-                    stack.push((target, 0));
-                }
-                Some(_) => {}
-                None => postorder.extend(stack.pop().map(|(node, _)| node)),
+impl Ending {
+    const UNKNOWN: Ending = Ending { op: Op::Nop, merge: None, continue_target: None };
+}
+
+/// A depth-first search from the entry. `next(node, n)` gives the `n`th node to go to from `node`, `enter(node, parent)`
+/// tells whether a node is new, and `leave` gets the nodes in postorder.
+#[inline]
+pub(super) fn search<S>(
+    state: &mut S,
+    next: impl Fn(&S, Node, usize) -> Option<Node>,
+    enter: impl Fn(&mut S, Node, Node) -> bool,
+    leave: impl Fn(&mut S, Node),
+) {
+    let mut stack = SmallVec::<[(Node, u32); 32]>::new();
+    let (mut node, mut tried) = (Node::ENTRY, 0);
+    enter(state, node, node);
+    loop {
+        match next(state, node, tried as usize) {
+            Some(target) if enter(state, target, node) => {
+                stack.push((node, tried + 1));
+                (node, tried) = (target, 0);
+            }
+            Some(_) => tried += 1,
+            None => {
+                leave(state, node);
+                let Some(parent) = stack.pop() else { return };
+                (node, tried) = parent;
             }
         }
-        postorder.reverse();
-        Search { preorder, numbers, reverse_postorder: postorder }
     }
 }
 
@@ -167,112 +145,153 @@ impl Cfg {
     /// The graph of a function's branches. A target that is not one of its blocks makes no edge.
     pub fn new(module: &Module, function: Func) -> Cfg {
         let numbers = module.list(function).block_number as usize;
-        let mut blocks = Vec::with_capacity(numbers);
-        let mut node_by_block_number = vec![Node::ENTRY; numbers];
+        let (mut rows, mut node_by_block_number) = (Vec::with_capacity(numbers), vec![Node::ENTRY; numbers]);
         for block in module.blocks(function) {
-            node_by_block_number[module.list(block).block_number as usize] = Node::at(blocks.len());
-            blocks.push(block);
+            node_by_block_number[module.list(block).block_number as usize] = Node::at(rows.len());
+            rows.push(Row::new(block, Ending::UNKNOWN));
         }
-
-        let node = |block| find(&blocks, &node_by_block_number, module, block);
-        let mut endings = Vec::with_capacity(blocks.len());
-        let successors = Edges::new(blocks.len(), |from| {
-            let block = blocks[from.index()];
+        Cfg::connect(rows, node_by_block_number, |cfg, from| {
+            let block = cfg.block(from);
             let declaration = module.merge_inst(block);
-            let declared = |index| node(module.as_block(module.id_at(declaration?, index)?)?);
+            let declared = |index| cfg.node(module, module.as_block(module.id_at(declaration?, index)?)?);
             let op = module.last(block).map_or(Op::Nop, |last| module.op(last));
-            endings.push(Ending { op, merge: declared(0), continue_target: declared(1) });
-            module.successors(block).filter_map(node)
-        });
-        Cfg::with_edges(blocks, node_by_block_number, endings, successors)
+            cfg.rows[from].ending = Ending { op, merge: declared(0), continue_target: declared(1) };
+            for target in module.successors(block) {
+                cfg.node(module, target).into_iter().for_each(|target| cfg.add_edge(from, target));
+            }
+        })
     }
 
     /// The graph in which a header also leads to its merge block and continue target, as the rules of structured
     /// control flow have it. Its nodes are the same.
     pub fn structural(&self) -> Cfg {
-        let successors = Edges::new(self.len(), |node| {
-            let Ending { merge, continue_target, .. } = self.ending(node);
-            self.successors(node).iter().copied().chain(merge).chain(continue_target)
-        });
-        Cfg::with_edges(self.blocks.clone(), self.node_by_block_number.clone(), self.endings.clone(), successors)
+        let rows = self.rows.0.iter().map(|row| Row::new(row.block, row.ending)).collect();
+        Cfg::connect(rows, self.node_by_block_number.clone(), |cfg, from| {
+            let Ending { merge, continue_target, .. } = self.ending(from);
+            let targets = self.successors(from).iter().copied().chain(merge).chain(continue_target);
+            targets.for_each(|target| cfg.add_edge(from, target));
+        })
     }
 
-    fn with_edges(blocks: Vec<Block>, node_by_block_number: Vec<Node>, endings: Vec<Ending>, successors: Edges) -> Cfg {
-        let search = Search::new(blocks.len(), |node, tried| successors.of(node).iter().rev().nth(tried).copied());
-        Cfg { predecessors: successors.reversed(), blocks, node_by_block_number, endings, successors, search }
+    /// `add_edges` adds the edges that leave a node.
+    #[inline]
+    fn connect(rows: Vec<Row>, node_by_block_number: Vec<Node>, add_edges: impl Fn(&mut Cfg, Node)) -> Cfg {
+        let lists = Vec::with_capacity(rows.len() * 5);
+        let mut cfg = Cfg { rows: NodeMap(rows), node_by_block_number, lists, reverse_postorder: Span::default() };
+        for from in cfg.nodes() {
+            let start = cfg.lists.len() as u32;
+            add_edges(&mut cfg, from);
+            cfg.rows[from].successors = Span { start, end: cfg.lists.len() as u32 };
+        }
+        if !cfg.is_empty() {
+            cfg.list_predecessors();
+            cfg.list_reverse_postorder();
+        }
+        cfg
+    }
+
+    /// Leaves out a repeat. Until they are listed, a node's predecessors hold the latest of them and their number.
+    #[inline(always)]
+    fn add_edge(&mut self, from: Node, to: Node) {
+        let Span { start: latest, end: count } = &mut self.rows[to].predecessors;
+        if std::mem::replace(latest, from.0.get()) != from.0.get() {
+            *count += 1;
+            self.lists.push(to);
+        }
+    }
+
+    /// A counting sort of the edges.
+    fn list_predecessors(&mut self) {
+        let mut start = self.lists.len() as u32;
+        for row in &mut self.rows.0 {
+            start += std::mem::replace(&mut row.predecessors, Span { start, end: start }).end;
+        }
+        self.lists.resize(start as usize, Node::ENTRY);
+        for from in self.nodes() {
+            let Span { start, end } = self.rows[from].successors;
+            for edge in start..end {
+                let predecessors = &mut self.rows[self.lists[edge as usize]].predecessors;
+                self.lists[predecessors.end as usize] = from;
+                predecessors.end += 1;
+            }
+        }
+    }
+
+    fn list_reverse_postorder(&mut self) {
+        let start = self.lists.len();
+        // What is searched first comes last.
+        search(
+            self,
+            |cfg, node, tried| cfg.successors(node).iter().rev().nth(tried).copied(),
+            |cfg, node, _| !std::mem::replace(&mut cfg.rows[node].is_reachable, true),
+            |cfg, node| cfg.lists.push(node),
+        );
+        self.lists[start..].reverse();
+        self.reverse_postorder = Span { start: start as u32, end: self.lists.len() as u32 };
     }
 
     /// How many blocks there are, reachable or not.
     #[inline]
     pub fn len(&self) -> usize {
-        self.blocks.len()
+        self.rows.0.len()
     }
 
     /// Whether the function is only declared.
     pub fn is_empty(&self) -> bool {
-        self.blocks.is_empty()
+        self.rows.0.is_empty()
     }
 
     /// Every node, in the order of the function.
     #[inline]
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + ExactSizeIterator + Clone + use<> {
-        (0..self.blocks.len()).map(Node::at)
+        (0..self.rows.0.len()).map(Node::at)
     }
 
     /// The block of a node.
     #[inline]
     pub fn block(&self, node: Node) -> Block {
-        self.blocks[node.index()]
+        self.rows[node].block
     }
 
     /// The node of a block, unless the block is newer than the graph or in another function.
     #[inline]
     pub fn node(&self, module: &Module, block: Block) -> Option<Node> {
-        find(&self.blocks, &self.node_by_block_number, module, block)
+        let node = *self.node_by_block_number.get(module.list(block).block_number as usize)?;
+        (self.rows.0.get(node.index())?.block == block).then_some(node)
     }
 
     /// How a node's block ends.
     #[inline]
     pub fn ending(&self, node: Node) -> Ending {
-        self.endings[node.index()]
+        self.rows[node].ending
     }
 
     /// Where a node leads, in the order of its terminator.
     #[inline]
     pub fn successors(&self, node: Node) -> &[Node] {
-        self.successors.of(node)
+        self.rows[node].successors.of(&self.lists)
     }
 
     /// What leads to a node, reachable or not, in the order of the function.
     #[inline]
     pub fn predecessors(&self, node: Node) -> &[Node] {
-        self.predecessors.of(node)
+        self.rows[node].predecessors.of(&self.lists)
     }
 
     /// Whether a path leads from the entry to a node.
     #[inline]
     pub fn is_reachable(&self, node: Node) -> bool {
-        self.search.numbers[node.index()] != UNREACHED
+        self.rows[node].is_reachable
     }
 
     /// The reachable nodes, each before its successors except along back edges.
     #[inline]
     pub fn reverse_postorder(&self) -> &[Node] {
-        &self.search.reverse_postorder
+        self.reverse_postorder.of(&self.lists)
     }
 
     /// The nodes that an edge leads back to, against the order of the function. Every loop has one.
     pub fn loop_starts(&self) -> impl Iterator<Item = Node> {
         self.nodes().filter(|node| self.predecessors(*node).last() >= Some(node))
     }
-
-    pub(super) fn search(&self) -> &Search {
-        &self.search
-    }
-}
-
-#[inline]
-fn find(blocks: &[Block], node_by_block_number: &[Node], module: &Module, block: Block) -> Option<Node> {
-    let node = *node_by_block_number.get(module.list(block).block_number as usize)?;
-    (blocks.get(node.index()) == Some(&block)).then_some(node)
 }

@@ -1,6 +1,6 @@
 //! The nesting of structured control flow.
 
-use super::cfg::{Search, UNREACHED};
+use super::cfg::{UNREACHED, search};
 use super::{Cfg, Ending, Node, NodeMap};
 use crate::grammar::Op;
 
@@ -53,23 +53,27 @@ pub struct Constructs {
 impl Constructs {
     /// Finds the constructs of the function that `cfg` was made of.
     pub fn new(cfg: &Cfg) -> Constructs {
-        let mut nests = NodeMap::new(cfg, Nest::default());
+        let (nests, positions) = (NodeMap::new(cfg, Nest::default()), NodeMap::new(cfg, UNREACHED));
+        let mut constructs = Constructs { nests, order: Vec::with_capacity(cfg.len()), positions };
         for node in cfg.nodes() {
             let Ending { merge, continue_target, .. } = cfg.ending(node);
-            (nests[node].merge, nests[node].continue_target) = (merge, continue_target);
+            (constructs.nests[node].merge, constructs.nests[node].continue_target) = (merge, continue_target);
         }
         // Searching the merge block first puts it after the construct, and the continue construct after the body.
-        let search = Search::new(cfg.len(), |node, tried| {
-            let Nest { merge, continue_target, .. } = &nests[node];
+        let next = |_: &Constructs, node, tried: usize| {
+            let Ending { merge, continue_target, .. } = cfg.ending(node);
             let declared = usize::from(merge.is_some()) + usize::from(continue_target.is_some());
             match tried.checked_sub(declared) {
                 Some(tried) => cfg.successors(node).iter().rev().nth(tried).copied(),
-                None => merge.filter(|_| tried == 0).or(*continue_target),
+                None => merge.filter(|_| tried == 0).or(continue_target),
             }
-        });
+        };
+        if !cfg.is_empty() {
+            let enter = |it: &mut Constructs, node, _| std::mem::replace(&mut it.positions[node], 0) == UNREACHED;
+            search(&mut constructs, next, enter, |it, node| it.order.push(node));
+        }
+        constructs.order.reverse();
 
-        let mut constructs =
-            Constructs { nests, order: search.reverse_postorder, positions: NodeMap::new(cfg, UNREACHED) };
         let mut current = None;
         for position in 0..constructs.order.len() {
             let node = constructs.order[position];

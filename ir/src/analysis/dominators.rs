@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::cfg::UNREACHED;
+use super::cfg::{UNREACHED, search};
 use super::{Cfg, Node, NodeMap};
 
 /// The dominator tree of a [`Cfg`]. Unreachable nodes are not in it.
@@ -65,8 +65,8 @@ impl Dominators {
 
     #[cold]
     fn by_semidominators(cfg: &Cfg) -> Dominators {
-        let (search, mut places) = (cfg.search(), NodeMap::new(cfg, Place::NOWHERE));
-        for (vertex, &(node, _)) in immediate_dominators(cfg).iter().zip(&search.preorder) {
+        let (search, mut places) = (Numbering::new(cfg), NodeMap::new(cfg, Place::NOWHERE));
+        for (vertex, &(node, _)) in immediate_dominators(cfg, &search).iter().zip(&search.preorder) {
             places[node] = Place::below(search.preorder[vertex.dominator as usize].0, 0);
         }
         Dominators::of_parents(cfg, places)
@@ -151,8 +151,33 @@ struct Vertex {
 
 const NONE: u32 = u32::MAX;
 
-fn immediate_dominators(cfg: &Cfg) -> Vec<Vertex> {
-    let search = cfg.search();
+/// The preorder of a depth-first search from the entry.
+struct Numbering {
+    /// Each reachable node, with the number of its parent.
+    preorder: Vec<(Node, u32)>,
+    /// The inverse of `preorder`, with `UNREACHED` for the other nodes.
+    numbers: NodeMap<u32>,
+}
+
+impl Numbering {
+    fn new(cfg: &Cfg) -> Numbering {
+        let mut numbering = Numbering { preorder: Vec::new(), numbers: NodeMap::new(cfg, UNREACHED) };
+        let enter = |Numbering { preorder, numbers }: &mut Numbering, node, parent| {
+            let is_new = numbers[node] == UNREACHED;
+            if is_new {
+                numbers[node] = preorder.len() as u32;
+                preorder.push((node, numbers[parent]));
+            }
+            is_new
+        };
+        if !cfg.is_empty() {
+            search(&mut numbering, |_, node, tried| cfg.successors(node).get(tried).copied(), enter, |_, _| {});
+        }
+        numbering
+    }
+}
+
+fn immediate_dominators(cfg: &Cfg, search: &Numbering) -> Vec<Vertex> {
     let fresh = |number| Vertex {
         semi: number,
         best: number,
@@ -165,7 +190,7 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<Vertex> {
     let mut path = Vec::new();
     for (number, &(node, parent)) in search.preorder.iter().enumerate().skip(1).rev() {
         let mut semi = parent;
-        for predecessor in cfg.predecessors(node).iter().map(|each| search.numbers[each.index()]) {
+        for predecessor in cfg.predecessors(node).iter().map(|&each| search.numbers[each]) {
             if predecessor != UNREACHED {
                 let best = best_ancestor(&mut vertices, predecessor, &mut path);
                 semi = semi.min(vertices[best as usize].semi);

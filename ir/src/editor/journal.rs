@@ -175,6 +175,15 @@ impl Editor {
         self.journal.touched.iter().copied().filter(|&inst| !self.journal.changes[inst].contains(Change::ERASED))
     }
 
+    /// [`take_changes`](Self::take_changes), for when nobody reads them.
+    #[doc(hidden)]
+    pub fn forget_changes(&mut self) {
+        self.settle();
+        let Editor { module, journal, .. } = self;
+        journal.touched.drain(..).for_each(|inst| journal.changes[inst] = Change::empty());
+        (journal.since, journal.version) = (module.now(), module.version());
+    }
+
     /// [Settles](Self::settle) the module, and empties the journal.
     #[doc(hidden)]
     pub fn take_changes(&mut self) -> Changes {

@@ -42,7 +42,7 @@ fn separable_parts(module: &Module, value: Inst) -> Option<u32> {
 fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
     let (mut live, mut is_passed) = (InstMap::default(), InstMap::default());
-    let (mut pending, mut doubtful) = (Vec::new(), Vec::new());
+    let (mut pending, mut doubtful) = (Vec::with_capacity(64), Vec::with_capacity(128));
     for function in cx.edited_functions(editor) {
         prune(editor, function);
         let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));

@@ -91,7 +91,7 @@ fn promote(
         variables,
         phis: Vec::new(),
         first_phi,
-        undo: Vec::new(),
+        undo: Vec::with_capacity(128),
     };
     let (mut has_handles, mut has_pointers) = (false, false);
     for variable in candidates {
@@ -124,6 +124,8 @@ fn is_stored_first(module: &Module, cfg: &Cfg, dominators: &Dominators, variable
         && accesses(Op::Load).all(|load| accesses(Op::Store).any(|store| precedes(store, load)))
 }
 
+type Nodes = SmallVec<[Node; 32]>;
+
 /// Finds the blocks where different values of a variable meet.
 struct Placer<'a> {
     cfg: &'a Cfg,
@@ -133,9 +135,9 @@ struct Placer<'a> {
     marks: NodeMap<Option<Inst>>,
     has_joins: bool,
     /// The blocks that access the current variable.
-    accessing: Vec<Node>,
-    pending: Vec<Node>,
-    joins: Vec<Node>,
+    accessing: Nodes,
+    pending: Nodes,
+    joins: Nodes,
 }
 
 impl<'a> Placer<'a> {
@@ -159,9 +161,9 @@ impl<'a> Placer<'a> {
             frontiers,
             has_joins,
             marks,
-            accessing: Vec::new(),
-            pending: Vec::new(),
-            joins: Vec::new(),
+            accessing: SmallVec::new(),
+            pending: SmallVec::new(),
+            joins: SmallVec::new(),
         }
     }
 
@@ -178,7 +180,9 @@ impl<'a> Placer<'a> {
         self.accessing.clear();
         for (access, at) in accesses {
             self.accessing.push(at);
-            self.pending.extend((module.op(access) == Op::Store).then_some(at));
+            if module.op(access) == Op::Store {
+                self.pending.push(at);
+            }
             let is_earlier = |(other, there): (Inst, Node)| match at == there {
                 true => module.comes_before(access, other),
                 false => self.dominators.depth(at) < self.dominators.depth(there),

@@ -32,16 +32,17 @@ struct Clause {
 fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
     let requirements = Requirements::new(module, options);
     let (mut clauses, mut seen) = (Vec::new(), FxHashSet::default());
-    // To spirv-val a name is a use, but as a cause it tells the least.
-    let others =
-        module.all_insts().filter(|&inst| !matches!(module.op(inst), Op::Capability | Op::Extension | Op::Name));
-    for inst in others.chain(module.section(Section::Names)) {
+    let mut ask = |inst| {
         requirements.of(module, inst, &mut |needed| {
             if !needed.is_met(given) && seen.insert(needed) {
                 clauses.push(Clause { needed, inst });
             }
         });
-    }
+    };
+    // To spirv-val a name is a use, but as a cause it tells the least.
+    let others =
+        module.all_insts().filter(|&inst| !matches!(module.op(inst), Op::Capability | Op::Extension | Op::Name));
+    others.chain(module.section(Section::Names)).for_each(&mut ask);
     clauses
 }
 

@@ -88,6 +88,14 @@ pub(crate) fn read_splat(module: &Module, constant: Inst) -> Option<Number> {
     if module.op(constant) == Op::Constant {
         return Some(Scalar::of(module, module.type_of(constant)?)?.with_bits(module.constant_bits(constant)?));
     }
+    if module.op(constant) == Op::ConstantComposite
+        && let [Operand::Id(first), rest @ ..] = module.operands(constant)
+        && module.op(*first) == Op::Constant
+        && module.op(module.type_of(constant)?) == Op::TypeVector
+        && rest.iter().all(|part| part.id() == Some(*first))
+    {
+        return read_splat(module, *first);
+    }
     let value = read(module, constant)?;
     value.iter().all(|lane| *lane == value[0]).then(|| value[0])
 }

@@ -23,14 +23,16 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
     let tail = editor.split_block(call);
 
     let mut blocks: Vec<Block> = editor.blocks(callee).collect();
-    let calls = editor.descendants(callee).filter(|&inst| editor.op(inst) == Op::FunctionCall);
+    let mut size = arguments.len();
+    let calls = editor.descendants(callee).inspect(|_| size += 1).filter(|&inst| editor.op(inst) == Op::FunctionCall);
     let mut calls: Vec<(Inst, Inst)> = calls.map(|call| (call, call)).collect();
     if is_last_call(editor, callee) {
         blocks.iter().for_each(|&block| editor.move_to(block, Position::Before(tail.0)));
         arguments.into_iter().for_each(|(parameter, argument)| editor.replace_uses(parameter, argument));
         editor.erase(callee);
     } else {
-        let mut copies: FxHashMap<Inst, Inst> = arguments.into_iter().collect();
+        let mut copies = FxHashMap::with_capacity_and_hasher(size, Default::default());
+        copies.extend(arguments);
         blocks = copy_blocks(editor, &blocks, tail, &mut copies, is_function_definition);
         calls.iter_mut().for_each(|(original, copy)| *copy = copies[original]);
     }
@@ -66,10 +68,13 @@ fn inline_in_place(
     let (Some(entry), takes_body) = (editor.entry_block(caller), is_last_call(editor, callee)) else {
         return Vec::new();
     };
-    let (mut copies, mut places, mut cursor) = (FxHashMap::default(), Vec::new(), editor.cursor(body));
+    let (mut copies, mut places, mut cursor) = (FxHashMap::default(), Vec::with_capacity(32), editor.cursor(body));
     match takes_body {
         true => arguments.into_iter().for_each(|(parameter, argument)| editor.replace_uses(parameter, argument)),
-        false => copies.extend(arguments),
+        false => {
+            copies.reserve(arguments.len() + editor.insts(body).count());
+            copies.extend(arguments);
+        }
     }
     while let Some(inst) = cursor.next(editor) {
         let at = match editor.op(inst) {

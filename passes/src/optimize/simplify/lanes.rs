@@ -190,7 +190,7 @@ impl Simplifier<'_> {
         }
         let plan =
             |sources| Planner { module, ty, sources, doomed: &doomed }.best().map(|(cost, plan)| (cost, plan, sources));
-        let plans = plan(&far[..]).into_iter().chain(plan(&near[..]).filter(|_| near != far));
+        let plans = plan(&far[..]).into_iter().chain((near != far).then(|| plan(&near[..])).flatten());
         let (cost, plan, sources) = plans.min_by_key(|&(cost, ..)| cost)?;
         // At the same cost, a lone instruction can still reach past its operands.
         let present = doomed.iter().map(|&it| module.word_count(it)).sum();

@@ -65,7 +65,11 @@ pub(super) struct Memory {
 
 impl Memory {
     pub(super) fn start_function(&mut self, cfg: &Cfg) {
-        self.contents = FxHashMap::default();
+        // Clearing a large table for each of many small functions would be quadratic.
+        if !(1..1024).contains(&self.contents.capacity()) {
+            self.contents = FxHashMap::with_capacity_and_hasher(56, Default::default());
+        }
+        self.contents.clear();
         self.at_end_of_block.resize(cfg.len(), Versions::default());
     }
 
