@@ -57,10 +57,11 @@ pub(crate) const fn rows_by_number<const SIZE: usize>(numbers: &[u16]) -> [u16; 
     rows
 }
 
-/// Finds a row among rows sorted by number. Low numbers are dense, so the first guess is usually right.
+/// Finds a row among rows sorted by number. Low numbers are dense but for a few gaps, so two guesses usually do.
 #[inline]
 pub(crate) fn find<T>(rows: &'static [T], number: u32, number_of: impl Fn(&T) -> u32) -> Option<&'static T> {
-    match rows.get(number as usize) {
+    let gaps = rows.get(number as usize).map_or(0, |row| number_of(row).wrapping_sub(number));
+    match rows.get(number.wrapping_sub(gaps) as usize) {
         Some(row) if number_of(row) == number => Some(row),
         _ => rows.binary_search_by_key(&number, number_of).ok().map(|at| &rows[at]),
     }

@@ -14,8 +14,13 @@ pub struct Inst(NonZeroU32);
 
 impl Inst {
     #[inline]
+    pub(crate) fn new(index: u32) -> Option<Inst> {
+        NonZeroU32::new(index).map(Inst)
+    }
+
+    #[inline]
     pub(crate) fn from_index(index: usize) -> Inst {
-        Inst(NonZeroU32::new(index as u32).expect("record 0 is never handed out"))
+        Inst::new(index as u32).expect("record 0 is never handed out")
     }
 
     #[inline]

@@ -125,7 +125,6 @@ impl Module {
     pub(crate) fn add_sections(&mut self) {
         self.lists.push(List::default());
         self.records.resize(Section::ALL.len() + 1, Record::new(Op::Nop, Flags::empty()));
-        self.next_insts.resize(self.records.len(), None);
         self.result_ids.resize(self.records.len(), 0);
         Section::ALL.iter().for_each(|section| self.record_mut(section.container()).list = self.new_list());
     }
@@ -137,9 +136,9 @@ impl Module {
     }
 
     #[inline]
-    pub(crate) fn new_block_list(&mut self, function: Inst) -> u32 {
+    pub(crate) fn new_block_list(&mut self, function: Inst, first: Inst) -> u32 {
         let block_number = self.new_block_number(function);
-        self.lists.push(List { block_number, ..List::default() });
+        self.lists.push(List { first: Some(first), block_number, ..List::default() });
         self.lists.len() as u32 - 1
     }
 
@@ -149,9 +148,19 @@ impl Module {
         std::mem::replace(count, *count + 1)
     }
 
+    /// Completes lists that so far lead only backwards.
+    pub(crate) fn link_forwards(&mut self) {
+        self.next_insts = Vec::with_capacity(self.records.capacity());
+        self.next_insts.resize(self.records.len(), None);
+        let next_insts = &mut self.next_insts[..];
+        for (record, index) in self.records.iter().zip(0..) {
+            next_insts[record.prev.map_or(0, Inst::index)] = Inst::new(index);
+        }
+    }
+
     /// Sets what comes after `prev` in `parent`'s list, or first.
     #[inline]
-    pub(crate) fn set_next(&mut self, parent: Inst, prev: Option<Inst>, next: Option<Inst>) {
+    fn set_next(&mut self, parent: Inst, prev: Option<Inst>, next: Option<Inst>) {
         match prev {
             Some(prev) => self.next_insts[prev.index()] = next,
             None => self.list_mut(parent).first = next,

@@ -60,7 +60,7 @@ pub(crate) struct Header {
 pub struct Stamp(pub(crate) u32);
 
 bitflags! {
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, PartialEq)]
     pub(crate) struct Flags: u8 {
         const RESULT = 1;
         const ERASED = 2;
@@ -127,15 +127,15 @@ impl Module {
     }
 
     pub(crate) fn with_capacity(header: Header, words: usize) -> Module {
-        // Instructions have four to five words on average, so this leaves room for what passes add.
-        let handles = words / 3 + 64;
+        // Instructions have four to five words on average.
+        let handles = room_for(words / 4) + 64;
         let mut module = Module {
             header,
             records: Vec::with_capacity(handles),
             slots: Vec::new(),
             links: Vec::new(),
             prev_slots: Vec::new(),
-            next_insts: Vec::with_capacity(handles),
+            next_insts: Vec::new(),
             result_ids: Vec::with_capacity(handles),
             orders: Vec::new(),
             first_notes: InstMap::default(),
@@ -165,7 +165,7 @@ impl Module {
         &mut self.records[inst.into().index()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_record(&mut self, record: Record) -> Inst {
         let inst = Inst::from_index(self.records.len());
         let list = if matches!(record.op, Op::Function | Op::Label) { self.new_list() } else { 0 };
@@ -376,6 +376,12 @@ impl Module {
     pub fn now(&self) -> Stamp {
         self.now
     }
+}
+
+/// How many entries to allocate for a table that is read with `count`. A large one gets room for what passes add. A
+/// small one is cheap to move, and its unused room would scatter the next module's tables over fresh pages.
+pub(crate) fn room_for(count: usize) -> usize {
+    if count < 4096 { count } else { count + count / 2 }
 }
 
 impl std::fmt::Debug for Module {

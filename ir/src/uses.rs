@@ -1,7 +1,7 @@
 //! Use lists: doubly linked through the operand slots, so that they are always current and each edit is O(1).
 
 use crate::grammar::{IdPattern, Op};
-use crate::module::Record;
+use crate::module::{Record, room_for};
 use crate::{Func, Inst, InstMap, Module, Operand, Section};
 
 /// Ends a list. Slot 0 belongs to no instruction, so writing to it spares a test.
@@ -214,13 +214,15 @@ impl Module {
     /// Makes a pool of literal zeros. A slot gets its true user when it is linked.
     pub(crate) fn make_slots(&mut self, count: usize) {
         self.slots = with_room(Operand::Word(0), count);
+        self.first_notes = InstMap::with_capacity(self.handle_bound() + 128);
         self.links = with_room(Link { user: Section::Markers.container(), next: NO_SLOT }, count);
     }
 
     #[inline(always)]
     pub(crate) fn linker(&mut self) -> Linker<'_> {
         let Module { records, slots, links, first_notes, .. } = self;
-        Linker { records, slots, links, first_notes }
+        // With one length for both, one check covers both.
+        Linker { records, links: &mut links[..slots.len()], slots, first_notes }
     }
 
     pub(crate) fn link_backwards(&mut self) {
@@ -259,9 +261,8 @@ impl Module {
     }
 }
 
-/// `count` copies, and room for what passes add, so that the first edit need not move the table.
 fn with_room<T: Clone>(value: T, count: usize) -> Vec<T> {
-    let mut table = Vec::with_capacity(count + count / 2);
+    let mut table = Vec::with_capacity(room_for(count));
     table.resize(count, value);
     table
 }

@@ -10,7 +10,7 @@ use crate::check::{Body, Context};
 use crate::facts::{Forms, Shape};
 use crate::rules::ids;
 
-/// The opcode and the number of operands, the result type, and a word for each operand.
+/// The opcode and the number of operands, the result type, and a word for each operand. The rest means nothing.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Key([u32; 8]);
 
@@ -26,7 +26,7 @@ pub(crate) enum Glance {
 #[derive(Default)]
 pub(crate) struct Precedents {
     keys: Vec<Key>,
-    /// The key and the place of the latest [`Glance::First`].
+    /// The key and the place of the latest glance, if that was [`Glance::First`].
     pending: (Key, usize),
 }
 
@@ -70,7 +70,7 @@ impl Precedents {
             }
             _ => is_chain(op) || is_computation(op),
         };
-        let mut key = Key::default();
+        let key = &mut self.pending.0;
         if !is_eligible || operands.len() > key.0.len() - 2 {
             return Glance::Unusual;
         }
@@ -96,7 +96,7 @@ impl Precedents {
         if self.keys.get(place).is_some_and(is_same) {
             return Glance::Valid;
         }
-        self.pending = (key, place);
+        self.pending.1 = place;
         Glance::First
     }
 

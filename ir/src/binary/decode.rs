@@ -1,15 +1,17 @@
 //! Reads words into a module in two sweeps: first the instructions and their ids, then [the operands](super::link).
 
 use std::cell::OnceCell;
+use std::hint::select_unpredictable;
 
 use super::ids::Ids;
+use super::link::Unread;
 use super::nesting::Nesting;
-use super::{FIRST_RECORD, HEADER_WORDS, MAGIC};
+use super::{HEADER_WORDS, MAGIC};
 use crate::grammar::*;
 use crate::module::{Flags, Header, Record};
 use crate::operands::string_bytes;
 use crate::uses::NO_SLOT;
-use crate::{Inst, MAX_INPUT_BYTES, Module, Place, ReadError};
+use crate::{Inst, MAX_INPUT_BYTES, Module, Place, ReadError, Section};
 
 impl Module {
     /// Reads a binary, in either byte order.
@@ -22,6 +24,7 @@ impl Module {
         let mut decoder =
             Decoder { words, module, ids: Ids::new(header.bound, words.len()), instructions: OnceCell::new() };
         decoder.read_instructions()?;
+        decoder.name_sets();
         decoder.read_operands()?;
         decoder.module.gather_declarations();
         Ok(decoder.module)
@@ -57,7 +60,7 @@ impl Decoder<'_> {
     #[inline(never)]
     fn read_instructions(&mut self) -> Result<(), ReadError> {
         let (mut nesting, mut slots) = (Nesting::new(), NO_SLOT + 1);
-        let (mut rest, mut inst) = (&self.words[HEADER_WORDS..], Inst::from_index(FIRST_RECORD));
+        let mut rest = &self.words[HEADER_WORDS..];
         while let Some(&first) = rest.first() {
             let (op, count, left) = (Op(first as u16), (first >> 16) as usize, rest.len());
             let fail = |why| ReadError::new(Place::Word(self.words.len() - left), why);
@@ -77,32 +80,38 @@ impl Decoder<'_> {
                     (false, false)
                 }
             };
-            // Arithmetic, since a branch on the opcode is hard to predict.
+            // A branch on the opcode is hard to predict.
             let head = usize::from(has_type) + usize::from(has_result);
-            let id = words.get(head).map(|word| word * u32::from(has_result));
-            let Some(id) = id.filter(|&id| self.ids.define(id, has_result.then_some(inst))) else {
+            let id = words.get(head).map(|&word| select_unpredictable(has_result, word, 0));
+            let result = select_unpredictable(has_result, Inst::new(self.module.handle_bound() as u32), None);
+            let Some(id) = id.filter(|&id| self.ids.define(id, result)) else {
                 return Err(fail(self.bad_result(op, id)));
             };
-            let record = Record {
-                set: (op == Op::ExtInstImport).then(|| set_named(&words[2..])),
-                start: slots + u32::from(has_type),
-                len: (count - 1 - head) as u32,
-                ..Record::new(op, if has_result { Flags::RESULT } else { Flags::empty() })
-            };
-            slots = record.start + record.len;
-            nesting.append(&mut self.module, inst, record).map_err(fail)?;
+            let (start, len) = (slots + u32::from(has_type), (count - 1 - head) as u32);
+            let flags = select_unpredictable(has_result, Flags::RESULT, Flags::empty());
+            nesting.append(&mut self.module, Record { start, len, ..Record::new(op, flags) }).map_err(fail)?;
+            slots = start + len;
             self.module.result_ids.push(id);
-            inst = inst.following();
         }
         nesting.finish(&mut self.module).map_err(|why| ReadError::new(Place::Word(self.words.len()), why))?;
         self.module.make_slots(slots as usize);
         Ok(())
     }
 
+    /// Tells each import which set it names.
+    fn name_sets(&mut self) {
+        let Some(last) = self.module.list(Section::Imports.container()).last else { return };
+        for (inst, words) in Unread::all(self.words).take_while(|&(inst, _)| inst <= last) {
+            if self.module.op(inst) == Op::ExtInstImport {
+                self.module.record_mut(inst).set = Some(set_named(&words[2..]));
+            }
+        }
+    }
+
     #[cold]
     fn bad_result(&self, op: Op, id: Option<u32>) -> String {
         let Some(id) = id else { return format!("{op} lacks its result id") };
-        match self.ids.get(id) {
+        match self.ids.get(id).filter(|_| id != 0) {
             Some(first) => format!("{op} defines %{id}, which an {} has defined already", self.module.op(first)),
             None => {
                 format!("{op} defines %{id}, but ids lie between 0 and the header's bound, {}", self.module.id_bound())
@@ -111,7 +120,6 @@ impl Decoder<'_> {
     }
 }
 
-#[inline(never)]
 fn set_named(words: &[u32]) -> ExtSet {
     ExtSet::from_name(&String::from_utf8_lossy(&string_bytes(words.iter().copied())))
 }

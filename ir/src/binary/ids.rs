@@ -26,15 +26,20 @@ impl Ids {
         self.far.get(&id).copied()
     }
 
-    /// Returns whether the id is new and within the bound; if not, nothing changes. Zero stands for no instruction.
+    /// Returns whether the id is new and within the bound. An instruction without a result comes as zero and none.
     #[inline(always)]
     pub(super) fn define(&mut self, id: u32, inst: Option<Inst>) -> bool {
         match self.near.get_mut(id as usize) {
-            Some(entry @ None) if (id == 0) == inst.is_none() => *entry = inst,
+            Some(entry @ None) => *entry = inst,
             Some(_) => return false,
             None => return inst.is_some_and(|inst| self.define_far(id, inst)),
         }
-        true
+        self.near.first() == Some(&None)
+    }
+
+    /// The table by number, if it holds every id.
+    pub(super) fn as_table(&self) -> Option<&[Option<Inst>]> {
+        self.far.is_empty().then_some(&self.near)
     }
 
     #[cold]

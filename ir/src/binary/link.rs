@@ -19,7 +19,7 @@ pub(super) struct Unread<'w> {
 }
 
 impl<'w> Unread<'w> {
-    fn all(words: &'w [u32]) -> Unread<'w> {
+    pub(super) fn all(words: &'w [u32]) -> Unread<'w> {
         Unread { words: &words[HEADER_WORDS..], inst: Inst::from_index(FIRST_RECORD) }
     }
 }
@@ -44,9 +44,9 @@ impl<'w> Iterator for Unread<'w> {
 impl<'w> Decoder<'w> {
     pub(super) fn read_operands(&mut self) -> Result<(), ReadError> {
         let mut unread = Unread::all(self.words);
-        while let Some((inst, words)) = match self.module.is_opaque {
-            true => unread.next(),
-            false => read_usual(&mut unread, self.module.linker(), &self.ids),
+        while let Some((inst, words)) = match self.ids.as_table().filter(|_| !self.module.is_opaque) {
+            Some(ids) => read_usual(&mut unread, self.module.linker(), ids),
+            None => unread.next(),
         } {
             let offset = self.words.len() - unread.words.len() - words.len();
             self.read_any(inst, words).map_err(|why| ReadError::new(Place::Word(offset), why))?;

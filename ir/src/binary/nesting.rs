@@ -37,64 +37,72 @@ pub(super) struct Nesting {
     /// The block that still lacks its terminator.
     block: Option<Inst>,
     has_blocks: bool,
-    /// The list that is being filled, and its end. The module learns of that only when another list's turn comes.
+    /// The list that is being filled. It learns where it ends only when another list's turn comes.
     parent: Inst,
-    last: Option<Inst>,
     followers: &'static Followers,
 }
 
 impl Nesting {
     pub(super) fn new() -> Nesting {
-        let section = Section::Capabilities;
-        let (parent, followers) = (section.container(), &NOTHING);
-        Nesting { section, function: None, block: None, has_blocks: false, parent, last: None, followers }
+        let (section, parent) = (Section::Capabilities, Section::Markers.container());
+        Nesting { section, function: None, block: None, has_blocks: false, parent, followers: &NOTHING }
     }
 
-    /// Adds the record of `inst` to the module, at the end of the list that it belongs in.
+    /// Adds a record to the module, at the end of the list that it belongs in.
     #[inline(always)]
-    pub(super) fn append(&mut self, module: &mut Module, inst: Inst, record: Record) -> Result<(), String> {
-        let list = match self.followers.get(usize::from(record.op.0)) {
-            Some(true) => 0,
-            _ => self.turn(module, record.op, inst)?,
-        };
-        module.records.push(Record { parent: Some(self.parent), prev: self.last.replace(inst), list, ..record });
-        module.next_insts.push(Some(inst.following()));
-        Ok(())
+    pub(super) fn append(&mut self, module: &mut Module, record: Record) -> Result<(), String> {
+        let (op, prev) = (record.op, Inst::new(module.records.len() as u32 - 1));
+        module.records.push(Record { parent: Some(self.parent), prev, ..record });
+        if self.followers.get(usize::from(op.0)) == Some(&true) { Ok(()) } else { self.turn(module, op) }
     }
 
-    /// Goes on to the list that `inst` belongs in. Returns the list for its own children.
+    /// Goes on to the list that the latest record belongs in.
     #[inline(never)]
-    fn turn(&mut self, module: &mut Module, op: Op, inst: Inst) -> Result<u32, String> {
+    fn turn(&mut self, module: &mut Module, op: Op) -> Result<(), String> {
+        let inst = latest(module);
         let parent = self.place(module, op, inst)?;
-        if parent != self.parent || self.last.is_none() {
-            self.end_list(module);
-            (self.parent, self.last) = (parent, module.list(parent).last);
-            module.set_next(parent, self.last, Some(inst));
+        if parent != self.parent {
+            self.end_list(module, module.prev(inst));
+            let list = module.list_mut(parent);
+            list.first.get_or_insert(inst);
+            let prev = list.last.replace(inst);
+            let record = module.record_mut(inst);
+            (record.parent, record.prev, self.parent) = (Some(parent), prev, parent);
+        }
+        if op == Op::Label {
+            // No block is empty, so its turn comes at once.
+            module.list_mut(parent).last = Some(inst);
+            (module.record_mut(inst).list, self.parent) = (module.new_block_list(parent, inst.following()), inst);
+        } else if op == Op::Function {
+            module.record_mut(inst).list = module.new_list();
         }
         self.followers = match self.section {
-            _ if self.block == Some(parent) => &CODE,
+            _ if self.block.is_some() => &CODE,
             Section::Names => &NAMES,
             Section::Annotations => &ANNOTATIONS,
             Section::Globals => &GLOBALS,
             _ => &NOTHING,
         };
-        Ok(match op {
-            Op::Label => module.new_block_list(parent),
-            Op::Function => module.new_list(),
-            _ => 0,
-        })
+        Ok(())
     }
 
     #[inline]
-    fn end_list(&self, module: &mut Module) {
-        module.list_mut(self.parent).last = self.last;
-        module.set_next(self.parent, self.last, None);
+    fn end_list(&self, module: &mut Module, last: Option<Inst>) {
+        let list = module.list_mut(self.parent);
+        if let Some(first) = list.first {
+            list.last = last;
+            module.record_mut(first).prev = None;
+        }
     }
 
     /// Completes the lists at the end of the input.
     pub(super) fn finish(self, module: &mut Module) -> Result<(), String> {
-        self.end_list(module);
-        self.function.map_or(Ok(()), |_| Err("the input ends inside a function, before OpFunctionEnd".into()))
+        if self.function.is_some() {
+            return Err("the input ends inside a function, before OpFunctionEnd".into());
+        }
+        self.end_list(module, Some(latest(module)));
+        module.link_forwards();
+        Ok(())
     }
 
     /// The list that `inst` goes into.
@@ -102,7 +110,7 @@ impl Nesting {
     fn place(&mut self, module: &Module, op: Op, inst: Inst) -> Result<Inst, String> {
         let Some(function) = self.function else { return self.place_in_module(op, inst) };
         if op == Op::Label {
-            self.close_block(module, op)?;
+            self.close_block(module, module.prev(inst), op)?;
             (self.block, self.has_blocks) = (Some(inst), true);
             return Ok(function);
         }
@@ -150,17 +158,22 @@ impl Nesting {
     }
 
     #[inline]
-    fn close_block(&mut self, module: &Module, next: Op) -> Result<(), String> {
+    fn close_block(&mut self, module: &Module, last: Option<Inst>, next: Op) -> Result<(), String> {
         // An unknown opcode may be a terminator.
-        if self.block.take().is_some() && self.last.is_none_or(|last| module.op(last).info().is_some()) {
+        if self.block.take().is_some() && last.is_none_or(|last| module.op(last).info().is_some()) {
             return Err(format!("the block before this {next} does not end with a branch or another terminator"));
         }
         Ok(())
     }
 
     pub(super) fn end_function(&mut self, module: &Module) -> Result<(), String> {
-        self.close_block(module, Op::FunctionEnd)?;
+        self.close_block(module, Some(latest(module)), Op::FunctionEnd)?;
         self.followers = &NOTHING;
         self.function.take().map(drop).ok_or_else(|| "OpFunctionEnd stands outside a function".into())
     }
+}
+
+#[inline]
+fn latest(module: &Module) -> Inst {
+    Inst::from_index(module.records.len() - 1)
 }

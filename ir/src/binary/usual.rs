@@ -1,12 +1,14 @@
 //! Reads the operands of the commonest instructions without a walk through the grammar, if they are well formed.
 
-use super::ids::Ids;
 use super::link::Unread;
 use crate::grammar::*;
 use crate::module::Record;
 use crate::operands::ends_string;
 use crate::uses::{Linker, UseKind};
 use crate::{Inst, Operand, Type};
+
+/// The instruction of each id, by its number.
+type Ids = [Option<Inst>];
 
 /// What the operands of an instruction are.
 enum Form {
@@ -28,27 +30,36 @@ pub(super) fn read_usual<'w>(unread: &mut Unread<'w>, mut linker: Linker, ids: &
 }
 
 #[inline(always)]
+fn resolve(ids: &Ids, id: u32) -> Option<Inst> {
+    *ids.get(id as usize)?
+}
+
+#[inline(always)]
 fn read(linker: &mut Linker, ids: &Ids, inst: Inst, all: &[u32]) -> Option<()> {
-    let Record { op, start, len, .. } = linker.records[inst.index()];
+    let (op, Record { start, len, .. }) = (Op(*all.first()? as u16), linker.records[inst.index()].clone());
     let (head, words) = all.split_at(all.len() - len as usize);
-    let ty = match *head {
-        [_, ty, _] => Some(ids.get(ty)?),
-        _ => None,
+    let link_type = |linker: &mut Linker| {
+        if let [_, ty, _] = *head {
+            let ty = resolve(ids, ty)?;
+            linker.records[inst.index()].ty = Some(Type(ty));
+            linker.link(start - 1, inst, ty, UseKind::Strong);
+        }
+        Some(())
     };
-    let form = match op.info()?.plain_ids(words.len()) {
-        Some(pattern) if op != Op::GroupDecorate => Form::Strong(pattern),
-        _ => mixed_form(linker, ids, inst, ty, words)?,
+    let resolve = |id| resolve(ids, id);
+    let pattern = match op.info()?.plain_ids(words.len()) {
+        Some(pattern) if op != Op::GroupDecorate => pattern,
+        _ => match mixed_form(linker, ids, inst, head, words)? {
+            Form::Strong(pattern) => pattern,
+            Form::Note(kind) => return linker.fill(inst, start, words, FIRST, resolve, |_, _| kind),
+            Form::DebugInfo(pattern) => {
+                link_type(linker)?;
+                return linker.fill(inst, start, words, pattern, resolve, UseKind::in_debug_info);
+            }
+        },
     };
-    if let Some(ty) = ty {
-        linker.records[inst.index()].ty = Some(Type(ty));
-        linker.link(start - 1, inst, ty, UseKind::Strong);
-    }
-    let resolve = |id| ids.get(id);
-    match form {
-        Form::Strong(pattern) => linker.fill(inst, start, words, pattern, resolve, |_, _| UseKind::Strong),
-        Form::Note(kind) => linker.fill(inst, start, words, FIRST, resolve, |_, _| kind),
-        Form::DebugInfo(pattern) => linker.fill(inst, start, words, pattern, resolve, UseKind::in_debug_info),
-    }
+    link_type(linker)?;
+    linker.fill(inst, start, words, pattern, resolve, |_, _| UseKind::Strong)
 }
 
 const FIRST: IdPattern = IdPattern::NONE.after(true);
@@ -57,7 +68,7 @@ const SECOND: IdPattern = FIRST.after(false);
 
 /// For those that have strings or enumerants.
 #[inline(always)]
-fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, ty: Option<Inst>, words: &[u32]) -> Option<Form> {
+fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, head: &[u32], words: &[u32]) -> Option<Form> {
     use Form::{Note, Strong};
     let is_class = |class| StorageClass(class).info().is_some();
     let (is_usual, form) = match (linker.records[inst.index()].op, words) {
@@ -68,7 +79,8 @@ fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, ty: Option<Inst>, word
         (Op::String | Op::SourceExtension, text) => (is_string(text), Strong(IdPattern::NONE)),
         (Op::TypePointer, &[class, _]) | (Op::Variable, &[class] | &[class, _]) => (is_class(class), Strong(SECOND)),
         (Op::Constant | Op::SpecConstant, _) => {
-            (ty? < inst && literal_length(linker, ty?)? == words.len(), Strong(IdPattern::NONE))
+            let ty = resolve(ids, *head.get(1)?)?;
+            (ty < inst && literal_length(linker, ty)? == words.len(), Strong(IdPattern::NONE))
         }
         (Op::Capability, &[capability]) => (Capability(capability).info().is_some(), Strong(IdPattern::NONE)),
         (Op::Function, [0..16, _]) => (true, Strong(SECOND)),
@@ -78,7 +90,7 @@ fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, ty: Option<Inst>, word
         (Op::SelectionMerge, [_, 0..4]) => (true, Strong(FIRST)),
         (Op::LoopMerge, [_, _, 0..4]) => (true, Strong(FIRST_TWO)),
         (Op::ExtInst, [import, number, arguments @ ..]) => {
-            let import = &linker.records[ids.get(*import)?.index()];
+            let import = &linker.records[resolve(ids, *import)?.index()];
             let set = import.set.filter(|_| import.op == Op::ExtInstImport)?;
             let pattern = match set.is_non_semantic() {
                 true => IdPattern::ALL,

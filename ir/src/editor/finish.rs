@@ -1,6 +1,7 @@
 //! Closing an editor: the markers go back and new results get their ids.
 
 use std::borrow::Cow;
+use std::hint::select_unpredictable;
 
 use super::Editor;
 use crate::module::{Flags, Record};
@@ -33,7 +34,7 @@ impl Module {
 }
 
 fn has_live_result(record: &Record) -> bool {
-    record.flags.contains(Flags::RESULT) && !record.flags.contains(Flags::ERASED)
+    record.flags & (Flags::RESULT | Flags::ERASED) == Flags::RESULT
 }
 
 impl Editor {
@@ -86,10 +87,10 @@ impl Editor {
                 highest = id;
             }
         }
-        for (id, _) in result_ids.iter_mut().zip(&*records).filter(|(id, record)| **id == 0 && has_live_result(record))
-        {
-            highest = highest.saturating_add(1);
-            *id = highest;
+        for (id, record) in result_ids.iter_mut().zip(&*records) {
+            let is_new = (*id == 0) & has_live_result(record);
+            highest = highest.saturating_add(is_new.into());
+            *id = select_unpredictable(is_new, highest, *id);
         }
         self.module.header.bound = highest.saturating_add(1);
         self.module.header.bound

@@ -167,7 +167,8 @@ impl Editor {
     /// The copy of a block or function is empty.
     pub fn copy(&mut self, inst: Inst, at: Position, mut map: impl FnMut(Inst) -> Inst) -> Inst {
         let map_operand = |operand: &Operand| operand.id().map_or(*operand, |def| Operand::Id(map(def)));
-        let operands: Operands = self.operands(inst).iter().map(map_operand).collect();
+        let mut operands = Operands::new();
+        operands.extend(self.operands(inst).iter().map(map_operand));
         let copy = self.insert(at, self.op(inst), self.type_of(inst), &operands);
         if self.module.locations.len() > 1 {
             self.set_location(copy, self.location(inst));

@@ -102,7 +102,10 @@ pub(crate) struct Shape {
 /// The summaries of a module's types.
 #[derive(Default)]
 pub(crate) struct Types {
-    shapes: InstMap<Shape>,
+    /// Where each type's summary is, counted from 1. Most instructions are no types, and take no more room than this.
+    places: InstMap<u32>,
+    shapes: Vec<Shape>,
+    no_shape: Shape,
     first_of_kind: FxHashMap<(Op, Operands), Type>,
 }
 
@@ -111,15 +114,21 @@ impl Types {
     pub(crate) fn new(module: &Module) -> Types {
         let mut types = Types::default();
         types.first_of_kind.reserve(24);
+        types.shapes.reserve(64);
         if let Some(function) = module.section(Section::Functions).next().filter(|_| module.is_as_read()) {
-            types.shapes[function] = Shape::default();
+            types.places[function] = 0;
         }
         types
     }
 
     #[inline]
     pub(crate) fn shape(&self, ty: Type) -> &Shape {
-        &self.shapes[ty]
+        self.shapes.get((self.places[ty] as usize).wrapping_sub(1)).unwrap_or(&self.no_shape)
+    }
+
+    fn set(&mut self, ty: Type, shape: Shape) {
+        self.shapes.push(shape);
+        self.places[ty] = self.shapes.len() as u32;
     }
 
     /// Takes note of a global, after those that it uses.
@@ -128,13 +137,13 @@ impl Types {
         match module.op(inst) {
             Op::TypeForwardPointer => {
                 let pointers = module.ids(inst).map(Type).filter(|&ty| module.storage_class(ty).is_some());
-                pointers.for_each(|ty| self.shapes[ty] = self.summarize(module, ty));
+                pointers.for_each(|ty| self.set(ty, self.summarize(module, ty)));
             }
             op if op.is_type() => {
                 let mut shape = self.summarize(module, Type(inst));
                 shape.holds |= by_decorations(module, Type(inst));
                 shape.is_repeat = self.is_repeat(module, Type(inst));
-                self.shapes[inst] = shape;
+                self.set(Type(inst), shape);
             }
             _ => {}
         }
@@ -183,7 +192,7 @@ impl Types {
             },
             TypeKind::Vector { element, count } => self.vector(element, Forms::VECTOR, count, Holds::empty()),
             TypeKind::Matrix { column, count } => {
-                let column = self.shapes[column];
+                let column = *self.shape(column);
                 let locations = column.locations.saturating_mul(count);
                 Shape { forms: Forms::MATRIX, holds: column.holds | Holds::MATRIX, locations, ..column }
             }
@@ -225,13 +234,13 @@ impl Types {
     }
 
     fn vector(&self, element: Type, forms: Forms, lanes: u32, holds: Holds) -> Shape {
-        let element = self.shapes[element];
+        let element = *self.shape(element);
         let holds = element.holds | holds | if lanes > 4 { Holds::LONG_VECTOR } else { Holds::empty() };
         Shape { forms, lanes, holds, locations: if element.width == 64 && lanes > 2 { 2 } else { 1 }, ..element }
     }
 
     fn array(&self, element: Type, length: u32, holds: Holds) -> Shape {
-        let part = self.shapes[element];
+        let part = *self.shape(element);
         Shape {
             largest_scalar: part.largest_scalar,
             holds: part.holds | holds,
@@ -243,7 +252,7 @@ impl Types {
 
     fn structure(&self, module: &Module, ty: Type) -> Shape {
         let mut whole = Shape { struct_depth: 1, ..Shape::default() };
-        for member in module.members(ty).map(|member| &self.shapes[member]) {
+        for member in module.members(ty).map(|member| self.shape(member)) {
             whole.largest_scalar = whole.largest_scalar.max(member.largest_scalar);
             whole.holds |= member.holds;
             whole.struct_depth = whole.struct_depth.max(member.struct_depth + 1);

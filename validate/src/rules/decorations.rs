@@ -78,7 +78,7 @@ pub(crate) fn of_target(c: &Check) -> Verdict {
         return Ok(());
     }
     let mut seen = SmallVec::<[(Option<u32>, D, Inst); 16]>::new();
-    c.decorations(c.inst).chain(c.member_decorations(Type(c.inst))).try_for_each(|decorated| -> Verdict {
+    for decorated in c.decorations(c.inst).chain(c.member_decorations(Type(c.inst))) {
         let Decorated { inst, member, kind, .. } = decorated;
         let verdict = match member.map(|member| c.part_type(Type(c.inst), member).filter(|_| c.op == Op::TypeStruct)) {
             None => on_whole(c, &decorated),
@@ -91,8 +91,7 @@ pub(crate) fn of_target(c: &Check) -> Verdict {
             // Two that exclude each other count as the same.
             seen.push((member, EXCLUSIVE.iter().find(|pair| pair.1 == kind).map_or(kind, |pair| pair.0), inst));
         }
-        Ok(())
-    })?;
+    }
     seen.sort_unstable();
     let Some(pair) = seen.windows(2).find(|pair| (pair[0].0, pair[0].1) == (pair[1].0, pair[1].1)) else {
         return Ok(());

@@ -98,7 +98,8 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
         while let Some(call) = calls.pop() {
             let Some(Call { callee, .. }) = editor.view(call) else { continue };
             // A continue construct has to reach its back edge.
-            if plans[&callee].is_inlined && !(in_continue[call] && has_other_exits[callee]) {
+            if plans.get(&callee).is_some_and(|plan| plan.is_inlined) && !(in_continue[call] && has_other_exits[callee])
+            {
                 for (original, copy) in call_site::inline(editor, call) {
                     in_continue[copy] = in_continue[call] || in_continue[original];
                     calls.push(copy);
