@@ -176,7 +176,8 @@ impl<T: Clone + Default> InstMap<T> {
     }
 
     /// Only a little further, so that pages past the last value stay untouched. The capacity still doubles.
-    #[cold]
+    // Not `#[cold]`: that would spread to a caller whose first write is sure to get here.
+    #[inline(never)]
     fn grow_past(&mut self, index: usize) {
         if self.values.capacity() == 0 {
             self.values.reserve(2 * index + 512);
@@ -206,6 +207,7 @@ impl<T: Clone + Default, K: Into<Inst>> IndexMut<K> for InstMap<T> {
     fn index_mut(&mut self, key: K) -> &mut T {
         let index = key.into().index();
         if index >= self.values.len() {
+            std::hint::cold_path();
             self.grow_past(index);
         }
         &mut self.values[index]

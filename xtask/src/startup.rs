@@ -33,7 +33,11 @@ const UNSEEN: [&str; 7] = [
     "*libc.a:dl-setup_hash.o",
     "*libc.a:strcmp-*.o",
 ];
+/// The sections that every start runs, and that would lie at the two ends of the code.
+const STUBS: &str = "KEEP(*(.init)) KEEP(*(.fini)) *(.iplt)";
 const RUNS: usize = 150;
+/// Enough modules in a run that its lists have to grow.
+const BATCH: usize = 6;
 
 pub(crate) fn run(arguments: &Arguments, script: &Path) -> anyhow::Result<()> {
     let files = WalkDir::new(&arguments.folder).sort_by_file_name().into_iter().flatten().map(|it| it.into_path());
@@ -54,7 +58,7 @@ pub(crate) fn run(arguments: &Arguments, script: &Path) -> anyhow::Result<()> {
     let lines: Vec<_> = patterns.into_iter().chain(fallbacks).filter(|line| listed.insert(line.clone())).collect();
     let text = format!(
         "/* Written by `cargo xtask startup`. A line that matches nothing does no harm. */\n\
-         SECTIONS {{ .text.usual : {{\n{}\n}} }} INSERT BEFORE .text;\n",
+         SECTIONS {{ .text.usual : {{\n{STUBS}\n{}\n}} }} INSERT BEFORE .text;\n",
         lines.join("\n")
     );
     Ok(fs::write(script, text)?)
@@ -63,7 +67,7 @@ pub(crate) fn run(arguments: &Arguments, script: &Path) -> anyhow::Result<()> {
 /// The symbols that a job calls on a sample of the modules, the surest first.
 fn usual(command: &Path, job: &[&str], modules: &[PathBuf]) -> anyhow::Result<Vec<String>> {
     let mut counts = BTreeMap::<String, usize>::new();
-    for batch in modules.chunks(2).step_by(modules.len().div_ceil(2 * RUNS)) {
+    for batch in modules.chunks(BATCH).step_by(modules.len().div_ceil(BATCH * RUNS)) {
         called(command, job, batch)?.into_iter().for_each(|symbol| *counts.entry(symbol).or_default() += 1);
     }
     ensure!(!counts.is_empty(), "`{}` never succeeded", job.join(" "));
