@@ -1,5 +1,6 @@
 //! The work on one module, from reading to writing.
 
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use spv_opt::{Diagnostic, Optimizer, Severity, Verdict};
@@ -26,17 +27,24 @@ struct Computed<'a> {
     result: Result<(usize, Vec<u8>), Vec<Diagnostic>>,
 }
 
+/// Reading goes on until so much input waits.
+const MOST_READ_AHEAD_BYTES: usize = 16 << 10;
 /// The output that may wait to be written.
 const MOST_WAITING_BYTES: usize = 1 << 20;
 
-/// Writes several outputs at a time: each write leaves the processor's caches cold for the next small module.
-pub(crate) fn run_all(tasks: &[Task], optimizer: &Optimizer, arguments: &Arguments) -> Vec<Done> {
-    let (mut done, mut waiting, mut bytes) = (Vec::new(), Vec::new(), 0);
-    for (index, task) in tasks.iter().enumerate() {
-        let computed = compute(task, optimizer, arguments);
-        bytes += computed.result.as_ref().map_or(0, |(_, output)| output.len());
-        waiting.push(computed);
-        if bytes > MOST_WAITING_BYTES || index + 1 == tasks.len() {
+/// The bytes of a task's module.
+type Input = io::Result<Vec<u8>>;
+
+/// Reads and writes several files at a time: each one leaves the processor's caches cold for the next small module.
+pub(crate) fn run_all(mut tasks: &[Task], optimizer: &Optimizer, arguments: &Arguments) -> Vec<Done> {
+    let (mut done, mut waiting, mut bytes) = (Vec::with_capacity(tasks.len()), Vec::new(), 0);
+    while !tasks.is_empty() {
+        for (task, input) in read_some(&mut tasks) {
+            let computed = compute(task, input, optimizer, arguments);
+            bytes += computed.result.as_ref().map_or(0, |(_, output)| output.len());
+            waiting.push(computed);
+        }
+        if bytes > MOST_WAITING_BYTES || tasks.is_empty() {
             done.extend(waiting.drain(..).map(|computed| write(computed, arguments)));
             bytes = 0;
         }
@@ -44,10 +52,23 @@ pub(crate) fn run_all(tasks: &[Task], optimizer: &Optimizer, arguments: &Argumen
     done
 }
 
-fn compute<'a>(task: &'a Task, optimizer: &Optimizer, arguments: &Arguments) -> Computed<'a> {
+/// Takes at least one task off the front.
+fn read_some<'a>(tasks: &mut &'a [Task]) -> Vec<(&'a Task, Input)> {
+    let (mut inputs, mut bytes) = (Vec::with_capacity(16), 0);
+    while bytes < MOST_READ_AHEAD_BYTES
+        && let Some(task) = tasks.split_off_first()
+    {
+        let input = task.input.read();
+        bytes += input.as_ref().map_or(0, Vec::len);
+        inputs.push((task, input));
+    }
+    inputs
+}
+
+fn compute<'a>(task: &'a Task, input: Input, optimizer: &Optimizer, arguments: &Arguments) -> Computed<'a> {
     let mut messages = Messages::new(arguments.message_format, task.input.name());
     // With `--skip-validation` a pass may meet anything, and one module must not take down a batch.
-    let result = catch_unwind(AssertUnwindSafe(|| try_run(task, optimizer, arguments, &mut messages)));
+    let result = catch_unwind(AssertUnwindSafe(|| try_run(task, input, optimizer, arguments, &mut messages)));
     let result =
         result.unwrap_or_else(|_| Err(error("internal", "spv-opt failed; if the module is valid, that is a bug")));
     Computed { task, messages, result }
@@ -70,11 +91,12 @@ fn error(code: &'static str, message: impl Into<String>) -> Vec<Diagnostic> {
 
 fn try_run(
     task: &Task,
+    input: Input,
     optimizer: &Optimizer,
     arguments: &Arguments,
     messages: &mut Messages,
 ) -> Result<(usize, Vec<u8>), Vec<Diagnostic>> {
-    let bytes = task.input.read().map_err(|cause| error("io", format!("cannot read the input: {cause}")))?;
+    let bytes = input.map_err(|cause| error("io", format!("cannot read the input: {cause}")))?;
     let (size, module) = (bytes.len(), optimizer.read(&bytes).map_err(|error| error.diagnostics())?);
     drop(bytes);
     if task.output.is_none() {
