@@ -51,6 +51,17 @@ fn skipping_validation_lets_an_invalid_module_through() {
 }
 
 #[test]
+fn an_unchecked_call_of_what_is_no_function_is_left_alone() {
+    let module = "OpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint GLCompute %main \"main\"
+        %void = OpTypeVoid\n%fn = OpTypeFunction %void
+        %main = OpFunction %void None %fn\n%1 = OpLabel
+        %2 = OpFunctionCall %void %void\n%3 = OpFunctionCall %void %f\nOpReturn\nOpFunctionEnd
+        %f = OpFunction %void None %fn\n%4 = OpLabel\nOpReturn\nOpFunctionEnd";
+    let output = piped("--skip-validation --passes inline --text", module).exits(0).output;
+    assert_eq!(String::from_utf8_lossy(&output).matches("OpFunctionCall").count(), 1);
+}
+
+#[test]
 fn a_denied_name_fails_every_kind_of_job() {
     let run = piped("--legalize --deny Int8 -o -", SHADER).exits(1).says("Int8 is denied").says("count.comp:7");
     assert!(run.output.is_empty());
