@@ -90,6 +90,9 @@ impl Section {
     }
 }
 
+/// The records before this one head the sections.
+pub(crate) const FIRST_RECORD: usize = Section::ALL.len() + 1;
+
 #[derive(Clone, Default)]
 pub(crate) struct List {
     pub first: Option<Inst>,
@@ -124,7 +127,7 @@ impl Cursor {
 impl Module {
     pub(crate) fn add_sections(&mut self) {
         self.lists.push(List::default());
-        self.records.resize(Section::ALL.len() + 1, Record::new(Op::Nop, Flags::empty()));
+        self.records.resize(FIRST_RECORD, Record::new(Op::Nop, Flags::empty()));
         self.result_ids.resize(self.records.len(), 0);
         Section::ALL.iter().for_each(|section| self.record_mut(section.container()).list = self.new_list());
     }

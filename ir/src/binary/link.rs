@@ -2,10 +2,11 @@
 //!
 //! The [usual forms](super::usual) are told at a glance. The others, and every fault, are left to the grammar.
 
+use super::HEADER_WORDS;
 use super::decode::{Decoder, too_many};
 use super::usual::read_usual;
-use super::{FIRST_RECORD, HEADER_WORDS};
 use crate::grammar::*;
+use crate::layout::FIRST_RECORD;
 use crate::module::{Flags, Record};
 use crate::operands::{ends_string, follow};
 use crate::uses::UseKind;

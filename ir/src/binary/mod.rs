@@ -9,12 +9,10 @@ mod usual;
 
 use std::borrow::Cow;
 
-use crate::{Place, ReadError, Section};
+use crate::{Place, ReadError};
 
 pub(crate) const MAGIC: u32 = 0x0723_0203;
 pub(crate) const HEADER_WORDS: usize = 5;
-/// The records before this one head the sections.
-const FIRST_RECORD: usize = Section::ALL.len() + 1;
 
 /// The words of `bytes`, if they start with the magic number in either byte order. They are copied only if
 /// they are not aligned.

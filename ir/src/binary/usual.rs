@@ -36,7 +36,8 @@ fn resolve(ids: &Ids, id: u32) -> Option<Inst> {
 
 #[inline(always)]
 fn read(linker: &mut Linker, ids: &Ids, inst: Inst, all: &[u32]) -> Option<()> {
-    let (op, Record { start, len, .. }) = (Op(*all.first()? as u16), linker.records[inst.index()].clone());
+    let op = Op(*all.first()? as u16);
+    let Record { start, len, .. } = linker.records[inst.index()];
     let (head, words) = all.split_at(all.len() - len as usize);
     let link_type = |linker: &mut Linker| {
         if let [_, ty, _] = *head {
@@ -49,7 +50,7 @@ fn read(linker: &mut Linker, ids: &Ids, inst: Inst, all: &[u32]) -> Option<()> {
     let resolve = |id| resolve(ids, id);
     let pattern = match op.info()?.plain_ids(words.len()) {
         Some(pattern) if op != Op::GroupDecorate => pattern,
-        _ => match mixed_form(linker, ids, inst, head, words)? {
+        _ => match mixed_form(linker, ids, inst, op, head, words)? {
             Form::Strong(pattern) => pattern,
             Form::Note(kind) => return linker.fill(inst, start, words, FIRST, resolve, |_, _| kind),
             Form::DebugInfo(pattern) => {
@@ -68,10 +69,10 @@ const SECOND: IdPattern = FIRST.after(false);
 
 /// For those that have strings or enumerants.
 #[inline(always)]
-fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, head: &[u32], words: &[u32]) -> Option<Form> {
+fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, op: Op, head: &[u32], words: &[u32]) -> Option<Form> {
     use Form::{Note, Strong};
     let is_class = |class| StorageClass(class).info().is_some();
-    let (is_usual, form) = match (linker.records[inst.index()].op, words) {
+    let (is_usual, form) = match (op, words) {
         (Op::Name, [_, text @ ..]) => (is_string(text), Note(UseKind::Note)),
         (Op::MemberName, [_, _, text @ ..]) => (is_string(text), Note(UseKind::MemberNote)),
         (Op::Decorate, [_, rest @ ..]) => (is_literal_decoration(rest), Note(UseKind::Note)),

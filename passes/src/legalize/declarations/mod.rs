@@ -32,7 +32,7 @@ struct Clause {
 fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
     let requirements = Requirements::new(module, options);
     let (mut clauses, mut seen) = (Vec::new(), FxHashSet::default());
-    let mut ask = |inst| {
+    let ask = |inst| {
         requirements.of(module, inst, &mut |needed| {
             if !needed.is_met(given) && seen.insert(needed) {
                 clauses.push(Clause { needed, inst });
@@ -42,7 +42,7 @@ fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
     // To spirv-val a name is a use, but as a cause it tells the least.
     let others =
         module.all_insts().filter(|&inst| !matches!(module.op(inst), Op::Capability | Op::Extension | Op::Name));
-    others.chain(module.section(Section::Names)).for_each(&mut ask);
+    others.chain(module.section(Section::Names)).for_each(ask);
     clauses
 }
 
