@@ -13,6 +13,10 @@ use std::{env, fs, io};
 /// What rustc asks the linker for as shared libraries.
 const LIBRARIES: [&str; 7] = ["c", "m", "dl", "rt", "util", "pthread", "gcc_s"];
 
+/// Despite its name, this has LLD 22 write its output in one piece. Linux caches such a file in large pages, like any
+/// copy, and maps it in sooner than one that was filled through a mapping. Other linkers may not know the option.
+const IN_ONE_WRITE: &str = "-Wl,--mmap-output-file";
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed=startup.ld");
@@ -26,11 +30,14 @@ fn main() {
         && ["SPV_OPT_DYNAMIC", "RUSTC_LINKER"].iter().all(|name| env::var_os(name).is_none());
     let folder = PathBuf::from(variable("OUT_DIR"));
     let order = Path::new(&variable("CARGO_MANIFEST_DIR")).join("startup.ld");
-    let arguments =
-        [format!("-L{}", folder.display()), format!("-T{}", order.display()), "-static".into(), "-no-pie".into()];
-    if is_wanted && write_stand_ins(&folder).and_then(|()| links_and_unwinds(&folder, &arguments)).unwrap_or(false) {
-        arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
+    if !is_wanted || write_stand_ins(&folder).is_err() {
+        return;
     }
+    let (search, script) = (format!("-L{}", folder.display()), format!("-T{}", order.display()));
+    let all = [&search, &script, "-static", "-no-pie", IN_ONE_WRITE];
+    let mut choices = [&all[..], &all[..all.len() - 1]].into_iter();
+    let arguments = choices.find(|arguments| links_and_unwinds(&folder, arguments).unwrap_or(false));
+    arguments.into_iter().flatten().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
 }
 
 /// Linker scripts that take the place of the shared libraries, and name the archives.
@@ -40,7 +47,7 @@ fn write_stand_ins(folder: &Path) -> io::Result<()> {
 }
 
 /// Tries a small program, since not every system has the archives.
-fn links_and_unwinds(folder: &Path, arguments: &[String]) -> io::Result<bool> {
+fn links_and_unwinds(folder: &Path, arguments: &[&str]) -> io::Result<bool> {
     let (source, program) = (folder.join("trial.rs"), folder.join("trial"));
     fs::write(&source, "fn main() { assert!(std::thread::spawn(|| panic!()).join().is_err()) }")?;
     let succeeds = |command: &mut Command| command.stderr(Stdio::null()).status().map(|status| status.success());
