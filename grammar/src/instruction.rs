@@ -11,6 +11,18 @@ use crate::{Availability, IdPattern, OpClass, OperandSpec};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Op(pub u16);
 
+/// The rows of the opcodes that nearly all instructions have, one step nearer.
+static COMMON: [Option<&InstInfo>; 256] = {
+    let (mut rows, mut op) = ([None; 256], 0);
+    while op < rows.len() {
+        if (OP_ROWS[op] as usize) < INSTRUCTIONS.len() {
+            rows[op] = Some(&INSTRUCTIONS[OP_ROWS[op] as usize]);
+        }
+        op += 1;
+    }
+    rows
+};
+
 impl Op {
     /// Every known opcode, in order.
     pub fn all() -> impl Iterator<Item = Op> {
@@ -25,7 +37,10 @@ impl Op {
     /// What the grammar says of this opcode, if it knows it.
     #[inline]
     pub fn info(self) -> Option<&'static InstInfo> {
-        INSTRUCTIONS.get(usize::from(*OP_ROWS.get(usize::from(self.0))?))
+        match COMMON.get(usize::from(self.0)) {
+            Some(&info) => info,
+            None => INSTRUCTIONS.get(usize::from(*OP_ROWS.get(usize::from(self.0))?)),
+        }
     }
 
     /// Its chapter of the specification; `Reserved` for most vendor opcodes and all unknown ones.

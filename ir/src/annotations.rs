@@ -1,6 +1,7 @@
 //! Looking up names and decorations, also through decoration groups.
 
 use crate::grammar::{BuiltIn, Decoration, LinkageType, Op};
+use crate::module::Flags;
 use crate::uses::{Link, NO_SLOT, UseKind};
 use crate::{Inst, Module, Operand, Type, Use, decode_string};
 
@@ -92,13 +93,23 @@ impl Module {
     /// The decorations of `target` as a whole, latest first.
     #[inline]
     pub fn decorations(&self, target: impl Into<Inst>) -> impl Iterator<Item = Decorated<'_>> {
-        Decorations { module: self, slot: self.first_slot(target.into(), UseKind::Note), group: None }
+        self.decorations_among(target.into(), UseKind::Note)
     }
 
     /// The decorations of the members of a struct, latest first. Linear in their number.
     #[inline]
     pub fn member_decorations(&self, target: Type) -> impl Iterator<Item = Decorated<'_>> {
-        Decorations { module: self, slot: self.first_slot(target.0, UseKind::MemberNote), group: None }
+        self.decorations_among(target.0, UseKind::MemberNote)
+    }
+
+    #[inline(always)]
+    fn decorations_among(&self, target: Inst, kind: UseKind) -> Decorations<'_> {
+        let is_annotated = self.record(target).flags.contains(Flags::ANNOTATED);
+        Decorations {
+            module: self,
+            slot: if is_annotated { self.first_slot(target, kind) } else { NO_SLOT },
+            group: None,
+        }
     }
 
     /// A decoration of `target` as a whole.
@@ -114,9 +125,10 @@ impl Module {
     }
 
     /// Whether `target` as a whole has any decoration.
-    #[inline]
+    #[inline(always)]
     pub fn is_decorated(&self, target: impl Into<Inst>) -> bool {
-        self.decorations(target).next().is_some()
+        let target = target.into();
+        self.record(target).flags.contains(Flags::ANNOTATED) && self.decorations(target).next().is_some()
     }
 
     /// The literal of a decoration like `Binding` or `ArrayStride`.

@@ -139,26 +139,33 @@ impl Module {
     }
 
     #[inline]
-    pub(crate) fn new_block_list(&mut self, function: Inst, first: Inst) -> u32 {
-        let block_number = self.new_block_number(function);
-        self.lists.push(List { first: Some(first), block_number, ..List::default() });
-        self.lists.len() as u32 - 1
-    }
-
-    #[inline]
     fn new_block_number(&mut self, function: Inst) -> u32 {
         let count = &mut self.list_mut(function).block_number;
         std::mem::replace(count, *count + 1)
     }
 
-    /// Completes lists that so far lead only backwards.
-    pub(crate) fn link_forwards(&mut self) {
+    /// Has each record that was read lead to the one after it.
+    pub(crate) fn link_in_order(&mut self) {
         self.next_insts = Vec::with_capacity(self.records.capacity());
-        self.next_insts.resize(self.records.len(), None);
-        let next_insts = &mut self.next_insts[..];
-        for (record, index) in self.records.iter().zip(0..) {
-            next_insts[record.prev.map_or(0, Inst::index)] = Inst::new(index);
-        }
+        self.next_insts.resize(FIRST_RECORD, None);
+        self.next_insts.extend((FIRST_RECORD as u32 + 1..self.records.len() as u32 + 1).map(Inst::new));
+    }
+
+    /// Ends `parent`'s list with records that are linked among themselves.
+    #[inline(always)]
+    pub(crate) fn append_run(&mut self, parent: Inst, first: Inst, last: Inst) {
+        let prev = self.list_mut(parent).last.replace(last);
+        self.set_next(parent, prev, Some(first));
+        (self.record_mut(first).prev, self.next_insts[last.index()]) = (prev, None);
+    }
+
+    /// Gives a label of `function` its list, of records that are linked among themselves.
+    #[inline(always)]
+    pub(crate) fn add_block(&mut self, function: Inst, label: Inst, first: Inst, last: Inst) {
+        let block_number = self.new_block_number(function);
+        self.record_mut(label).list = self.lists.len() as u32;
+        self.lists.push(List { first: Some(first), last: Some(last), block_number, ..List::default() });
+        (self.record_mut(first).prev, self.next_insts[last.index()]) = (None, None);
     }
 
     /// Sets what comes after `prev` in `parent`'s list, or first.
@@ -350,6 +357,13 @@ impl Module {
     #[inline]
     pub fn block_of(&self, inst: Inst) -> Option<Block> {
         self.as_block(self.record(inst).parent?)
+    }
+
+    /// Whether `block` is the [`block_of`](Self::block_of) an instruction.
+    #[inline]
+    #[doc(hidden)]
+    pub fn lies_in(&self, inst: Inst, block: Block) -> bool {
+        self.record(inst).parent == Some(block.0)
     }
 
     /// The function that holds a parameter, block or instruction. A function is not in itself.

@@ -65,6 +65,8 @@ bitflags! {
         const RESULT = 1;
         const ERASED = 2;
         const UNKNOWN = 4;
+        /// It has, or once had, a note other than its name. Most have none, and need no search for decorations.
+        const ANNOTATED = 8;
     }
 }
 
@@ -109,7 +111,8 @@ impl Record {
 
     #[inline]
     pub(crate) fn section(&self) -> Option<Section> {
-        Section::ALL.get(self.parent?.index() - 1).copied()
+        // Unlike indexing, this compiles to a comparison.
+        Section::ALL.iter().copied().find(|section| self.parent == Some(section.container()))
     }
 }
 

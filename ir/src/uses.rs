@@ -1,7 +1,7 @@
 //! Use lists: doubly linked through the operand slots, so that they are always current and each edit is O(1).
 
 use crate::grammar::{IdPattern, Op};
-use crate::module::{Record, room_for};
+use crate::module::{Flags, Record, room_for};
 use crate::{Func, Inst, InstMap, Module, Operand, Section};
 
 /// Ends a list. Slot 0 belongs to no instruction, so writing to it spares a test.
@@ -15,11 +15,13 @@ pub(crate) struct Link {
     pub next: u32,
 }
 
-/// Each definition has one list of each kind. Only strong uses keep it alive.
+/// Each definition has lists of strong uses, of notes and of member notes. Only strong uses keep it alive.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum UseKind {
     Strong,
-    /// By a name, a decoration, a forward declaration or debug information.
+    /// By its name, which is in the list of notes.
+    Name,
+    /// By a decoration, a forward declaration or debug information.
     Note,
     /// By a name or decoration of a member. They have their own list because a struct may have thousands.
     MemberNote,
@@ -89,7 +91,11 @@ fn first_slot_mut<'m>(
 ) -> &'m mut u32 {
     match kind {
         UseKind::Strong => &mut records[def.index()].first_use,
-        _ => &mut first_notes[def][usize::from(kind == UseKind::MemberNote)],
+        UseKind::Name => &mut first_notes[def][0],
+        _ => {
+            records[def.index()].flags |= Flags::ANNOTATED;
+            &mut first_notes[def][usize::from(kind == UseKind::MemberNote)]
+        }
     }
 }
 
@@ -186,9 +192,8 @@ impl Module {
     #[inline(always)]
     pub(crate) fn use_kind(&self, user: Inst, index: usize, def: Inst) -> UseKind {
         match (self.op(user), index) {
-            (Op::Name | Op::Decorate | Op::DecorateId | Op::DecorateString | Op::TypeForwardPointer, 0) => {
-                UseKind::Note
-            }
+            (Op::Name, 0) => UseKind::Name,
+            (Op::Decorate | Op::DecorateId | Op::DecorateString | Op::TypeForwardPointer, 0) => UseKind::Note,
             (Op::MemberName | Op::MemberDecorate | Op::MemberDecorateIdEXT | Op::MemberDecorateString, 0) => {
                 UseKind::MemberNote
             }

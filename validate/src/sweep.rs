@@ -168,7 +168,7 @@ impl<'a> Sweep<'a> {
 
     #[inline(always)]
     fn only_decorations(&mut self, module: &Module, inst: Inst, body: Option<&Body>) {
-        if module.has_notes(inst) && module.is_decorated(inst) {
+        if module.is_decorated(inst) {
             let verdict = rules::decorations(&self.context.check(inst, body));
             self.note(verdict.map_err(|problem| problem.at(inst)));
         }

@@ -173,6 +173,27 @@ impl Cfg {
         })
     }
 
+    /// The reverse postorder of [`structural`](Self::structural), without making that graph.
+    #[doc(hidden)]
+    pub fn structural_order(&self) -> Vec<Node> {
+        let next = |_: &_, node, tried: usize| {
+            let (Ending { merge, continue_target, .. }, successors) = (self.ending(node), self.successors(node));
+            match tried.checked_sub(usize::from(merge.is_some()) + usize::from(continue_target.is_some())) {
+                Some(tried) => successors.iter().rev().nth(tried).copied(),
+                // One that is also a successor waits for its turn as that.
+                None => (continue_target.filter(|_| tried == 0).or(merge))
+                    .map(|declared| if successors.contains(&declared) { node } else { declared }),
+            }
+        };
+        let mut state = (NodeMap::new(self, false), Vec::with_capacity(self.len()));
+        let enter = |(is_seen, _): &mut (NodeMap<bool>, _), node, _| !std::mem::replace(&mut is_seen[node], true);
+        if !self.is_empty() {
+            search(&mut state, next, enter, |(_, order): &mut (_, Vec<Node>), node| order.push(node));
+        }
+        state.1.reverse();
+        state.1
+    }
+
     /// `add_edges` adds the edges that leave a node.
     #[inline]
     fn connect(rows: Vec<Row>, node_by_block_number: Vec<Node>, add_edges: impl Fn(&mut Cfg, Node)) -> Cfg {

@@ -1,13 +1,17 @@
-//! Reads words into a module in two sweeps: first the instructions and their ids, then [the operands](super::link).
+//! Reads words into a module in three sweeps: the instructions and their ids, [their lists](super::nesting), and
+//! [their operands](super::link).
 
 use std::cell::OnceCell;
 use std::hint::select_unpredictable;
 
+use smallvec::SmallVec;
+
 use super::ids::Ids;
 use super::link::Unread;
-use super::nesting::Nesting;
+use super::nesting::nest;
 use super::{HEADER_WORDS, MAGIC};
 use crate::grammar::*;
+use crate::layout::FIRST_RECORD;
 use crate::module::{Flags, Header, Record};
 use crate::operands::string_bytes;
 use crate::uses::NO_SLOT;
@@ -23,7 +27,14 @@ impl Module {
         let module = Module::with_capacity(header, words.len());
         let mut decoder =
             Decoder { words, module, ids: Ids::new(header.bound, words.len()), instructions: OnceCell::new() };
-        decoder.read_instructions()?;
+        let mut function_ends = SmallVec::new();
+        let read = decoder.read_instructions(&mut function_ends);
+        // What has been read may have an earlier fault than the one at which reading stopped.
+        let count = decoder.module.handle_bound() - FIRST_RECORD + function_ends.len();
+        match nest(&mut decoder.module, &function_ends) {
+            Err((passed, why)) if passed < count || read.is_ok() => return Err(fault_after(words, passed, why)),
+            _ => read?,
+        }
         decoder.name_sets();
         decoder.read_operands()?;
         decoder.module.gather_declarations();
@@ -56,46 +67,36 @@ pub(super) struct Decoder<'w> {
 }
 
 impl Decoder<'_> {
-    /// Makes a record for each instruction, with room for its operands.
-    #[inline(never)]
-    fn read_instructions(&mut self) -> Result<(), ReadError> {
-        let (mut nesting, mut slots) = (Nesting::new(), NO_SLOT + 1);
-        let mut rest = &self.words[HEADER_WORDS..];
-        while let Some(&first) = rest.first() {
+    /// Makes a record for each instruction, with room for its operands. Notes how many records stand before each
+    /// `OpFunctionEnd`, which gets none.
+    fn read_instructions(&mut self, function_ends: &mut SmallVec<[usize; 16]>) -> Result<(), ReadError> {
+        let (mut rest, mut slots) = (&self.words[HEADER_WORDS..], NO_SLOT + 1);
+        loop {
+            (rest, slots) = read_plain(rest, slots, &mut self.module, self.ids.near_mut());
+            let Some(&first) = rest.first() else { break };
             let (op, count, left) = (Op(first as u16), (first >> 16) as usize, rest.len());
             let fail = |why| ReadError::new(Place::Word(self.words.len() - left), why);
-            let Some((words @ [_, ..], later)) = rest.split_at_checked(count) else {
-                return Err(fail(bad_count(op, count, left)));
-            };
-            rest = later;
-            if op == Op::FunctionEnd {
-                if count == 1 { nesting.end_function(&self.module) } else { Err(too_many(op)) }.map_err(fail)?;
-                continue;
+            let Some(words @ [_, ..]) = rest.split_off(..count) else { return Err(fail(bad_count(op, count, left))) };
+            match op {
+                Op::FunctionEnd if count > 1 => return Err(fail(too_many(op))),
+                Op::FunctionEnd => function_ends.push(self.module.handle_bound()),
+                _ => slots = self.read_rare(op, words, slots).map_err(fail)?,
             }
-
-            let (has_type, has_result) = match op.info() {
-                Some(info) => (info.has_type(), info.has_result()),
-                None => {
-                    self.module.is_opaque = true;
-                    (false, false)
-                }
-            };
-            // A branch on the opcode is hard to predict.
-            let head = usize::from(has_type) + usize::from(has_result);
-            let id = words.get(head).map(|&word| select_unpredictable(has_result, word, 0));
-            let result = select_unpredictable(has_result, Inst::new(self.module.handle_bound() as u32), None);
-            let Some(id) = id.filter(|&id| self.ids.define(id, result)) else {
-                return Err(fail(self.bad_result(op, id)));
-            };
-            let (start, len) = (slots + u32::from(has_type), (count - 1 - head) as u32);
-            let flags = select_unpredictable(has_result, Flags::RESULT, Flags::empty());
-            nesting.append(&mut self.module, Record { start, len, ..Record::new(op, flags) }).map_err(fail)?;
-            slots = start + len;
-            self.module.result_ids.push(id);
         }
-        nesting.finish(&mut self.module).map_err(|why| ReadError::new(Place::Word(self.words.len()), why))?;
         self.module.make_slots(slots as usize);
         Ok(())
+    }
+
+    /// An instruction with an unknown opcode, or with an id that is large or wrong.
+    #[cold]
+    fn read_rare(&mut self, op: Op, words: &[u32], slots: u32) -> Result<u32, String> {
+        self.module.is_opaque |= op.info().is_none();
+        let head = op.info().map_or(Head::NONE, Head::of);
+        let (id, inst) = (head.id(words), Inst::from_index(self.module.handle_bound()));
+        match id.filter(|&id| !head.has_result || self.ids.define(id, inst)) {
+            Some(id) => Ok(add(&mut self.module, words, head, id, slots)),
+            None => Err(self.bad_result(op, id)),
+        }
     }
 
     /// Tells each import which set it names.
@@ -118,6 +119,72 @@ impl Decoder<'_> {
             }
         }
     }
+}
+
+/// What stands between an opcode and the operands.
+#[derive(Clone, Copy)]
+struct Head {
+    has_type: bool,
+    has_result: bool,
+}
+
+impl Head {
+    const NONE: Head = Head { has_type: false, has_result: false };
+
+    #[inline(always)]
+    fn of(info: &InstInfo) -> Head {
+        Head { has_type: info.has_type(), has_result: info.has_result() }
+    }
+
+    #[inline(always)]
+    fn len(self) -> usize {
+        usize::from(self.has_type) + usize::from(self.has_result)
+    }
+
+    /// Zero if it has no result, and none if it is cut short. A branch on the opcode would be hard to predict.
+    #[inline(always)]
+    fn id(self, words: &[u32]) -> Option<u32> {
+        words.get(self.len()).map(|&word| select_unpredictable(self.has_result, word, 0))
+    }
+}
+
+/// Reads on while each opcode is known and each id is new and in the table. Returns what is left, and the next slot.
+#[inline(never)]
+fn read_plain<'w>(
+    mut rest: &'w [u32],
+    mut slots: u32,
+    module: &mut Module,
+    ids: &mut [Option<Inst>],
+) -> (&'w [u32], u32) {
+    while let Some(&first) = rest.first()
+        && let Some((words, later)) = rest.split_at_checked((first >> 16) as usize)
+        && Op(first as u16) != Op::FunctionEnd
+        && let Some(head) = Op(first as u16).info().map(Head::of)
+        && let Some(id) = head.id(words)
+        && select_unpredictable(head.has_result, id, 1) != 0
+        && let Some(entry @ None) = ids.get_mut(id as usize)
+    {
+        *entry = select_unpredictable(head.has_result, Inst::new(module.records.len() as u32), None);
+        (rest, slots) = (later, add(module, words, head, id, slots));
+    }
+    (rest, slots)
+}
+
+/// Adds a record whose slots start at `slots`, and returns where they end.
+#[inline(always)]
+fn add(module: &mut Module, words: &[u32], head: Head, id: u32, slots: u32) -> u32 {
+    let (start, len) = (slots + u32::from(head.has_type), (words.len() - 1 - head.len()) as u32);
+    let flags = select_unpredictable(head.has_result, Flags::RESULT, Flags::empty());
+    let prev = Inst::new(module.records.len() as u32 - 1);
+    module.records.push(Record { start, len, prev, ..Record::new(Op(words[0] as u16), flags) });
+    module.result_ids.push(id);
+    start + len
+}
+
+/// A fault of the instruction that comes after `passed` others, whose word counts have been checked.
+#[cold]
+fn fault_after(words: &[u32], passed: usize, why: String) -> ReadError {
+    ReadError::new(Place::Word((0..passed).fold(HEADER_WORDS, |at, _| at + (words[at] >> 16) as usize)), why)
 }
 
 fn set_named(words: &[u32]) -> ExtSet {

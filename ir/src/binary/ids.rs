@@ -26,25 +26,22 @@ impl Ids {
         self.far.get(&id).copied()
     }
 
-    /// Returns whether the id is new and within the bound. An instruction without a result comes as zero and none.
-    #[inline(always)]
-    pub(super) fn define(&mut self, id: u32, inst: Option<Inst>) -> bool {
+    /// Returns whether the id is new and within the bound.
+    pub(super) fn define(&mut self, id: u32, inst: Inst) -> bool {
         match self.near.get_mut(id as usize) {
-            Some(entry @ None) => *entry = inst,
-            Some(_) => return false,
-            None => return inst.is_some_and(|inst| self.define_far(id, inst)),
+            Some(entry) => id != 0 && *entry.get_or_insert(inst) == inst,
+            None => id < self.bound && *self.far.entry(id).or_insert(inst) == inst,
         }
-        self.near.first() == Some(&None)
+    }
+
+    /// The part that is a table by number. It is never empty.
+    pub(super) fn near_mut(&mut self) -> &mut [Option<Inst>] {
+        &mut self.near
     }
 
     /// The table by number, if it holds every id.
     pub(super) fn as_table(&self) -> Option<&[Option<Inst>]> {
         self.far.is_empty().then_some(&self.near)
-    }
-
-    #[cold]
-    fn define_far(&mut self, id: u32, inst: Inst) -> bool {
-        id < self.bound && *self.far.entry(id).or_insert(inst) == inst
     }
 
     /// For an id that is used and not defined, whatever the bound.

@@ -1,4 +1,4 @@
-//! The second sweep of reading: fills the slots, and links each id into the use list of its definition.
+//! The third sweep of reading: fills the slots, and links each id into the use list of its definition.
 //!
 //! The [usual forms](super::usual) are told at a glance. The others, and every fault, are left to the grammar.
 

@@ -1,7 +1,9 @@
-//! Which section, function or block each instruction of a binary falls into.
+//! The second sweep of reading: which section, function or block each instruction falls into.
+//!
+//! Each record starts out linked to its neighbours in the binary, so only the ends of a run need mending.
 
 use crate::grammar::Op;
-use crate::module::Record;
+use crate::layout::FIRST_RECORD;
 use crate::{Inst, Module, Section};
 
 /// For each low opcode, whether it plainly goes where the instruction before it went.
@@ -31,112 +33,89 @@ static CODE: Followers = followers(&[
     (Op::VectorExtractDynamic, Op::SelectionMerge),
 ]);
 
-pub(super) struct Nesting {
-    section: Section,
-    function: Option<Inst>,
-    /// The block that still lacks its terminator.
-    block: Option<Inst>,
-    has_blocks: bool,
-    /// The list that is being filled. It learns where it ends only when another list's turn comes.
-    parent: Inst,
-    followers: &'static Followers,
+/// Sorts the records into their lists. `function_ends` has the number of records before each `OpFunctionEnd`.
+///
+/// A fault comes with the number of instructions before it.
+#[inline(never)]
+pub(super) fn nest(module: &mut Module, function_ends: &[usize]) -> Result<(), (usize, String)> {
+    module.link_in_order();
+    let mut nesting = Nesting { at: FIRST_RECORD, end: 0, section: Section::Capabilities, module };
+    for (passed, &end) in function_ends.iter().enumerate() {
+        nesting.end = end;
+        nesting.through_function().map_err(|why| (nesting.at - FIRST_RECORD + passed, why))?;
+    }
+    nesting.end = nesting.module.handle_bound();
+    nesting.to_the_end().map_err(|why| (nesting.at - FIRST_RECORD + function_ends.len(), why))
 }
 
-impl Nesting {
-    pub(super) fn new() -> Nesting {
-        let (section, parent) = (Section::Capabilities, Section::Markers.container());
-        Nesting { section, function: None, block: None, has_blocks: false, parent, followers: &NOTHING }
+struct Nesting<'m> {
+    module: &'m mut Module,
+    /// The next record, and the one before which a function or the input ends.
+    at: usize,
+    end: usize,
+    section: Section,
+}
+
+impl Nesting<'_> {
+    fn through_function(&mut self) -> Result<(), String> {
+        let function = self.sections()?.ok_or("OpFunctionEnd stands outside a function")?;
+        self.function(function)?.map_or(Ok(()), |_| Err(unended(Op::FunctionEnd)))
     }
 
-    /// Adds a record to the module, at the end of the list that it belongs in.
+    fn to_the_end(&mut self) -> Result<(), String> {
+        let Some(function) = self.sections()? else { return Ok(()) };
+        self.function(function)?;
+        Err("the input ends inside a function, before OpFunctionEnd".into())
+    }
+
     #[inline(always)]
-    pub(super) fn append(&mut self, module: &mut Module, record: Record) -> Result<(), String> {
-        let (op, prev) = (record.op, Inst::new(module.records.len() as u32 - 1));
-        module.records.push(Record { parent: Some(self.parent), prev, ..record });
-        if self.followers.get(usize::from(op.0)) == Some(&true) { Ok(()) } else { self.turn(module, op) }
+    fn peek(&self) -> Option<Op> {
+        (self.at < self.end).then(|| self.module.records[self.at].op)
     }
 
-    /// Goes on to the list that the latest record belongs in.
-    #[inline(never)]
-    fn turn(&mut self, module: &mut Module, op: Op) -> Result<(), String> {
-        let inst = latest(module);
-        let parent = self.place(module, op, inst)?;
-        if parent != self.parent {
-            self.end_list(module, module.prev(inst));
-            let list = module.list_mut(parent);
-            list.first.get_or_insert(inst);
-            let prev = list.last.replace(inst);
-            let record = module.record_mut(inst);
-            (record.parent, record.prev, self.parent) = (Some(parent), prev, parent);
-        }
-        if op == Op::Label {
-            // No block is empty, so its turn comes at once.
-            module.list_mut(parent).last = Some(inst);
-            (module.record_mut(inst).list, self.parent) = (module.new_block_list(parent, inst.following()), inst);
-        } else if op == Op::Function {
-            module.record_mut(inst).list = module.new_list();
-        }
-        self.followers = match self.section {
-            _ if self.block.is_some() => &CODE,
-            Section::Names => &NAMES,
-            Section::Annotations => &ANNOTATIONS,
-            Section::Globals => &GLOBALS,
-            _ => &NOTHING,
-        };
-        Ok(())
-    }
-
-    #[inline]
-    fn end_list(&self, module: &mut Module, last: Option<Inst>) {
-        let list = module.list_mut(self.parent);
-        if let Some(first) = list.first {
-            list.last = last;
-            module.record_mut(first).prev = None;
-        }
-    }
-
-    /// Completes the lists at the end of the input.
-    pub(super) fn finish(self, module: &mut Module) -> Result<(), String> {
-        if self.function.is_some() {
-            return Err("the input ends inside a function, before OpFunctionEnd".into());
-        }
-        self.end_list(module, Some(latest(module)));
-        module.link_forwards();
-        Ok(())
-    }
-
-    /// The list that `inst` goes into.
-    #[inline]
-    fn place(&mut self, module: &Module, op: Op, inst: Inst) -> Result<Inst, String> {
-        let Some(function) = self.function else { return self.place_in_module(op, inst) };
-        if op == Op::Label {
-            self.close_block(module, module.prev(inst), op)?;
-            (self.block, self.has_blocks) = (Some(inst), true);
-            return Ok(function);
-        }
-        match self.block {
-            Some(block) if op.is_branch() => {
-                self.block = None;
-                Ok(block)
+    /// Puts the next record into `parent`, and those after it that are `followers`.
+    #[inline(always)]
+    fn take(&mut self, parent: Inst, followers: &Followers) {
+        let records = &mut self.module.records[..self.end];
+        let mut at = self.at;
+        loop {
+            records[at].parent = Some(parent);
+            at += 1;
+            if records.get(at).is_none_or(|next| followers.get(usize::from(next.op.0)) != Some(&true)) {
+                break self.at = at;
             }
-            _ if op == Op::Function => {
-                Err("OpFunction stands inside another function, which lacks OpFunctionEnd".into())
-            }
-            _ if Section::of(op).is_some() => Err(format!("{op} may not stand inside a function")),
-            _ if op == Op::FunctionParameter && self.has_blocks => {
-                Err("OpFunctionParameter must come before the function's first block".into())
-            }
-            Some(block) => {
-                self.block = self.block.filter(|_| !op.is_terminator());
-                Ok(block)
-            }
-            None if matches!(op, Op::FunctionParameter | Op::Line | Op::NoLine) || op.is_ext_inst() => Ok(function),
-            None if op.info().is_none() => Ok(function),
-            None => Err(format!("{op} must stand in a block, after an OpLabel")),
         }
     }
 
-    fn place_in_module(&mut self, op: Op, inst: Inst) -> Result<Inst, String> {
+    /// The same, as the end of `parent`'s list. Returns the first.
+    #[inline(always)]
+    fn append(&mut self, parent: Inst, followers: &Followers) -> Inst {
+        let first = Inst::from_index(self.at);
+        self.take(parent, followers);
+        self.module.append_run(parent, first, Inst::from_index(self.at - 1));
+        first
+    }
+
+    /// Goes on through the next `OpFunction`, if there is one.
+    fn sections(&mut self) -> Result<Option<Inst>, String> {
+        while let Some(op) = self.peek() {
+            self.section = self.section_for(op)?;
+            let followers = match self.section {
+                Section::Names => &NAMES,
+                Section::Annotations => &ANNOTATIONS,
+                Section::Globals => &GLOBALS,
+                _ => &NOTHING,
+            };
+            let inst = self.append(self.section.container(), followers);
+            if op == Op::Function {
+                self.module.record_mut(inst).list = self.module.new_list();
+                return Ok(Some(inst));
+            }
+        }
+        Ok(None)
+    }
+
+    fn section_for(&self, op: Op) -> Result<Section, String> {
         let section = match Section::of(op) {
             Some(section) => section,
             None if op.info().is_none() => self.section,
@@ -150,30 +129,70 @@ impl Nesting {
         if section < self.section {
             return Err(format!("{op} is out of order: {section:?} must come before {:?}", self.section));
         }
-        self.section = section;
-        if op == Op::Function {
-            (self.function, self.has_blocks) = (Some(inst), false);
-        }
-        Ok(section.container())
+        Ok(section)
     }
 
-    #[inline]
-    fn close_block(&mut self, module: &Module, last: Option<Inst>, next: Op) -> Result<(), String> {
-        // An unknown opcode may be a terminator.
-        if self.block.take().is_some() && last.is_none_or(|last| module.op(last).info().is_some()) {
-            return Err(format!("the block before this {next} does not end with a branch or another terminator"));
+    /// Takes all up to the end. Returns the last block if that lacks its terminator.
+    fn function(&mut self, function: Inst) -> Result<Option<Inst>, String> {
+        let mut has_blocks = false;
+        while let Some(op) = self.peek() {
+            if op == Op::Label {
+                has_blocks = true;
+                let label = self.append(function, &NOTHING);
+                if !self.block(function, label)? {
+                    return self.peek().map_or(Ok(Some(label)), |next| Err(unended(next)));
+                }
+                continue;
+            }
+            fits_function(op, has_blocks)?;
+            let is_marker = matches!(op, Op::Line | Op::NoLine) || op.is_ext_inst();
+            if op != Op::FunctionParameter && !is_marker && op.info().is_some() {
+                return Err(format!("{op} must stand in a block, after an OpLabel"));
+            }
+            self.append(function, &NOTHING);
         }
-        Ok(())
+        Ok(None)
     }
 
-    pub(super) fn end_function(&mut self, module: &Module) -> Result<(), String> {
-        self.close_block(module, Some(latest(module)), Op::FunctionEnd)?;
-        self.followers = &NOTHING;
-        self.function.take().map(drop).ok_or_else(|| "OpFunctionEnd stands outside a function".into())
+    /// Takes all up to a terminator, a label or the end. Returns whether that ends the block.
+    #[inline(always)]
+    fn block(&mut self, function: Inst, label: Inst) -> Result<bool, String> {
+        let first = self.at;
+        let is_ended = loop {
+            match self.peek() {
+                Some(op) if CODE.get(usize::from(op.0)) == Some(&true) => self.take(label, &CODE),
+                // An unknown opcode may be a terminator.
+                None | Some(Op::Label) => break self.module.records[self.at - 1].op.info().is_none(),
+                Some(op) => {
+                    if !op.is_branch() {
+                        fits_function(op, true)?;
+                    }
+                    self.take(label, &NOTHING);
+                    if op.is_terminator() {
+                        break true;
+                    }
+                }
+            }
+        };
+        if is_ended {
+            self.module.add_block(function, label, Inst::from_index(first), Inst::from_index(self.at - 1));
+        }
+        Ok(is_ended)
     }
 }
 
-#[inline]
-fn latest(module: &Module) -> Inst {
-    Inst::from_index(module.records.len() - 1)
+fn fits_function(op: Op, has_blocks: bool) -> Result<(), String> {
+    match op {
+        Op::Function => Err("OpFunction stands inside another function, which lacks OpFunctionEnd".into()),
+        Op::FunctionParameter if has_blocks => {
+            Err("OpFunctionParameter must come before the function's first block".into())
+        }
+        _ if Section::of(op).is_some() => Err(format!("{op} may not stand inside a function")),
+        _ => Ok(()),
+    }
+}
+
+#[cold]
+fn unended(next: Op) -> String {
+    format!("the block before this {next} does not end with a branch or another terminator")
 }

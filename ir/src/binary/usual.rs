@@ -73,7 +73,7 @@ fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, op: Op, head: &[u32], 
     use Form::{Note, Strong};
     let is_class = |class| StorageClass(class).info().is_some();
     let (is_usual, form) = match (op, words) {
-        (Op::Name, [_, text @ ..]) => (is_string(text), Note(UseKind::Note)),
+        (Op::Name, [_, text @ ..]) => (is_string(text), Note(UseKind::Name)),
         (Op::MemberName, [_, _, text @ ..]) => (is_string(text), Note(UseKind::MemberNote)),
         (Op::Decorate, [_, rest @ ..]) => (is_literal_decoration(rest), Note(UseKind::Note)),
         (Op::MemberDecorate, [_, _, rest @ ..]) => (is_literal_decoration(rest), Note(UseKind::MemberNote)),

@@ -74,6 +74,15 @@ fn a_broken_layout_is_refused_at_its_line() {
 }
 
 #[test]
+fn of_two_faults_the_earlier_is_reported() {
+    let (header, stray_return, no_words) = ([0x0723_0203, 0x0001_0000, 0, 9, 0], 0x0001_00fd, 0);
+    for (body, cause) in [([stray_return, no_words], "inside a function"), ([no_words, stray_return], "count of 0")] {
+        let error = Module::from_words(&[&header[..], &body].concat()).unwrap_err();
+        assert!(error.message.contains(cause) && error.place == Place::Word(5), "{error}");
+    }
+}
+
+#[test]
 fn a_huge_bound_and_a_huge_id_are_read() {
     let words = [0x0723_0203, 0x0001_0000, 0, u32::MAX, 0, 0x0002_0013, u32::MAX - 1];
     assert_eq!(Module::from_words(&words).unwrap().to_words(), words);

@@ -95,7 +95,7 @@ fn is_root(module: &Module, inst: Inst, preserve: Preserve) -> bool {
     let is_declaration = op.is_type() || op.is_constant() || op.is_variable() || op == Op::Undef;
     !is_declaration && !is_removable_description(module, inst)
         || module.users(inst).any(keeps_alive)
-        || module.has_notes(inst) && module.decorations(inst).any(|each| is_kept_by(each.kind))
+        || module.decorations(inst).any(|each| is_kept_by(each.kind))
 }
 
 /// Debug information that means something only through what refers to it.

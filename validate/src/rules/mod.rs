@@ -97,7 +97,7 @@ pub(crate) fn instruction(c: &Check) -> Verdict {
         Some(Forms::PHYSICAL_POINTER) => block_layout::physical_pointer(c)?,
         _ => {}
     }
-    if c.has_notes(c.inst) && c.is_decorated(c.inst) || c.op == Op::TypeStruct { decorations(c) } else { Ok(()) }
+    if c.is_decorated(c.inst) || c.op == Op::TypeStruct { decorations(c) } else { Ok(()) }
 }
 
 /// The row of an operation that has a number, but no meaning.
