@@ -53,7 +53,7 @@ pub(crate) fn function(context: &Context, body: &Body) -> Verdict {
             .filter(|&node| cfg.predecessors(node).len() > 1)
             .try_for_each(|node| join(context, cfg.block(node)))?;
     }
-    if context.is_shader { structure::check(context, body.function) } else { Ok(()) }
+    if context.is_shader { structure::check(context, cfg) } else { Ok(()) }
 }
 
 fn join(context: &Context, block: Block) -> Verdict {

@@ -1,13 +1,16 @@
 //! Structured control flow, in time linear in the graph.
 //!
-//! In the structural graph a header has edges to its merge block and continue target, so it must be their immediate
-//! dominator. One walk down the dominator tree then gives each block its innermost construct, and each branch is
-//! judged by the constructs of its two ends alone. That a loop has exactly one back edge follows: a continue construct
-//! can end in no other way, and cannot fork without a selection.
+//! In the structural graph a header has edges to its merge block and continue target. One walk in its reverse postorder
+//! gives each block its constructs: those that its header prescribes, or else those of the first branch to it. Each
+//! other branch is then judged by the constructs of its two ends alone. Dominance follows, since no branch may enter a
+//! construct from the side. So does a loop's single back edge: a continue construct can end in no other way, and cannot
+//! fork without a selection.
 
-use spv_opt_ir::analysis::{Cfg, Dominators, Ending, Node, NodeMap};
+use std::iter::successors;
+
+use spv_opt_ir::Block;
+use spv_opt_ir::analysis::{Cfg, Ending, Node, NodeMap};
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Block, Func};
 
 use crate::check::{Context, Problem, Verdict};
 
@@ -18,6 +21,13 @@ enum Construct {
     Switch(Node),
     Loop(Node),
     Continue(Node),
+}
+
+impl Construct {
+    fn header(self) -> Node {
+        let (Self::Selection(header) | Self::Switch(header) | Self::Loop(header) | Self::Continue(header)) = self;
+        header
+    }
 }
 
 /// The constructs around a point.
@@ -48,47 +58,46 @@ impl Nest {
     }
 }
 
+/// What a header makes of a block.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Merge,
+    Continue,
+    Case,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Info {
-    merge: Option<Node>,
-    continue_target: Option<Node>,
-    merge_of: Option<Node>,
-    continue_of: Option<Node>,
-    /// Around its label, and around its terminator. They differ for a header.
-    outside: Nest,
-    inside: Nest,
-    /// Its place in reverse postorder.
+    /// Its place in reverse postorder, from 1. Zero if no path leads to it.
     position: u32,
+    /// The header that names it as its merge block, reachable or not.
+    merge_of: Option<Node>,
+    /// What it is to the reachable header that has to dominate it.
+    role: Option<(Role, Node)>,
+    /// The first block that branches to it, unless it has a role.
+    entered_from: Option<Node>,
+    /// Around its label.
+    outside: Nest,
     falls_to: Option<Node>,
     is_fallen_to: bool,
-    /// Whether a case of a switch starts here.
-    is_case: bool,
     /// Whether a merge instruction or a choice of paths has named it yet.
     is_announced: bool,
 }
 
 struct Structure<'a> {
     context: &'a Context<'a>,
-    /// The graph of the branches alone, and the structural one.
-    branches: &'a Cfg,
     cfg: &'a Cfg,
-    dominators: Dominators,
     blocks: NodeMap<Info>,
+    switches: Vec<Node>,
 }
 
-pub(super) fn check(context: &Context, function: Func) -> Verdict {
-    let branches = &*context.analyses.cfg(context, function);
-    let cfg = &branches.structural();
-    let blocks = NodeMap::new(cfg, Info::default());
-    let mut structure = Structure { context, branches, cfg, dominators: Dominators::new(cfg), blocks };
-    let order = cfg.reverse_postorder();
+pub(super) fn check(context: &Context, cfg: &Cfg) -> Verdict {
+    let order = cfg.structural_order();
+    let mut structure = Structure { context, cfg, blocks: NodeMap::new(cfg, Info::default()), switches: Vec::new() };
+    order.iter().zip(1..).for_each(|(&node, position)| structure.blocks[node].position = position);
     cfg.nodes().try_for_each(|node| structure.declare(node).map_err(structure.at(node)))?;
-    for (position, &node) in order.iter().enumerate() {
-        structure.blocks[node].position = position as u32;
-        structure.nest(node).map_err(structure.at(node))?;
-    }
-    order.iter().try_for_each(|&node| structure.branches(node).map_err(structure.at(node)))?;
-    order.iter().try_for_each(|&node| structure.case_order(node).map_err(structure.at(node)))?;
+    order.iter().try_for_each(|&node| structure.visit(node).map_err(structure.at(node)))?;
+    structure.switches.iter().try_for_each(|&node| structure.case_order(node).map_err(structure.at(node)))?;
     if order.len() < cfg.len() { structure.unreachable_cycles() } else { Ok(()) }
 }
 
@@ -97,7 +106,7 @@ impl<'a> Structure<'a> {
         self.cfg.block(node)
     }
 
-    /// Places a problem at the terminator of a block.
+    /// Places a problem at the terminator of a block, unless it has its place.
     fn at(&self, node: Node) -> impl FnOnce(Problem) -> Problem + use<'a> {
         let (context, cfg) = (self.context, self.cfg);
         move |problem| problem.at(context.last(cfg.block(node)).unwrap_or(cfg.block(node).0))
@@ -105,7 +114,7 @@ impl<'a> Structure<'a> {
 
     /// Where the terminator leads, in its order.
     fn targets(&self, node: Node) -> impl Iterator<Item = Node> + use<'a> {
-        self.branches.successors(node).iter().copied()
+        self.cfg.successors(node).iter().copied()
     }
 
     fn declare(&mut self, header: Node) -> Verdict {
@@ -113,81 +122,44 @@ impl<'a> Structure<'a> {
         if let Some(other) = self.blocks[merge].merge_of.replace(header) {
             fail!("merge-block", "{} is the merge block of {} already", self.block(merge), self.block(other));
         }
-        (self.blocks[header].merge, self.blocks[header].continue_target) = (Some(merge), continue_target);
-        if !self.cfg.is_reachable(header) {
+        if self.blocks[header].position == 0 {
             return Ok(());
         }
-        for (target, role) in
-            [(Some(merge), "merge block"), (continue_target.filter(|&it| it != header), "continue target")]
-        {
-            let Some(target) = target.filter(|&target| self.dominators.parent(target) != Some(header)) else {
-                continue;
-            };
-            fail!("construct-entry", "{} does not dominate its {} {}", self.block(header), role, self.block(target));
-        }
-        if let Some(target) = continue_target.filter(|&target| target != header) {
-            self.blocks[target].continue_of = Some(header);
-        }
-        Ok(())
+        self.claim(header, merge, Role::Merge)?;
+        let continue_target = continue_target.filter(|&target| target != header && target != merge);
+        continue_target.map_or(Ok(()), |target| self.claim(header, target, Role::Continue))
     }
 
-    /// Finds the constructs around a block from those around its dominator.
-    fn nest(&mut self, node: Node) -> Verdict {
-        let own = self.blocks[node];
-        let mut outside = Nest::default();
-        if let Some(parent) = self.dominators.parent(node) {
-            let above = &self.blocks[parent];
-            outside = match above.inside.innermost {
-                _ if above.merge == Some(node) => above.outside,
-                _ if above.continue_target == Some(node) => above.outside.enter(Construct::Continue(parent)),
-                Some(Construct::Switch(header)) if header == parent => {
-                    ensure!(
-                        own.is_case,
-                        "switch-case",
-                        "several cases lead to {}, which starts none",
-                        self.block(node)
-                    );
-                    Nest { case: Some(node), ..above.inside }
-                }
-                _ => above.inside,
-            };
-        }
-        let is_switch = || self.cfg.ending(node).op == Op::Switch;
-        let inside = match (own.merge, own.continue_target) {
-            (None, _) => outside,
-            (_, Some(target)) if target == node => outside.enter(Construct::Continue(node)),
-            (_, Some(_)) => outside.enter(Construct::Loop(node)),
-            _ if is_switch() => {
-                for case in self.targets(node).filter(|&target| Some(target) != own.merge) {
-                    let is_own = self.dominators.parent(case) == Some(node);
-                    ensure!(
-                        is_own,
-                        "switch-case",
-                        "{} does not dominate its case {}",
-                        self.block(node),
-                        self.block(case)
-                    );
-                    self.blocks[case].is_case = true;
-                }
-                outside.enter(Construct::Switch(node))
-            }
-            _ => outside.enter(Construct::Selection(node)),
+    /// Gives a later block its role, if nothing else has entered or named it.
+    #[inline]
+    fn claim(&mut self, header: Node, node: Node, role: Role) -> Verdict {
+        let (position, info) = (self.blocks[header].position, &mut self.blocks[node]);
+        let is_free = info.position > position && info.entered_from.is_none() && info.role.is_none();
+        info.role = Some((role, header));
+        if is_free { Ok(()) } else { Err(self.not_dominated(header, node, role)) }
+    }
+
+    #[cold]
+    fn not_dominated(&self, header: Node, node: Node, role: Role) -> Problem {
+        let (code, role) = match role {
+            Role::Merge => ("construct-entry", "merge block"),
+            Role::Continue => ("construct-entry", "continue target"),
+            Role::Case => ("switch-case", "case"),
         };
-        let limit = self.context.limits.control_flow_nesting_depth;
-        ensure!(outside.depth <= limit, "limit", "control flow nests deeper than the limit of {}", limit);
-        (self.blocks[node].outside, self.blocks[node].inside) = (outside, inside);
-        Ok(())
+        self.at(header)(problem!(code, "{} does not dominate its {} {}", self.block(header), role, self.block(node)))
     }
 
-    fn branches(&mut self, node: Node) -> Verdict {
-        let Info { merge, continue_target, inside, .. } = self.blocks[node];
-        [merge, continue_target].into_iter().flatten().for_each(|target| self.blocks[target].is_announced = true);
-        let op = self.cfg.ending(node).op;
+    /// A block whose constructs are known, and its branches.
+    fn visit(&mut self, node: Node) -> Verdict {
+        let (outside, limit) = (self.blocks[node].outside, self.context.limits.control_flow_nesting_depth);
+        ensure!(outside.depth <= limit, "limit", "control flow nests deeper than the limit of {}", limit);
+        let Ending { op, merge, continue_target, .. } = self.cfg.ending(node);
+        let inside = merge.map_or(Ok(outside), |merge| self.open(node, merge, outside))?;
         let is_selection = merge.is_some() && continue_target.is_none();
         ensure!(is_selection || op != Op::Switch, "unstructured-selection", "this {} needs an OpSelectionMerge", op);
         let mut new_paths = 0;
         for target in self.targets(node) {
-            self.edge(node, target)?;
+            self.edge(node, &inside, target)?;
             if op != Op::Branch {
                 new_paths += u32::from(!std::mem::replace(&mut self.blocks[target].is_announced, true));
             }
@@ -198,46 +170,86 @@ impl<'a> Structure<'a> {
         Ok(())
     }
 
-    fn edge(&mut self, from: Node, to: Node) -> Verdict {
-        let (nest, target, name) = (self.blocks[from].inside, &self.blocks[to], self.block(to));
-        if target.position <= self.blocks[from].position {
-            ensure!(
-                target.continue_target.is_some(),
-                "back-edge",
-                "a back edge leads to {}, which is no loop header",
-                name
-            );
-            let is_latch =
-                nest.innermost == Some(Construct::Continue(to)) && (target.continue_target != Some(to) || from == to);
-            ensure!(is_latch, "back-edge", "the back edge to {} must end that loop's continue construct", name);
-            let exits = [Some(to), self.blocks[to].merge];
-            let only_leaves = self.targets(from).all(|each| exits.contains(&Some(each)));
-            ensure!(
-                only_leaves,
-                "continue-exit",
-                "the block with the back edge to {} may only repeat or leave the loop",
-                name
-            );
-            return Ok(());
+    /// Places the blocks that a header names, and returns the constructs around its terminator.
+    fn open(&mut self, header: Node, merge: Node, outside: Nest) -> Verdict<Nest> {
+        let Ending { op, continue_target, .. } = self.cfg.ending(header);
+        (self.blocks[merge].outside, self.blocks[merge].is_announced) = (outside, true);
+        if let Some(target) = continue_target {
+            self.blocks[target].is_announced = true;
+            if target == header {
+                return Ok(outside.enter(Construct::Continue(header)));
+            }
+            self.blocks[target].outside = outside.enter(Construct::Continue(header));
+            return Ok(outside.enter(Construct::Loop(header)));
         }
-        let is_allowed = match (target.merge_of.filter(|&header| self.cfg.is_reachable(header)), target.continue_of) {
-            (Some(header), _) => match nest.innermost {
+        if op != Op::Switch {
+            return Ok(outside.enter(Construct::Selection(header)));
+        }
+        let inside = outside.enter(Construct::Switch(header));
+        for case in self.targets(header).filter(|&target| target != merge) {
+            self.claim(header, case, Role::Case)?;
+            self.blocks[case].outside = Nest { case: Some(case), ..inside };
+        }
+        self.switches.push(header);
+        Ok(inside)
+    }
+
+    /// A branch out of `nest`.
+    fn edge(&mut self, from: Node, nest: &Nest, to: Node) -> Verdict {
+        if self.blocks[to].position <= self.blocks[from].position {
+            return self.back_edge(from, nest, to);
+        }
+        let target = &mut self.blocks[to];
+        let is_allowed = match target.role {
+            None if *target.entered_from.get_or_insert(from) == from => {
+                target.outside = *nest;
+                true
+            }
+            None => (target.outside.innermost, target.outside.case) == (nest.innermost, nest.case),
+            Some((Role::Merge, header)) => match nest.innermost {
                 Some(Construct::Continue(own)) => own == header && self.targets(from).any(|each| each == header),
                 Some(Construct::Selection(own)) if own == header => true,
                 _ => nest.switch == Some(header) || nest.looping == Some(Construct::Loop(header)),
             },
-            (None, Some(header)) => nest.looping == Some(Construct::Loop(header)),
-            (None, None) => target.outside.innermost == nest.innermost,
+            Some((Role::Continue, header)) => nest.looping == Some(Construct::Loop(header)),
+            Some((Role::Case, header)) if nest.innermost == Some(Construct::Switch(header)) => {
+                return nest.case.map_or(Ok(()), |case| self.fall_through(case, to));
+            }
+            Some((Role::Case, _)) => false,
         };
+        if is_allowed { Ok(()) } else { Err(self.stray_branch(from, nest, to)) }
+    }
+
+    #[cold]
+    fn stray_branch(&self, from: Node, nest: &Nest, to: Node) -> Problem {
+        let (Info { role, entered_from, outside, .. }, name) = (self.blocks[to], self.block(to));
+        let mut around = successors(nest.innermost, |inner| self.blocks[inner.header()].outside.innermost);
+        match role {
+            Some((role, header)) if around.all(|each| each.header() != header) => self.not_dominated(header, to, role),
+            None if outside.innermost == nest.innermost => {
+                self.at(to)(problem!("switch-case", "several cases lead to {}, which starts none", name))
+            }
+            // Of two branches that disagree, the one from deeper inside is likely to have left its construct.
+            _ => self.at(entered_from.filter(|_| outside.depth >= nest.depth).unwrap_or(from))(problem!(
+                "construct-exit",
+                "the branch to {} enters or leaves a construct in an unstructured way",
+                name
+            )),
+        }
+    }
+
+    fn back_edge(&self, from: Node, nest: &Nest, to: Node) -> Verdict {
+        let (Ending { merge, continue_target, .. }, name) = (self.cfg.ending(to), self.block(to));
+        ensure!(continue_target.is_some(), "back-edge", "a back edge leads to {}, which is no loop header", name);
+        let is_latch = nest.innermost == Some(Construct::Continue(to)) && (continue_target != Some(to) || from == to);
+        ensure!(is_latch, "back-edge", "the back edge to {} must end that loop's continue construct", name);
+        let only_leaves = self.targets(from).all(|each| each == to || Some(each) == merge);
         ensure!(
-            is_allowed,
-            "construct-exit",
-            "the branch to {} enters or leaves a construct in an unstructured way",
+            only_leaves,
+            "continue-exit",
+            "the block with the back edge to {} may only repeat or leave the loop",
             name
         );
-        if let Some(case) = nest.case.filter(|_| target.is_case) {
-            self.fall_through(case, to)?;
-        }
         Ok(())
     }
 
@@ -255,17 +267,14 @@ impl<'a> Structure<'a> {
 
     /// The order of a switch's cases, once every branch has been seen.
     fn case_order(&self, header: Node) -> Verdict {
-        let info = &self.blocks[header];
-        if info.inside.innermost != Some(Construct::Switch(header)) {
-            return Ok(());
-        }
+        let merge = self.cfg.ending(header).merge;
         let listed = self.context.successors(self.block(header));
         let mut cases = listed.filter_map(|target| self.cfg.node(self.context, target)).peekable();
         let default = cases.next();
         let default_is_listed = cases.clone().any(|case| Some(case) == default);
         while let Some(case) = cases.next() {
             let next = cases.peek().copied();
-            let falls_to = match self.blocks[case].falls_to.filter(|_| Some(case) != info.merge) {
+            let falls_to = match self.blocks[case].falls_to.filter(|_| Some(case) != merge) {
                 Some(target) if Some(target) == default && !default_is_listed => self.blocks[target].falls_to,
                 target => target,
             };
@@ -284,7 +293,7 @@ impl<'a> Structure<'a> {
 
     /// Even where no path leads, a back edge must lead to a loop header.
     fn unreachable_cycles(&self) -> Verdict {
-        let cfg = self.cfg;
+        let cfg = &self.cfg.structural();
         let (mut is_seen, mut is_open) = (NodeMap::new(cfg, false), NodeMap::new(cfg, false));
         let sources = cfg.nodes().filter(|&node| cfg.predecessors(node).is_empty());
         let mut stack: Vec<(Node, usize)> = Vec::new();
@@ -300,7 +309,7 @@ impl<'a> Structure<'a> {
                 next = cfg.successors(node).get(*tried).copied();
                 *tried += 1;
                 match next {
-                    Some(to) if is_open[to] && self.blocks[to].continue_target.is_none() => {
+                    Some(to) if is_open[to] && cfg.ending(to).continue_target.is_none() => {
                         if self.targets(node).any(|target| target == to) {
                             let problem = problem!(
                                 "back-edge",
