@@ -10,9 +10,12 @@ use crate::check::{Body, Context};
 use crate::facts::{Forms, Shape};
 use crate::rules::ids;
 
-/// The opcode and the number of operands, the result type, and a word for each operand. The rest means nothing.
+/// The opcode, the number of operands and the result type; then a field for each operand.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Key([u32; 8]);
+struct Key([u64; 3]);
+
+const FIELD_BITS: u32 = 21;
+const MOST_FIELDS: usize = (u128::BITS / FIELD_BITS) as usize;
 
 /// What a first look at an instruction tells, leaving its decorations aside.
 pub(crate) enum Glance {
@@ -70,33 +73,31 @@ impl Precedents {
             }
             _ => is_chain(op) || is_computation(op),
         };
-        let key = &mut self.pending.0;
-        if !is_eligible || operands.len() > key.0.len() - 2 {
+        let ty = module.type_of(inst);
+        if !is_eligible || operands.len() > MOST_FIELDS || ty.is_some_and(|ty| module.is_erased(ty)) {
             return Glance::Unusual;
         }
-        key.0[0] = u32::from(op.0) | (operands.len() as u32) << 16;
-        match module.type_of(inst) {
-            Some(ty) if module.is_erased(ty) => return Glance::Unusual,
-            ty => key.0[1] = ty.map_or(0, |ty| ty.0.index() as u32),
-        }
-        let mut hash = mix(mix(0, key.0[0]), key.0[1]);
-        for (word, operand) in key.0[2..].iter_mut().zip(operands) {
-            *word = match *operand {
+        let (mut fields, mut all_bits) = (0u128, 0);
+        for operand in operands {
+            let field = match *operand {
                 Operand::Word(literal) => literal,
                 Operand::Id(def) => match likeness(module, body, block, inst, def) {
                     Some(likeness) => likeness,
                     None => return Glance::Unusual,
                 },
             };
-            hash = mix(hash, *word);
+            (fields, all_bits) = (fields << FIELD_BITS | u128::from(field), all_bits | field);
         }
-        let place = (hash >> 16) as usize & self.keys.len().wrapping_sub(1);
-        // Word by word, since a wide load would have to wait for the stores that have just made the key.
-        let is_same = |known: &Key| known.0.iter().zip(&key.0).take(2 + operands.len()).all(|(a, b)| a == b);
-        if self.keys.get(place).is_some_and(is_same) {
+        if all_bits >> FIELD_BITS != 0 {
+            return Glance::Unusual;
+        }
+        let head = u64::from(op.0) | (operands.len() as u64) << 16 | ty.map_or(0, |ty| ty.0.index() as u64) << 32;
+        let key = Key([head, fields as u64, (fields >> 64) as u64]);
+        let place = key.hash() & self.keys.len().wrapping_sub(1);
+        if self.keys.get(place).is_some_and(|known| known.is_same(key)) {
             return Glance::Valid;
         }
-        self.pending.1 = place;
+        self.pending = (key, place);
         Glance::First
     }
 
@@ -108,9 +109,18 @@ impl Precedents {
     }
 }
 
-#[inline(always)]
-fn mix(hash: u32, word: u32) -> u32 {
-    (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9)
+impl Key {
+    #[inline(always)]
+    fn hash(self) -> usize {
+        let mix = |hash: u64, word: &u64| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (self.0.iter().fold(0, mix) >> 52) as usize
+    }
+
+    /// With one branch.
+    #[inline(always)]
+    fn is_same(self, other: Key) -> bool {
+        self.0.iter().zip(other.0).fold(0, |differing, (own, other)| differing | own ^ other) == 0
+    }
 }
 
 fn returns_nothing(module: &Module, body: &Body) -> bool {
@@ -119,7 +129,7 @@ fn returns_nothing(module: &Module, body: &Body) -> bool {
 
 #[inline(always)]
 fn is_chain(op: Op) -> bool {
-    (Op::AccessChain..=Op::PtrAccessChain).contains(&op) || op == Op::InBoundsPtrAccessChain
+    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
 }
 
 /// Composite, conversion, arithmetic, relational, logical and bit instructions of the core.
@@ -142,15 +152,18 @@ fn likeness(module: &Module, body: &Body, block: Block, user: Inst, def: Inst) -
             _ => None,
         };
     };
+    if module.lies_in(def, block) {
+        return module.comes_before(def, user).then_some(ty.0.index() as u32);
+    }
     if module.section_of(def) == Some(Section::Globals) {
         let is_index = op != Op::Variable && is_chain(module.op(user));
         return Some(if is_index { def.index() } else { ty.0.index() } as u32);
     }
-    let is_there = match module.block_of(def) {
-        Some(home) if home == block => module.comes_before(def, user),
-        Some(home) => body.entry == Some(home) || ids::reaches(body, def, home, user, block).is_ok(),
-        None => body.holds(module, def),
-    };
+    let is_there = body.entry.is_some_and(|entry| module.lies_in(def, entry))
+        || match module.block_of(def) {
+            Some(home) => ids::reaches(body, def, home, user, block).is_ok(),
+            None => body.holds(module, def),
+        };
     is_there.then_some(ty.0.index() as u32)
 }
 
@@ -158,25 +171,27 @@ fn likeness(module: &Module, body: &Body, block: Block, user: Inst, def: Inst) -
 fn rests_on_key_alone(context: &Context, inst: Inst) -> bool {
     let (op, first) = (context.op(inst), context.id_at(inst, 0));
     let forms = |ty: Option<Type>| ty.map_or(Forms::empty(), |ty| context.shape(ty).forms);
-    let (class, pointee) = first.map_or((None, None), |it| (context.storage_class_of(it), context.pointee_of(it)));
+    let (class, pointee) = (|| context.storage_class_of(first?), || context.pointee_of(first?));
     let is_plain = match op {
-        Op::Load => class != Some(Class::Output) && pointee.is_some(),
-        Op::Store => {
-            let is_guarded = matches!(class, Some(Class::Uniform | Class::HitAttributeKHR));
-            !is_guarded && pointee.is_some()
+        Op::Load | Op::Store => {
+            let is_guarded = matches!(
+                (op, class()),
+                (Op::Load, Some(Class::Output)) | (Op::Store, Some(Class::Uniform | Class::HitAttributeKHR))
+            );
+            let has_scope = context.ids(inst).count() > 1 + usize::from(op == Op::Store);
+            pointee().is_some() && !is_guarded && !has_scope
         }
         Op::ExtInst => context
             .glsl(inst)
             .is_none_or(|(which, _)| !(Glsl::InterpolateAtCentroid..=Glsl::InterpolateAtOffset).contains(&which)),
         Op::Select => forms(context.type_of(inst)) != Forms::LOGICAL_POINTER,
         _ if is_chain(op) => {
-            let is_bound = matches!(class, Some(Class::UniformConstant | Class::Uniform | Class::StorageBuffer));
-            !is_bound || pointee.is_some_and(|ty| context.without_array(ty) == ty)
+            let is_bound = matches!(class(), Some(Class::UniformConstant | Class::Uniform | Class::StorageBuffer));
+            !is_bound || pointee().is_some_and(|ty| context.without_array(ty) == ty)
         }
         _ => true,
     };
-    let has_scope = matches!(op, Op::Load | Op::Store) && context.ids(inst).count() > 1 + usize::from(op == Op::Store);
-    is_plain && !has_scope && !forms(context.type_of(inst)).intersects(Forms::COOPERATIVE)
+    is_plain && !forms(context.type_of(inst)).intersects(Forms::COOPERATIVE)
 }
 
 /// Whether an instruction outside the blocks is plainly valid, leaving its decorations aside.
