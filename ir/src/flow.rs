@@ -2,7 +2,7 @@
 
 use crate::grammar::*;
 use crate::view::{EntryPoint, LoopMerge, Mode, Models};
-use crate::{Block, Func, Inst, Module, Section};
+use crate::{Block, Func, Inst, Module, Operand, Section};
 
 impl Module {
     /// The addressing model and the memory model.
@@ -48,11 +48,17 @@ impl Module {
     /// The blocks that a block's terminator names, in order and with repeats.
     #[inline]
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + Clone {
-        let targets = match self.last(block).map(|last| (self.op(last), self.operands(last))) {
-            Some((Op::Branch, targets) | (Op::BranchConditional | Op::Switch, [_, targets @ ..])) => targets,
-            _ => &[],
-        };
+        let targets = self.last(block).map_or(&[][..], |last| self.branch_targets(last));
         targets.iter().filter_map(|target| self.as_block(target.id()?))
+    }
+
+    /// The operands of a branch after its condition or selector.
+    #[inline(always)]
+    pub(crate) fn branch_targets(&self, inst: Inst) -> &[Operand] {
+        match (self.op(inst), self.operands(inst)) {
+            (Op::Branch, targets) | (Op::BranchConditional | Op::Switch, [_, targets @ ..]) => targets,
+            _ => &[],
+        }
     }
 
     /// The blocks whose terminators name a block, once for each time they do, in no fixed order.

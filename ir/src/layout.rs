@@ -189,7 +189,7 @@ impl Module {
     }
 
     /// Links `inst` into `parent`'s list before `next`, or at the end. Returns whether the list lost its numbering.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn attach(&mut self, inst: Inst, parent: Inst, next: Option<Inst>) -> bool {
         let prev = match next {
             Some(next) => self.record_mut(next).prev.replace(inst),
@@ -211,7 +211,7 @@ impl Module {
     }
 
     /// Takes `inst` out of its list. It keeps its own links, which is what lets a [`Cursor`] go on.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn detach(&mut self, inst: Inst) {
         let (&Record { prev, parent: Some(parent), .. }, next) = (self.record(inst), self.next(inst)) else { return };
         self.set_next(parent, prev, next);

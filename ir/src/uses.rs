@@ -211,7 +211,7 @@ impl Module {
     pub(crate) fn push_slot(&mut self, user: Inst, operand: Operand, kind: UseKind) {
         let slot = self.slots.len() as u32;
         self.slots.push(operand);
-        let next = operand.id().map_or(NO_SLOT, |def| self.make_head(def, kind, slot));
+        let next = if let Operand::Id(def) = operand { self.make_head(def, kind, slot) } else { NO_SLOT };
         self.links.push(Link { user, next });
         self.prev_slots.push(NO_SLOT);
     }
@@ -232,7 +232,8 @@ impl Module {
 
     pub(crate) fn link_backwards(&mut self) {
         self.prev_slots = with_room(NO_SLOT, self.slots.len());
-        self.links.iter().zip(0..).for_each(|(link, slot)| self.prev_slots[link.next as usize] = slot);
+        let prev_slots = &mut self.prev_slots[..];
+        self.links.iter().enumerate().for_each(|(slot, link)| prev_slots[link.next as usize] = slot as u32);
     }
 
     /// Points a slot of `user` that is in no list at `def`.

@@ -97,6 +97,7 @@ pub fn run(
                 return Err(refused(pass, vec![*refusal.0], editor));
             }
             if editor.now() != before {
+                editor.order_journal();
                 known_operands::mend(&mut editor);
                 editor.settle();
             }

@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use smallvec::SmallVec;
 
 use crate::grammar::Op;
-use crate::{Block, Func, Module};
+use crate::{Block, Func, Module, Operand};
 
 /// A block's place in a [`Cfg`]. Nodes compare as their blocks are ordered in the function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -151,13 +151,21 @@ impl Cfg {
             rows.push(Row::new(block, Ending::UNKNOWN));
         }
         Cfg::connect(rows, node_by_block_number, |cfg, from| {
-            let block = cfg.block(from);
-            let declaration = module.merge_inst(block);
-            let declared = |index| cfg.node(module, module.as_block(module.id_at(declaration?, index)?)?);
-            let op = module.last(block).map_or(Op::Nop, |last| module.op(last));
-            cfg.rows[from].ending = Ending { op, merge: declared(0), continue_target: declared(1) };
-            for target in module.successors(block) {
-                cfg.node(module, target).into_iter().for_each(|target| cfg.add_edge(from, target));
+            let Some(last) = module.last(cfg.block(from)) else { return };
+            // What is not a block has no node.
+            let node = |cfg: &Cfg, operand: &Operand| cfg.node(module, Block(operand.id()?));
+            let (merge, continue_target) = match module.prev(last).filter(|&it| module.op(it).is_merge()) {
+                Some(declaration) => {
+                    let declared = |index| node(cfg, module.operands(declaration).get(index)?);
+                    (declared(0), declared(1))
+                }
+                None => (None, None),
+            };
+            cfg.rows[from].ending = Ending { op: module.op(last), merge, continue_target };
+            for target in module.branch_targets(last) {
+                if let Some(to) = node(cfg, target) {
+                    cfg.add_edge(from, to);
+                }
             }
         })
     }

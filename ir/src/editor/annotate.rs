@@ -47,7 +47,7 @@ impl Editor {
     /// Gives `to` the decorations of `from` as a whole.
     #[inline]
     pub fn copy_decorations(&mut self, from: Inst, to: Inst) {
-        if self.has_notes(from) {
+        if self.is_decorated(from) {
             self.copy_notes(self.decorations(from).map(|each| each.inst).collect(), to);
         }
     }

@@ -15,11 +15,13 @@ pub const DEFAULT_MAX_ID_BOUND: u32 = 0x3f_ffff;
 pub(crate) struct Numbering {
     compact: bool,
     max_bound: u32,
+    /// How many records at the start have their ids.
+    numbered: usize,
 }
 
-impl Default for Numbering {
-    fn default() -> Numbering {
-        Numbering { compact: false, max_bound: DEFAULT_MAX_ID_BOUND }
+impl Numbering {
+    pub(super) fn after(numbered: usize) -> Numbering {
+        Numbering { compact: false, max_bound: DEFAULT_MAX_ID_BOUND, numbered }
     }
 }
 
@@ -39,7 +41,7 @@ fn has_live_result(record: &Record) -> bool {
 
 impl Editor {
     fn numbering(&mut self) -> &mut Numbering {
-        self.module.open.get_or_insert_default()
+        self.module.open.get_or_insert(Numbering::after(0))
     }
 
     /// Has [`finish`](Self::finish) number all results from 1, without gaps.
@@ -57,7 +59,7 @@ impl Editor {
     /// Gives results the ids of the caller's choice, which must be distinct. The others get new ones.
     #[doc(hidden)]
     pub fn renumber(&mut self, ids: impl IntoIterator<Item = (Inst, u32)>) {
-        self.numbering().compact = false;
+        (self.numbering().compact, self.numbering().numbered) = (false, 0);
         self.module.result_ids.fill(0);
         ids.into_iter().for_each(|(inst, id)| self.module.result_ids[inst.index()] = id);
         self.tick();
@@ -67,7 +69,7 @@ impl Editor {
     pub fn finish(mut self) -> Module {
         self.lower_markers();
         self.settle();
-        let Numbering { compact, max_bound } = *self.numbering();
+        let Numbering { compact, max_bound, .. } = *self.numbering();
         if self.now() != Stamp::default() && (self.number_new_results() > max_bound || compact) {
             let results: Vec<Inst> = self.all_insts().filter(|&inst| self.has_result(inst)).collect();
             self.renumber(results.into_iter().zip(1..));
@@ -79,6 +81,7 @@ impl Editor {
 
     /// Returns the bound.
     fn number_new_results(&mut self) -> u32 {
+        let numbered = self.numbering().numbered;
         let Module { records, result_ids, .. } = &mut self.module;
         let mut highest = 0;
         // From the end, where the highest ids tend to be, so that few records are looked at.
@@ -87,7 +90,7 @@ impl Editor {
                 highest = id;
             }
         }
-        for (id, record) in result_ids.iter_mut().zip(&*records) {
+        for (id, record) in result_ids[numbered..].iter_mut().zip(&records[numbered..]) {
             let is_new = (*id == 0) & has_live_result(record);
             highest = highest.saturating_add(is_new.into());
             *id = select_unpredictable(is_new, highest, *id);

@@ -169,6 +169,16 @@ impl Editor {
         }
     }
 
+    /// Puts a long journal in the order of the records, so that those who read it do not jump about in memory.
+    #[doc(hidden)]
+    pub fn order_journal(&mut self) {
+        let (bound, Journal { touched, changes, .. }) = (self.module.handle_bound(), &mut self.journal);
+        if touched.len() > (bound / 16).max(1 << 14) {
+            touched.clear();
+            touched.extend((1..bound).map(Inst::from_index).filter(|&inst| !changes[inst].is_empty()));
+        }
+    }
+
     /// The instructions that the journal holds, without the erased ones.
     #[doc(hidden)]
     pub fn touched(&self) -> impl Iterator<Item = Inst> {

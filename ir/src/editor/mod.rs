@@ -76,7 +76,7 @@ impl Editor {
         if editor.module.open.is_some() {
             editor.resume();
         } else {
-            editor.module.open = Some(Numbering::default());
+            editor.module.open = Some(Numbering::after(editor.handle_bound()));
             if editor.is_as_read() {
                 editor.module.orders = Vec::with_capacity(editor.records.capacity());
                 editor.module.orders.extend(0..editor.module.records.len() as u32);
@@ -133,7 +133,7 @@ impl Editor {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn attach(&mut self, inst: Inst, at: Position) {
         let (parent, next) = self.resolve(at);
         if self.module.attach(inst, parent, next) {
@@ -187,12 +187,12 @@ impl Editor {
         let start = self.slots.len() as u32;
         self.describe(inst, ty, start, operands);
         for (index, &operand) in operands.iter().enumerate() {
-            let kind = operand.id().map_or(UseKind::Strong, |def| self.use_kind(inst, index, def));
+            let kind = if let Operand::Id(def) = operand { self.use_kind(inst, index, def) } else { UseKind::Strong };
             self.module.push_slot(inst, operand, kind);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn describe(&mut self, inst: Inst, ty: Option<Type>, start: u32, operands: &[Operand]) {
         let set = match (self.op(inst), operands) {
             (Op::ExtInstImport, _) => Some(ExtSet::from_name(&crate::decode_string(operands))),
@@ -203,20 +203,22 @@ impl Editor {
         (record.ty, record.start, record.len, record.set) = (ty, start, operands.len() as u32, set);
     }
 
-    #[inline]
+    #[inline(always)]
     fn unlink_operands(&mut self, inst: Inst) {
         let &Record { start, len, .. } = self.record(inst);
-        (start..start + len).for_each(|slot| self.module.unlink(slot));
+        for slot in start..start + len {
+            self.module.unlink(slot);
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn unlink_type(&mut self, inst: Inst) {
         if let &Record { ty: Some(_), start, .. } = self.record(inst) {
             self.module.unlink(start - 1);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_slot(&mut self, inst: Inst, index: usize, operand: Operand) {
         let slot = self.record(inst).start + index as u32;
         match operand {

@@ -37,10 +37,9 @@ pub(super) struct SmallTypes(Option<InstMap<Contents>>);
 impl SmallTypes {
     pub(super) fn new(module: &Module) -> SmallTypes {
         let mut table: Option<InstMap<Contents>> = None;
-        for ty in module.section(Section::Globals).filter(|&inst| module.type_of(inst).is_none()).map(Type) {
-            if table.is_none() && !matches!(module.op(ty), Op::TypeInt | Op::TypeFloat) {
-                continue;
-            }
+        let is_small = |ty| matches!(module.op(ty), Op::TypeInt | Op::TypeFloat) && module.word_at(ty, 0) < Some(32);
+        let from_first = module.section(Section::Globals).skip_while(|&inst| !is_small(inst));
+        for ty in from_first.filter(|&inst| module.type_of(inst).is_none()).map(Type) {
             let scalar = match module.kind(ty) {
                 TypeKind::Int { width: 8, .. } => Small::INT8,
                 TypeKind::Int { width: 16, .. } => Small::INT16,

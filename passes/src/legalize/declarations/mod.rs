@@ -32,7 +32,7 @@ struct Clause {
 fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
     let requirements = Requirements::new(module, options);
     let (mut clauses, mut seen) = (Vec::new(), FxHashSet::default());
-    let ask = |inst| {
+    let mut ask = |inst| {
         requirements.of(module, inst, &mut |needed| {
             if !needed.is_met(given) && seen.insert(needed) {
                 clauses.push(Clause { needed, inst });
@@ -40,9 +40,16 @@ fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
         });
     };
     // To spirv-val a name is a use, but as a cause it tells the least.
-    let others =
-        module.all_insts().filter(|&inst| !matches!(module.op(inst), Op::Capability | Op::Extension | Op::Name));
-    others.chain(module.section(Section::Names)).for_each(ask);
+    let others = Section::ALL.iter().filter(|&&section| section != Section::Names);
+    for outer in others.chain([&Section::Names]).flat_map(|&section| module.section(section)) {
+        if !matches!(module.op(outer), Op::Capability | Op::Extension) {
+            ask(outer);
+        }
+        for child in module.children(outer) {
+            ask(child);
+            module.children(child).for_each(&mut ask);
+        }
+    }
     clauses
 }
 

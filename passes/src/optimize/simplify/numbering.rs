@@ -22,7 +22,7 @@ impl Traits {
     /// None if a decoration is not understood, or changes the value.
     #[inline]
     pub(super) fn of(module: &Module, inst: Inst) -> Option<Traits> {
-        if !module.has_notes(inst) {
+        if !module.is_decorated(inst) {
             return Some(Traits(0));
         }
         module.decorations(inst).try_fold(Traits(0), |Traits(bits), each| {
