@@ -13,10 +13,10 @@ const LONGEST_RUN: usize = 64;
 const RUNS_PER_THREAD: usize = 32;
 
 /// Calls `work` on runs of items, and `report` on each result in the order of the items. Shows progress on a terminal.
-pub(crate) fn for_each<T: Sync, R: Send>(
-    items: &[T],
+pub(crate) fn for_each<'a, T: Sync, R: Send>(
+    items: &'a [T],
     threads: Option<NonZeroUsize>,
-    work: impl Fn(&[T]) -> Vec<R> + Sync,
+    work: impl Fn(&'a [T]) -> Vec<R> + Sync,
     mut report: impl FnMut(R) + Send,
 ) {
     if items.len() <= 1 {

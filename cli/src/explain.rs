@@ -24,14 +24,14 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         let unreadable =
             |cause| vec![Diagnostic::new(Severity::Error, "io", format!("cannot read the input: {cause}"))];
         let bytes = task.input.read().map_err(unreadable);
-        (task.input.name(), bytes.and_then(|bytes| optimizer.explain(&bytes).map_err(|error| error.diagnostics())))
+        bytes.and_then(|bytes| optimizer.explain(&bytes).map_err(|error| error.diagnostics()))
     };
     let mut union = Union { is_batch, modules: Vec::new() };
-    let explain_all = |tasks: &[_]| tasks.iter().map(explain).collect();
-    batch::for_each(&tasks, arguments.jobs, explain_all, |(file, result)| match result {
-        Ok(explanation) => union.modules.push((file, explanation)),
+    let explain_all = |tasks| <[Task]>::iter(tasks).map(|task| (task, explain(task))).collect();
+    batch::for_each(&tasks, arguments.jobs, explain_all, |(task, result)| match result {
+        Ok(explanation) => union.modules.push((task.input.name(), explanation)),
         Err(errors) => {
-            let mut messages = Messages::new(arguments.message_format, file);
+            let mut messages = Messages::new(arguments.message_format, &task.input);
             errors.iter().for_each(|error| messages.finding(error));
             say(&messages.text);
         }

@@ -22,7 +22,7 @@ pub(crate) struct Done {
 /// A task that is done but for writing its output.
 struct Computed<'a> {
     task: &'a Task,
-    messages: Messages,
+    messages: Messages<'a>,
     /// The size of the input, and the output.
     result: Result<(usize, Vec<u8>), Vec<Diagnostic>>,
 }
@@ -66,7 +66,7 @@ fn read_some<'a>(tasks: &mut &'a [Task]) -> Vec<(&'a Task, Input)> {
 }
 
 fn compute<'a>(task: &'a Task, input: Input, optimizer: &Optimizer, arguments: &Arguments) -> Computed<'a> {
-    let mut messages = Messages::new(arguments.message_format, task.input.name());
+    let mut messages = Messages::new(arguments.message_format, &task.input);
     // With `--skip-validation` a pass may meet anything, and one module must not take down a batch.
     let result = catch_unwind(AssertUnwindSafe(|| try_run(task, input, optimizer, arguments, &mut messages)));
     let result =

@@ -5,23 +5,25 @@ use spv_opt::Diagnostic;
 use spv_opt::ir::escape_controls;
 
 use crate::arguments::Format;
+use crate::files::Place;
 
-pub(crate) struct Messages {
+pub(crate) struct Messages<'a> {
     format: Format,
-    file: String,
+    file: &'a Place,
     pub text: String,
 }
 
-impl Messages {
-    pub(crate) fn new(format: Format, file: String) -> Messages {
+impl<'a> Messages<'a> {
+    pub(crate) fn new(format: Format, file: &'a Place) -> Messages<'a> {
         Messages { format, file, text: String::new() }
     }
 
     pub(crate) fn finding(&mut self, finding: &Diagnostic) {
+        let file = self.file.name();
         self.text += &match self.format {
-            Format::Text => finding.render(Some(&self.file)),
+            Format::Text => finding.render(Some(&file)),
             Format::Json => json!({
-                "file": self.file,
+                "file": file,
                 "severity": if finding.is_error() { "error" } else { "warning" },
                 "code": finding.code,
                 "message": finding.message,
@@ -40,10 +42,11 @@ impl Messages {
 
     /// Something that the user asked to be told. A table starts with a line break.
     pub(crate) fn note(&mut self, note: &str) {
+        let file = self.file.name();
         self.text += &match self.format {
-            Format::Text if note.starts_with('\n') => format!("{}:{note}", self.file),
-            Format::Text => format!("{}: {note}", self.file),
-            Format::Json => json!({"file": self.file, "severity": "note", "message": note.trim_start()}).to_string(),
+            Format::Text if note.starts_with('\n') => format!("{file}:{note}"),
+            Format::Text => format!("{file}: {note}"),
+            Format::Json => json!({"file": file, "severity": "note", "message": note.trim_start()}).to_string(),
         };
         self.text.push('\n');
     }

@@ -21,7 +21,8 @@ impl Editor {
     }
 
     pub(super) fn lift_markers(&mut self) {
-        let has_debug_info = self.section(Section::Imports).any(|it| self.ext_set(it).is_some_and(ExtSet::is_debug_info));
+        let has_debug_info =
+            self.section(Section::Imports).any(|it| self.ext_set(it).is_some_and(ExtSet::is_debug_info));
         if !has_debug_info && !self.records.iter().any(|record| matches!(record.op, Op::Line | Op::NoLine)) {
             return;
         }
