@@ -130,8 +130,8 @@ impl Module {
     }
 
     pub(crate) fn with_capacity(header: Header, words: usize) -> Module {
-        // Instructions have four to five words on average.
-        let handles = room_for(words / 4) + 64;
+        // Few modules average less than three and a half words to an instruction.
+        let handles = room_for(words * 2 / 7) + 64;
         let mut module = Module {
             header,
             records: Vec::with_capacity(handles),
