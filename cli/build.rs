@@ -13,8 +13,8 @@ use std::{env, fs, io};
 /// What rustc asks the linker for as shared libraries.
 const LIBRARIES: [&str; 7] = ["c", "m", "dl", "rt", "util", "pthread", "gcc_s"];
 
-/// Despite its name, this has LLD 22 write its output in one piece. Linux caches such a file in large pages, like any
-/// copy, and maps it in sooner than one that was filled through a mapping. Other linkers may not know the option.
+/// Despite its name, this has LLD 22 write its output in one piece. While such a file stays in Linux's page cache it
+/// starts as soon as a copy would, and sooner than one filled through a mapping. Other linkers may not know the option.
 const IN_ONE_WRITE: &str = "-Wl,--mmap-output-file";
 
 fn main() {

@@ -14,6 +14,7 @@ use crate::rules::ids;
 #[derive(Clone, Copy, Default)]
 struct Key([u64; 3]);
 
+/// An operand that needs more makes its instruction unusual.
 const FIELD_BITS: u32 = 21;
 const MOST_FIELDS: usize = (u128::BITS / FIELD_BITS) as usize;
 

@@ -45,7 +45,7 @@ pub(super) fn nest(module: &mut Module, function_ends: &[usize]) -> Result<(), (
         nesting.through_function().map_err(|why| (nesting.at - FIRST_RECORD + passed, why))?;
     }
     nesting.end = nesting.module.handle_bound();
-    nesting.to_the_end().map_err(|why| (nesting.at - FIRST_RECORD + function_ends.len(), why))
+    nesting.through_rest().map_err(|why| (nesting.at - FIRST_RECORD + function_ends.len(), why))
 }
 
 struct Nesting<'m> {
@@ -62,7 +62,7 @@ impl Nesting<'_> {
         self.function(function)?.map_or(Ok(()), |_| Err(unended(Op::FunctionEnd)))
     }
 
-    fn to_the_end(&mut self) -> Result<(), String> {
+    fn through_rest(&mut self) -> Result<(), String> {
         let Some(function) = self.sections()? else { return Ok(()) };
         self.function(function)?;
         Err("the input ends inside a function, before OpFunctionEnd".into())

@@ -36,6 +36,23 @@ proptest! {
             }
         }
     }
+
+    #[test]
+    fn the_structural_order_is_that_of_the_structural_graph(blocks in prop::collection::vec((0..3, [0..64usize, 0..64, 0..64, 0..64]), 1..12)) {
+        let mut body = String::from("OpBranch %b0\n");
+        for (block, (kind, targets)) in blocks.iter().enumerate() {
+            let [left, right, merge, step] = targets.map(|target| target % blocks.len());
+            let declaration = match kind {
+                0 => String::new(),
+                1 => format!("OpSelectionMerge %b{merge} None"),
+                _ => format!("OpLoopMerge %b{merge} %b{step} None"),
+            };
+            writeln!(body, "%b{block} = OpLabel {declaration} OpBranchConditional %true %b{left} %b{right}").unwrap();
+        }
+        let module = with_body("", &body);
+        let cfg = Cfg::new(&module, Func(named(&module, "main")));
+        prop_assert_eq!(cfg.structural_order(), cfg.structural().reverse_postorder().to_vec());
+    }
 }
 
 #[test]

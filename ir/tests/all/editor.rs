@@ -20,6 +20,26 @@ fn replacing_moves_the_uses_and_leaves_the_annotations_behind() {
 }
 
 #[test]
+fn ordering_a_long_journal_loses_nothing() {
+    let mut editor = Editor::new(with_body("", SUMS));
+    let (a, b, one) = (named(&editor, "a"), named(&editor, "b"), named(&editor, "one"));
+    let mut touched: Vec<_> = (0..20_000).map(|_| editor.copy(a, Position::Before(a), |id| id)).collect();
+    editor.set_operand(b, 0, one);
+    touched.insert(0, b);
+    editor.order_journal();
+    assert!(editor.take_changes().insts.iter().map(|&(inst, _)| inst).eq(touched));
+}
+
+#[test]
+fn a_named_value_can_gain_a_decoration() {
+    let mut editor = Editor::new(with_body("OpName %a \"a\"", SUMS));
+    let a = named(&editor, "a");
+    assert!(editor.has_notes(a) && !editor.is_decorated(a));
+    editor.decorate(a, Decoration::RelaxedPrecision, &[]);
+    assert!(editor.has_decoration(a, Decoration::RelaxedPrecision));
+}
+
+#[test]
 fn an_instruction_can_grow_and_shrink() {
     let mut editor = Editor::new(with_body("", SUMS));
     let (a, b, one, yes) = (named(&editor, "a"), named(&editor, "b"), named(&editor, "one"), named(&editor, "true"));

@@ -45,6 +45,7 @@ fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
         if !matches!(module.op(outer), Op::Capability | Op::Extension) {
             ask(outer);
         }
+        // Two loops are quicker than a walk over `descendants`.
         for child in module.children(outer) {
             ask(child);
             module.children(child).for_each(&mut ask);
