@@ -46,7 +46,7 @@ impl Module {
         let bits = self.constant_bits(inst)?;
         match self.kind_of(inst) {
             TypeKind::Int { width: width @ 1..=64, signed: true } => {
-                Some(i128::from(bits) << (128 - width) >> (128 - width))
+                Some(((bits as i64) << (64 - width) >> (64 - width)).into())
             }
             TypeKind::Int { .. } => Some(bits.into()),
             _ => None,

@@ -36,8 +36,8 @@ const UNSEEN: [&str; 7] = [
 /// The sections that every start runs, and that would lie at the two ends of the code.
 const STUBS: &str = "KEEP(*(.init)) KEEP(*(.fini)) *(.iplt)";
 const RUNS: usize = 150;
-/// Enough modules in a run that its lists have to grow.
-const BATCH: usize = 6;
+/// Enough modules in a run that its lists have to grow, and that sorting them takes the general way.
+const BATCH: usize = 24;
 
 pub(crate) fn run(arguments: &Arguments, script: &Path) -> anyhow::Result<()> {
     let files = WalkDir::new(&arguments.folder).sort_by_file_name().into_iter().flatten().map(|it| it.into_path());

@@ -72,6 +72,7 @@ const SECOND: IdPattern = FIRST.after(false);
 fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, op: Op, head: &[u32], words: &[u32]) -> Option<Form> {
     use Form::{Note, Strong};
     let is_class = |class| StorageClass(class).info().is_some();
+    let is_aligned = |access| access & !MemoryAccess::Volatile.0 == MemoryAccess::Aligned.0;
     let (is_usual, form) = match (op, words) {
         (Op::Name, [_, text @ ..]) => (is_string(text), Note(UseKind::Name)),
         (Op::MemberName, [_, _, text @ ..]) => (is_string(text), Note(UseKind::MemberNote)),
@@ -85,8 +86,8 @@ fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, op: Op, head: &[u32], 
         }
         (Op::Capability, &[capability]) => (Capability(capability).info().is_some(), Strong(IdPattern::NONE)),
         (Op::Function, [0..16, _]) => (true, Strong(SECOND)),
-        (Op::Load, &[_, access, _]) => (access == MemoryAccess::Aligned.0, Strong(FIRST)),
-        (Op::Store, &[_, _, access, _]) => (access == MemoryAccess::Aligned.0, Strong(FIRST_TWO)),
+        (Op::Load, &[_, access, _]) => (is_aligned(access), Strong(FIRST)),
+        (Op::Store, &[_, _, access, _]) => (is_aligned(access), Strong(FIRST_TWO)),
         (Op::Phi, _) => (words.len().is_multiple_of(2), Strong(IdPattern::ALL)),
         (Op::SelectionMerge, [_, 0..4]) => (true, Strong(FIRST)),
         (Op::LoopMerge, [_, _, 0..4]) => (true, Strong(FIRST_TWO)),
@@ -127,7 +128,8 @@ fn is_literal_decoration(words: &[u32]) -> bool {
         (Some([]), []) => true,
         (Some([parameter]), &[word]) => {
             parameter.kind == OperandKind::LiteralInteger
-                || kind == Decoration::BuiltIn && BuiltIn(word).info().is_some()
+                || matches!(kind, Decoration::BuiltIn | Decoration::FuncParamAttr)
+                    && parameter.kind.enumerant(word).is_some()
         }
         _ => false,
     }

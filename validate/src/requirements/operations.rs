@@ -54,7 +54,7 @@ pub(super) fn require(query: &mut Query) {
         }
         Op::MemoryModel => {
             let is_library = module.section(Section::EntryPoints).next().is_none();
-            let has_graph = || module.all_insts().any(|each| module.op(each) == Op::GraphEntryPointARM);
+            let has_graph = || module.section(Section::Functions).any(|each| module.op(each) == Op::GraphEntryPointARM);
             query.require_if(is_library && !has_graph(), any_of!(Linkage));
         }
         Op::SpecConstantOp => spec_constant_op(query),
