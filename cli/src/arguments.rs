@@ -9,7 +9,7 @@ use spv_opt::flags::{self, Flag};
 use spv_opt::{Optimizer, Target};
 
 /// Legalizes, optimizes and validates SPIR-V.
-#[derive(Parser, Debug, Default, PartialEq)]
+#[derive(Parser, Debug)]
 #[command(name = "spv-opt", version, args_override_self = true)]
 #[command(after_help = "Exit status: 0 on success, 1 for bad input, 2 for bad usage.")]
 pub(crate) struct Arguments {
@@ -81,9 +81,8 @@ pub(crate) struct Arguments {
 /// The options that mean something only if passes run.
 const WRITING: [&str; 7] = ["output", "out_dir", "text", "dot", "stats", "time_report", "print_all"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub(crate) enum Format {
-    #[default]
     Text,
     Json,
 }
@@ -95,7 +94,7 @@ pub(crate) fn usage_error(message: impl std::fmt::Display) -> ! {
 
 pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimizer) {
     let (job, rest) = split(all.flat_map(expand_config));
-    let arguments = usual(&rest).unwrap_or_else(|| by_clap(&rest).unwrap_or_else(|error| error.exit()));
+    let arguments = by_clap(&rest).unwrap_or_else(|error| error.exit());
     (arguments, Optimizer::new().flags(job).unwrap_or_else(|error| usage_error(error)))
 }
 
@@ -103,23 +102,6 @@ pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimize
 fn by_clap(line: &[OsString]) -> Result<Arguments, clap::Error> {
     let parse = |command: Command| Arguments::from_arg_matches(&command.try_get_matches_from(line)?);
     parse(Arguments::command()).or_else(|_| parse(described()))
-}
-
-/// The lines that builds run for each shader. Setting clap up takes as long as validating a small one.
-fn usual(line: &[OsString]) -> Option<Arguments> {
-    let is_value = |word: &&OsString| word.as_encoded_bytes().first().is_some_and(|&first| first != b'-');
-    let (mut arguments, mut words) = (Arguments::default(), line.iter().skip(1));
-    while let Some(word) = words.next() {
-        match word.to_str()? {
-            "--validate" => arguments.validate = true,
-            "-o" => arguments.output = Some(words.next().filter(is_value)?.into()),
-            "--out-dir" => arguments.out_dir = Some(words.next().filter(is_value)?.into()),
-            "-j" => arguments.jobs = Some(words.next().filter(is_value)?.to_str()?.parse().ok()?),
-            _ => arguments.inputs.push(Some(word).filter(is_value)?.into()),
-        }
-    }
-    let rivals = [arguments.validate, arguments.output.is_some(), arguments.out_dir.is_some()];
-    (rivals.into_iter().filter(|&is_given| is_given).count() <= 1).then_some(arguments)
 }
 
 fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Vec<OsString>) {
@@ -190,25 +172,4 @@ pub(crate) fn described() -> Command {
         .value_parser(|_: &str| Err::<String, _>("the presets are -O and -Os"));
     let compatible = flags::COMPATIBLE.iter().filter_map(describe).map(|arg| arg.hide(true));
     Arguments::command().arg(presets).args(flags::MAIN.iter().filter_map(describe)).args(compatible)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_usual_lines_mean_what_clap_makes_of_them() {
-        const WORDS: [&str; 9] = ["--validate", "-o", "--out-dir", "-j", "2", "0", "a.spv", "-", ""];
-        let (mut lines, mut taken) = (vec![vec![OsString::from("spv-opt")]], 0);
-        while let Some(line) = lines.pop() {
-            if let Some(arguments) = usual(&line) {
-                assert_eq!(Some(arguments), by_clap(&line).ok(), "{line:?}");
-                taken += 1;
-            }
-            if line.len() <= 5 {
-                lines.extend(WORDS.map(|word| [&line[..], &[word.into()]].concat()));
-            }
-        }
-        assert!(taken > 1000, "{taken}");
-    }
 }

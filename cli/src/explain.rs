@@ -27,15 +27,19 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         bytes.and_then(|bytes| optimizer.explain(&bytes).map_err(|error| error.diagnostics()))
     };
     let mut union = Union { is_batch, modules: Vec::new() };
-    let explain_all = |tasks| <[Task]>::iter(tasks).map(|task| (task, explain(task))).collect();
-    batch::for_each(&tasks, arguments.jobs, explain_all, |(task, result)| match result {
-        Ok(explanation) => union.modules.push((task.input.name(), explanation)),
-        Err(errors) => {
-            let mut messages = Messages::new(arguments.message_format, &task.input);
-            errors.iter().for_each(|error| messages.finding(error));
-            say(&messages.text);
-        }
-    });
+    batch::for_each(
+        &tasks,
+        arguments.jobs,
+        |task| (task, explain(task)),
+        |(task, result)| match result {
+            Ok(explanation) => union.modules.push((task.input.name(), explanation)),
+            Err(errors) => {
+                let mut messages = Messages::new(arguments.message_format, &task.input);
+                errors.iter().for_each(|error| messages.finding(error));
+                say(&messages.text);
+            }
+        },
+    );
     let text = match arguments.message_format {
         _ if union.modules.is_empty() => String::new(),
         Format::Text => union.text(),

@@ -41,7 +41,7 @@ fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     }
     let (tasks, is_batch) = files::tasks(arguments, !arguments.validate);
     let (mut failed, mut before, mut after) = (0, 0, 0);
-    let work = |tasks: &_| job::run_all(tasks, optimizer, arguments);
+    let work = |task| job::run(task, optimizer, arguments);
     batch::for_each(&tasks, arguments.jobs, work, |done| {
         say(&done.messages);
         match done.sizes {

@@ -4,7 +4,6 @@ mod compare;
 mod generate;
 mod header;
 mod random;
-mod startup;
 
 use std::path::{Path, PathBuf};
 
@@ -28,8 +27,6 @@ enum Task {
     },
     /// Optimizes generated programs, and checks that they behave as before
     Random(random::Arguments),
-    /// Writes cli/startup.ld from the functions that the command calls under valgrind
-    Startup(startup::Arguments),
     /// Measures speed and size beside an installed spirv-opt and spirv-val; run it as `cargo compare`
     Compare(compare::Arguments),
 }
@@ -42,7 +39,6 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Compare(arguments) => compare::run(&arguments),
         Task::Header { check } => header::run(&repository().join("capi"), check),
-        Task::Startup(arguments) => startup::run(&arguments, &repository().join("cli/startup.ld")),
         Task::Random(arguments) => random::run(arguments),
         Task::Generate { grammars, registry } => {
             generate::run(&grammars, &registry, &repository().join("grammar/src/generated"))
