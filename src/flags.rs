@@ -231,7 +231,8 @@ fn specialize(job: Optimizer, assignment: &str) -> Result<Optimizer, String> {
 fn spec_defaults(job: Optimizer, pairs: &str) -> Result<Optimizer, String> {
     pairs.split_whitespace().try_fold(job, |job, text| {
         let (id, value) = pair(text, ':')?;
-        Ok(job.pass(Pass::set_spec_default(number(id)?, value)))
+        let id = spv_opt_ir::parse_word(id).ok_or_else(|| format!("expected a number, found `{id}`"))?;
+        Ok(job.pass(Pass::set_spec_default(id, value)))
     })
 }
 

@@ -37,7 +37,8 @@ pub enum SpecValue {
     Bool(bool),
     /// For an integer constant whose range holds it.
     Int(i128),
-    /// For a float constant. It is rounded to the constant's width.
+    /// For a float constant. It is rounded to the nearest value of the constant's type, with ties to even. A finite
+    /// value beyond the type's range does not fit.
     Float(f64),
     /// The bits of any constant, as in `VkSpecializationInfo`. Those above its width are ignored; a boolean is true
     /// unless all are zero.
@@ -112,7 +113,7 @@ impl Prepared {
                 (SpecValue::Bits(bits), _) => Some(bits),
                 (SpecValue::Bool(value), TypeKind::Bool) => Some(value.into()),
                 (SpecValue::Int(value), TypeKind::Int { .. }) => module.parse_literal(ty, &value.to_string()),
-                (SpecValue::Float(value), TypeKind::Float { .. }) => module.parse_literal(ty, &format!("{value:?}")),
+                (SpecValue::Float(value), TypeKind::Float { .. }) => module.nearest_float(ty, value),
                 _ => None,
             };
             let misfit = || Refusal::new("specialization", format!("{value:?} does not fit the constant with id {id}"));

@@ -25,6 +25,9 @@ pub mod view;
 
 pub use annotations::Decorated;
 #[doc(hidden)]
+pub use binary::Snapshot;
+pub use binary::{MAX_INSTRUCTION_WORDS, WriteError};
+#[doc(hidden)]
 pub use editor::{Change, Changes, DEFAULT_MAX_ID_BOUND};
 pub use editor::{Editor, Position};
 pub use error::{Place, ReadError};
@@ -34,6 +37,6 @@ pub use location::{Location, Markers, SourceLine};
 pub use module::{MAX_INPUT_BYTES, Module, Stamp};
 pub use operands::{Field, Operands, decode_string, encode_string};
 pub use spv_opt_grammar as grammar;
-pub use text::{Names, escape_controls};
+pub use text::{Names, escape_controls, parse_word};
 pub use types::{ImageType, TypeKind};
 pub use uses::Use;

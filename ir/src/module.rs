@@ -8,7 +8,7 @@ use crate::binary::words_of_binary;
 use crate::editor::Numbering;
 use crate::grammar::*;
 use crate::layout::List;
-use crate::text::{Spelling, text_of};
+use crate::text::{self, Spelling};
 use crate::uses::{Link, NO_SLOT};
 use crate::{Inst, InstMap, Location, Markers, Operand, Place, ReadError, Section, Type, decode_string};
 
@@ -117,15 +117,15 @@ impl Record {
 }
 
 impl Module {
-    /// Reads a binary in either byte order, or assembly. Assembly without a `; Version: 1.3` comment gets
-    /// `text_version`.
+    /// Reads a binary in either byte order, a hex dump of one, or assembly. Assembly without a `; Version: 1.3`
+    /// comment gets `text_version`.
     pub fn read(bytes: &[u8], text_version: Version) -> Result<Module, ReadError> {
         if bytes.len() > MAX_INPUT_BYTES {
             return Err(ReadError::new(Place::Word(0), format!("the input exceeds {} MiB", MAX_INPUT_BYTES >> 20)));
         }
         match words_of_binary(bytes)? {
             Some(words) => Module::from_words(&words),
-            None => Module::assemble(&text_of(bytes)?, text_version),
+            None => text::read(bytes, text_version),
         }
     }
 

@@ -126,14 +126,14 @@ pub fn decode_string(operands: &[Operand]) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
-pub(crate) fn string_words(text: &str) -> impl Iterator<Item = u32> {
+pub(crate) fn string_words(text: &[u8]) -> impl Iterator<Item = u32> {
     (0..=text.len() / 4).map(|word| {
-        let byte = |at| text.as_bytes().get(word * 4 + at).copied().unwrap_or(0);
+        let byte = |at| text.get(word * 4 + at).copied().unwrap_or(0);
         u32::from_le_bytes(std::array::from_fn(byte))
     })
 }
 
 /// The operands of a literal string.
 pub fn encode_string(text: &str) -> Operands {
-    string_words(text).map(Operand::Word).collect()
+    string_words(text.as_bytes()).map(Operand::Word).collect()
 }

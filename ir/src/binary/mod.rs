@@ -5,9 +5,13 @@ mod encode;
 mod ids;
 mod link;
 mod nesting;
+mod snapshot;
 mod usual;
 
 use std::borrow::Cow;
+
+pub use encode::{MAX_INSTRUCTION_WORDS, WriteError};
+pub use snapshot::Snapshot;
 
 use crate::{Place, ReadError};
 

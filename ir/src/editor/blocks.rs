@@ -47,7 +47,7 @@ impl Editor {
 
     /// Moves `first` and all after it to the end of another block.
     pub fn move_rest(&mut self, first: Inst, to: Block) {
-        let mut next = Some(first);
+        let (_, mut next) = self.resolve(Position::Before(first));
         let stays_in_function = self.function_of(first) == self.function_of(to);
         while let Some(inst) = next {
             next = self.next(inst);

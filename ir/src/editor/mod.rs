@@ -12,6 +12,7 @@ mod intern;
 mod journal;
 mod markers;
 
+use std::iter::successors;
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -25,7 +26,7 @@ use crate::module::{Flags, Record};
 use crate::uses::UseKind;
 use crate::{Block, Func, Inst, Location, Module, Operand, Operands, Section, Type, Use};
 
-/// Where an instruction goes.
+/// Where an instruction goes. Before or after an erased instruction means before the next one that is not erased.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Position {
@@ -118,19 +119,39 @@ impl Editor {
 
     /// The list that a position lies in, and the instruction after it.
     #[inline]
-    fn resolve(&self, at: Position) -> (Inst, Option<Inst>) {
-        let parent_of = |inst: Inst| {
-            debug_assert!(!self.is_erased(inst), "a position next to an erased instruction");
-            self.record(inst).parent.expect("a position next to an instruction that is in no list")
-        };
+    fn resolve(&mut self, at: Position) -> (Inst, Option<Inst>) {
         match at {
-            Position::Before(inst) => (parent_of(inst), Some(inst)),
-            Position::After(inst) => (parent_of(inst), self.next(inst)),
+            Position::Before(inst) | Position::After(inst) if self.is_erased(inst) => self.gap_of(inst),
+            Position::Before(inst) => (self.list_of(inst), Some(inst)),
+            Position::After(inst) => (self.list_of(inst), self.next(inst)),
             Position::Start(block) => (block.0, self.first(block)),
             Position::End(block) => (block.0, None),
             Position::EndOfFunction(function) => (function.0, None),
             Position::EndOfSection(section) => (section.container(), None),
         }
+    }
+
+    #[inline]
+    fn list_of(&self, inst: Inst) -> Inst {
+        self.record(inst).parent.expect("a position next to an instruction that is in no list")
+    }
+
+    /// Where an erased instruction stood. It keeps its links, which lead to neighbours that may since have been erased
+    /// or moved to another list.
+    #[cold]
+    fn gap_of(&mut self, erased: Inst) -> (Inst, Option<Inst>) {
+        let parent = self.list_of(erased);
+        assert!(!self.is_erased(parent), "a position in an erased block or function");
+        let is_live = |&inst: &Inst| !self.is_erased(inst);
+        let is_sibling = |&inst: &Inst| self.record(inst).parent == Some(parent);
+        let mut next = successors(self.next(erased), |&inst| self.next(inst)).find(is_live);
+        if next.is_some_and(|next| !is_sibling(&next)) {
+            let prev = successors(self.prev(erased), |&inst| self.prev(inst)).find(is_live);
+            next = prev.filter(is_sibling).map_or(self.list(parent).first, |prev| self.next(prev));
+        }
+        // Instructions that are put here one after the other then keep their order.
+        self.module.next_insts[erased.index()] = next;
+        (parent, next)
     }
 
     #[inline(always)]
@@ -142,6 +163,10 @@ impl Editor {
     }
 
     /// Adds an instruction, at the source location of its neighbour.
+    ///
+    /// # Panics
+    ///
+    /// If `at` is next to an instruction whose block or function has been erased.
     pub fn insert(&mut self, at: Position, op: Op, ty: Option<Type>, operands: &[Operand]) -> Inst {
         let has_result = op.info().is_some_and(InstInfo::has_result);
         let inst = self.module.add_record(Record::new(op, if has_result { Flags::RESULT } else { Flags::empty() }));
@@ -287,9 +312,16 @@ impl Editor {
         }
     }
 
-    /// Moves an instruction, block or function. It keeps its source location.
+    /// Moves an instruction, block or function. It keeps its source location. An erased one stays erased.
+    ///
+    /// # Panics
+    ///
+    /// Where [`insert`](Self::insert) does.
     pub fn move_to(&mut self, inst: impl Into<Inst>, at: Position) {
         let inst = inst.into();
+        if self.is_erased(inst) {
+            return;
+        }
         let (parent, next) = self.resolve(at);
         if next == Some(inst) || (self.record(inst).parent, self.next(inst)) == (Some(parent), next) {
             return;
@@ -314,11 +346,14 @@ impl Editor {
         }
     }
 
-    /// [`replace_uses`](Self::replace_uses), and then erases `old`.
+    /// [`replace_uses`](Self::replace_uses), and then erases `old`. Replacing something by itself does nothing.
     pub fn replace(&mut self, old: impl Into<Inst>, new: impl Into<Inst>) {
         let old = old.into();
-        self.replace_uses(old, new);
-        self.erase(old);
+        let new = new.into();
+        if old != new {
+            self.replace_uses(old, new);
+            self.erase(old);
+        }
     }
 
     /// Erases an instruction with its names and decorations, or a block or function with all that it holds. Whatever

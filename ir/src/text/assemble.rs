@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lex::{Token, tokens};
-use super::{Spelling, number};
+use super::lex::{Lexed, Token, lex};
+use super::{Spelling, number, parse_word};
 use crate::binary::{HEADER_WORDS, MAGIC};
 use crate::grammar::*;
 use crate::operands::{follow, string_words};
@@ -16,46 +16,45 @@ impl Module {
     ///
     /// An id written as a number keeps that number, and one written as a name keeps that name in messages and text.
     pub fn assemble(text: &str, version: Version) -> Result<Module, ReadError> {
-        let tokens = tokens(text)?;
-        if tokens.is_empty() {
-            let problem =
-                if text.is_empty() { "the input is empty" } else { "the input has no instruction outside comments" };
-            return Err(ReadError::new(Place::Line(1), problem));
-        }
-        let version = stated_version(text)?.unwrap_or(version);
-        let mut assembler = Assembler {
-            words: vec![MAGIC, version.to_word(), 0, 0, 0],
-            taken: tokens.iter().filter_map(|token| literal_id(token.id_name()?)).collect(),
-            ..Assembler::default()
-        };
-        let mut rest = &tokens[..];
-        while !rest.is_empty() {
-            let head = if starts_with_result(rest) { 3.min(rest.len()) } else { 1 };
-            let length =
-                (head..rest.len()).find(|&at| starts_instruction(&rest[at..], rest[at - 1])).unwrap_or(rest.len());
-            assembler.instruction(&rest[..length])?;
-            rest = &rest[length..];
-        }
-        assembler.finish()
+        assemble(text.as_bytes(), version)
     }
 }
 
-fn stated_version(text: &str) -> Result<Option<Version>, ReadError> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
-    for (line, number) in lines.take_while(|(line, _)| line.is_empty() || line.starts_with(';')) {
-        let Some((key, value)) = line.trim_start_matches(';').split_once(':') else { continue };
-        if key.trim().eq_ignore_ascii_case("version") {
-            let value = super::escape_controls(value.trim());
-            let unknown = || {
-                ReadError::new(
-                    Place::Line(number),
-                    format!("unknown version {value}; 1.0 to {} are known", Version::LATEST),
-                )
-            };
-            return Version::from_name(&value).map(Some).ok_or_else(unknown);
-        }
+pub(super) fn assemble(text: &[u8], version: Version) -> Result<Module, ReadError> {
+    let Lexed { header, tokens } = lex(text)?;
+    if tokens.is_empty() {
+        let problem =
+            if text.is_empty() { "the input is empty" } else { "the input has no instruction outside comments" };
+        return Err(ReadError::new(Place::Line(1), problem));
     }
-    Ok(None)
+    let version = stated_version(&header).unwrap_or(version);
+    let mut assembler = Assembler {
+        words: vec![MAGIC, version.to_word(), 0, 0, 0],
+        taken: tokens.iter().filter_map(|token| literal_id(token.id_name()?)).collect(),
+        ..Assembler::default()
+    };
+    let mut rest = &tokens[..];
+    while !rest.is_empty() {
+        let head = if starts_with_result(rest) { 3.min(rest.len()) } else { 1 };
+        let length = (head..rest.len()).find(|&at| starts_instruction(&rest[at..])).unwrap_or(rest.len());
+        assembler.statement(&rest[..length])?;
+        rest = &rest[length..];
+    }
+    assembler.finish()
+}
+
+/// The form that `spirv-dis` writes comes before a looser one. A comment that names no version of SPIR-V is a comment.
+fn stated_version(header: &[&[u8]]) -> Option<Version> {
+    let exact = |comment: &&[u8]| {
+        let value = comment.strip_prefix(b"; Version: ")?;
+        let number = value.split(|&byte| !byte.is_ascii_digit() && byte != b'.').next()?;
+        Version::from_name(str::from_utf8(number).ok()?)
+    };
+    let loose = |comment: &&[u8]| {
+        let (key, value) = str::from_utf8(comment).ok()?.trim_start_matches(';').split_once(':')?;
+        Version::from_name(value.trim()).filter(|_| key.trim().eq_ignore_ascii_case("version"))
+    };
+    header.iter().find_map(exact).or_else(|| header.iter().find_map(loose))
 }
 
 fn literal_id(name: &str) -> Option<u32> {
@@ -66,18 +65,15 @@ fn starts_with_result(tokens: &[Token]) -> bool {
     matches!(tokens, [id, equals, ..] if id.id_name().is_some() && equals.text == "=")
 }
 
-/// A raw word starts an instruction only on a new line.
-fn starts_instruction(tokens: &[Token], previous: Token) -> bool {
-    starts_with_result(tokens)
-        || tokens[0].is_opcode()
-        || tokens[0].text.starts_with('!') && tokens[0].line > previous.line
+fn starts_instruction(tokens: &[Token]) -> bool {
+    starts_with_result(tokens) || tokens[0].is_opcode()
 }
 
 #[derive(Default)]
 struct Assembler<'t> {
     words: Vec<u32>,
-    /// The offset and the line of each instruction.
-    starts: Vec<(usize, u32)>,
+    /// The offset and the line of each instruction, and of each token that is read without the grammar.
+    lines: Vec<(usize, u32)>,
     ids: FxHashMap<&'t str, u32>,
     taken: FxHashSet<u32>,
     latest_named: u32,
@@ -103,18 +99,55 @@ impl<'t> Assembler<'t> {
         }))
     }
 
-    fn instruction(&mut self, tokens: &[Token<'t>]) -> Result<(), ReadError> {
+    /// An instruction, and the raw words after it for which its grammar has no room.
+    fn statement(&mut self, tokens: &[Token<'t>]) -> Result<(), ReadError> {
+        self.lines.push((self.words.len(), tokens[0].line));
+        let rest = match tokens[0] {
+            first if first.is_raw_word() => tokens,
+            first if first.text == "OpUnknown" => self.unknown_instruction(first, &tokens[1..])?,
+            _ => self.instruction(tokens)?,
+        };
+        rest.iter().try_for_each(|&token| self.without_grammar(token))
+    }
+
+    /// `OpUnknown(opcode, word count)` and its operands. Returns the raw words that follow.
+    fn unknown_instruction<'r>(&mut self, name: Token, tokens: &'r [Token<'t>]) -> Result<&'r [Token<'t>], ReadError> {
+        let malformed = || name.error("expected `OpUnknown(opcode, word count)`, with numbers below 65536");
+        let (head, mut operands) = tokens.split_first_chunk().ok_or_else(malformed)?;
+        let ["(", opcode, ",", count, ")"] = head.map(|token| token.text) else { return Err(malformed()) };
+        let half_word = |text| parse_word(text).and_then(|word| u16::try_from(word).ok()).ok_or_else(malformed);
+        let op = Op(half_word(opcode)?);
+        let count = half_word(count)?;
+
         let start = self.words.len();
-        self.starts.push((start, tokens[0].line));
+        let end = start + usize::from(count);
+        self.words.push(u32::from(count) << 16 | u32::from(op.0));
+        while self.words.len() < end
+            && let Some(&token) = operands.split_off_first()
+        {
+            self.without_grammar(token)?;
+        }
+        if self.words.len() != end || operands.first().is_some_and(|next| !next.is_raw_word()) {
+            return Err(name.error(format!("the operands of OpUnknown do not match its word count of {count}")));
+        }
+        if let Some(info) = op.info() {
+            self.remember(op, info, start);
+        }
+        Ok(operands)
+    }
+
+    /// Returns the raw words that follow.
+    fn instruction<'r>(&mut self, tokens: &'r [Token<'t>]) -> Result<&'r [Token<'t>], ReadError> {
+        let start = self.words.len();
         let (result, rest) = if starts_with_result(tokens) { (Some(tokens[0]), &tokens[2..]) } else { (None, tokens) };
         let Some((&opcode, mut operands)) = rest.split_first() else {
             return Err(tokens[0].error("an opcode must follow `=`"));
         };
-        if opcode.text.starts_with('!') && result.is_none() {
-            return self.without_grammar(rest);
+        if opcode.text == "OpUnknown" {
+            return Err(opcode.error("OpUnknown takes its result as an operand, not before `=`"));
         }
         let Some((op, info)) = Op::from_name(opcode.text).and_then(|op| Some((op, op.info()?))) else {
-            let hint = if self.starts.len() == 1 && !opcode.is_opcode() {
+            let hint = if self.lines.len() == 1 && !opcode.is_opcode() {
                 "; this is neither a SPIR-V binary nor assembly"
             } else {
                 ""
@@ -123,11 +156,15 @@ impl<'t> Assembler<'t> {
         };
 
         self.words.push(op.0.into());
+        let has_raw_type = info.has_type() && operands.first().is_some_and(|ty| ty.is_raw_word());
         if info.has_type() {
-            let ty = self.id(*operands
-                .split_off_first()
-                .ok_or_else(|| opcode.error(format!("{op} lacks its result type")))?)?;
-            self.words.push(ty);
+            let ty = *operands.split_off_first().ok_or_else(|| opcode.error(format!("{op} lacks its result type")))?;
+            if has_raw_type {
+                self.without_grammar(ty)?;
+            } else {
+                let id = self.id(ty)?;
+                self.words.push(id);
+            }
         }
         match (result, info.has_result()) {
             (Some(result), true) => self.define(result)?,
@@ -135,13 +172,17 @@ impl<'t> Assembler<'t> {
             (None, true) => return Err(opcode.error(format!("{op} needs a result, as in `%name = {op}`"))),
             (None, false) => {}
         }
-        self.operands(opcode, Expected::new(info.operands()), operands, start)?;
+        let rest = if has_raw_type {
+            self.raw_operands(operands)?
+        } else {
+            self.operands(opcode, Expected::new(info.operands()), operands, start)?
+        };
 
         let count =
             u16::try_from(self.words.len() - start).map_err(|_| opcode.error(format!("{op} exceeds 65535 words")))?;
         self.words[start] |= u32::from(count) << 16;
         self.remember(op, info, start);
-        Ok(())
+        Ok(rest)
     }
 
     fn define(&mut self, result: Token<'t>) -> Result<(), ReadError> {
@@ -172,20 +213,23 @@ impl<'t> Assembler<'t> {
         self.numeric.extend(numeric);
     }
 
-    fn operands(
+    /// A raw word is an operand wherever the grammar has room for one, on any line. Returns the tokens that are left.
+    fn operands<'r>(
         &mut self,
         opcode: Token,
         mut expected: Expected,
-        tokens: &[Token<'t>],
+        tokens: &'r [Token<'t>],
         start: usize,
-    ) -> Result<(), ReadError> {
+    ) -> Result<&'r [Token<'t>], ReadError> {
         for (index, &token) in tokens.iter().enumerate() {
-            if token.text.starts_with('!') {
-                return self.without_grammar(&tokens[index..]);
-            }
-            let spec = expected.next().ok_or_else(|| {
-                token.error(format!("{} is one operand too many for {}", token.quoted(), opcode.text))
-            })?;
+            let spec = match expected.next() {
+                Some(_) if token.is_raw_word() => return self.raw_operands(&tokens[index..]),
+                Some(spec) => spec,
+                None if token.is_raw_word() => return Ok(&tokens[index..]),
+                None => {
+                    return Err(token.error(format!("{} is one operand too many for {}", token.quoted(), opcode.text)));
+                }
+            };
             let unfit = |wanted: &str| {
                 token.error(format!(
                     "expected {wanted} as {} of {}, found {}",
@@ -223,20 +267,29 @@ impl<'t> Assembler<'t> {
         }
         expected
             .missing()
-            .map_or(Ok(()), |spec| Err(opcode.error(format!("{} lacks its operand {}", opcode.text, spec.name()))))
+            .map_or(Ok(&[]), |spec| Err(opcode.error(format!("{} lacks its operand {}", opcode.text, spec.name()))))
     }
 
-    /// After a raw word like `!0x1234`, each token speaks for itself.
-    fn without_grammar(&mut self, tokens: &[Token<'t>]) -> Result<(), ReadError> {
+    /// After a raw operand, an instruction takes all up to the next opcode.
+    fn raw_operands<'r>(&mut self, tokens: &[Token<'t>]) -> Result<&'r [Token<'t>], ReadError> {
+        tokens.iter().try_for_each(|&token| self.without_grammar(token))?;
+        Ok(&[])
+    }
+
+    /// A token that speaks for itself: a raw word, a string, an id or a 32-bit number.
+    fn without_grammar(&mut self, token: Token<'t>) -> Result<(), ReadError> {
+        self.lines.push((self.words.len(), token.line));
         self.has_raw_words = true;
-        for &token in tokens {
-            if let Some(text) = token.string() {
-                self.words.extend(string_words(&text));
-            } else {
-                let word = plain_word(token.text.trim_start_matches('!')).map_or_else(|| self.id(token), Ok)?;
-                self.words.push(word);
-            }
+        if let Some(text) = token.string() {
+            self.words.extend(string_words(&text));
+            return Ok(());
         }
+        let word = match token.id_name() {
+            Some(_) => Some(self.id(token)?),
+            None => untyped_word(token.text),
+        };
+        let unfit = || token.error(format!("expected a 32-bit number, a string or an id, found {}", token.quoted()));
+        self.words.push(word.ok_or_else(unfit)?);
         Ok(())
     }
 
@@ -248,16 +301,18 @@ impl<'t> Assembler<'t> {
         }
         self.words[3] = self.ids.values().max().map_or(1, |highest| highest + 1);
         let line_at = |offset: usize| {
-            let after = self.starts.partition_point(|&(start, _)| start <= offset.max(HEADER_WORDS));
-            self.starts[after - 1].1 as usize
+            let after = self.lines.partition_point(|&(start, _)| start <= offset.max(HEADER_WORDS));
+            self.lines[after - 1].1 as usize
         };
         let mut module = Module::from_words(&self.words).map_err(|error| match error.place {
             Place::Word(offset) => ReadError::new(Place::Line(line_at(offset)), error.message),
             Place::Line(_) => error,
         })?;
 
-        let has_record = |start: usize| self.words[start] & 0xffff != u32::from(Op::FunctionEnd.0);
-        let lines = self.starts.iter().filter(|&&(start, _)| has_record(start)).map(|&(_, line)| line);
+        let following = |&start: &usize| Some(start + (*self.words.get(start)? >> 16) as usize);
+        let starts = std::iter::successors(Some(HEADER_WORDS), following).take_while(|&start| start < self.words.len());
+        let has_record = |&start: &usize| Op(self.words[start] as u16) != Op::FunctionEnd;
+        let lines = starts.filter(has_record).map(|start| line_at(start) as u32);
         let lines = std::iter::repeat_n(0, Section::ALL.len() + 1).chain(lines).collect();
         let by_id: FxHashMap<u32, &str> = self.ids.iter().map(|(&name, &id)| (id, name)).collect();
         let name = |inst: Inst| Some((inst, Box::from(*by_id.get(&module.result_id(inst)?)?)));
@@ -267,18 +322,26 @@ impl<'t> Assembler<'t> {
     }
 }
 
-fn plain_word(text: &str) -> Option<u32> {
-    number::parse_integer(text).and_then(|(value, _)| value.try_into().ok())
+/// A number whose type only its spelling tells.
+fn untyped_word(text: &str) -> Option<u32> {
+    if let Some(raw) = text.strip_prefix('!') {
+        return parse_word(raw);
+    }
+    let ty = match text.contains('.') {
+        true => TypeKind::Float { width: 32, encoding: None },
+        false => TypeKind::Int { width: 32, signed: text.starts_with('-') },
+    };
+    number::parse(text, ty).map(|bits| bits as u32)
 }
 
 /// The one word that `text` stands for as an operand of this kind.
 fn word(text: &str, kind: OperandKind, set: Option<ExtSet>) -> Option<u32> {
-    let named = |name| kind.value_named(name).or_else(|| plain_word(name));
+    let named = |name| kind.value_named(name).or_else(|| parse_word(name));
     match kind {
         OperandKind::LiteralFloat => {
             number::parse(text, TypeKind::Float { width: 32, encoding: None }).map(|bits| bits as u32)
         }
-        OperandKind::LiteralExtInstInteger => set.and_then(|set| set.number_named(text)).or_else(|| plain_word(text)),
+        OperandKind::LiteralExtInstInteger => set.and_then(|set| set.number_named(text)).or_else(|| parse_word(text)),
         OperandKind::LiteralSpecConstantOpInteger => Op::from_name(&format!("Op{text}")).map(|op| op.0.into()),
         _ if kind.category() == Category::Mask => text.split('|').try_fold(0, |bits, name| Some(bits | named(name)?)),
         _ => named(text),

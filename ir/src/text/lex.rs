@@ -1,22 +1,27 @@
-//! Splits assembly into tokens.
+//! Splits assembly into tokens. It is read as bytes, so a comment or a string may be in any encoding.
 
 use crate::{Place, ReadError};
 
 #[derive(Clone, Copy)]
 pub(super) struct Token<'t> {
     /// As written: a string keeps its quotes and backslashes.
+    bytes: &'t [u8],
+    /// The same, or empty if it is not UTF-8.
     pub text: &'t str,
     pub line: u32,
 }
 
 impl<'t> Token<'t> {
+    fn new(bytes: &'t [u8], line: u32) -> Token<'t> {
+        Token { bytes, text: str::from_utf8(bytes).unwrap_or_default(), line }
+    }
+
     pub(super) fn error(self, message: impl Into<String>) -> ReadError {
         ReadError::new(Place::Line(self.line as usize), message)
     }
 
-    /// The token for a message: short, and without control characters.
     pub(super) fn quoted(self) -> String {
-        format!("`{}`", super::escape_controls(&self.text.chars().take(40).collect::<String>()))
+        quoted(self.bytes)
     }
 
     pub(super) fn id_name(self) -> Option<&'t str> {
@@ -28,49 +33,98 @@ impl<'t> Token<'t> {
         self.text.strip_prefix("Op").is_some_and(|rest| rest.starts_with(|next: char| next.is_ascii_uppercase()))
     }
 
-    pub(super) fn string(self) -> Option<String> {
-        let mut characters = self.text.strip_prefix('"')?.strip_suffix('"')?.chars();
-        Some(
-            std::iter::from_fn(|| {
-                characters.next().and_then(|each| if each == '\\' { characters.next() } else { Some(each) })
-            })
-            .collect(),
-        )
+    /// Whether it is like `!0x1234`.
+    pub(super) fn is_raw_word(self) -> bool {
+        self.text.starts_with('!')
+    }
+
+    pub(super) fn string(self) -> Option<Vec<u8>> {
+        let mut bytes = self.bytes.strip_prefix(b"\"")?.strip_suffix(b"\"")?.iter().copied();
+        let unescaped = || bytes.next().and_then(|byte| if byte == b'\\' { bytes.next() } else { Some(byte) });
+        Some(std::iter::from_fn(unescaped).collect())
     }
 }
 
-pub(super) fn tokens(text: &str) -> Result<Vec<Token<'_>>, ReadError> {
-    let (mut tokens, mut rest, mut line) = (Vec::new(), text, 1);
-    while let Some(first) = rest.chars().next() {
+/// A piece of the input for a message: short, and without control characters.
+pub(super) fn quoted(bytes: &[u8]) -> String {
+    const MAX_QUOTED_BYTES: usize = 40;
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_QUOTED_BYTES)]);
+    format!("`{}`", super::escape_controls(&start))
+}
+
+pub(super) fn is_line_end(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+/// How many lines end in the first `length` bytes, each with LF, CRLF or CR.
+pub(super) fn count_line_ends(text: &[u8], length: usize) -> u32 {
+    let ends_line = |&at: &usize| is_line_end(text[at]) && !text[at..].starts_with(b"\r\n");
+    (0..length).filter(ends_line).count() as u32
+}
+
+#[derive(Default)]
+pub(super) struct Lexed<'t> {
+    /// The comments before the first token.
+    pub header: Vec<&'t [u8]>,
+    pub tokens: Vec<Token<'t>>,
+}
+
+pub(super) fn lex(text: &[u8]) -> Result<Lexed<'_>, ReadError> {
+    let mut lexed = Lexed::default();
+    let mut rest = text;
+    let mut line = 1;
+    while let Some(&first) = rest.first() {
+        let fail = |message: &str| ReadError::new(Place::Line(line as usize), message);
+        let space = space_length(rest);
         let length = match first {
-            ';' => rest.find('\n').unwrap_or(rest.len()),
-            '"' => string_length(rest)
-                .ok_or_else(|| Token { text: rest, line }.error("a string lacks its closing quote"))?,
-            '=' => 1,
-            _ if is_space(first) => first.len_utf8(),
-            _ => rest.find(|each| is_space(each) || matches!(each, ';' | '=')).unwrap_or(rest.len()),
+            _ if space > 0 => space,
+            b';' => rest.iter().copied().position(is_line_end).unwrap_or(rest.len()),
+            b'"' => string_length(rest).ok_or_else(|| fail("a string lacks its closing quote"))?,
+            _ if is_punctuation(first) => 1,
+            _ => word_length(rest),
         };
-        let (text, after) = rest.split_at(length);
-        if first != ';' && !is_space(first) {
-            tokens.push(Token { text, line });
+        let (bytes, after) = rest.split_at(length);
+        match first {
+            _ if space > 0 => {}
+            b';' if lexed.tokens.is_empty() => lexed.header.push(bytes),
+            b';' => {}
+            _ if bytes.contains(&0) => return Err(fail(ZERO_BYTE)),
+            _ => lexed.tokens.push(Token::new(bytes, line)),
         }
-        line += text.bytes().filter(|&byte| byte == b'\n').count() as u32;
+        line += count_line_ends(rest, length);
         rest = after;
     }
-    Ok(tokens)
+    Ok(lexed)
 }
 
-/// A byte order mark counts as space.
-fn is_space(character: char) -> bool {
-    character.is_whitespace() || character == '\u{feff}'
+const ZERO_BYTE: &str = "this is not SPIR-V: it lacks the magic number of a binary, and has a zero byte, \
+                         which assembly has only as UTF-16 with a byte order mark";
+
+fn is_punctuation(byte: u8) -> bool {
+    matches!(byte, b'=' | b'(' | b',' | b')')
 }
 
-fn string_length(text: &str) -> Option<usize> {
-    let mut is_escaped = true;
-    let closes = |byte| {
-        let was_escaped = std::mem::replace(&mut is_escaped, false);
-        is_escaped = !was_escaped && byte == b'\\';
-        !was_escaped && byte == b'"'
+/// The bytes of the white space character that `text` starts with, or zero. A byte order mark counts as one.
+fn space_length(text: &[u8]) -> usize {
+    let first = match text[0] {
+        byte if byte.is_ascii() => Some(char::from(byte)),
+        _ => text[..text.len().min(4)].utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next()),
     };
-    text.bytes().position(closes).map(|quote| quote + 1)
+    first.filter(|&first| first.is_whitespace() || first == '\u{feff}').map_or(0, char::len_utf8)
+}
+
+fn word_length(text: &[u8]) -> usize {
+    let ends_word = |&at: &usize| text[at] == b';' || is_punctuation(text[at]) || space_length(&text[at..]) > 0;
+    (1..text.len()).find(ends_word).unwrap_or(text.len())
+}
+
+fn string_length(text: &[u8]) -> Option<usize> {
+    let mut at = 1;
+    loop {
+        match text.get(at)? {
+            b'"' => return Some(at + 1),
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The text form, in the syntax of `spirv-as` and `spirv-dis`.
 
 mod assemble;
+mod hex;
 mod lex;
 mod names;
 mod number;
@@ -8,10 +9,13 @@ mod print;
 
 use std::borrow::Cow;
 
+use encoding_rs::Encoding;
 pub use names::Names;
+pub use number::parse_word;
 use rustc_hash::FxHashMap;
 
-use crate::{Inst, Module, Place, ReadError};
+use crate::grammar::Version;
+use crate::{Inst, Module, ReadError};
 
 /// What the text that a module was assembled from says beyond its words.
 pub(crate) struct Spelling {
@@ -24,6 +28,12 @@ impl Module {
     /// The bits of a number of type `ty` that is spelled as in assembly, if it fits.
     pub fn parse_literal(&self, ty: crate::Type, text: &str) -> Option<u64> {
         number::parse(text, self.kind(ty))
+    }
+
+    /// The bits of the float of type `ty` that is nearest to `value`, with ties to even. None if `value` is beyond the
+    /// type's range, or is an infinity or a NaN that the type lacks.
+    pub fn nearest_float(&self, ty: crate::Type, value: f64) -> Option<u64> {
+        number::nearest(value, self.kind(ty))
     }
 
     /// The line of the assembly that an instruction was read from, if it was.
@@ -48,17 +58,13 @@ fn steers_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The text in `bytes`: UTF-8, or UTF-16 behind a byte order mark, as PowerShell writes it.
-pub(crate) fn text_of(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
-    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        char::decode_utf16(units.as_chunks().0.iter().map(|&pair| unit(pair))).collect::<Result<String, _>>().ok()
-    };
-    let text = match bytes {
-        [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes).map(Cow::Owned),
-        [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes).map(Cow::Owned),
-        _ => str::from_utf8(bytes).ok().map(Cow::Borrowed),
-    };
-    text.filter(|text| !text.contains('\0')).ok_or_else(|| {
-        ReadError::new(Place::Word(0), "this is not SPIR-V: it neither starts with the magic number nor is UTF-8 text")
-    })
+/// Reads assembly or a hex dump. A byte order mark, as PowerShell writes it, names the encoding.
+pub(crate) fn read(bytes: &[u8], version: Version) -> Result<Module, ReadError> {
+    let decoded = Encoding::for_bom(bytes).map(|(encoding, _)| encoding.decode(bytes).0);
+    let mut text = decoded.as_deref().map_or(bytes, str::as_bytes);
+    // A C string may have been saved with its end.
+    while let [rest @ .., 0] = text {
+        text = rest;
+    }
+    if hex::is_dump(text) { hex::read(text) } else { assemble::assemble(text, version) }
 }

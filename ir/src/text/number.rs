@@ -1,14 +1,29 @@
 //! Numeric literals whose meaning depends on a type.
 
+use std::cmp::Ordering;
+use std::num::FpCategory;
+
 use crate::TypeKind;
 use crate::grammar::FPEncoding;
 
-/// A whole number in decimal or hexadecimal, and whether it was hexadecimal.
-pub(super) fn parse_integer(text: &str) -> Option<(i128, bool)> {
+/// A whole number as in C, where `0x` means hexadecimal and a leading zero octal, and whether it was hexadecimal.
+fn parse_integer(text: &str) -> Option<(i128, bool)> {
     let (is_negative, digits) = split_sign(text);
-    let hexadecimal = strip_hex_prefix(digits);
-    let magnitude = hexadecimal.map_or_else(|| digits.parse(), |digits| u64::from_str_radix(digits, 16)).ok()?;
-    Some((if is_negative { -i128::from(magnitude) } else { magnitude.into() }, hexadecimal.is_some()))
+    let (digits, radix) = match strip_hex_prefix(digits) {
+        Some(digits) => (digits, 16),
+        None if digits.starts_with('0') => (digits, 8),
+        None => (digits, 10),
+    };
+    if digits.starts_with('+') {
+        return None;
+    }
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
+    Some((if is_negative { -magnitude } else { magnitude }, radix == 16))
+}
+
+/// An unsigned 32-bit number that is spelled as in assembly: `16`, `0x10` or `020`.
+pub fn parse_word(text: &str) -> Option<u32> {
+    parse_integer(text).and_then(|(value, _)| value.try_into().ok())
 }
 
 fn split_sign(text: &str) -> (bool, &str) {
@@ -35,6 +50,36 @@ pub(super) fn parse(text: &str, ty: TypeKind) -> Option<u64> {
         }
         _ => Format::of(ty)?.parse(text),
     }
+}
+
+/// The bits of the value of a float type that is nearest to `value`, if that is within its range.
+pub(super) fn nearest(value: f64, ty: TypeKind) -> Option<u64> {
+    let TypeKind::Float { encoding, .. } = ty else { return None };
+    if encoding == Some(FPEncoding::MXInt8EXT) {
+        let sixty_fourths = (value * 64.0).round_ties_even();
+        return (-128.0..128.0).contains(&sixty_fourths).then_some(u64::from(sixty_fourths as i8 as u8));
+    }
+    let format = Format::of(ty)?;
+    let is_unsigned = encoding == Some(FPEncoding::Float8UnsignedE8M0EXT);
+    if is_unsigned && value <= 0.0 {
+        return None;
+    }
+    let sign_bit = 1 << (format.exponent_bits + format.fraction_bits);
+    let highest_exponent = sign_bit - (1 << format.fraction_bits);
+    // The magnitudes of the first value that is not finite, of infinity and of a quiet NaN.
+    let (end, infinity, nan) = match encoding {
+        Some(FPEncoding::Float6E2M3EXT | FPEncoding::Float6E3M2EXT | FPEncoding::Float4E2M1EXT) => {
+            (sign_bit, None, None)
+        }
+        Some(FPEncoding::Float8E4M3EXT | FPEncoding::Float8UnsignedE8M0EXT) => (sign_bit - 1, None, Some(sign_bit - 1)),
+        _ => (highest_exponent, Some(highest_exponent), Some(highest_exponent | 1 << (format.fraction_bits - 1))),
+    };
+    let magnitude = match value.classify() {
+        FpCategory::Nan => nan?,
+        FpCategory::Infinite => infinity?,
+        _ => format.round_to_nearest(value.abs()).filter(|&bits| bits < end)?,
+    };
+    Some(if value.is_sign_negative() && !is_unsigned { sign_bit | magnitude } else { magnitude })
 }
 
 /// A literal that `parse` turns into the same bits, if there is one.
@@ -101,6 +146,23 @@ impl Format {
         let scaled = if shift < 0 { significand << -shift } else { significand >> shift.min(127) };
         let fraction = scaled as u64 & ((1 << self.fraction_bits) - 1);
         (field < 1 << self.exponent_bits).then(|| (field.max(0) as u64) << self.fraction_bits | fraction)
+    }
+
+    /// Chooses between the two neighbours of a finite magnitude. A tie goes to the even one.
+    fn round_to_nearest(self, magnitude: f64) -> Option<u64> {
+        if self == Format::F64 {
+            return Some(magnitude.to_bits());
+        }
+        let (significand, exponent) = Format::F64.split(magnitude.to_bits());
+        let below = self.join(significand, exponent)?;
+        // The middle of two values of a narrower format is exact as a double.
+        let (significand, exponent) = self.split(below);
+        let middle = f64::from_bits(Format::F64.join(2 * significand + 1, exponent - 1)?);
+        Some(match magnitude.total_cmp(&middle) {
+            Ordering::Less => below,
+            Ordering::Equal => below.next_multiple_of(2),
+            Ordering::Greater => below + 1,
+        })
     }
 
     fn parse(self, text: &str) -> Option<u64> {

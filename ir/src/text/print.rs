@@ -61,7 +61,7 @@ impl Names<'_> {
         let (module, op) = (self.module, self.module.op(inst));
         match op.info() {
             Some(info) => out.push_str(info.name()),
-            None => write!(out, "!{:#010x}", (module.word_count(inst) as u32) << 16 | u32::from(op.0))?,
+            None => write!(out, "OpUnknown({}, {})", op.0, module.word_count(inst))?,
         }
         if let Some(ty) = module.type_of(inst) {
             write!(out, " %{}", self.get(ty))?;
@@ -124,6 +124,6 @@ fn quoted(operands: &[Operand]) -> Option<String> {
     let words = || operands.iter().filter_map(|operand| operand.word());
     let text = String::from_utf8(string_bytes(words())).ok()?;
     let is_safe = !text.replace("\r\n", "").contains(|each| steers_terminal(each) && !matches!(each, '\n' | '\t'));
-    (is_safe && string_words(&text).eq(words()))
+    (is_safe && string_words(text.as_bytes()).eq(words()))
         .then(|| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")))
 }

@@ -138,3 +138,53 @@ fn temporary_results_take_no_ids_and_a_full_bound_is_compacted() {
     assert_eq!(finish(with_body("", SUMS), 100), bound + 1);
     assert_eq!(finish(with_body("", &SUMS.replace("%b", "%4194302")), 0), bound + 1);
 }
+
+#[test]
+fn replacing_a_value_by_itself_does_nothing() {
+    let mut editor = Editor::new(with_body("", SUMS));
+    let a = named(&editor, "a");
+    editor.replace(a, a);
+    assert!(editor.take_changes().is_empty());
+}
+
+#[test]
+fn a_position_next_to_an_erased_instruction_is_where_it_stood() {
+    let body = "%a = OpNot %uint %one\n%b = OpNot %uint %one\n%c = OpNot %uint %one\n%d = OpNot %uint %two\nOpReturn";
+    for position in [Position::Before, Position::After] {
+        let mut editor = Editor::new(with_body("", body));
+        let [a, b, c] = ["a", "b", "c"].map(|name| named(&editor, name));
+        editor.erase(b);
+        editor.erase(c);
+        editor.insert(position(b), Op::Nop, None, &[]);
+        editor.move_to(a, position(b));
+        editor.move_to(c, Position::Before(a));
+        let expected = ["%entry = OpLabel", "OpNop", "%a = OpNot %uint %one", "%d = OpNot %uint %two", "OpReturn"];
+        assert_contains(&editor, &expected);
+    }
+}
+
+#[test]
+fn the_place_of_an_erased_instruction_stays_in_its_block() {
+    let mut editor = Editor::new(with_body("", "%gone = OpNot %uint %one\n%moved = OpNot %uint %two\nOpReturn"));
+    let [gone, moved, one] = ["gone", "moved", "one"].map(|name| named(&editor, name));
+    let entry = editor.block_of(gone).unwrap();
+    editor.erase(gone);
+    let rest = editor.split_block(moved);
+    let branch = editor.branch(entry, rest);
+    let ty = editor.type_of(one).unwrap();
+    let first = editor.value(Position::Before(gone), Op::Not, ty, operands![one]);
+    let second = editor.value(Position::Before(gone), Op::Not, ty, operands![first]);
+    assert!(editor.insts(entry).eq([first, second, branch]));
+}
+
+#[test]
+fn an_instruction_that_a_binary_cannot_hold_is_not_written() {
+    let with_words = |words: usize| {
+        let mut editor = Editor::new(with_body("", SUMS));
+        let (a, one) = (named(&editor, "a"), named(&editor, "one"));
+        editor.rewrite(a, Op::CompositeConstruct, &vec![one.into(); words - 3]);
+        editor.finish().try_to_words()
+    };
+    assert!(Module::from_words(&with_words(65_535).unwrap()).is_ok());
+    assert_eq!(with_words(65_536).unwrap_err().words, 65_536);
+}

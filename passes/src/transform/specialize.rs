@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Construct, Mode};
-use spv_opt_ir::{Editor, Inst, Module, Operands, Section, TypeKind, escape_controls, operands};
+use spv_opt_ir::{Editor, Inst, Module, Operands, Section, TypeKind, escape_controls, operands, parse_word};
 
 use crate::{Context, Pass, Refusal};
 
@@ -17,7 +17,7 @@ pub(crate) const FREEZE_SPEC_CONSTANTS: Pass = Pass::built_in(
 
 impl Pass {
     /// Makes a specialization constant a plain constant of this value, and leaves the others open. `constant` is its
-    /// `SpecId` or its name, and `value` is spelled as in assembly.
+    /// `SpecId` or its name, and numbers are spelled as in assembly.
     pub fn specialize(constant: &str, value: &str) -> Pass {
         let (key, value) = (constant.to_owned(), value.to_owned());
         let action = move |editor: &mut Editor, cx: &mut Context| {
@@ -65,9 +65,9 @@ fn find(module: &Module, key: &str) -> Vec<Inst> {
     let id_of = |constant: Inst| module.decoration_word(constant, Decoration::SpecId);
     let is_named = |&constant: &Inst| module.name(constant).is_some_and(|name| name == key);
     let mut constants = scalars(module);
-    let ids: Vec<u32> = match key.parse() {
-        Ok(id) => vec![id],
-        Err(_) => constants.iter().copied().filter(is_named).filter_map(id_of).collect(),
+    let ids: Vec<u32> = match parse_word(key) {
+        Some(id) => vec![id],
+        None => constants.iter().copied().filter(is_named).filter_map(id_of).collect(),
     };
     constants.retain(|&constant| id_of(constant).map_or_else(|| is_named(&constant), |id| ids.contains(&id)));
     constants
