@@ -65,7 +65,7 @@ impl Error {
 }
 
 fn culprit(pass: &str) -> &'static str {
-    if crate::Pass::named(pass).is_some() { "spv-opt" } else { "that pass" }
+    if crate::Pass::is_built_in(pass) { "spv-opt" } else { "that pass" }
 }
 
 impl fmt::Display for Error {

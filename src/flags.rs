@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use spv_opt_validate::{DescriptorLayout, Descriptors};
 
+use crate::optimizer::Step;
 use crate::{Checking, Limits, Optimizer, Pass, Preserve, Relax};
 
 /// A flag that adds passes or changes a setting.
@@ -92,13 +93,14 @@ pub static MAIN: &[Flag] = &[
     set("--preserve-bindings", |job| job.preserve(Preserve::BINDINGS), "Keep unused resources"),
     set("--preserve-interface", |job| job.preserve(Preserve::INTERFACE), "Keep unused interface variables"),
     set("--preserve-spec-constants", |job| job.preserve(Preserve::SPEC_CONSTANTS), "Keep unused specialization constants"),
-    set("--skip-validation", |job| job.checking(Checking::Off), "Trust the input and the passes"),
+    set("--skip-validation", |job| job.checking(Checking::Off), "Trust the input and the passes; --legalize still checks what it can"),
     set("--validate-after-all", |job| job.checking(Checking::Everything), "Validate in full after each pass, not only what changed"),
     set("--verify", |job| verify(job, |_| {}), "Run the input and the output in the interpreter, and fail if they differ"),
     parse("--verify-seed", "N", |job, seed| number(seed).map(|seed| verify(job, |options| options.seed = seed)), "Verify on other inputs"),
     parse("--verify-rounds", "N", |job, count| number(count).map(|count: NonZeroU32| verify(job, |options| options.rounds = count.get())), "Verify on N sets of inputs [default: 16]"),
     parse("--verify-steps", "N", |job, count| number(count).map(|count| verify(job, |options| options.max_steps = count)), "Verify with up to N instructions in a run [default: 1048576]"),
-    parse("--opt-bisect-limit", "N", |job, count| Ok(job.pass_limit(number(count)?)), "Stop after N passes"),
+    parse("--opt-bisect-limit", "N", |job, count| Ok(job.pass_limit(number(count)?)), "Stop after N passes, and name the last one and the total"),
+    parse("--skip-pass", "NAME", skip_passes, "Leave out the pass with this name; see --print-pipeline"),
 ];
 
 /// The flags of `spirv-opt` and `spirv-val`.
@@ -270,12 +272,28 @@ fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {
 }
 
 fn named_passes(job: Optimizer, names: &str) -> Result<Optimizer, String> {
-    add_passes(job, names.split(',').map(str::trim))
+    add_passes(job, list_of(names)?)
+}
+
+fn skip_passes(job: Optimizer, names: &str) -> Result<Optimizer, String> {
+    list_of(names)?.try_fold(job, |job, name| {
+        let is_added = job.steps.iter().any(|step| matches!(step, Step::Pass(pass) if pass.name() == name));
+        if is_added || Pass::is_built_in(name) { Ok(job.skip_pass(name)) } else { Err(no_such_pass(name)) }
+    })
+}
+
+/// Names apart by commas, or by lines as `--print-pipeline` writes them.
+fn list_of(names: &str) -> Result<impl Iterator<Item = &str>, String> {
+    let mut names = names.split([',', '\n']).map(str::trim).filter(|name| !name.is_empty()).peekable();
+    if names.peek().is_some() { Ok(names) } else { Err("needs the name of a pass".into()) }
+}
+
+fn no_such_pass(name: &str) -> String {
+    format!("no pass is named `{name}`")
 }
 
 fn add_passes<'a>(job: Optimizer, mut names: impl Iterator<Item = &'a str>) -> Result<Optimizer, String> {
-    names
-        .try_fold(job, |job, name| Ok(job.pass(Pass::named(name).ok_or_else(|| format!("no pass is named `{name}`"))?)))
+    names.try_fold(job, |job, name| Ok(job.pass(Pass::named(name).ok_or_else(|| no_such_pass(name))?)))
 }
 
 fn name_in(argument: &str) -> &str {

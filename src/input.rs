@@ -3,8 +3,8 @@
 use spv_opt_ir::grammar::Version;
 use spv_opt_ir::{Module, ReadError};
 
-/// Something that holds a module: words, the bytes of a binary in either byte order, assembly, a [`Module`], or with
-/// the feature `rspirv` a `rspirv::dr::Module`.
+/// Something that holds a module: words, the bytes of a binary in either byte order, a hex dump, assembly, a
+/// [`Module`], or with the feature `rspirv` a `rspirv::dr::Module`.
 pub trait Input {
     /// Reads the module. Assembly without a `; Version: 1.3` comment gets `text_version`.
     fn read(self, text_version: Version) -> Result<Module, ReadError>;
@@ -25,8 +25,8 @@ inputs! {
     &[u32], &Vec<u32> => |words, _| Module::from_words(words);
     &[u8], &Vec<u8> => |bytes, version| Module::read(bytes, version);
     &str, &String => |text, version| Module::read(text.as_bytes(), version);
-    Module => |module, _| Ok(module);
-    &Module => |module, _| Ok(module.clone());
+    Module => |module, _| module.check_encodable().map(|()| module);
+    &Module => |module, version| module.clone().read(version);
 }
 
 #[cfg(feature = "rspirv")]

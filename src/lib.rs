@@ -18,16 +18,20 @@
 //! | Legalize or optimize | [`Optimizer::legalize`], [`Optimizer::optimize`], [`Optimizer::flags`] |
 //! | Specialize at pipeline creation | [`Optimizer::prepare`] |
 //! | See what a module requires | [`Optimizer::explain`] |
+//! | Step around one pass | [`Optimizer::pipeline`], [`Optimizer::pass_limit`], [`Optimizer::skip_pass`] |
 //! | Write a pass | [`Pass::new`], over an [`Editor`](ir::Editor) |
 //!
 //! What these pages document is stable. Hidden items, and the other `spv-opt-*` crates by themselves, are not.
 
+mod attempts;
 mod error;
 mod explain;
 pub mod flags;
 mod input;
 mod optimizer;
+mod pipeline;
 mod prepared;
+mod size_guard;
 mod verify;
 
 pub use error::Error;

@@ -1,7 +1,7 @@
 //! A job: what to do to a module, and under which settings.
 
 use spv_opt_ir::Module;
-use spv_opt_passes::{Failure, Outcome, Settings, pipelines};
+use spv_opt_passes::{Outcome, Settings};
 
 use crate::{
     Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Severity, Target, Verdict,
@@ -15,6 +15,7 @@ use crate::{
 pub struct Optimizer {
     pub(crate) steps: Vec<Step>,
     pub(crate) settings: Settings,
+    pub(crate) skipped: Vec<String>,
     pub(crate) verification: Option<VerifyOptions>,
 }
 
@@ -36,7 +37,8 @@ pub struct Output {
     pub module: Module,
     /// What the validator and the passes warned of.
     pub warnings: Vec<Diagnostic>,
-    /// Each change and its reason, if the job was [verbose](Optimizer::verbose).
+    /// Each change and its reason, if the job was [verbose](Optimizer::verbose), and where a
+    /// [limit on passes](Optimizer::pass_limit) stopped it.
     pub notes: Vec<String>,
     /// What the interpreter found, if the job was to [verify](Optimizer::verify). It is never `Different`.
     pub verdict: Option<Verdict>,
@@ -111,9 +113,17 @@ impl Optimizer {
         self
     }
 
-    /// Stops after this many passes.
+    /// Stops after this many passes of the [`pipeline`](Self::pipeline). [`Output::notes`] names the last one and the
+    /// total. The job fails if it stops before legalization has made the module valid.
     pub fn pass_limit(mut self, passes: usize) -> Optimizer {
         self.settings.pass_limit = Some(passes);
+        self
+    }
+
+    /// Leaves out every pass of this name, wherever it stands. The job fails if it [has no such
+    /// pass](Self::check_skipped), or if its output would be invalid without it.
+    pub fn skip_pass(mut self, name: impl Into<String>) -> Optimizer {
+        self.skipped.push(name.into());
         self
     }
 
@@ -138,7 +148,7 @@ impl Optimizer {
         self.step(Step::ForSpeed)
     }
 
-    /// Adds the passes of `-Os`, which leave the fewest bytes.
+    /// Adds the passes of `-Os`, which leave the fewest bytes. The output is never larger than without them.
     pub fn optimize_for_size(self) -> Optimizer {
         self.step(Step::ForSize)
     }
@@ -151,6 +161,11 @@ impl Optimizer {
     /// Whether the job has any pass.
     pub fn has_passes(&self) -> bool {
         !self.steps.is_empty()
+    }
+
+    /// Whether the job [verifies](Self::verify) its output.
+    pub fn verifies(&self) -> bool {
+        self.verification.is_some()
     }
 
     /// Reads a module without validating it. Assembly that states no version gets the target's.
@@ -173,47 +188,24 @@ impl Optimizer {
 
     /// Runs the job, and shows `observe` the module before and after each pass.
     pub fn run_observed(&self, input: impl Input, mut observe: impl FnMut(Event)) -> Result<Output, Error> {
+        self.check_skipped()?;
+        self.run_without_growth(self.read(input)?, &mut observe)
+    }
+
+    /// Runs the job as it stands.
+    pub(crate) fn run_once(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
         match &self.verification {
-            Some(options) => self.run_verified(self.read(input)?, options, &mut observe),
-            None => self.run_module(self.read(input)?, &mut observe),
+            Some(options) => self.run_verified(module, options, observe),
+            None => self.run_module(module, observe),
         }
     }
 
     pub(crate) fn run_module(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
-        let only_shrinks = self.steps.iter().all(|step| matches!(step, Step::ForSize)) && self.has_passes();
-        let original = only_shrinks.then(|| module.to_words());
         let result = self.run_passes(module, observe);
-        let Outcome { mut module, warnings, notes } = result.map_err(|failure| Error::of(self.with_advice(failure)))?;
-        // A folded constant can take more words than the instruction that it replaces.
-        if let Some(original) = original.filter(|original| original.len() < module.to_words().len()) {
-            module = Module::from_words(&original)?;
-        }
+        let Outcome { module, warnings, notes } = result.map_err(|failure| Error::of(self.with_advice(failure)))?;
         match self.denied_in(&module) {
             Some(finding) => Err(Error::Refused { pass: "deny", diagnostics: vec![finding] }),
             None => Ok(Output { module, warnings, notes, verdict: None }),
-        }
-    }
-
-    /// A legalizing job gives an invalid input a second chance.
-    pub(crate) fn run_passes(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Outcome, Failure> {
-        let passes = self.passes(&module);
-        match spv_opt_passes::run(module, &passes, &self.settings, observe) {
-            Err(Failure::Invalid(_, module)) if self.awaits_hlsl_legalization(&module) => {
-                spv_opt_passes::run(*module, &[pipelines::legalize_hlsl(), passes].concat(), &self.settings, observe)
-            }
-            Err(Failure::Invalid(errors, module)) if self.legalizes() && self.settings.has_target => {
-                let retry = self
-                    .without_unused(&module)
-                    .map(|used| spv_opt_passes::run(used, &passes, &self.settings, observe));
-                let mut outcome = retry.unwrap_or(Err(Failure::Invalid(errors, module)))?;
-                if self.settings.verbose {
-                    outcome
-                        .notes
-                        .insert(0, "removed unused functions and globals, since the target forbids some".into());
-                }
-                Ok(outcome)
-            }
-            result => result,
         }
     }
 
@@ -229,36 +221,5 @@ impl Optimizer {
 
     pub(crate) fn legalizes(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Legalize))
-    }
-
-    /// A module that breaks only rules of the target may do so in declarations that nothing uses.
-    fn without_unused(&self, module: &Module) -> Option<Module> {
-        let mut settings = self.settings.clone();
-        (settings.validation.target, settings.pass_limit) = (Target::default(), None);
-        settings.validation.relax |= Relax::BEFORE_LEGALIZATION;
-        let outcome = spv_opt_passes::run(module.clone(), &[Pass::named("dead-globals")?], &settings, &mut |_| {});
-        Some(outcome.ok()?.module)
-    }
-
-    /// Whether the job legalizes, and an invalid module is invalid only in the ways of an HLSL front end.
-    fn awaits_hlsl_legalization(&self, module: &Module) -> bool {
-        let mut options = self.settings.validation;
-        options.relax |=
-            Relax::BEFORE_LEGALIZATION | Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES | Relax::UNKNOWN_TOKENS;
-        self.legalizes() && !spv_opt_validate::validate(module, &options).iter().any(Diagnostic::is_error)
-    }
-
-    fn passes(&self, module: &Module) -> Vec<Pass> {
-        let mut passes = Vec::new();
-        for step in &self.steps {
-            match step {
-                Step::Pass(pass) => passes.push(pass.clone()),
-                Step::Legalize => passes.extend(pipelines::legalize(module, &self.settings)),
-                Step::LegalizeHlsl => passes.extend(pipelines::legalize_hlsl()),
-                Step::ForSpeed => passes.extend(pipelines::for_speed()),
-                Step::ForSize => passes.extend(pipelines::for_size()),
-            }
-        }
-        passes
     }
 }

@@ -26,6 +26,7 @@ use crate::{Checking, Diagnostic, Error, Input, Optimizer};
 pub struct Prepared {
     module: Module,
     settings: Settings,
+    skipped: Vec<String>,
     validates: bool,
 }
 
@@ -71,12 +72,19 @@ impl Optimizer {
         // Reading it again leaves behind what the passes erased, which every call would copy.
         let module = Module::from_words(&self.clone().optimize().run(input)?.words())?;
         if let Some(&unknown) = module.unknown().first().filter(|_| module.is_opaque()) {
-            let message = "the module has operands that this release does not know, so it cannot be specialized";
+            let message =
+                "the module has opcodes or operands that are unknown to this release, so it cannot be specialized";
             return Err(refused(Refusal::new("unknown-instruction", message).at(&module, unknown)));
         }
         let mut settings = self.settings.clone();
-        (settings.checking, settings.pass_limit) = (Checking::Off, None);
-        Ok(Prepared { module, settings, validates: self.settings.checking != Checking::Off })
+        settings.checking = Checking::Off;
+        settings.trusts_input = true;
+        Ok(Prepared {
+            module,
+            settings,
+            skipped: self.skipped.clone(),
+            validates: self.settings.checking != Checking::Off,
+        })
     }
 }
 
@@ -87,7 +95,8 @@ impl Prepared {
     /// can make a module invalid, as by an array that outgrows its place in a block, so the result is validated unless
     /// the job had [`Checking::Off`].
     pub fn specialize(&self, values: &[(u32, SpecValue)]) -> Result<Vec<u32>, Error> {
-        let passes = pipelines::specialize(self.bits_of(values).map_err(refused)?);
+        let mut passes = pipelines::specialize(self.bits_of(values).map_err(refused)?);
+        passes.retain(|pass| !pass.is_in_preset() || self.skipped.iter().all(|name| name != pass.name()));
         let outcome = spv_opt_passes::run(self.module.clone(), &passes, &self.settings, &mut |_| {});
         let module = outcome.map_err(Error::of)?.module;
         if self.validates {

@@ -13,7 +13,7 @@ use spv_opt::{Optimizer, Target};
 #[command(name = "spv-opt", version, args_override_self = true)]
 #[command(after_help = "Exit status: 0 on success, 1 for bad input, 2 for bad usage.")]
 pub(crate) struct Arguments {
-    /// Binaries, assembly, or folders of .spv files; `-` or none is standard input
+    /// Binaries, hex dumps, assembly, or folders of .spv files; `-` or none is standard input
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
 
@@ -57,6 +57,10 @@ pub(crate) struct Arguments {
     #[arg(long, help_heading = "Reports")]
     pub print_all: bool,
 
+    /// Print the passes of the job, one a line; with no output named, do nothing else
+    #[arg(long, help_heading = "Reports")]
+    pub print_pipeline: bool,
+
     /// Write the control flow for Graphviz instead of the module; of one function with --dot=NAME
     #[arg(long, value_name = "NAME", require_equals = true, conflicts_with = "text", help_heading = "Reports")]
     pub dot: Option<Option<String>>,
@@ -79,7 +83,15 @@ pub(crate) struct Arguments {
 }
 
 /// The options that mean something only if passes run.
-const WRITING: [&str; 7] = ["output", "out_dir", "text", "dot", "stats", "time_report", "print_all"];
+const WRITING: [&str; 8] = ["output", "out_dir", "text", "dot", "stats", "time_report", "print_all", "print_pipeline"];
+
+impl Arguments {
+    /// Whether `--print-pipeline` is all that there is to do.
+    pub(crate) fn only_prints_pipeline(&self) -> bool {
+        let writes = self.output.is_some() || self.out_dir.is_some() || self.text || self.dot.is_some();
+        self.print_pipeline && !writes
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub(crate) enum Format {
@@ -95,7 +107,14 @@ pub(crate) fn usage_error(message: impl std::fmt::Display) -> ! {
 pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimizer) {
     let (job, rest) = split(all.flat_map(expand_config));
     let arguments = by_clap(&rest).unwrap_or_else(|error| error.exit());
-    (arguments, Optimizer::new().flags(job).unwrap_or_else(|error| usage_error(error)))
+    let optimizer = Optimizer::new().flags(job).unwrap_or_else(|error| usage_error(error));
+    if let Err(error) = optimizer.check_skipped() {
+        usage_error(format!("{}; see --print-pipeline", error.diagnostics()[0].message));
+    }
+    if optimizer.verifies() && (arguments.validate || arguments.explain || arguments.only_prints_pipeline()) {
+        usage_error("--verify compares the output with the input, but this command gives no output");
+    }
+    (arguments, optimizer)
 }
 
 /// The job's flags are described to clap only when it has something to print, since that takes time.
@@ -133,9 +152,14 @@ fn expand_config(argument: OsString) -> Vec<OsString> {
 
 /// Flags apart by white space. A `#` starts a comment, and quotes hold a value together.
 fn read_config(file: &str) -> Vec<OsString> {
-    let text = std::fs::read_to_string(file).unwrap_or_else(|error| usage_error(format!("-Oconfig={file}: {error}")));
+    let fail = |problem: &dyn std::fmt::Display| -> ! { usage_error(format!("-Oconfig={file}: {problem}")) };
+    let bytes = std::fs::read(file).unwrap_or_else(|error| fail(&error));
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
+        fail(&"the file is neither UTF-8 nor UTF-16 with a byte order mark");
+    }
     let mut flags = Vec::new();
-    for line in text.trim_start_matches('\u{feff}').lines() {
+    for line in text.split(['\n', '\r']) {
         let mut is_quoted = false;
         let words = line.split(|letter: char| {
             is_quoted ^= letter == '"';
@@ -145,7 +169,7 @@ fn read_config(file: &str) -> Vec<OsString> {
         flags.extend(words.map(|word| OsString::from(word.replace('"', ""))));
     }
     if flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"-Oconfig")) {
-        usage_error(format!("-Oconfig={file}: the file cannot name another"));
+        fail(&"the file cannot name another");
     }
     flags
 }

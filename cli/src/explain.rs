@@ -5,12 +5,12 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 use spv_opt::ir::grammar::VulkanEnabler;
-use spv_opt::{Client, Declaration, Diagnostic, Explanation, Optimizer, Severity, Target};
+use spv_opt::{Client, Declaration, Explanation, Optimizer, Target};
 
 use crate::arguments::{Arguments, Format, usage_error};
-use crate::files::{self, Task};
 use crate::messages::Messages;
-use crate::{batch, say};
+use crate::tasks::{self, Task};
+use crate::{batch, job, output, say};
 
 /// How many modules a line of text names. JSON names all.
 const MAX_NAMED: usize = 3;
@@ -19,12 +19,10 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     if optimizer.has_passes() {
         usage_error("--explain describes the input as it is, so it takes no passes");
     }
-    let (tasks, is_batch) = files::tasks(arguments, false);
+    let (tasks, is_batch) = tasks::list(arguments, false);
     let explain = |task: &Task| {
-        let unreadable =
-            |cause| vec![Diagnostic::new(Severity::Error, "io", format!("cannot read the input: {cause}"))];
-        let bytes = task.input.read().map_err(unreadable);
-        bytes.and_then(|bytes| optimizer.explain(&bytes).map_err(|error| error.diagnostics()))
+        let (_, module) = job::read(&task.input, optimizer)?;
+        optimizer.explain(module).map_err(|error| error.diagnostics())
     };
     let mut union = Union { is_batch, modules: Vec::new() };
     batch::for_each(
@@ -45,7 +43,7 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         Format::Text => union.text(),
         Format::Json => format!("{}\n", union.json()),
     };
-    files::print(text.as_bytes()).is_ok() && union.modules.len() == tasks.len()
+    output::print(text.as_bytes()).is_ok() && union.modules.len() == tasks.len()
 }
 
 struct Union {

@@ -2,13 +2,15 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use spv_opt::{Diagnostic, Optimizer, Severity, Verdict};
+use spv_opt::ir::Module;
+use spv_opt::{Diagnostic, Optimizer, Pass, Severity, Verdict};
 
 use crate::arguments::Arguments;
 use crate::dot;
-use crate::files::Task;
+use crate::files::Place;
 use crate::messages::Messages;
 use crate::reports::Reports;
+use crate::tasks::Task;
 
 /// How a task went.
 pub(crate) struct Done {
@@ -33,20 +35,39 @@ fn error(code: &'static str, message: impl Into<String>) -> Vec<Diagnostic> {
     vec![Diagnostic::new(Severity::Error, code, message)]
 }
 
+/// What a module was read from.
+pub(crate) struct Read {
+    size: usize,
+    is_binary: bool,
+}
+
+pub(crate) fn read(input: &Place, optimizer: &Optimizer) -> Result<(Read, Module), Vec<Diagnostic>> {
+    let bytes = input.read().map_err(|cause| error("io", format!("cannot read the input: {cause}")))?;
+    let module = optimizer.read(&bytes).map_err(|error| error.diagnostics())?;
+    Ok((Read { size: bytes.len(), is_binary: Module::is_binary(&bytes) }, module))
+}
+
 fn try_run(
     task: &Task,
     optimizer: &Optimizer,
     arguments: &Arguments,
     messages: &mut Messages,
 ) -> Result<(usize, usize), Vec<Diagnostic>> {
-    let bytes = task.input.read().map_err(|cause| error("io", format!("cannot read the input: {cause}")))?;
-    let (size, module) = (bytes.len(), optimizer.read(&bytes).map_err(|error| error.diagnostics())?);
-    drop(bytes);
+    let (Read { size, is_binary }, module) = read(&task.input, optimizer)?;
     let Some(destination) = &task.output else {
         let warnings = optimizer.validate(module).map_err(|error| error.diagnostics())?;
         warnings.iter().for_each(|warning| messages.finding(warning));
         return Ok((size, size));
     };
+
+    let writes_binary = !arguments.text && arguments.dot.is_none();
+    if writes_binary && !is_binary && arguments.out_dir.is_some() && destination.is_same_file(&task.input) {
+        return Err(error("io", "the input is text, and a binary would replace it; use -S, or another --out-dir"));
+    }
+    if arguments.print_pipeline {
+        let names: Vec<&str> = optimizer.pipeline(Some(&module)).iter().map(Pass::name).collect();
+        messages.note(&format!("the pipeline\n{}", names.join("\n")));
+    }
 
     let mut reports = Reports::new(arguments, &module, messages);
     let output = optimizer.run_observed(module, |event| {
@@ -65,7 +86,7 @@ fn try_run(
         None if arguments.text => output.module.disassemble().into_bytes(),
         None => output.bytes(),
     };
-    let written = destination.write(&bytes, arguments.out_dir.is_some());
+    let written = crate::output::write(destination, &bytes, arguments.out_dir.is_some());
     written.map_err(|cause| error("io", format!("cannot write {}: {cause}", destination.name())))?;
     Ok((size, bytes.len()))
 }

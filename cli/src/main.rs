@@ -8,20 +8,25 @@ mod files;
 mod help;
 mod job;
 mod messages;
+mod output;
 mod reports;
+mod tasks;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use arguments::{Arguments, Format, usage_error};
+use files::Place;
+use messages::Messages;
 use spv_opt::Optimizer;
 
 fn main() -> ExitCode {
     keep_freed_memory();
     let (arguments, optimizer) = arguments::parse(std::env::args_os());
     let succeeded = match help::requested(&arguments) {
-        Some(text) => files::print(&text).is_ok(),
+        Some(text) => output::print(&text).is_ok(),
         None if arguments.explain => explain::run(&arguments, &optimizer),
+        None if arguments.only_prints_pipeline() => print_pipeline(&arguments, &optimizer),
         None => run(&arguments, &optimizer),
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
@@ -35,11 +40,33 @@ fn keep_freed_memory() {
     }
 }
 
+/// The input is read only if one is named, since few pipelines depend on it.
+fn print_pipeline(arguments: &Arguments, optimizer: &Optimizer) -> bool {
+    let module = match &arguments.inputs[..] {
+        [] => None,
+        [input] if !input.is_dir() => {
+            let input = Place(input.clone());
+            match job::read(&input, optimizer) {
+                Ok((_, module)) => Some(module),
+                Err(errors) => {
+                    let mut messages = Messages::new(arguments.message_format, &input);
+                    errors.iter().for_each(|error| messages.finding(error));
+                    say(&messages.text);
+                    return false;
+                }
+            }
+        }
+        _ => usage_error("without --out-dir, --print-pipeline takes one module or none"),
+    };
+    let lines: String = optimizer.pipeline(module.as_ref()).iter().map(|pass| format!("{}\n", pass.name())).collect();
+    output::print(lines.as_bytes()).is_ok()
+}
+
 fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     if arguments.validate && optimizer.has_passes() {
         usage_error("--validate only checks, so it takes no passes; without it, passes validate by default");
     }
-    let (tasks, is_batch) = files::tasks(arguments, !arguments.validate);
+    let (tasks, is_batch) = tasks::list(arguments, !arguments.validate);
     let (mut failed, mut before, mut after) = (0, 0, 0);
     let work = |task| job::run(task, optimizer, arguments);
     batch::for_each(&tasks, arguments.jobs, work, |done| {

@@ -18,7 +18,7 @@ use crate::mutate;
 const MOST_SEED_BYTES: usize = 24 << 10;
 /// What a thread gets by default, and so all that the library may need.
 const STACK_BYTES: usize = 2 << 20;
-const HANG: Duration = Duration::from_secs(120);
+const HANG: Duration = Duration::from_secs(30);
 const VERIFY: &str = "--verify-rounds=3 --verify-steps=20000";
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -31,6 +31,8 @@ enum Subject {
     Validate,
     /// `--legalize` with `-O` or `-Os`, single passes, the flags of a seed's `; run:` line, and the interpreter
     Optimize,
+    /// The passes on invalid modules, with `--skip-validation`
+    Unchecked,
 }
 
 #[derive(clap::Args)]
@@ -39,7 +41,7 @@ pub(crate) struct Campaign {
     #[arg(default_value = "tests/files")]
     corpus: Vec<PathBuf>,
     /// What to test, in turn
-    #[arg(long, value_delimiter = ',', default_value = "decode,parse,validate,optimize")]
+    #[arg(long, value_delimiter = ',', default_value = "decode,parse,validate,optimize,unchecked")]
     subjects: Vec<Subject>,
     /// How long to run
     #[arg(long, default_value_t = 60)]
@@ -142,6 +144,17 @@ fn flags(subject: Subject, rng: &mut Rng, seed: &Seed) -> String {
     let target = format!("--target={}", Target::ALL[rng.below(Target::ALL.len())]);
     let preset = if rng.one_in(3) { "-Os" } else { "-O" };
     match subject {
+        Subject::Unchecked => {
+            let names: Vec<_> = Pass::all().map(Pass::name).collect();
+            let job = match (rng.below(4), &seed.flags) {
+                (0, Some(own)) => own.clone(),
+                (1, _) => format!("--passes={}", names[rng.below(names.len())]),
+                (2, _) if rng.one_in(2) => format!("{target} --legalize"),
+                (2, _) => "--legalize-hlsl".into(),
+                _ => preset.into(),
+            };
+            format!("{job} --skip-validation")
+        }
         Subject::Optimize if let Some(own) = seed.flags.as_ref().filter(|_| rng.one_in(2)) => format!("{own} {VERIFY}"),
         Subject::Optimize if rng.one_in(4) => {
             let names: Vec<_> = Pass::all().map(Pass::name).collect();
@@ -164,7 +177,7 @@ fn input(subject: Subject, rng: &mut Rng, seed: &Seed, donor: &Seed) -> Vec<u8> 
     let (attempts, must_stay_valid) = match subject {
         Subject::Decode => return blindly(seed.binary.clone(), mutate::binary),
         Subject::Parse => return blindly(seed.listing.to_string().into(), mutate::text),
-        Subject::Validate => (changes, false),
+        Subject::Validate | Subject::Unchecked => (changes, false),
         Subject::Optimize => (6 * changes, true),
     };
     // A module that makes the validator panic is kept, so that the trial reports it.
@@ -178,6 +191,11 @@ fn input(subject: Subject, rng: &mut Rng, seed: &Seed, donor: &Seed) -> Vec<u8> 
             listing = next;
         }
     }
+    if matches!(subject, Subject::Unchecked) {
+        for _ in 0..rng.below(12) {
+            mutate::miswire(rng, &mut listing);
+        }
+    }
     listing.to_string().into()
 }
 
@@ -186,5 +204,6 @@ fn trial(subject: Subject, job: &Optimizer, input: &[u8]) -> Trial {
         Subject::Decode | Subject::Parse => fault::read(job, input),
         Subject::Validate => fault::validate(job, input),
         Subject::Optimize => fault::run(job, input),
+        Subject::Unchecked => fault::run_unchecked(job, input),
     }
 }

@@ -47,6 +47,15 @@ pub(crate) fn validate(job: &Optimizer, input: &[u8]) -> Trial {
     guarded(|| Ok(job.validate(input).map_err(|error| error.to_string()).is_ok()))
 }
 
+/// Without validation a job may give anything, but it ends, and does not panic. A panic that the library turns into an
+/// error counts too, since it aborts a program that is built without unwinding.
+pub(crate) fn run_unchecked(job: &Optimizer, input: &[u8]) -> Trial {
+    guarded(|| {
+        let result = job.run(input).map(|output| output.words());
+        LAST_PANIC.take().map_or(Ok(result.is_ok()), Err)
+    })
+}
+
 /// A job gives a valid module that behaves as before, or says why it gives none.
 pub(crate) fn run(job: &Optimizer, input: &[u8]) -> Trial {
     guarded(|| {

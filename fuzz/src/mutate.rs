@@ -70,6 +70,17 @@ pub(crate) fn text(rng: &mut Rng, bytes: &mut Vec<u8>) {
     bytes.splice(gap, filling);
 }
 
+/// Makes an operand refer to any earlier result, or now and then to a later one, whatever its kind.
+pub(crate) fn miswire(rng: &mut Rng, listing: &mut Listing) -> Option<()> {
+    let at = rng.below(listing.lines.len());
+    let candidates = if rng.one_in(8) { listing.lines.len() } else { at };
+    let result = listing.lines.get(rng.below(candidates))?.result.clone()?;
+    let operands = &mut listing.lines[at].operands;
+    let slot = rng.below(operands.len());
+    *operands.get_mut(slot).filter(|operand| is_id(operand))? = result;
+    Some(())
+}
+
 /// One change, if the line that it falls on allows it. Foreign opcodes and operands come from `donor`.
 pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing) -> Option<()> {
     if rng.one_in(4) {

@@ -75,7 +75,9 @@ pub fn compare(before: &Module, after: &Module, options: &Options) -> Verdict {
             steps: 0,
             values: 0,
             has_agreed: false,
+            has_concluded: false,
             is_settled: false,
+            excuse: None,
             obstacle: None,
         });
     }
@@ -146,8 +148,12 @@ struct Trial<'a> {
     steps: u64,
     values: u64,
     has_agreed: bool,
+    /// Whether a conclusive run has agreed.
+    has_concluded: bool,
     /// Whether a conclusive run has compared something.
     is_settled: bool,
+    /// Why some run that agreed was not conclusive.
+    excuse: Option<&'static str>,
     /// Why some round came to nothing.
     obstacle: Option<Reason>,
 }
@@ -163,7 +169,10 @@ impl Trial<'_> {
         match &self.obstacle {
             Some(reason @ Reason::Undefined(_)) if !self.is_settled => Some(reason.clone()),
             Some(reason) if self.values == 0 || matches!(reason, Reason::Unsupported(_)) => Some(reason.clone()),
-            _ => (!self.has_agreed).then_some(Reason::StepLimit),
+            _ if !self.has_agreed => Some(Reason::StepLimit),
+            // Runs in which no difference would have counted are no evidence.
+            _ if !self.has_concluded || self.values > 0 && !self.is_settled => self.excuse.map(Reason::Undefined),
+            _ => None,
         }
     }
 
@@ -218,6 +227,8 @@ impl Comparison<'_> {
             (Err(_), Some(excuse)) => trial.give_up_round(Reason::Undefined(excuse)),
             (Ok(values), excuse) => {
                 (trial.has_agreed, trial.values) = (true, trial.values + values);
+                trial.excuse = trial.excuse.or(excuse);
+                trial.has_concluded |= excuse.is_none();
                 trial.is_settled |= excuse.is_none() && values > 0;
                 self.coverage.runs += 1;
                 self.coverage.conclusive_runs += u32::from(excuse.is_none());

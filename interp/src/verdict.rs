@@ -89,7 +89,7 @@ pub enum Reason {
     /// See [`Options::max_memory`](crate::Options::max_memory).
     #[error("the runs exceed the memory limit")]
     MemoryLimit,
-    /// The runs differ, but the first module leaves open what should happen.
+    /// In the runs that had a result, the first module leaves open what should happen.
     #[error("on the inputs that were tried, the result depends on {0}")]
     Undefined(&'static str),
     /// No run had a defined result, but one of the blocks that none reached might have.

@@ -21,6 +21,8 @@ pub struct Settings {
     pub has_target: bool,
     /// When to validate.
     pub checking: Checking,
+    /// Whether the input is the output of an earlier run, and so needs no check even of the preconditions.
+    pub trusts_input: bool,
     /// What no pass may remove.
     pub preserve: Preserve,
     /// The capabilities that legalization may not leave in a module.
@@ -29,7 +31,7 @@ pub struct Settings {
     pub denied_extensions: ExtensionSet,
     /// Whether passes explain their changes.
     pub verbose: bool,
-    /// How many passes run at most.
+    /// How many passes the job leaves unskipped at most.
     pub pass_limit: Option<usize>,
 }
 
@@ -56,6 +58,8 @@ pub struct Context<'s> {
     pub(crate) last_run: Option<Stamp>,
     /// Whether a later pass will see to the version and the declarations.
     pub(crate) will_legalize: bool,
+    /// Whether the current pass runs as a part of `-O` or `-Os`.
+    pub(crate) is_in_preset: bool,
     /// The validator's rules that are eased at present.
     pub(crate) eased: Relax,
     pub(crate) facts: Option<Rc<Facts>>,
@@ -69,6 +73,7 @@ impl<'s> Context<'s> {
             notes: Vec::new(),
             last_run: None,
             will_legalize: false,
+            is_in_preset: false,
             eased: Relax::empty(),
             facts: None,
         }
@@ -89,6 +94,13 @@ impl<'s> Context<'s> {
         let warning = Diagnostic::new(Severity::Warning, code, message);
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
+        }
+    }
+
+    /// Says what the pass leaves undone, if the user asked for that very pass.
+    pub(crate) fn fall_short(&mut self, code: &'static str, message: impl Into<String>) {
+        if !self.is_in_preset {
+            self.warn(code, message);
         }
     }
 

@@ -1,24 +1,15 @@
 //! Runs passes over one editor, and validates between them.
 
+use std::borrow::Cow;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Editor, Module, Names, Section, Stamp, Type};
-use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Validator};
+use spv_opt_ir::{Editor, Module, Names, Section, Snapshot, Stamp, Type};
+use spv_opt_validate::{Diagnostic, Relax, Severity};
 
-use crate::{Context, Pass, Refusal, Settings, known_operands};
-
-/// When a module is validated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Checking {
-    /// Never. The input has to be valid.
-    Off,
-    /// The input in full, and after each pass what it changed.
-    #[default]
-    Changes,
-    /// In full after each pass.
-    Everything,
-}
+use crate::checker::Checker;
+use crate::{Checking, Context, Pass, Refusal, Settings, known_operands, limits, optimize, preconditions};
 
 /// A moment in a run, for reports.
 #[derive(Clone, Copy, Debug)]
@@ -55,69 +46,256 @@ pub enum Failure {
 }
 
 /// Runs the passes in order. With none, the module is only validated, and stays as it is word for word.
+///
+/// An edit cannot be undone. So if an optimization takes the module over a limit of SPIR-V, the run starts again
+/// without it.
 pub fn run(
-    module: Module,
+    mut module: Module,
     passes: &[Pass],
     settings: &Settings,
     observe: &mut dyn FnMut(Event),
 ) -> Result<Outcome, Failure> {
-    let mut cx = Context::new(settings);
-    let analyses = Analyses::default();
-    let mut checker = Checker::new(settings, passes);
-    match checker.check_input(&module, &analyses) {
-        Ok(warnings) => cx.warnings = warnings,
-        Err(errors) => return Err(Failure::Invalid(errors, Box::new(module))),
+    if passes.iter().all(Pass::is_skipped) {
+        return validate_only(module, passes, settings);
     }
-
-    let count = settings.pass_limit.map_or(passes.len(), |limit| limit.min(passes.len()));
-    if count > 0 && module.is_opaque() {
-        decline(&module, passes, &mut cx)?;
-    }
-    if count == 0 || module.is_opaque() {
-        return Ok(Outcome { module, warnings: cx.warnings, notes: cx.notes });
-    }
-
-    check_vector_lengths(&module).map_err(|refusal| Failure::Refused(passes[0].name(), vec![refusal.into()]))?;
-    let has_groups = module.section(Section::Annotations).any(|inst| module.op(inst) == Op::DecorationGroup);
-    let mut editor = Editor::with_analyses(module, analyses);
-    editor.limit_id_bound(settings.validation.limits.id_bound);
-    editor.forget_changes();
-    if has_groups {
-        checker.check_input(&editor, editor.analyses()).map_err(contradictory_groups)?;
-    }
-    let mut history = History(Vec::with_capacity(count));
-    let last_legalizer = passes.iter().rposition(Pass::legalizes);
-    for (index, pass) in passes[..count].iter().enumerate() {
-        let before = editor.now();
-        (cx.last_run, cx.eased) = (history.last_run(pass), checker.eased);
-        cx.will_legalize = last_legalizer.is_some_and(|last| index < last);
-        observe(Event::Before(pass, &editor));
-        if cx.last_run != Some(before) {
-            if let Err(refusal) = pass.run(&mut editor, &mut cx) {
-                return Err(refused(pass, vec![*refusal.0], editor));
+    let input = match Snapshot::of(&module) {
+        Ok(input) => input,
+        Err(error) => return Err(Failure::Invalid(vec![limits::error(error.to_string())], Box::new(module))),
+    };
+    let mut manager = Manager {
+        passes: passes.into(),
+        settings,
+        observe,
+        input,
+        observed: 0,
+        holds_to_limits: true,
+        warnings: Vec::new(),
+    };
+    loop {
+        match manager.attempt_guarded(module) {
+            Ok(mut outcome) => {
+                outcome.warnings.append(&mut manager.warnings);
+                return Ok(outcome);
             }
+            Err(Stop::Failed(failure)) => return Err(failure),
+            Err(Stop::OverLimit(index, error)) => {
+                module = manager.restore_input()?;
+                manager.give_way(index, *error, &module)?;
+            }
+        }
+    }
+}
+
+/// Every pass is skipped.
+fn validate_only(module: Module, passes: &[Pass], settings: &Settings) -> Result<Outcome, Failure> {
+    let check = |passes| Checker::new(settings, passes).check_input(&module, &Analyses::default());
+    match (check(&[]), passes.iter().rfind(|pass| !pass.mends.is_empty())) {
+        (Ok(warnings), _) => Ok(Outcome { module, warnings, notes: Vec::new() }),
+        (Err(errors), Some(mender)) if check(passes).is_ok() => Err(needed_after_all(mender, errors)),
+        (Err(errors), _) => Err(Failure::Invalid(errors, Box::new(module))),
+    }
+}
+
+/// Why an attempt ends early.
+enum Stop {
+    Failed(Failure),
+    /// The pass at this index took the module over a limit.
+    OverLimit(usize, Box<Diagnostic>),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Stop {
+        Stop::Failed(failure)
+    }
+}
+
+/// What lasts from one attempt to the next.
+struct Manager<'a> {
+    passes: Cow<'a, [Pass]>,
+    settings: &'a Settings,
+    observe: &'a mut dyn FnMut(Event),
+    input: Snapshot,
+    /// How many passes the observer has seen. It does not see them again.
+    observed: usize,
+    /// False if unchecked input exceeds the limits by itself.
+    holds_to_limits: bool,
+    /// One for each pass that is left out.
+    warnings: Vec<Diagnostic>,
+}
+
+impl Manager<'_> {
+    fn restore_input(&self) -> Result<Module, Failure> {
+        let malformed =
+            |error: spv_opt_ir::ReadError| Diagnostic::new(Severity::Error, "unreadable", error.to_string());
+        self.input.restore().map_err(|error| Failure::Refused(self.passes[0].name(), vec![malformed(error)]))
+    }
+
+    /// Passes rely on more rules than the preconditions state. If one panics on unchecked input, the validator tells
+    /// whether the input is to blame.
+    fn attempt_guarded(&mut self, module: Module) -> Result<Outcome, Stop> {
+        if self.settings.checking != Checking::Off {
+            return self.attempt(module);
+        }
+        catch_unwind(AssertUnwindSafe(|| self.attempt(module))).unwrap_or_else(|panic| {
+            let input = self.restore_input()?;
+            let checked = Settings { checking: Checking::Changes, ..self.settings.clone() };
+            match Checker::new(&checked, &self.passes).check_input(&input, &Analyses::default()) {
+                Ok(_) => resume_unwind(panic),
+                Err(errors) => Err(Failure::Invalid(errors, Box::new(input)).into()),
+            }
+        })
+    }
+
+    fn attempt(&mut self, module: Module) -> Result<Outcome, Stop> {
+        let settings = self.settings;
+        let mut cx = Context::new(settings);
+        let analyses = Analyses::default();
+        let mut checker = Checker::new(settings, &self.passes);
+        let checked = match settings.checking {
+            Checking::Off if !settings.trusts_input && !module.is_opaque() => preconditions::check(&module),
+            _ => checker.check_input(&module, &analyses),
+        };
+        match checked {
+            Ok(warnings) => cx.warnings = warnings,
+            Err(errors) => return Err(Failure::Invalid(errors, Box::new(module)).into()),
+        }
+        if module.is_opaque() {
+            cx.warnings.push(decline(&module, &self.passes)?);
+            return Ok(Outcome { module, warnings: cx.warnings, notes: cx.notes });
+        }
+
+        let first = self.passes[0].name();
+        check_vector_lengths(&module).map_err(|refusal| Failure::Refused(first, vec![refusal.into()]))?;
+        let has_groups = module.section(Section::Annotations).any(|inst| module.op(inst) == Op::DecorationGroup);
+        let mut editor = Editor::with_analyses(module, analyses);
+        editor.limit_id_bound(settings.validation.limits.id_bound);
+        editor.forget_changes();
+        if has_groups {
+            checker.check_input(&editor, editor.analyses()).map_err(contradictory_groups)?;
+        }
+        self.run_passes(editor, cx, checker)
+    }
+
+    fn run_passes(&mut self, mut editor: Editor, mut cx: Context, mut checker: Checker) -> Result<Outcome, Stop> {
+        let passes = &*self.passes;
+        let limits = &self.settings.validation.limits;
+        let mut history = History(Vec::with_capacity(passes.len()));
+        let last_legalizer = passes.iter().rposition(|pass| pass.legalizes() && !pass.is_skipped());
+        // How many instructions each pass has made.
+        let mut growth = vec![0; passes.len()];
+        for (index, pass) in passes.iter().enumerate() {
+            let remaining = &passes[index + 1..];
+            if pass.is_skipped() {
+                checker.tighten(&editor, remaining).map_err(|errors| needed_after_all(pass, errors))?;
+                continue;
+            }
+            let before = editor.now();
+            let handles = editor.handle_bound();
+            cx.last_run = history.last_run(pass);
+            cx.eased = checker.eased;
+            cx.will_legalize = last_legalizer.is_some_and(|last| index < last);
+            cx.is_in_preset = pass.is_in_preset();
+
+            let is_observed = index >= self.observed;
+            self.observed = self.observed.max(index + 1);
+            if is_observed {
+                (self.observe)(Event::Before(pass, &editor));
+            }
+            if let Err(refusal) = run_pass(pass, &mut editor, &mut cx, &mut history) {
+                return Err(refused(pass, vec![refusal.into()], editor).into());
+            }
+            if is_observed {
+                (self.observe)(Event::After(pass, &editor));
+            }
+            growth[index] = editor.handle_bound() - handles;
+
             if editor.now() != before {
-                editor.order_journal();
-                known_operands::mend(&mut editor);
-                editor.settle();
+                let limits = Some(limits).filter(|_| self.holds_to_limits);
+                limits::check_changes(&editor, before, limits).map_err(|error| Stop::OverLimit(index, error))?;
+            }
+            match checker.check_pass(&mut editor) {
+                Ok(()) => {}
+                Err(mut errors) if errors[0].code == limits::CODE => {
+                    return Err(Stop::OverLimit(index, errors.swap_remove(0).into()));
+                }
+                Err(errors) => return Err(blame(pass, errors, checker.is_strict()).into()),
+            }
+            if !pass.mends.is_empty()
+                && let Err(errors) = checker.tighten(&editor, remaining)
+                && !(pass.legalizes() && is_valid_without_dead_code(&mut editor, &mut cx, &mut checker))
+            {
+                return Err(refused(pass, errors, editor).into());
             }
         }
-        if pass.is_incremental {
-            history.0.push((pass.name(), editor.now()));
-        } else if editor.now() != before {
-            // It may have changed what a function means without touching it, as freezing a constant does.
-            (history, cx.facts) = (History::default(), None);
+
+        // Temporary values take no ids, so only the end counts. The pass that made the most is taken to be the cause.
+        let module = editor.finish();
+        if let Err(error) = limits::check_id_bound(&module, limits) {
+            let weight = |&index: &usize| (growth[index] > 0 && self.is_optional(index), growth[index]);
+            let ran = (0..passes.len()).filter(|&index| !passes[index].is_skipped());
+            return Err(Stop::OverLimit(ran.max_by_key(weight).unwrap_or_default(), error));
         }
-        observe(Event::After(pass, &editor));
-        checker.check_pass(&mut editor).map_err(|errors| blame(pass, errors, checker.is_strict()))?;
-        if !pass.mends.is_empty()
-            && let Err(errors) = checker.tighten(&editor, &passes[index + 1..])
-            && !(pass.legalizes() && is_valid_without_dead_code(&mut editor, &mut cx, &mut checker))
-        {
-            return Err(refused(pass, errors, editor));
+        Ok(Outcome { module, warnings: cx.warnings, notes: cx.notes })
+    }
+
+    /// Whether the job is still done without a pass. HLSL legalization relies on optimizations, and without validation
+    /// nothing would tell that it has failed.
+    fn is_optional(&self, index: usize) -> bool {
+        let pass = &self.passes[index];
+        let legalizes_hlsl = |later: &Pass| later.mends.contains(Relax::BEFORE_HLSL_LEGALIZATION);
+        let is_relied_on = self.settings.checking == Checking::Off && self.passes[index..].iter().any(legalizes_hlsl);
+        let optimizes = optimize::PASSES.iter().any(|known| known.name() == pass.name());
+        optimizes && pass.mends.is_empty() && !pass.is_skipped() && !is_relied_on
+    }
+
+    /// Changes the next attempt, so that the pass at `index` does not run into the same limit.
+    fn give_way(&mut self, index: usize, mut error: Diagnostic, input: &Module) -> Result<(), Failure> {
+        if self.holds_to_limits && limits::check_all(input, &self.settings.validation.limits).is_err() {
+            self.holds_to_limits = false;
+            return Ok(());
+        }
+        let name = self.passes[index].name();
+        if !self.is_optional(index) {
+            error.hint = Some(format!("this would be the result of pass `{name}`"));
+            return Err(Failure::Refused(name, vec![error]));
+        }
+        for pass in self.passes.to_mut()[index..].iter_mut().filter(|pass| pass.name() == name) {
+            pass.skip();
+        }
+        let message = format!("pass `{name}` was left out, since after it {}", error.message);
+        self.warnings.push(Diagnostic::new(Severity::Warning, limits::CODE, message));
+        Ok(())
+    }
+}
+
+/// Runs a pass, unless the module is as that pass left it.
+fn run_pass(pass: &Pass, editor: &mut Editor, cx: &mut Context, history: &mut History) -> Result<(), Refusal> {
+    let before = editor.now();
+    if cx.last_run != Some(before) {
+        pass.run(editor, cx)?;
+        if editor.now() != before {
+            editor.order_journal();
+            known_operands::mend(editor);
+            editor.settle();
         }
     }
-    Ok(Outcome { module: editor.finish(), warnings: cx.warnings, notes: cx.notes })
+    if pass.is_incremental {
+        history.0.push((pass.name(), editor.now()));
+    } else if editor.now() != before {
+        // It may have changed what a function means without touching it, as freezing a constant does.
+        *history = History::default();
+        cx.facts = None;
+    }
+    Ok(())
+}
+
+/// The module is still invalid where a skipped pass would have ended legalization.
+fn needed_after_all(pass: &Pass, mut errors: Vec<Diagnostic>) -> Failure {
+    let name = pass.name();
+    for error in &mut errors {
+        error.hint = Some(format!("pass `{name}` did not run, and the output would not be valid"));
+    }
+    Failure::Refused(name, errors)
 }
 
 /// While rules are eased, a pass may only have laid bare what was wrong with the input.
@@ -163,24 +341,25 @@ fn refused(pass: &Pass, errors: Vec<Diagnostic>, editor: Editor) -> Failure {
     }
 }
 
-/// An unknown instruction may hold ids, so nothing can be edited. That is an error only if the version has to change.
-fn decline(module: &Module, passes: &[Pass], cx: &mut Context) -> Result<(), Failure> {
-    let changes_version = cx.settings.has_target && cx.target().version() != module.version();
-    let legalizer = passes.iter().find(|pass| changes_version && pass.legalizes());
-    let (severity, consequence) = match legalizer {
-        Some(_) => (Severity::Error, "its version cannot be changed"),
-        None => (Severity::Warning, "no pass was run"),
+/// An unknown instruction may hold ids, so nothing can be edited. `-O` and `-Os` promise no particular change, so they
+/// pass the module through with a warning. Any other job would be left undone.
+fn decline(module: &Module, passes: &[Pass]) -> Result<Diagnostic, Failure> {
+    let finding = |severity, consequence: &str| {
+        let message = format!("the module has opcodes or operands that are unknown to this release, so {consequence}");
+        let finding = Diagnostic::new(severity, "unknown-instruction", message);
+        match module.unknown().first() {
+            Some(&inst) => finding.at(module, &Names::new(module), inst),
+            None => finding,
+        }
     };
-    let message = format!("the module has operands that this release does not know, so {consequence}");
-    let mut finding = Diagnostic::new(severity, "unknown-instruction", message);
-    if let Some(&inst) = module.unknown().first() {
-        finding = finding.at(module, &Names::new(module), inst);
-    }
-    match legalizer {
-        Some(pass) => return Err(Failure::Refused(pass.name(), vec![finding])),
-        None => cx.warnings.push(finding),
-    }
-    Ok(())
+    let Some(pass) = passes.iter().find(|pass| !pass.is_in_preset() && !pass.is_skipped()) else {
+        return Ok(finding(Severity::Warning, "no pass was run"));
+    };
+    let consequence = match pass.legalizes() {
+        true => "it cannot be legalized".into(),
+        false => format!("pass `{}` cannot run", pass.name()),
+    };
+    Err(Failure::Refused(pass.name(), vec![finding(Severity::Error, &consequence)]))
 }
 
 /// When each incremental pass last finished.
@@ -190,68 +369,5 @@ struct History(Vec<(&'static str, Stamp)>);
 impl History {
     fn last_run(&self, pass: &Pass) -> Option<Stamp> {
         self.0.iter().rfind(|(name, _)| pass.is_incremental && *name == pass.name()).map(|&(_, then)| then)
-    }
-}
-
-/// The validator, with the rules eased that passes yet to come will mend.
-struct Checker {
-    validator: Validator,
-    checking: Checking,
-    always_eased: Relax,
-    eased: Relax,
-}
-
-fn mended_by(passes: &[Pass]) -> Relax {
-    passes.iter().map(|pass| pass.mends).collect()
-}
-
-fn warnings_or_errors(mut findings: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-    if findings.iter().any(Diagnostic::is_error) {
-        findings.retain(Diagnostic::is_error);
-        return Err(findings);
-    }
-    Ok(findings)
-}
-
-impl Checker {
-    fn new(settings: &Settings, passes: &[Pass]) -> Checker {
-        let mut options: Options = settings.validation;
-        let always_eased = options.relax | Relax::UNKNOWN_TOKENS;
-        options.relax = always_eased | mended_by(passes);
-        Checker { validator: Validator::new(options), checking: settings.checking, always_eased, eased: options.relax }
-    }
-
-    fn is_strict(&self) -> bool {
-        self.eased == self.always_eased
-    }
-
-    fn check_input(&mut self, module: &Module, analyses: &Analyses) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-        match self.checking {
-            Checking::Off => Ok(Vec::new()),
-            _ => warnings_or_errors(self.validator.check_all(module, analyses)),
-        }
-    }
-
-    fn check_pass(&mut self, editor: &mut Editor) -> Result<(), Vec<Diagnostic>> {
-        if self.checking == Checking::Off {
-            editor.forget_changes();
-            return Ok(());
-        }
-        let changes = editor.take_changes();
-        let findings = match self.checking {
-            _ if changes.is_empty() => Vec::new(),
-            Checking::Everything => self.validator.check_all(editor, editor.analyses()),
-            _ => self.validator.check_changes(editor, editor.analyses(), &changes),
-        };
-        warnings_or_errors(findings).map(drop)
-    }
-
-    /// Enforces the rules that none of the remaining passes mends.
-    fn tighten(&mut self, editor: &Editor, remaining: &[Pass]) -> Result<(), Vec<Diagnostic>> {
-        let eased = self.always_eased | mended_by(remaining);
-        if std::mem::replace(&mut self.eased, eased) == eased || self.checking == Checking::Off {
-            return Ok(());
-        }
-        warnings_or_errors(self.validator.set_relax(eased, editor, editor.analyses())).map(drop)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use spv_opt_ir::Editor;
 use spv_opt_validate::Relax;
 
-use crate::registry::PASSES;
+use crate::registry::{PARAMETERIZED, PASSES};
 use crate::{Context, Refusal};
 
 type Function = fn(&mut Editor, &mut Context) -> Result<(), Refusal>;
@@ -21,6 +21,8 @@ pub struct Pass {
     pub(crate) mends: Relax,
     pub(crate) is_incremental: bool,
     pub(crate) is_driven_by_user: bool,
+    is_in_preset: bool,
+    is_skipped: bool,
 }
 
 #[derive(Clone)]
@@ -31,22 +33,30 @@ enum Action {
 
 impl Pass {
     /// A pass of your own.
+    ///
+    /// A job may run it again on the same module: to find a miscompilation, to leave out an optimization that would
+    /// exceed a limit, or to do without an `-Os` that made the module larger.
     pub fn new(
         name: &'static str,
         action: impl Fn(&mut Editor, &mut Context) -> Result<(), Refusal> + Send + Sync + 'static,
     ) -> Pass {
-        let action = Action::Closure(Arc::new(action));
-        Pass { name, summary: "", action, mends: Relax::empty(), is_incremental: false, is_driven_by_user: false }
+        Pass::with_action(name, "", Action::Closure(Arc::new(action)))
     }
 
     pub(crate) const fn built_in(name: &'static str, summary: &'static str, action: Function) -> Pass {
+        Pass::with_action(name, summary, Action::Function(action))
+    }
+
+    const fn with_action(name: &'static str, summary: &'static str, action: Action) -> Pass {
         Pass {
             name,
             summary,
-            action: Action::Function(action),
+            action,
             mends: Relax::empty(),
             is_incremental: false,
             is_driven_by_user: false,
+            is_in_preset: false,
+            is_skipped: false,
         }
     }
 
@@ -66,6 +76,34 @@ impl Pass {
     pub(crate) const fn driven_by_user(mut self) -> Pass {
         self.is_driven_by_user = true;
         self
+    }
+
+    /// The user asked for `-O` or `-Os`, and not for this pass, so it need not say what it leaves undone.
+    pub(crate) fn in_preset(mut self) -> Pass {
+        self.is_in_preset = true;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn is_in_preset(&self) -> bool {
+        self.is_in_preset
+    }
+
+    /// Keeps the pass from running. It holds its place, so the rules that it would have mended are enforced there.
+    #[doc(hidden)]
+    pub fn skip(&mut self) {
+        self.is_skipped = true;
+    }
+
+    #[doc(hidden)]
+    pub fn is_skipped(&self) -> bool {
+        self.is_skipped
+    }
+
+    /// Whether a pass of spv-opt has this name, be it one of [`all`](Self::all) or one that takes a value.
+    #[doc(hidden)]
+    pub fn is_built_in(name: &str) -> bool {
+        PARAMETERIZED.contains(&name) || Pass::all().any(|pass| pass.name == name)
     }
 
     pub(crate) fn legalizes(&self) -> bool {

@@ -3,6 +3,7 @@
 //! Rounds are written out, since they cost nothing once the code has settled: a pass skips each function that is as it
 //! left it.
 
+use spv_opt_ir::grammar::Version;
 use spv_opt_ir::{Inst, Module};
 
 use crate::legalize::TRIM_REQUIREMENTS;
@@ -12,8 +13,13 @@ use crate::{Pass, Settings};
 
 /// `--legalize`: the conversions for the version that the output will have.
 pub fn legalize(module: &Module, settings: &Settings) -> Vec<Pass> {
-    let conversions = crate::legalize::pipeline(module, settings);
-    if aliases_hlsl_buffers(module) { [legalize_hlsl(), conversions].concat() } else { conversions }
+    let version = if settings.has_target { settings.validation.target.version() } else { module.version() };
+    if aliases_hlsl_buffers(module) { [legalize_hlsl(), conversions(version)].concat() } else { conversions(version) }
+}
+
+/// The conversions that output of this version needs.
+pub fn conversions(version: Version) -> Vec<Pass> {
+    crate::legalize::pipeline(version)
 }
 
 /// `--legalize-hlsl`: optimizes until every resource is named where it is used.
@@ -44,7 +50,7 @@ pub fn legalize_hlsl() -> Vec<Pass> {
 /// `-O`: the least work for the driver.
 pub fn for_speed() -> Vec<Pass> {
     let round = [SPLIT_AGGREGATES, SSA, SIMPLIFY, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW];
-    [
+    preset(&[
         &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, INLINE, LOCALIZE_PRIVATES][..],
         &round,
         &[PROPAGATE_CONSTANTS, UNROLL, HOIST_INVARIANTS],
@@ -52,13 +58,14 @@ pub fn for_speed() -> Vec<Pass> {
         &[UNROLL, TRIM_PARAMETERS, LOCALIZE_PRIVATES],
         &round,
         &[DEAD_GLOBALS, TRIM_REQUIREMENTS],
-    ]
-    .concat()
+    ])
 }
 
 /// What is left to do to an optimized module once its specialization constants have these bits, or their defaults.
 pub fn specialize(values: Vec<(Inst, u64)>) -> Vec<Pass> {
-    vec![Pass::set_spec_bits(values), FREEZE_SPEC_CONSTANTS, SIMPLIFY, DEAD_CODE, TIDY_FLOW, DEAD_GLOBALS]
+    let mut passes = vec![Pass::set_spec_bits(values), FREEZE_SPEC_CONSTANTS];
+    passes.extend(preset(&[&[SIMPLIFY, DEAD_CODE, TIDY_FLOW, DEAD_GLOBALS]]));
+    passes
 }
 
 /// `-Os`: the fewest bytes.
@@ -66,7 +73,7 @@ pub fn for_size() -> Vec<Pass> {
     let round = [SPLIT_AGGREGATES, SSA, SIMPLIFY_FOR_SIZE, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW_FOR_SIZE];
     let across_calls =
         [DEAD_FUNCTIONS, MERGE_FUNCTIONS, INLINE_FOR_SIZE, TRIM_PARAMETERS, LOCALIZE_PRIVATES, UNROLL_FOR_SIZE];
-    [
+    preset(&[
         &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, LOCALIZE_PRIVATES][..],
         &round,
         &across_calls,
@@ -79,6 +86,9 @@ pub fn for_size() -> Vec<Pass> {
         &[WIDEN_ACCESSES],
         &round,
         &[DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS, DEAD_GLOBALS, TRIM_REQUIREMENTS],
-    ]
-    .concat()
+    ])
+}
+
+fn preset(parts: &[&[Pass]]) -> Vec<Pass> {
+    parts.iter().copied().flatten().cloned().map(Pass::in_preset).collect()
 }

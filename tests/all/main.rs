@@ -2,10 +2,13 @@
 
 mod compatible;
 mod files;
+mod jobs;
 mod legalize;
+mod limits;
 mod miscompilations;
 mod optimize;
 mod prepared;
 mod random_programs;
 mod shapes;
 mod traps;
+mod unchecked;

@@ -53,3 +53,13 @@ fn a_value_that_does_not_fit_is_refused() {
         assert!(matches!(with_array().specialize(&[(7, value)]), Err(Error::Refused { .. })), "{value:?}");
     }
 }
+
+#[test]
+fn a_float_is_rounded_to_the_nearest_half() {
+    let lines = "OpCapability Float16\nOpDecorate %h SpecId 0\n%half = OpTypeFloat 16\n%h = OpSpecConstant %half 0
+        %wide = OpFConvert %float %h\nOpStore %fout %wide";
+    let shader = Optimizer::new().prepare(&compute(lines)).unwrap();
+    let specialized = |value| shader.specialize(&[(0, value)]).unwrap();
+    assert_eq!(specialized(0.9999.into()), specialized(SpecValue::Bits(0x3c00)));
+    assert_eq!(specialized(f32::INFINITY.into()), specialized(SpecValue::Bits(0x7c00)));
+}

@@ -123,3 +123,65 @@ fn validation_takes_a_file_or_a_folder_and_writes_nothing() {
     sandbox.run("--validate .").exits(1).says("Int8").says("1 of 2 modules are valid");
     assert_eq!(sandbox.files().len(), 2);
 }
+
+#[test]
+fn a_folder_without_modules_fails_every_job() {
+    let sandbox = Sandbox::with(&[("empty/notes.txt", b""), ("good.spv", &shader_after(JOB))]);
+    for job in ["--validate", "--validate good.spv", "--explain", "-O --out-dir out"] {
+        sandbox.run(&format!("{job} empty")).exits(1).says("holds no .spv file");
+    }
+}
+
+#[test]
+fn no_binary_takes_the_place_of_text_in_an_output_folder() {
+    let sandbox = Sandbox::with(&[("a.spvasm", SHADER.as_bytes()), ("b.txt", SHADER.as_bytes())]);
+    sandbox.run(&format!("{JOB} a.spvasm b.txt --out-dir .")).exits(1).says("a binary would replace it");
+    assert_eq!([sandbox.read("a.spvasm"), sandbox.read("b.txt")], [SHADER.as_bytes(); 2]);
+    assert_eq!(sandbox.read("a.spv"), shader_after(JOB));
+}
+
+#[test]
+fn no_output_takes_the_place_of_another_input() {
+    let good = assembled(SHADER);
+    let sandbox = Sandbox::with(&[("a/sub/x.spv", &good), ("b/sub/x.spv", &good)]);
+    sandbox.run(&format!("{JOB} a b/sub/x.spv --out-dir b")).exits(2).says("would replace the input");
+    assert_eq!(sandbox.read("b/sub/x.spv"), good);
+}
+
+#[cfg(unix)]
+#[test]
+fn linked_folders_are_searched_and_each_module_is_replaced_once() {
+    use std::os::unix::fs::symlink;
+    let sandbox = Sandbox::with(&[("in/real/x.spv", &assembled(SHADER)), ("elsewhere/y.spv", &assembled(SHADER))]);
+    for (target, link) in [("../elsewhere", "in/more"), ("real", "in/again"), (".", "in/loop"), ("absent", "in/broken")]
+    {
+        symlink(target, sandbox.path(link)).unwrap();
+    }
+    sandbox.run("--validate in").exits(1).says("in/more/y.spv").says("0 of 3");
+    sandbox.run(&format!("{JOB} --specialize 0=5 in --out-dir in")).exits(0).says("2 of 2");
+    assert_eq!(sandbox.read("elsewhere/y.spv"), shader_after(&format!("{JOB} --specialize 0=5")));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_name_of_an_open_file_is_written_through() {
+    let sandbox = Sandbox::with(&[("in.spv", &shader_after(JOB))]);
+    for name in ["/dev/stdout", "/dev/fd/1"] {
+        let mut file = fs::File::create(sandbox.path("log")).unwrap();
+        file.write_all(b"before").unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_spv-opt"));
+        command.arg(sandbox.path("in.spv")).args(["-o", name]).stdout(file.try_clone().unwrap());
+        assert!(command.status().unwrap().success());
+        file.write_all(b"after").unwrap();
+        assert_eq!(sandbox.read("log"), [b"before", &shader_after(JOB)[..], b"after"].concat());
+    }
+}
+
+#[test]
+fn a_new_output_is_like_any_other_file() {
+    let sandbox = Sandbox::with(&[("other", b"")]);
+    let name = "n".repeat(250);
+    sandbox.pipe(&format!("{JOB} -o {name}"), SHADER.as_bytes()).exits(0);
+    let permissions = |name| fs::metadata(sandbox.path(name)).unwrap().permissions();
+    assert_eq!(permissions(&name), permissions("other"));
+}

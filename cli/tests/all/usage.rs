@@ -23,6 +23,10 @@ fn a_mistake_in_the_flags_exits_with_2_and_names_it() {
         (". --out-dir out -j 0", "--jobs"),
         ("--validate in.spv -o out.spv", "--validate"),
         ("--validate -O in.spv", "takes no passes"),
+        ("--validate --verify in.spv", "gives no output"),
+        ("--explain --verify-rounds 3 in.spv", "gives no output"),
+        ("-O --skip-pass sse in.spv -o out.spv", "`sse`"),
+        ("--skip-pass shorten -O in.spv -o out.spv", "does not run it"),
         ("--explain -O in.spv", "takes no passes"),
     ] {
         sandbox.run(arguments).exits(2).says(message);
@@ -96,4 +100,31 @@ fn every_listed_pass_can_be_named() {
     let names: Vec<&str> = list.text().lines().filter_map(|line| line.split(' ').next()).collect();
     assert!(names.contains(&"ssa") && names.contains(&"declare-requirements"));
     piped(&format!("--passes {} -o -", names.join(",")), shader_after("--legalize --target spv1.3")).exits(0);
+}
+
+#[test]
+fn a_file_of_flags_may_come_from_any_editor() {
+    let flags = "# caf\u{e9}\r--legalize\r--strip-debug\r";
+    let latin1: Vec<u8> = flags.chars().map(|letter| letter as u8).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{flags}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for content in [flags.as_bytes(), &latin1, &utf16] {
+        let run = Sandbox::with(&[("flags.cfg", content)]).pipe("-Oconfig=flags.cfg -o -", SHADER.as_bytes());
+        assert_eq!(run.exits(0).output, shader_after("--legalize --strip-debug"));
+    }
+}
+
+#[test]
+fn the_printed_pipeline_can_be_run_and_bisected() {
+    const JOB: &str = "--legalize --target spv1.3 -O --skip-pass ssa";
+    let printed = piped(&format!("{JOB} --print-pipeline"), "").exits(0);
+    let names: Vec<&str> = printed.text().lines().collect();
+    assert!(names.contains(&"simplify") && !names.contains(&"ssa"));
+    let spelled_out = piped(&format!("--target spv1.3 -o - --passes {}", names.join("\n")), SHADER);
+    assert_eq!(spelled_out.exits(0).output, shader_after(JOB));
+
+    let count = names.len() - 1;
+    let note = format!("ran {count} of {} passes; the last was `{}`", names.len(), names[count - 1]);
+    piped(&format!("{JOB} --opt-bisect-limit {count} -o -"), SHADER).exits(0).says(&note);
+    let with_output = piped(&format!("{JOB} --print-pipeline -o -"), SHADER).exits(0).says(printed.text());
+    assert_eq!(with_output.output, shader_after(JOB));
 }

@@ -3,7 +3,7 @@
 use super::{HEADER_WORDS, MAGIC};
 use crate::grammar::Op;
 use crate::module::Flags;
-use crate::{Inst, Module, Operand, Section};
+use crate::{Inst, Module, Operand, Place, ReadError, Section};
 
 /// The longest instruction that a binary can hold, since a word count has 16 bits.
 pub const MAX_INSTRUCTION_WORDS: usize = u16::MAX as usize;
@@ -41,6 +41,15 @@ impl Module {
             self.write_children(section.container(), &mut words)?;
         }
         Ok(words)
+    }
+
+    /// Fails as reading would if an edit has made an instruction too long.
+    #[doc(hidden)]
+    pub fn check_encodable(&self) -> Result<(), ReadError> {
+        if self.is_as_read() {
+            return Ok(());
+        }
+        self.try_to_words().map(drop).map_err(|error| ReadError::new(Place::Word(0), error.to_string()))
     }
 
     /// The binary, in little-endian byte order.

@@ -13,16 +13,24 @@ use std::borrow::Cow;
 pub use encode::{MAX_INSTRUCTION_WORDS, WriteError};
 pub use snapshot::Snapshot;
 
-use crate::{Place, ReadError};
+use crate::{Module, Place, ReadError};
 
 pub(crate) const MAGIC: u32 = 0x0723_0203;
 pub(crate) const HEADER_WORDS: usize = 5;
+
+impl Module {
+    /// Whether `bytes` start with the magic number in either byte order, so that [`read`](Self::read) does not take
+    /// them for text.
+    pub fn is_binary(bytes: &[u8]) -> bool {
+        bytes.starts_with(&MAGIC.to_le_bytes()) || bytes.starts_with(&MAGIC.to_be_bytes())
+    }
+}
 
 /// The words of `bytes`, if they start with the magic number in either byte order. They are copied only if
 /// they are not aligned.
 pub(crate) fn words_of_binary(bytes: &[u8]) -> Result<Option<Cow<'_, [u32]>>, ReadError> {
     let (words, rest) = bytes.as_chunks();
-    if !words.first().is_some_and(|&first| first == MAGIC.to_le_bytes() || first == MAGIC.to_be_bytes()) {
+    if !Module::is_binary(bytes) {
         return Ok(None);
     }
     if !rest.is_empty() {

@@ -84,8 +84,7 @@ pub(crate) const TRIM_REQUIREMENTS: Pass = Pass::built_in(
     declarations::trim_requirements,
 );
 
-pub(crate) fn pipeline(module: &Module, settings: &Settings) -> Vec<Pass> {
-    let version = Goal::new(module, settings).version;
+pub(crate) fn pipeline(version: Version) -> Vec<Pass> {
     let applies = |when: When| match when {
         When::Always => true,
         When::From(first) => version >= first,

@@ -2,19 +2,22 @@
 
 mod call_site;
 mod debug_scopes;
+mod nesting;
 mod returns;
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::ConstructKind;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Call, Function, ReturnValue};
-use spv_opt_ir::{Editor, Func, Inst, InstMap, Module};
+use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, escape_controls};
 use spv_opt_validate::Relax;
 
+use self::nesting::Nesting;
+use self::returns::Obstacle;
 use super::pointer_types::fix_pointer_types;
 use super::repair::{has_handles, localize_handles};
 use super::values::is_plain;
-use crate::{Context, Pass, Refusal};
+use crate::{Context, Pass, Refusal, limits};
 
 pub(crate) const INLINE: Pass =
     Pass::built_in("inline", "Inlines every call, within a budget", |editor, cx| inline(editor, cx, Policy::Speed))
@@ -39,7 +42,7 @@ pub(crate) const INLINE_OPAQUE: Pass =
 pub(crate) const MERGE_RETURNS: Pass =
     Pass::built_in("merge-returns", "Leaves each function one return", |editor, cx| {
         for function in cx.edited_functions(editor) {
-            returns::merge(editor, function, cx.facts(editor).is_shader);
+            merge_returns(editor, cx, function);
         }
         Ok(())
     })
@@ -70,12 +73,12 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
         return Ok(());
     }
     let is_shader = cx.facts(editor).is_shader;
-    let mut plans = plan(editor, policy);
+    let mut plans = plan(editor, cx, policy);
     let order = editor.call_graph().bottom_up().to_vec();
     let (mut in_continue, mut has_other_exits) = (InstMap::<bool>::default(), InstMap::<bool>::default());
     for &function in &order {
         if let Some(plan) = plans.get_mut(&function).filter(|plan| plan.is_inlined) {
-            plan.is_inlined = returns::merge(editor, function, is_shader);
+            plan.is_inlined = merge_returns(editor, cx, function);
             let leaves = |block| {
                 editor.last(block).is_some_and(|last| !editor.op(last).is_branch() && !editor.op(last).is_return())
             };
@@ -86,6 +89,7 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
         order.iter().for_each(|&function| mark_calls_in_continue(editor, function, &mut in_continue));
     }
 
+    let mut nesting = Nesting::new(editor, &cx.settings.validation.limits);
     let has_handles = has_handles(editor);
     for &caller in order.iter().rev() {
         if editor.is_erased(caller) {
@@ -98,12 +102,17 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
         while let Some(call) = calls.pop() {
             let Some(Call { callee, .. }) = editor.view(call) else { continue };
             // A continue construct has to reach its back edge.
-            if plans.get(&callee).is_some_and(|plan| plan.is_inlined) && !(in_continue[call] && has_other_exits[callee])
-            {
-                for (original, copy) in call_site::inline(editor, call) {
-                    in_continue[copy] = in_continue[call] || in_continue[original];
-                    calls.push(copy);
-                }
+            if !plans.get(&callee).is_some_and(|plan| plan.is_inlined) || in_continue[call] && has_other_exits[callee] {
+                continue;
+            }
+            if !nesting.allows(call, callee) {
+                report_nesting(cx, "some calls are not inlined");
+                continue;
+            }
+            for (original, copy) in call_site::inline(editor, call) {
+                in_continue[copy] = in_continue[call] || in_continue[original];
+                nesting.follow(call, original, copy);
+                calls.push(copy);
             }
         }
         if has_handles && editor.now() != before {
@@ -115,6 +124,28 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
         }
     }
     Ok(())
+}
+
+/// Returns whether the function now has at most one return.
+fn merge_returns(editor: &mut Editor, cx: &mut Context, function: Func) -> bool {
+    let max_depth = cx.settings.validation.limits.control_flow_nesting_depth;
+    match returns::merge(editor, function, cx.facts(editor).is_shader, max_depth) {
+        Ok(()) => true,
+        Err(Obstacle::Unsupported) => false,
+        Err(Obstacle::Nesting) => {
+            report_nesting(cx, "some functions keep their returns");
+            false
+        }
+    }
+}
+
+fn report_nesting(cx: &mut Context, consequence: &str) {
+    let limit = cx.settings.validation.limits.control_flow_nesting_depth;
+    cx.fall_short(limits::CODE, format!("{consequence}, to keep control flow within the nesting limit of {limit}"));
+}
+
+fn describe(module: &Module, function: Func) -> String {
+    module.name(function).map_or("a function".into(), |name| format!("`{}`", escape_controls(&name)))
 }
 
 fn calls_of(module: &Module, function: Func) -> impl Iterator<Item = Inst> {
@@ -135,10 +166,11 @@ fn mark_calls_in_continue(editor: &Editor, function: Func, marks: &mut InstMap<b
     }
 }
 
-fn plan(editor: &Editor, policy: Policy) -> FxHashMap<Func, Plan> {
+fn plan(editor: &Editor, cx: &mut Context, policy: Policy) -> FxHashMap<Func, Plan> {
     let graph = editor.call_graph();
     let mut plans = FxHashMap::<Func, Plan>::default();
     let mut budget = FREE_GROWTH;
+    let mut over_budget = Vec::new();
     for &function in graph.bottom_up() {
         let mut plan = Plan::default();
         for inst in editor.descendants(function).filter(|&inst| !editor.is_debug_info(inst)) {
@@ -153,10 +185,21 @@ fn plan(editor: &Editor, policy: Policy) -> FxHashMap<Func, Plan> {
         plan.is_inlined = calls > 0
             && editor.entry_block(function).is_some()
             && !graph.is_recursive(function)
-            && growth <= budget
             && is_wanted(editor, function, policy, plan, calls, stays);
+        if plan.is_inlined && growth > budget {
+            plan.is_inlined = false;
+            over_budget.push(function);
+        }
         budget -= if plan.is_inlined { growth } else { 0 };
         plans.insert(function, plan);
+    }
+    if let Some((&first, others)) = over_budget.split_first() {
+        let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        let message = format!(
+            "the calls of {}{more} are not inlined: the budget limits growth to {FREE_GROWTH} words and {GROWTH} times the code",
+            describe(editor, first)
+        );
+        cx.fall_short("inline-budget", message);
     }
     plans
 }

@@ -11,21 +11,28 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands};
 
+use crate::limits::Depths;
 use crate::optimize::flow::{prune, put_in_order};
 use crate::optimize::repair::{can_restore_dominance, localize_handles, restore_dominance};
 use crate::optimize::values::{Insts, is_plain};
 
-/// Returns whether the function now has at most one return.
-pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool) -> bool {
+/// Why a function keeps its returns.
+pub(super) enum Obstacle {
+    Unsupported,
+    /// The switch around its body would nest it too deep.
+    Nesting,
+}
+
+pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, max_depth: u32) -> Result<(), Obstacle> {
     if editor.blocks(function).nth(1).is_none() {
-        return true;
+        return Ok(());
     }
     prune(editor, function);
     let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
     let is_return = |&node: &Node| editor.last(cfg.block(node)).is_some_and(|last| editor.op(last).is_return());
     let returns: Vec<Node> = cfg.nodes().filter(is_return).collect();
     if returns.len() <= 1 && returns.iter().all(|&node| constructs.innermost(node).is_none()) {
-        return true;
+        return Ok(());
     }
     let ty = editor.type_of(function).filter(|&ty| editor.op(ty) != Op::TypeVoid);
     let is_nested = returns.iter().any(|&node| constructs.innermost_breakable(node).is_some());
@@ -33,7 +40,10 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool) ->
         || is_nested && !(is_structured && can_restore_dominance(editor, function))
         || !is_structured && cfg.nodes().any(|node| constructs.merge(node).is_some())
     {
-        return false;
+        return Err(Obstacle::Unsupported);
+    }
+    if is_structured && Depths::new(&cfg, &constructs).deepest() >= max_depth {
+        return Err(Obstacle::Nesting);
     }
 
     let exit = editor.add_block(Position::EndOfFunction(function));
@@ -74,7 +84,7 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool) ->
         restore_dominance(editor, function);
     }
     localize_handles(editor, function);
-    true
+    Ok(())
 }
 
 struct Exits<'a> {

@@ -1,0 +1,64 @@
+//! Without validation, bad input gives an error or some output, and a legalizer still does its job.
+
+use spv_opt::ir::grammar::Op;
+use spv_opt::{Checking, Error, Optimizer, Relax, Target};
+use spv_opt_testkit::fixture::{compute, fragment};
+
+#[test]
+fn what_no_pass_can_work_on_is_an_error() {
+    for lines in [
+        "%c = OpConstantComposite %v2uint %c %c\n%s = OpIAdd %v2uint %c %c",
+        "%a = OpSpecConstantOp %uint IAdd %b %u1\n%b = OpSpecConstantOp %uint IAdd %a %u1\nOpStore %out %a",
+        "%Self = OpTypeStruct %Self\n%null = OpConstantNull %Self",
+        "%Row = OpTypeArray %Row %u2\n%local = OpTypePointer Function %Row\n%v = OpVariable %local Function",
+        "OpTypeForwardPointer %p PhysicalStorageBuffer\n%Row = OpTypeArray %p %u2\n%p = OpTypePointer PhysicalStorageBuffer %Row",
+        "%Row = OpTypeArray %uint %n\n%n = OpConstantNull %Row",
+        "%a = OpCopyObject %uint %a\nOpStore %out %a",
+        "%p = OpAccessChain %buffer_uint %q\n%q = OpAccessChain %buffer_uint %p\nOpStore %q %x",
+        "%a = OpIAdd %u1 %x %y",
+        "OpBranch %theirs\n%on = OpLabel\n%other = OpFunction %void None %action\n%theirs = OpLabel\nOpReturn\nOpFunctionEnd",
+    ] {
+        for flag in ["-O", "-Os", "--legalize", "--legalize-hlsl"] {
+            let result = Optimizer::new().flags([flag, "--skip-validation"]).unwrap().run(&compute(lines));
+            assert!(matches!(result, Err(Error::Invalid(_))), "{flag}: {lines}");
+        }
+    }
+}
+
+/// As an HLSL front end copies a texture. `more` follows the types.
+fn local_texture(more: &str) -> String {
+    fragment(&format!(
+        "OpDecorate %texture DescriptorSet 0\nOpDecorate %texture Binding 0
+        %image = OpTypeImage %float 2D 0 0 0 1 Unknown\n%origin = OpConstantNull %v2uint
+        %global_image = OpTypePointer UniformConstant %image\n%local_image = OpTypePointer Function %image
+        %texture = OpVariable %global_image UniformConstant\n%copy = OpVariable %local_image Function
+        %first = OpLoad %image %texture\nOpStore %copy %first\n%second = OpLoad %image %copy
+        %texel = OpImageFetch %v4float %second %origin\n%red = OpCompositeExtract %float %texel 0\nOpStore %fout %red\n{more}"
+    ))
+}
+
+#[test]
+fn legalization_does_not_depend_on_how_the_input_is_checked() {
+    let job = || Optimizer::new().target(Target::Vulkan1_1).legalize();
+    let expected = job().run(&local_texture("")).unwrap().words();
+    spv_opt::validate(&expected, Target::Vulkan1_1).unwrap();
+    for eased in [
+        job().checking(Checking::Off),
+        job().relax(Relax::BEFORE_HLSL_LEGALIZATION),
+        job().relax(Relax::LOGICAL_POINTER),
+        job().relax(Relax::BEFORE_HLSL_LEGALIZATION).checking(Checking::Off),
+    ] {
+        assert_eq!(eased.run(&local_texture("")).unwrap().words(), expected, "{eased:?}");
+    }
+}
+
+#[test]
+fn hlsl_is_legalized_beside_a_fault_that_the_user_accepts() {
+    let source = local_texture("OpDecorate %fout Binding 3\nOpDecorate %float Block");
+    let job = Optimizer::new().target(Target::Vulkan1_1).legalize();
+    assert!(job.run(&source).is_err());
+    let output = job.checking(Checking::Off).run(&source).unwrap().module;
+    assert!(
+        output.insts_where(|op| op == Op::Variable).into_iter().all(|variable| output.block_of(variable).is_none())
+    );
+}
