@@ -75,6 +75,15 @@ impl Declaration {
     }
 }
 
+/// The capabilities that a device must support for what a module declares.
+pub(crate) fn enabled_capabilities(module: &Module) -> CapabilitySet {
+    let mut enabled = CapabilitySet::default();
+    for capability in module.section(Section::Capabilities).filter_map(|inst| module.declared_capability(inst)) {
+        enabled.enable(capability);
+    }
+    enabled
+}
+
 /// What a module requires.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -152,7 +161,7 @@ impl Optimizer {
 
     fn needs(&self, input: &Module, legal: &Module) -> Vec<Need> {
         let capabilities =
-            legal.capabilities().iter().filter(|&each| each != Capability::Matrix).map(Declaration::Capability);
+            enabled_capabilities(legal).iter().filter(|&each| each != Capability::Matrix).map(Declaration::Capability);
         let all: Vec<Declaration> = capabilities.chain(legal.extensions().iter().map(Declaration::Extension)).collect();
         let by_version =
             Declared { capabilities: Default::default(), extensions: Default::default(), ..Declared::of(legal) };

@@ -3,6 +3,7 @@
 use spv_opt_ir::Module;
 use spv_opt_passes::{Outcome, Settings};
 
+use crate::explain::enabled_capabilities;
 use crate::{
     Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Severity, Target, Verdict,
     VerifyOptions,
@@ -210,7 +211,8 @@ impl Optimizer {
     }
 
     fn denied_in(&self, module: &Module) -> Option<Diagnostic> {
-        let capability = self.settings.denied_capabilities.iter().find(|&each| module.has_capability(each));
+        let capability =
+            self.settings.denied_capabilities.iter().find(|&each| enabled_capabilities(module).contains(each));
         let extension = self.settings.denied_extensions.iter().find(|&each| module.extensions().contains(each));
         let denied = capability.map(Declaration::Capability).or(extension.map(Declaration::Extension))?;
         let mut finding =

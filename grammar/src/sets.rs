@@ -127,4 +127,19 @@ impl CapabilitySet {
         self.insert(capability);
         capability.implies().iter().for_each(|&implied| self.declare(implied));
     }
+
+    /// Adds `capability` and all that a device must support with it.
+    ///
+    /// That is less than it implies in one case: primitive culling serves ray queries or ray tracing pipelines, and the
+    /// grammar lists both for want of a way to say "either".
+    pub fn enable(&mut self, capability: Capability) {
+        self.insert(capability);
+        let needed = match capability {
+            Capability::RayTraversalPrimitiveCullingKHR => &[Capability::Shader],
+            _ => capability.implies(),
+        };
+        for &implied in needed {
+            self.enable(implied);
+        }
+    }
 }

@@ -1,7 +1,7 @@
-//! Decorations that say what may alias. Claiming that something does is always safe.
+//! Decorations that say what may alias.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst, Module, Type};
+use spv_opt_ir::{Editor, Inst, Module, Section, Type};
 
 use super::interfaces::UsedGlobals;
 use super::{has_physical_buffers, report};
@@ -36,8 +36,13 @@ pub(super) fn is_workgroup_block(module: &Module, variable: Inst) -> bool {
         && held().is_some_and(|held| module.has_decoration(held, Decoration::Block))
 }
 
-/// All `Workgroup` blocks of an entry point start at the same address.
+/// All `Workgroup` blocks of an entry point start at the same address. With untyped pointers, only aliased ones do.
 pub(crate) fn alias_workgroup_blocks(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let has_untyped_pointers = editor.has_capability(Capability::UntypedPointersKHR)
+        || editor.section(Section::Globals).any(|inst| editor.op(inst) == Op::TypeUntypedPointerKHR);
+    if has_untyped_pointers {
+        return Ok(());
+    }
     let used = UsedGlobals::new(editor, |variable| is_workgroup_block(editor, variable));
     let mut overlapping = Vec::new();
     for (_, entry) in editor.entry_points() {

@@ -70,11 +70,16 @@ pub(crate) fn strip_forbidden_layouts(editor: &mut Editor, cx: &mut Context) -> 
             editor.set_operand(holder, 1, twin);
         }
     }
+    convert_accesses(editor, &pointers);
+    Ok(())
+}
+
+/// Converts the whole values that move through these pointers, which now lead to twins.
+pub(super) fn convert_accesses(editor: &mut Editor, pointers: &[Inst]) {
     let mut accesses: Vec<Inst> = pointers.iter().flat_map(|&pointer| editor.users(pointer)).collect();
     accesses.sort_unstable_by_key(|&inst| (editor.op(inst) != Op::Load, inst));
     accesses.dedup();
     accesses.into_iter().for_each(|access| convert_access(editor, access));
-    Ok(())
 }
 
 /// Makes a twin of each original, and of each laid-out type and constant that it is made of.

@@ -1,7 +1,8 @@
 //! The Vulkan memory model and its capability go together.
 
+use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Field, Inst, Module, Section};
+use spv_opt_ir::{Editor, Field, Func, Inst, Module, Section};
 
 use super::{Goal, report};
 use crate::masked::Masked;
@@ -38,7 +39,6 @@ pub(crate) fn downgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> R
     if editor.models().is_none_or(|models| models.memory != MemoryModel::Vulkan)
         || !is_denied
         || goal.offers(editor, Capability::VulkanMemoryModel)
-        || editor.has_capability(Capability::CooperativeMatrixKHR)
     {
         return Ok(());
     }
@@ -47,12 +47,17 @@ pub(crate) fn downgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> R
     report(cx, editor, "went back to the GLSL memory model", model);
     editor.set_operand(model, 1, MemoryModel::GLSL450);
     decorations.into_iter().for_each(|(variable, kind)| editor.decorate(variable, kind, &[]));
+    let control_functions = tessellation_control_functions(editor);
     for inst in code {
+        let is_in_patch = editor.function_of(inst).is_some_and(|function| control_functions.contains(&function));
+        if is_in_patch {
+            leave_patch_scope(editor, inst);
+        }
         for (index, kind, old) in words_of_interest(editor, inst).into_iter().rev() {
             let new = match kind {
                 OperandKind::IdScope if old == Scope::QueueFamily.0 => Scope::Device.0,
                 OperandKind::IdScope => old,
-                OperandKind::IdMemorySemantics => old & !VULKAN_SEMANTICS.0,
+                OperandKind::IdMemorySemantics => glsl_semantics(MemorySemantics(old)).0,
                 _ => {
                     let (coherent, volatile) = vulkan_bits(kind);
                     Masked::edit_at(editor, inst, kind, index, |mask| mask.clear(coherent | volatile));
@@ -72,6 +77,46 @@ const VULKAN_SEMANTICS: MemorySemantics = MemorySemantics::OutputMemory
     .with(MemorySemantics::MakeAvailable)
     .with(MemorySemantics::MakeVisible)
     .with(MemorySemantics::Volatile);
+
+/// The kinds of memory that both models can name.
+const COMMON_MEMORY: MemorySemantics =
+    MemorySemantics::UniformMemory.with(MemorySemantics::WorkgroupMemory).with(MemorySemantics::ImageMemory);
+
+/// An order needs some kind of memory, and in the GLSL model a barrier for the workgroup also serves the outputs.
+fn glsl_semantics(semantics: MemorySemantics) -> MemorySemantics {
+    let common = semantics.without(VULKAN_SEMANTICS);
+    if orders_only_outputs(semantics) { common | MemorySemantics::WorkgroupMemory } else { common }
+}
+
+fn orders_only_outputs(semantics: MemorySemantics) -> bool {
+    semantics.contains(MemorySemantics::OutputMemory) && !semantics.intersects(COMMON_MEMORY)
+}
+
+fn tessellation_control_functions(editor: &Editor) -> FxHashSet<Func> {
+    let stages = editor.entry_points().filter(|(_, entry)| entry.model == ExecutionModel::TessellationControl);
+    editor.call_graph().reachable_from(stages.map(|(_, entry)| entry.function)).into_iter().collect()
+}
+
+/// In the GLSL model a patch is no scope of memory. A control barrier orders the outputs by itself, and for other memory
+/// the next wider scope stands in.
+fn leave_patch_scope(editor: &mut Editor, inst: Inst) {
+    let position = |wanted: fn(OperandSpec) -> bool| {
+        editor.fields(inst).find(|field| field.spec.is_some_and(wanted)).map(|field| field.index)
+    };
+    let Some(scope) = position(|spec| spec.kind == OperandKind::IdScope && spec.name() == "Memory") else { return };
+    let Some(semantics) = position(|spec| spec.kind == OperandKind::IdMemorySemantics) else { return };
+    let value_at = |index| editor.constant_u32(editor.id_at(inst, index)?);
+    let is_for_outputs = value_at(semantics).map(MemorySemantics).is_some_and(orders_only_outputs);
+    if editor.op(inst) == Op::ControlBarrier && is_for_outputs {
+        let invocation = editor.u32_constant(Scope::Invocation.0);
+        editor.set_operand(inst, scope, invocation);
+        let relaxed = editor.u32_constant(MemorySemantics::Relaxed.0);
+        editor.set_operand(inst, semantics, relaxed);
+    } else if value_at(scope) == Some(Scope::Workgroup.0) {
+        let device = editor.u32_constant(Scope::Device.0);
+        editor.set_operand(inst, scope, device);
+    }
+}
 
 /// The bits of an operand that only the Vulkan model has: those that make an access coherent, and volatile.
 fn vulkan_bits(kind: OperandKind) -> (u32, u32) {
@@ -108,13 +153,17 @@ fn old_decorations(module: &Module, code: &[Inst]) -> Option<Vec<(Inst, Decorati
     for &inst in code {
         for (_, kind, word) in words_of_interest(module, inst) {
             let (coherent, volatile) = vulkan_bits(kind);
-            let places = module.ids(inst).take(if module.op(inst) == Op::CopyMemory { 2 } else { 1 });
+            let is_copy = matches!(module.op(inst), Op::CopyMemory | Op::CopyMemorySized);
+            let places = module.ids(inst).take(if is_copy { 2 } else { 1 });
             // Workgroup memory is coherent by itself.
             let is_outside_workgroup = |&place: &Inst| module.storage_class_of(place) != Some(StorageClass::Workgroup);
             for place in places.clone().filter(|_| word & coherent != 0).filter(is_outside_workgroup) {
                 decorations.push((variable_behind(module, place)?, Decoration::Coherent));
             }
-            for place in places.filter(|_| word & volatile != 0) {
+            // Both models have volatile accesses, but in the GLSL one a built-in that can change is decorated.
+            let is_volatile_access = kind == OperandKind::MemoryAccess && word & MemoryAccess::Volatile.0 != 0;
+            let is_input = |place| module.storage_class_of(place) == Some(StorageClass::Input);
+            for place in places.filter(|&place| word & volatile != 0 || is_volatile_access && is_input(place)) {
                 decorations.push((variable_behind(module, place)?, Decoration::Volatile));
             }
         }
@@ -125,8 +174,15 @@ fn old_decorations(module: &Module, code: &[Inst]) -> Option<Vec<(Inst, Decorati
 /// The variable that a pointer or an image comes from, if that is plain to see.
 pub(super) fn variable_behind(module: &Module, mut value: Inst) -> Option<Inst> {
     while !module.op(value).is_variable() {
-        let source = module.id_at(value, 0).filter(|&source| module.comes_before(source, value))?;
+        let is_untyped = matches!(module.op(value), Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR);
+        let source = module.id_at(value, usize::from(is_untyped))?;
+        // A descriptor heap stands for every resource at once.
+        let is_heap = is_untyped && module.storage_class_of(value) == Some(StorageClass::UniformConstant);
+        if is_heap || !module.comes_before(source, value) {
+            return None;
+        }
         value = match module.op(value) {
+            _ if is_untyped => source,
             Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject | Op::ImageTexelPointer | Op::Image => source,
             Op::Load if module.storage_class_of(source) == Some(StorageClass::UniformConstant) => source,
             _ => return None,

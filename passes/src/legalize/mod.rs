@@ -13,10 +13,12 @@ mod helper_invocation;
 mod hints;
 mod id_operands;
 mod images;
+mod interface_offsets;
 pub(crate) mod interfaces;
 mod later_operations;
 mod memory_model;
 mod removed;
+mod subgroups;
 mod unreachable;
 
 use std::fmt::Display;
@@ -57,6 +59,7 @@ conversions! {
     From(V1_6) "reread-helper-invocation" helper_invocation::reread_helper_invocation, "Makes HelperInvocation volatile in shaders that demote";
     From(V1_6) "unwrap-texel-buffers" images::unwrap_texel_buffers, "Replaces sampled images of buffers by the images";
     Always "strip-forbidden-layouts" explicit_layout::strip_forbidden_layouts, "Removes offsets and strides where Vulkan forbids them";
+    Always "strip-interface-offsets" interface_offsets::strip_interface_offsets, "Removes offsets from the members of inputs, and of outputs that are not captured";
     Always "rebuild-sampled-images" images::rebuild_sampled_images, "Repeats OpSampledImage in each block that uses it";
     Always "align-accesses" alignment::align_accesses, "Sets Aligned on physical accesses to what the layout allows";
     Always "alias-pointers" aliasing::alias_pointers, "Adds AliasedPointer to variables that hold physical pointers";

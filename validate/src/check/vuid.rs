@@ -10,7 +10,7 @@ const STANDALONE: &str = "
     HitAttributeKHR:4701,4702,4703 Image:4965 IncomingCallableDataKHR:4705,4706 IncomingRayPayloadKHR:4699,4700
     Input:6778,7290,9557 InputAttachmentIndex:6678 Invariant:4677 Location:4915,4916,4917,4918,4919,6672
     MemorySemantics:10865,10866,10867,10868,10869,10870,10871,10872,10873,13551,13556,13557
-    MeshEXT:7102,7107,7330,7331
+    MaximallyReconvergesKHR:9565 MeshEXT:7102,7107,7330,7331
     None:4633,4634,4635,4636,4637,4638,4640,4641,4642,4643,4644,4645,4667,4686,7321,8720,8724,10684,10685,12295
     OpArrayLength:11805 OpConvertFToU:12465 OpEntryPoint:6674,8721,8722,9658,9659 OpFConvert:12466
     OpGraphInputARM:9931 OpGraphSetOutputARM:9932 OpGroupNonUniformBallotBitCount:4685 OpImage:4777
@@ -22,7 +22,7 @@ const STANDALONE: &str = "
     RayPayloadKHR:4698 Result:4780,11336,11337,11339,12468 Scope:12243 ShaderRecordBufferKHR:7119 SubpassData:4660
     TessLevelInner:10880 TileAttachmentQCOM:10695,10697 TileImageEXT:8723 TileShadingQCOM:10686 Type:12297
     UnequalMemorySemantics:10875,10876,10877,10878,10879 Uniform:6676,6807,6925 UniformConstant:4655,6677
-    Offset:4687,4691,4692,4716 Stream:4694 VulkanMemoryModel:4678 XfbBuffer:4693,4696,4697";
+    Offset:4687,4691,4692,4716,12509 Stream:4694 VulkanMemoryModel:4678 XfbBuffer:4693,4696,4697";
 
 /// The same for the page `RuntimeSpirv`.
 const RUNTIME: &str = "None:10824 Offset:10213";

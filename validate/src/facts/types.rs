@@ -74,6 +74,8 @@ bitflags! {
         const NO_LOCATION = 1 << 22;
         const MEMBER_LOCATION = 1 << 23;
         const INVARIANT_MEMBER = 1 << 24;
+        /// What has no bit pattern that a module may rely on.
+        const ABSTRACT = 1 << 25;
     }
 }
 
@@ -165,7 +167,7 @@ impl Types {
     }
 
     fn summarize(&self, module: &Module, ty: Type) -> Shape {
-        let opaque = |holds| Shape { holds: holds | Holds::NO_LOCATION, ..Shape::default() };
+        let opaque = |holds| Shape { holds: holds | Holds::NO_LOCATION | Holds::ABSTRACT, ..Shape::default() };
         let scalar = |scalars, width: u32, holds| Shape {
             scalars,
             forms: Forms::SCALAR,
@@ -178,7 +180,7 @@ impl Types {
             ..Shape::default()
         };
         match module.kind(ty) {
-            TypeKind::Bool => scalar(Scalars::BOOL, 1, Holds::BOOL | Holds::NO_LOCATION),
+            TypeKind::Bool => scalar(Scalars::BOOL, 1, Holds::BOOL | Holds::NO_LOCATION | Holds::ABSTRACT),
             TypeKind::Int { width, signed: true } => scalar(Scalars::SIGNED, width, Holds::empty()),
             TypeKind::Int { width, signed: false } => scalar(Scalars::UNSIGNED, width, Holds::empty()),
             TypeKind::Float { width, encoding } => match encoding {
@@ -203,7 +205,11 @@ impl Types {
                 self.array(element, 1, Holds::RUNTIME_ARRAY | Holds::NO_NULL | Holds::NO_LOCATION)
             }
             TypeKind::Struct => self.structure(module, ty),
-            TypeKind::Pointer { class, .. } | TypeKind::UntypedPointer { class } => pointer(ty, class),
+            TypeKind::Pointer { class: class @ StorageClass::PhysicalStorageBuffer, .. } => pointer(ty, class),
+            TypeKind::Pointer { class, .. } | TypeKind::UntypedPointer { class } => {
+                let shape = pointer(ty, class);
+                Shape { holds: shape.holds | Holds::ABSTRACT, ..shape }
+            }
             TypeKind::Image | TypeKind::Sampler => opaque(Holds::IMAGE_OR_SAMPLER | Holds::DESCRIPTOR | Holds::NO_NULL),
             TypeKind::SampledImage { .. } => opaque(Holds::SAMPLED_IMAGE | Holds::DESCRIPTOR | Holds::NO_NULL),
             _ => match (module.op(ty), module.element_type(ty)) {

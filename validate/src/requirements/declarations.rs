@@ -21,6 +21,35 @@ pub fn of_capability(capability: Capability, target: Target) -> impl Iterator<It
     availability.and_then(version_or_extension).into_iter().chain(allowed)
 }
 
+/// What declaring a capability requires of a shader, besides [`of_capability`].
+pub fn of_shader_capability(capability: Capability) -> Option<Requirement> {
+    let mut declared = CapabilitySet::default();
+    declared.declare(capability);
+    let cooperative =
+        [Capability::CooperativeMatrixKHR, Capability::CooperativeMatrixNV, Capability::CooperativeVectorNV];
+    let requirement = any_of!(VulkanMemoryModel).enforced_if(capability == Capability::CooperativeMatrixKHR);
+    declared.contains_any(&cooperative).then_some(requirement)
+}
+
+/// The extensions on which the specification of another builds. A module need not declare them, but may rely on it.
+pub fn prerequisites(extension: Extension) -> &'static [Extension] {
+    use Extension as E;
+    match extension {
+        E::ARM_cooperative_matrix_layouts | E::NV_cooperative_matrix2 | E::QCOM_cooperative_matrix_conversion => {
+            &[E::KHR_cooperative_matrix]
+        }
+        E::NV_cooperative_matrix_decode_vector => &[E::NV_cooperative_matrix2],
+        E::ARM_graph => &[E::ARM_tensors],
+        E::EXT_descriptor_heap => &[E::KHR_untyped_pointers],
+        E::EXT_ocp_microscaling_types => &[E::EXT_float8],
+        E::KHR_abort => &[E::KHR_constant_data],
+        E::KHR_quad_control => &[E::KHR_maximal_reconvergence],
+        E::EXT_shader_invocation_reorder | E::NV_shader_invocation_reorder => &[E::KHR_ray_tracing],
+        E::KHR_ray_cull_mask | E::NV_ray_tracing_motion_blur => &[E::KHR_ray_tracing],
+        _ => &[],
+    }
+}
+
 /// What declaring an extension requires.
 pub fn of_extension(extension: Extension) -> Option<Requirement> {
     use Extension as E;
@@ -43,7 +72,7 @@ pub fn of_extension(extension: Extension) -> Option<Requirement> {
 /// Whether this table knows every way in which a module can depend on a capability, so that it may go when no
 /// requirement names it.
 pub fn is_trimmable(capability: Capability) -> bool {
-    const MEANINGFUL_ALONE: [Capability; 8] = [
+    const MEANINGFUL_ALONE: [Capability; 13] = [
         Capability::DebugInfoModuleINTEL,
         Capability::Shader,
         Capability::Kernel,
@@ -52,6 +81,13 @@ pub fn is_trimmable(capability: Capability) -> bool {
         Capability::RayQueryProvisionalKHR,
         Capability::RayTracingProvisionalKHR,
         Capability::FloatingPointModeINTEL,
+        // Declaring one of these turns off coarse shading rates.
+        Capability::TileImageColorReadAccessEXT,
+        Capability::TileImageDepthReadAccessEXT,
+        Capability::TileImageStencilReadAccessEXT,
+        // No specification tells all that these allow.
+        Capability::VectorAnyINTEL,
+        Capability::VectorComputeINTEL,
     ];
     capability.info().is_some() && !MEANINGFUL_ALONE.contains(&capability)
 }
@@ -61,13 +97,15 @@ mod tests {
     use super::*;
 
     /// The rules written by hand, which name a capability or extension by its constant.
-    const RULES: [&str; 6] = [
+    const RULES: [&str; 8] = [
+        include_str!("descriptors.rs"),
         include_str!("images.rs"),
         include_str!("interface.rs"),
         include_str!("operations.rs"),
         include_str!("pointers.rs"),
-        include_str!("resources.rs"),
+        include_str!("rays.rs"),
         include_str!("small_types.rs"),
+        include_str!("variables.rs"),
     ];
 
     fn has_rule(name: &str) -> bool {

@@ -3,7 +3,7 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Field, Operand};
 
-use super::{Query, Requirement, any_of, of_capability, of_extension, operations};
+use super::{Query, Requirement, any_of, of_capability, of_extension, of_shader_capability, operations};
 
 #[inline]
 pub(super) fn require(query: &mut Query) {
@@ -13,12 +13,20 @@ pub(super) fn require(query: &mut Query) {
     }
     let module = query.module;
     if matches!(query.op, Op::Capability | Op::ConditionalCapabilityINTEL) {
-        let (declared, target) = (module.declared_capability(query.inst), query.facts.target);
-        declared.into_iter().flat_map(|it| of_capability(it, target)).for_each(|each| query.require(each));
+        if let Some(declared) = module.declared_capability(query.inst) {
+            capability(query, declared);
+        }
     } else if matches!(query.op, Op::Extension | Op::ConditionalExtensionINTEL) {
         module.declared_extension(query.inst).into_iter().flat_map(of_extension).for_each(|each| query.require(each));
     } else if has_scope(query.op) || !simple_operands(query, info) {
         module.fields(query.inst).for_each(|field| operand(query, field));
+    }
+}
+
+fn capability(query: &mut Query, declared: Capability) {
+    let in_shader = of_shader_capability(declared).filter(|_| query.facts.is_shader);
+    for requirement in of_capability(declared, query.facts.target).chain(in_shader) {
+        query.require(requirement);
     }
 }
 
@@ -52,7 +60,8 @@ fn simple_operands(query: &mut Query, info: &InstInfo) -> bool {
 
 #[inline]
 fn has_scope(op: Op) -> bool {
-    matches!(op.class(), OpClass::Atomic | OpClass::Barrier)
+    matches!(op.class(), OpClass::Atomic | OpClass::Barrier | OpClass::NonUniform | OpClass::Group)
+        || op == Op::ReadClockKHR
 }
 
 /// The version that has a token, or else an extension that does. Without either, the token defers to its capability.
@@ -72,6 +81,11 @@ fn opcode(query: &mut Query, availability: &Availability) {
     let is_amd_group = (Op::GroupIAddNonUniformAMD..=Op::GroupSMaxNonUniformAMD).contains(&query.op);
     let or_extension: &[_] = if is_amd_group { &[Extension::AMD_shader_ballot] } else { &[] };
     query.require_if(!capabilities.is_empty(), Requirement::capability(capabilities).or_extension(or_extension));
+    if needs_all(capabilities) {
+        for each in capabilities.chunks(1) {
+            query.require(Requirement::capability(each).overlooked());
+        }
+    }
 
     let Some(provided) = version_or_extension(availability) else { return };
     let came_together = |capability: &Capability| {
@@ -84,6 +98,12 @@ fn opcode(query: &mut Query, availability: &Availability) {
         _ if capabilities.iter().any(came_together) => query.require(provided.possible()),
         _ => query.require(provided.overlooked()),
     }
+}
+
+/// Where two features meet, the grammar lists both capabilities as if they were alternatives.
+fn needs_all(capabilities: &[Capability]) -> bool {
+    use Capability as C;
+    matches!(capabilities, [_, C::RayTracingMotionBlurNV] | [C::SubgroupAvcMotionEstimationINTEL, _])
 }
 
 #[inline]
@@ -119,9 +139,6 @@ fn restricted_enumerant(query: &mut Query, kind: OperandKind, value: u32, availa
         }
         OperandKind::GroupOperation if value <= GroupOperation::ExclusiveScan.0 => {
             enabled = enabled.or_extension(&[Extension::AMD_shader_ballot]);
-        }
-        OperandKind::TensorAddressingOperands if value != TensorAddressingOperands::DecodeVectorFunc.0 => {
-            enabled = enabled.overlooked()
         }
         _ => {}
     }

@@ -50,6 +50,7 @@ pub(super) fn access(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
     let operands =
         || module.operands(inst).iter().find_map(|operand| operand.word()).map_or(ImageOperands::None, ImageOperands);
+    query.require_if(operands().contains(ImageOperands::Offsets), any_of!(ImageGatherExtended).possible());
     let without_format = match query.op {
         Op::ImageRead | Op::ImageSparseRead => any_of!(StorageImageReadWithoutFormat),
         Op::ImageWrite => any_of!(StorageImageWriteWithoutFormat),

@@ -5,19 +5,21 @@
 //! belongs here and in no chapter of the validator, or trimming would not know of it.
 
 mod declarations;
+mod descriptors;
 mod grammar;
 mod images;
 mod interface;
 mod operations;
 mod pointers;
+mod rays;
 mod requirement;
-mod resources;
 mod small_types;
+mod variables;
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module, Operand, TypeKind};
 
-pub use self::declarations::{is_trimmable, of_capability, of_extension};
+pub use self::declarations::{is_trimmable, of_capability, of_extension, of_shader_capability, prerequisites};
 use self::pointers::HeldPointers;
 use self::requirement::any_of;
 pub use self::requirement::{Declared, Requirement, Strength};
@@ -122,7 +124,7 @@ impl Requirements {
                 matches!(module.operands(inst), &[Operand::Id(of), Operand::Word(2..=4)] if module.op(of) <= Op::TypeFloat)
             }
             Op::AccessChain | Op::InBoundsAccessChain => {
-                module.id_at(inst, 1).is_some_and(|index| module.op(index) == Op::Constant)
+                module.id_at(inst, 0).is_some_and(|base| !descriptors::may_be_several(module, base))
             }
             Op::Variable => {
                 module.word_at(inst, 0) == Some(StorageClass::Function.0)

@@ -1,17 +1,19 @@
 //! The requirements that the grammar does not state, by opcode.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{BranchConditional, Select, SpecConstantOp};
+use spv_opt_ir::view::{BranchConditional, Mode, Select, SpecConstantOp};
 use spv_opt_ir::{Inst, Section, Type, TypeKind};
 
-use super::{Query, Requirement, any_of, images, interface, pointers, resources, small_types};
+use super::{Query, Requirement, any_of, descriptors, images, interface, pointers, rays, small_types, variables};
 use crate::Target;
 
 #[inline]
 pub(super) fn require(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
     match query.op {
-        Op::AccessChain | Op::InBoundsAccessChain => resources::indexing(query),
+        Op::AccessChain | Op::InBoundsAccessChain | Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => {
+            descriptors::indexing(query)
+        }
         Op::Load | Op::Store | Op::Phi | Op::FunctionCall | Op::Function | Op::ConstantNull => pointers::require(query),
         Op::PtrAccessChain | Op::UntypedPtrAccessChainKHR | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
             pointers::require(query)
@@ -22,7 +24,12 @@ pub(super) fn require(query: &mut Query) {
         }
         Op::Variable | Op::UntypedVariableKHR => {
             pointers::require(query);
-            resources::variable(query);
+            variables::require(query);
+        }
+        Op::ArrayLength | Op::UntypedArrayLengthKHR => long_index(query, inst),
+        Op::ImageTexelPointer => {
+            let is_vector = module.pointee_of(inst).is_some_and(|texel| module.op(texel) == Op::TypeVector);
+            query.require_if(is_vector, any_of!(AtomicFloat16VectorNV));
         }
         Op::Bitcast => pointers::bitcast(query),
         Op::BranchConditional => {
@@ -46,7 +53,10 @@ pub(super) fn require(query: &mut Query) {
             encoding(query, module.type_of(inst)) == Some(FPEncoding::BFloat16KHR),
             any_of!(BFloat16DotProductKHR),
         ),
-        Op::EntryPoint => interface::require(query),
+        Op::EntryPoint => interface::entry_point(query),
+        Op::ExecutionMode => mode(query),
+        // A handle may be made from any integer.
+        Op::SamplerImageAddressingModeNV => descriptors::may_be_chosen(query, StorageClass::UniformConstant),
         Op::ExtInst => extended(query),
         Op::ExtInstImport => import(query),
         Op::LifetimeStart | Op::LifetimeStop => {
@@ -122,11 +132,11 @@ fn type_declaration(query: &mut Query) {
                 } else {
                     any_of!(LongVectorEXT)
                 });
-                query.keep(&[Capability::VectorAnyINTEL]);
             }
         }
-        TypeKind::Pointer { pointee, .. } => {
-            query.require_if(module.op(pointee) == Op::TypeFunction, any_of!(FunctionPointersINTEL))
+        TypeKind::Pointer { class, pointee } => {
+            query.require_if(module.op(pointee) == Op::TypeFunction, any_of!(FunctionPointersINTEL));
+            descriptors::pointer_type(query, class, pointee);
         }
         TypeKind::UntypedPointer { class } => {
             let is_heap = matches!(class, StorageClass::UniformConstant | StorageClass::Image);
@@ -136,16 +146,19 @@ fn type_declaration(query: &mut Query) {
                 any_of!(WorkgroupMemoryExplicitLayoutKHR),
             );
         }
-        TypeKind::Image => images::declaration(query),
-        TypeKind::Sampler => query.require_if(query.facts.is_kernel, any_of!(ImageBasic).overlooked()),
+        TypeKind::Image => {
+            images::declaration(query);
+            descriptors::handle_type(query);
+        }
+        TypeKind::Sampler => {
+            query.require_if(query.facts.is_kernel, any_of!(ImageBasic).overlooked());
+            descriptors::handle_type(query);
+        }
         TypeKind::SampledImage { image } => {
             let is_buffer = module.image_type(image).is_some_and(|image| image.dim == Dim::Buffer);
             query.require_if(is_buffer, Requirement::until(Version::V1_5));
         }
-        // Ray flags are values, which may come from anywhere.
-        _ if query.op == Op::TypeAccelerationStructureKHR => {
-            query.keep(&[Capability::RayTraversalPrimitiveCullingKHR, Capability::RayTracingOpacityMicromapKHR]);
-        }
+        _ if query.op == Op::TypeAccelerationStructureKHR => rays::acceleration_structure(query),
         _ if query.op == Op::TypeVectorIdEXT => {
             query.keep(&[Capability::LongVectorEXT, Capability::CooperativeVectorNV])
         }
@@ -195,7 +208,24 @@ fn decoration(query: &mut Query) {
             query.require_if(query.facts.target.is_vulkan(), storage);
             query.keep(&[Capability::RoundedDivideSqrtINTEL]);
         }
+        // A kernel has the decoration anyway, but on fewer instructions.
+        Decoration::FPFastMathMode => query.keep(&[Capability::FloatControls2]),
+        Decoration::LinkageAttributes => {
+            if let Some(function) = module.as_function(target) {
+                pointers::linked_function(query, function);
+            }
+        }
         _ => {}
+    }
+}
+
+fn mode(query: &mut Query) {
+    use ExecutionMode as M;
+    if let Some(Mode { mode: M::ShadingRateInterlockOrderedEXT | M::ShadingRateInterlockUnorderedEXT, .. }) =
+        query.module.view(query.inst)
+    {
+        // It extends the interlock to all pixels of a fragment.
+        query.keep(&[Capability::FragmentDensityEXT]);
     }
 }
 
@@ -214,6 +244,7 @@ fn spec_constant_op(query: &mut Query) {
 fn import(query: &mut Query) {
     match query.module.ext_set(query.inst) {
         Some(set) if set.is_non_semantic() => {
+            query.require_if(set == ExtSet::GraphDebugInfo, Requirement::extension(&[Extension::ARM_graph]));
             query.require(Requirement::since(Version::V1_6).or_extension(&[Extension::KHR_non_semantic_info]));
         }
         // Each of these sets has its extension's name.
@@ -249,6 +280,7 @@ fn extended(query: &mut Query) {
                 .require(Requirement::extension(&[Extension::EXT_relaxed_printf_string_address_space]).possible());
         }
         (ExtSet::AmdShaderBallot | ExtSet::AmdTrinaryMinMax | ExtSet::AmdExplicitVertexParameter, _) => {
+            query.require_if(set == ExtSet::AmdExplicitVertexParameter, any_of!(InterpolationFunction).possible());
             query.require(HALF_FLOAT_AMD.possible());
             return query.require(Requirement::extension(&[Extension::AMD_gpu_shader_int16]).possible());
         }
@@ -305,9 +337,14 @@ fn vendor(query: &mut Query) {
     let first_type = || module.type_of(module.id_at(query.inst, 0)?);
     match query.op {
         Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
-            query.require(match first_type().map(|input| (module.lanes(input), module.width(input))) {
-                Some((1, _)) => any_of!(DotProductInput4x8BitPacked),
-                Some((4, Some(8))) => any_of!(DotProductInput4x8Bit | DotProductInputAll),
+            let Some(input) = first_type() else { return };
+            let lanes = match module.op(input) {
+                Op::TypeInt => return query.require(any_of!(DotProductInput4x8BitPacked)),
+                Op::TypeVectorIdEXT => module.id_at(input, 1).and_then(|count| module.constant_u32(count)),
+                _ => Some(module.lanes(input)),
+            };
+            query.require(match (lanes, module.element_type(input).and_then(|lane| module.width(lane))) {
+                (Some(4), Some(8)) => any_of!(DotProductInput4x8Bit | DotProductInputAll),
                 _ => any_of!(DotProductInputAll),
             });
         }
@@ -318,41 +355,72 @@ fn vendor(query: &mut Query) {
                 (None, _) => any_of!(DotProductFloat16AccFloat16VALVE),
             })
         }
-        Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => {
-            query.keep(&[Capability::CooperativeMatrixLayoutsARM])
+        Op::CooperativeMatrixLoadKHR => matrix_layout(query, module.id_at(query.inst, 1)),
+        Op::CooperativeMatrixStoreKHR => matrix_layout(query, module.id_at(query.inst, 2)),
+        Op::CooperativeVectorLoadNV
+        | Op::CooperativeVectorStoreNV
+        | Op::CooperativeVectorMatrixMulNV
+        | Op::CooperativeVectorMatrixMulAddNV
+        | Op::CooperativeVectorOuterProductAccumulateNV
+        | Op::CooperativeVectorReduceSumAccumulateNV => {
+            for operand in module.ids(query.inst) {
+                long_index(query, operand);
+            }
         }
-        Op::TraceRayKHR | Op::RayQueryInitializeKHR => {
-            let flags = module.id_at(query.inst, if query.op == Op::TraceRayKHR { 1 } else { 2 });
-            let flags = flags.and_then(|flags| module.constant_u32(flags)).map_or(RayFlags::NoneKHR, RayFlags);
-            query.require_if(
-                flags.contains(RayFlags::ForceOpacityMicromap2StateKHR),
-                any_of!(RayTracingOpacityMicromapKHR),
-            );
+        Op::HitObjectGetIntersectionTriangleVertexPositionsEXT => {
+            query.keep(&[Capability::RayTracingPositionFetchKHR, Capability::RayQueryPositionFetchKHR]);
         }
-        Op::CooperativeMatrixLoadTensorNV => query.keep(&[Capability::CooperativeMatrixBlockLoadsNV]),
-        _ => {}
+        op => {
+            if let Some(operand) = rays::flags_operand(op) {
+                rays::flags(query, operand);
+            }
+        }
+    }
+}
+
+/// A length or an offset has 32 bits, unless an extension allows 64.
+fn long_index(query: &mut Query, value: Inst) {
+    if matches!(query.module.kind_of(value), TypeKind::Int { width: 64, .. }) {
+        query.keep(&[Capability::Shader64BitIndexingEXT]);
+        query.require(Requirement::extension(&[Extension::EXT_shader_64bit_indexing]).possible());
+    }
+}
+
+fn matrix_layout(query: &mut Query, layout: Option<Inst>) {
+    use CooperativeMatrixLayout as Layout;
+    match layout.and_then(|layout| query.module.constant_u32(layout)).map(Layout) {
+        Some(Layout::RowBlockedInterleavedARM | Layout::ColumnBlockedInterleavedARM) => {
+            query.require(any_of!(CooperativeMatrixLayoutsARM));
+        }
+        Some(_) => {}
+        None => query.keep(&[Capability::CooperativeMatrixLayoutsARM]),
     }
 }
 
 /// Scopes and memory semantics are given by id, so the grammar's rows for their values do not reach them.
 #[inline]
 pub(super) fn scope_or_semantics(query: &mut Query, spec: OperandSpec, id: Inst) {
-    let is_memory_scope = spec.kind == OperandKind::IdScope && matches!(spec.name(), "Memory" | "IdScope");
-    if !is_memory_scope && spec.kind != OperandKind::IdMemorySemantics {
+    if !matches!(spec.kind, OperandKind::IdScope | OperandKind::IdMemorySemantics) {
         return;
     }
     let Some(value) = query.module.constant_u32(id) else {
         return query.keep(&[Capability::VulkanMemoryModelDeviceScope, Capability::CooperativeMatrixNV]);
     };
-    if !is_memory_scope {
+    if spec.kind == OperandKind::IdMemorySemantics {
         use MemorySemantics as Bits;
         let vulkan_bits = Bits::OutputMemory | Bits::MakeAvailable | Bits::MakeVisible | Bits::Volatile;
-        return query.require_if(Bits(value).intersects(vulkan_bits), any_of!(VulkanMemoryModel));
+        query.require_if(Bits(value).intersects(vulkan_bits), any_of!(VulkanMemoryModel));
+        return query.require_if(Bits(value).contains(Bits::AtomicCounterMemory), any_of!(AtomicStorage).possible());
     }
+    let is_memory_scope = matches!(spec.name(), "Memory" | "IdScope");
     match Scope(value) {
-        Scope::Device => query.require_if(query.facts.has_vulkan_model, any_of!(VulkanMemoryModelDeviceScope)),
-        Scope::QueueFamily => query.require(any_of!(VulkanMemoryModel)),
-        Scope::Subgroup => {
+        Scope::Device if query.facts.has_vulkan_model => {
+            let requirement = any_of!(VulkanMemoryModelDeviceScope);
+            query.require(if is_memory_scope { requirement } else { requirement.possible() });
+        }
+        Scope::QueueFamily if is_memory_scope => query.require(any_of!(VulkanMemoryModel)),
+        Scope::ShaderCallKHR => query.keep(&[Capability::RayTracingKHR]),
+        Scope::Subgroup if is_memory_scope => {
             query.require_if(query.facts.target == Target::Vulkan1_0, any_of!(SubgroupBallotKHR | SubgroupVoteKHR))
         }
         _ => {}

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Call, Load, ReturnValue, Store};
-use spv_opt_ir::{Inst, Module, Section, Type, TypeKind};
+use spv_opt_ir::{Func, Inst, Module, Section, Type, TypeKind};
 
-use super::{Query, Requirement, any_of};
+use super::{Query, Requirement, any_of, descriptors};
 use crate::check::contents;
 
 /// For each aggregate that holds pointers which may vary, the storage class that asks for most.
@@ -47,16 +47,37 @@ pub(super) fn require(query: &mut Query) {
     };
     if let Some(class) = class {
         variable_pointer(query, class);
-    }
-    if class == Some(StorageClass::StorageBuffer) && matches!(query.op, Op::Select | Op::Phi) {
-        match spans_buffers(module, inst) {
-            Some(false) => {}
-            Some(true) if query.facts.restricts_pointers => query.require(any_of!(VariablePointers)),
-            _ => query.keep(&[Capability::VariablePointers]),
+        if matches!(query.op, Op::Select | Op::Phi | Op::Load | Op::FunctionCall) {
+            choice(query, class);
         }
     }
     if let Some(Call { arguments, .. }) = module.view(inst) {
         arguments.iter().for_each(|argument| self::argument(query, argument));
+    }
+}
+
+/// The result is a pointer that may be one of several.
+fn choice(query: &mut Query, class: StorageClass) {
+    if class == StorageClass::StorageBuffer {
+        let is_checked = query.facts.restricts_pointers && matches!(query.op, Op::Select | Op::Phi);
+        match spans_buffers(query.module, query.inst) {
+            Some(false) => return,
+            Some(true) if is_checked => query.require(any_of!(VariablePointers)),
+            _ => query.keep(&[Capability::VariablePointers]),
+        }
+    }
+    descriptors::may_be_chosen(query, class);
+}
+
+/// Callers in another module may pass any pointer.
+pub(super) fn linked_function(query: &mut Query, function: Func) {
+    let module = query.module;
+    for parameter in module.parameters(function) {
+        match module.storage_class_of(parameter) {
+            Some(StorageClass::StorageBuffer) => query.keep(&[Capability::VariablePointersStorageBuffer]),
+            Some(StorageClass::Workgroup) => query.keep(&[Capability::VariablePointers]),
+            _ => {}
+        }
     }
 }
 
@@ -69,11 +90,17 @@ fn spans_buffers(module: &Module, pointer: Inst) -> Option<bool> {
         let users = |def: Inst, op: Op| module.users(def).take(MAX_STEPS).filter(move |&user| module.op(user) == op);
         let sources: Vec<Inst> = match module.op(value) {
             op if op.is_variable() && module.storage_class_of(value) == Some(StorageClass::StorageBuffer) => {
-                if *buffer.get_or_insert(value) != value {
-                    return Some(true);
+                let first = *buffer.get_or_insert(value);
+                if first != value {
+                    return module.op(first).is_variable().then_some(true);
                 }
                 // Each element of an array of descriptors is a buffer of its own.
                 is_sure &= module.pointee_of(value).is_some_and(|held| module.op(held) == Op::TypeStruct);
+                continue;
+            }
+            // Two of these may well name one descriptor.
+            Op::BufferPointerEXT => {
+                is_sure &= *buffer.get_or_insert(value) == value;
                 continue;
             }
             Op::FunctionParameter => {

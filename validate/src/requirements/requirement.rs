@@ -86,6 +86,10 @@ impl Requirement {
         Requirement { strength: Strength::Possible, ..self }
     }
 
+    pub(super) fn at_most(self, strength: Strength) -> Requirement {
+        Requirement { strength: self.strength.min(strength), ..self }
+    }
+
     /// Whether these declarations satisfy it.
     #[inline]
     pub fn is_met(&self, declared: &Declared) -> bool {

@@ -162,6 +162,17 @@ pub(super) fn require(query: &mut Query) {
     };
     match query.op {
         Op::Variable | Op::UntypedVariableKHR => variable(query),
+        // These lead to memory that no variable's type describes.
+        Op::BufferPointerEXT | Op::RawAccessChainNV => {
+            if let TypeKind::Pointer { class, pointee } = module.kind_of(inst) {
+                storage(query, types.of(pointee).own, place(module, class, Some(pointee)));
+            }
+        }
+        // spirv-val counts what lies behind the pointers of a cast.
+        Op::Bitcast => {
+            let sides = module.ids(inst).chain([inst]).filter_map(|value| module.type_of(value));
+            arithmetic(query, sides.fold(Small::empty(), |used, ty| used | types.of(ty).reachable), true);
+        }
         Op::Decorate | Op::DecorateId | Op::CopyObject | Op::FConvert | Op::UConvert | Op::SConvert => {}
         Op::Load if !result.is_empty() && is_aggregate() => arithmetic(query, result, true),
         Op::Load => through_untyped_pointer(query, result),
@@ -172,8 +183,10 @@ pub(super) fn require(query: &mut Query) {
         Op::CopyMemory => {
             let copied = module.view(inst).and_then(|copy: CopyMemory| module.pointee_of(copy.target));
             arithmetic(query, copied.map_or(Small::empty(), |copied| types.of(copied).reachable), true);
+            beside_untyped_pointer(query);
         }
         op => {
+            beside_untyped_pointer(query);
             if !result.is_empty() {
                 let is_checked = op == Op::Undef
                     || matches!(op.class(), OpClass::ConstantCreation | OpClass::Composite | OpClass::Conversion);
@@ -280,12 +293,36 @@ fn through_untyped_pointer(query: &mut Query, scalars: Small) {
     }
 }
 
+/// An atomic, a copy, a matrix access or an access chain may move any small type that it names through an untyped pointer.
+fn beside_untyped_pointer(query: &mut Query) {
+    let (module, inst, types) = (query.module, query.inst, &query.facts.small_types);
+    for pointer in module.ids(inst) {
+        let TypeKind::UntypedPointer { class } = module.kind_of(pointer) else { continue };
+        let named = module.ids(inst).chain([inst]).map(|def| module.type_of(def).unwrap_or(Type(def)));
+        let scalars = named.fold(Small::empty(), |scalars, ty| scalars | types.of(ty).reachable);
+        keep_storage(query, scalars, class);
+    }
+}
+
+fn keep_storage(query: &mut Query, scalars: Small, class: StorageClass) {
+    for scalar in scalars {
+        query.keep(&capabilities(scalar, place(query.module, class, None))[1..]);
+    }
+}
+
 /// A shader that copies a part of a word needs narrow arithmetic, or narrow storage on both sides.
 pub(super) fn copy_size(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
     let size = module.id_at(inst, 2).and_then(|size| module.constant_bits(size));
-    let Some(size) = size.filter(|size| size % 4 != 0 && query.facts.is_shader) else { return };
+    if query.op != Op::CopyMemorySized || !query.facts.is_shader || size.is_some_and(|size| size % 4 == 0) {
+        return;
+    }
     for class in module.ids(inst).take(2).filter_map(|pointer| module.storage_class_of(pointer)) {
+        keep_storage(query, Small::INT8 | Small::INT16, class);
+        let Some(size) = size else {
+            query.keep(&[Capability::Int8, Capability::Int16]);
+            continue;
+        };
         let place = place(module, class, None);
         query.require(match place {
             _ if size % 2 != 0 => Requirement::capability(capabilities(Small::INT8, place)),

@@ -111,6 +111,8 @@ fn function_pointer(c: &Check) -> Verdict {
 
 fn data(c: &Check) -> Verdict {
     let (ty, found) = (c.result()?, c.operands.len() as u64);
+    let has_stride = c.has_decoration(ty, Decoration::ArrayStride);
+    ensure!(!has_stride, "array-stride", "constant data is packed, so {} has no ArrayStride", ty);
     let width = c.element_type(ty).map_or(0, |element| c.shape(element).width);
     let expected = c.part_count(ty).map_or(found.max(1), |count| (u64::from(count) * u64::from(width / 8)).div_ceil(4));
     ensure!(found == expected, "literal", "{} takes {} words of data, not {}", ty, expected, found);

@@ -197,6 +197,7 @@ fn return_from(c: &Check) -> Verdict {
 
 fn abort(c: &Check) -> Verdict {
     let (stated, found) = (c.type_operand(0)?, c.type_at(1)?);
+    ensure!(!c.holds(stated, Holds::ABSTRACT), "operand-type", "a message has a concrete type, not {}", stated);
     let fits = alike::match_logically(c, stated, found);
     ensure!(fits, "operand-type", "the message must match {} logically, but is {}", stated, found);
     ends_block(c)

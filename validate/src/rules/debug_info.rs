@@ -186,7 +186,7 @@ fn is_integer_variable(context: &Context, def: Inst) -> bool {
 pub(super) fn check(c: &Check, set: ExtSet, which: D) -> Verdict {
     let is_shader = set == ExtSet::ShaderDebugInfo;
     if set.instruction(which.0).is_none() {
-        return Ok(());
+        return c.want_result(&VOID);
     }
     let is_local = matches!(which, D::Scope | D::NoScope | D::Declare | D::Value)
         || is_shader && matches!(which, D::Line | D::NoLine | D::FunctionDefinition);

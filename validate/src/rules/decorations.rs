@@ -74,18 +74,18 @@ fn apply_group(c: &Check) -> Verdict {
 
 /// Every decoration of the instruction and of its members.
 pub(crate) fn of_target(c: &Check) -> Verdict {
-    if c.op == Op::DecorationGroup {
-        return Ok(());
-    }
+    // What a group holds is checked on its targets, but must not clash even if it has none.
+    let is_group = c.op == Op::DecorationGroup;
     let mut seen = SmallVec::<[(Option<u32>, D, Inst); 16]>::new();
     for decorated in c.decorations(c.inst).chain(c.member_decorations(Type(c.inst))) {
         let Decorated { inst, member, kind, .. } = decorated;
         let verdict = match member.map(|member| c.part_type(Type(c.inst), member).filter(|_| c.op == Op::TypeStruct)) {
-            None => on_whole(c, &decorated),
-            Some(Some(ty)) => on_member(c, &decorated, ty),
-            Some(None) => Ok(()),
+            _ if is_group => Ok(()),
+            None => on_whole(c, &decorated).and_then(|()| on_either(c, &decorated)),
+            Some(Some(ty)) => on_member(c, &decorated, ty).and_then(|()| on_either(c, &decorated)),
+            Some(None) => on_either(c, &decorated),
         };
-        verdict.and_then(|()| on_either(c, &decorated)).map_err(|problem| problem.at(inst))?;
+        verdict.map_err(|problem| problem.at(inst))?;
         // A group may repeat what its target has anyway.
         if !may_repeat(kind) && c.id_at(inst, 0) == Some(c.inst) {
             // Two that exclude each other count as the same.
@@ -173,6 +173,10 @@ fn suits(c: &Check, kind: D) -> (bool, &'static str) {
         D::RowMajor | D::ColMajor | D::MatrixStride | D::OffsetIdEXT => (false, "a member"),
         D::ArrayStride => (is_array || c.storage_class(Type(c.inst)).is_some(), "an array or pointer type"),
         D::ArrayStrideIdEXT => (is_array, "an array type"),
+        D::UTFEncodedKHR => {
+            let has_bytes = c.element_type(Type(c.inst)).is_some_and(|element| INT.bits(8).admits(c, element));
+            (is_array && has_bytes, "an array of 8-bit integers")
+        }
         D::NoPerspective
         | D::Flat
         | D::Patch

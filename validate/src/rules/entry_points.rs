@@ -153,6 +153,11 @@ fn mode(c: &Check) -> Verdict {
     match mode {
         M::FPFastMathDefault => return fast_math_default(c),
         M::OpacityMicromapIdKHR => return c.want(2, &BOOL.constant()),
+        M::SharesInputWithAMDX => {
+            let name = c.id(2)?;
+            ensure!(c.op(name).is_constant(), "not-a-constant", "{} is no constant string", name);
+            return c.want(3, &VALUE.constant());
+        }
         M::LocalSizeId if !c.target.allows_local_size_id() && !c.relaxes(Relax::LOCAL_SIZE_ID) => {
             c.mendable(problem!("local-size-id", "{} takes LocalSizeId only with `--allow-localsizeid`", c.target))?;
         }

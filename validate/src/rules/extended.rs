@@ -3,13 +3,16 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module, Section};
 
-use super::{debug_info, glsl, graphs, opencl, reflection};
+use super::{debug_info, glsl, graphs, module_layout, opencl, reflection};
 use crate::check::*;
 
 pub(super) const RULES: &[Row] = rules! { Op:
     ExtInstImport, then import;
     ExtInst | ExtInstWithForwardRefsKHR, then instruction;
 };
+
+/// The one instruction of `NonSemantic.DebugPrintf`.
+const DEBUG_PRINTF: u32 = 1;
 
 /// The number at the end of an import's name.
 pub(super) fn revision(module: &Module, import: Inst) -> Option<u32> {
@@ -49,8 +52,14 @@ fn instruction(c: &Check) -> Verdict {
         ExtSet::OpenCl => opencl::TABLE.apply(number, c),
         ExtSet::ClspvReflection => reflection::check(c, import, Clspv(number)),
         ExtSet::GraphDebugInfo => graphs::debug_info(c, number),
+        ExtSet::DebugPrintf if number == DEBUG_PRINTF => printf(c),
         _ => Ok(()),
     }
+}
+
+fn printf(c: &Check) -> Verdict {
+    c.want_result(&VOID)?;
+    module_layout::is_string(c, c.id(0)?)
 }
 
 /// Reading lets a non-semantic instruction have any ids. A later revision of a set may have more of them.

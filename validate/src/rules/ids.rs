@@ -34,7 +34,8 @@ pub(crate) fn follows_grammar(module: &Module, inst: Inst) -> Verdict {
 #[inline(always)]
 pub(super) fn check(c: &Check) -> Verdict {
     if let Some(ty) = c.ty {
-        ensure!(c.op(ty).is_type(), "not-a-type", "the result type {} is an {}", ty.0, c.op(ty));
+        let is_of_values = c.op(ty).is_type() && c.op(ty) != Op::TypeFunction;
+        ensure!(is_of_values, "not-a-type", "the result type {} is an {}", ty.0, c.op(ty));
         ensure!(!c.is_erased(ty), "erased", "the result type {} has been erased", ty);
         ensure!(c.body.is_some() || c.comes_before(ty, c.inst), "forward-reference", "{} is defined later", ty.0);
     }

@@ -97,6 +97,8 @@ fn parameter(c: &Check, image: &ImageType, mask: Bits, bit: Bits) -> Verdict<Opt
 }
 
 fn signedness(c: &Check, image: &ImageType, mask: Bits) -> Verdict {
+    let extends_twice = mask.contains(Bits::SignExtend | Bits::ZeroExtend);
+    ensure!(!extends_twice, "image-operands", "SignExtend excludes ZeroExtend");
     let extended = match () {
         _ if mask.contains(Bits::SignExtend) => Some((Scalars::SIGNED, INTS)),
         _ if mask.contains(Bits::ZeroExtend) => Some((Scalars::UNSIGNED, UINTS)),

@@ -1,9 +1,9 @@
 //! What an entry point lists. That it lists all that it uses is in `global_uses`.
 
 use smallvec::SmallVec;
-use spv_opt_ir::Inst;
 use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
 use spv_opt_ir::view::EntryPoint;
+use spv_opt_ir::{Inst, Type};
 
 use super::{built_ins, locations};
 use crate::check::{Check, Verdict};
@@ -126,6 +126,9 @@ fn stage_variable(c: &Check, stage: Stages, class: Class, variable: Inst, is_bui
             _ => {}
         }
     }
+    if c.holds(ty, Holds::LAYOUT) {
+        member_offsets(c, class, ty)?;
+    }
     let shape = c.shape(ty);
     let needs_flat = shape.scalars.intersects(Scalars::INT) || shape.width == 64 && c.op(ty) == Op::TypeFloat;
     if c.is_vulkan && stage == Stages::FRAGMENT && is_input && needs_flat {
@@ -139,6 +142,22 @@ fn stage_variable(c: &Check, stage: Stages, class: Class, variable: Inst, is_bui
         ty
     );
     Ok(())
+}
+
+/// Only transform feedback and the task memory of NV mesh shaders give the members of an interface a place in memory.
+fn member_offsets(c: &Check, class: Class, ty: Type) -> Verdict {
+    let has_offsets = c.member_decorations(ty).any(|each| each.kind == D::Offset);
+    if !has_offsets || c.declares(Capability::MeshShadingNV) {
+        return Ok(());
+    }
+    match class {
+        Class::Input => c.mendable(problem!(("needless-layout", 12509), "the members of an Input have no Offset")),
+        _ if c.declares(Capability::TransformFeedback) => Ok(()),
+        _ => c.mendable(problem!(
+            ("needless-layout", 4716),
+            "without TransformFeedback, the members of an Output have no Offset"
+        )),
+    }
 }
 
 fn workgroup_blocks(c: &Check, variables: impl Iterator<Item = Inst> + Clone) -> Verdict {

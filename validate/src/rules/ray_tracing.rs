@@ -4,7 +4,7 @@ use spv_opt_ir::grammar::{StorageClass as Class, *};
 
 use super::control_flow;
 use crate::check::*;
-use crate::facts::Stages;
+use crate::facts::{Needs, Stages};
 
 const SCENE: Want = declared_by(Op::TypeAccelerationStructureKHR);
 const QUERY: Want = declared_by(Op::TypeRayQueryKHR).behind(&[]);
@@ -25,13 +25,13 @@ const TRACING: Stages = Stages::TRACING;
 const GENERATION: Stages = Stages::RAY_GENERATION;
 
 pub(super) const RULES: &[Row] = rules! { Op:
-    TraceRayKHR (SCENE, I, I, I, I, I, VEC3, F, VEC3, F, PAYLOAD), in TRACING;
-    TraceRayMotionNV (SCENE, I, I, I, I, I, VEC3, F, VEC3, F, F, PAYLOAD), in TRACING;
+    TraceRayKHR (SCENE, I, I, I, I, I, VEC3, F, VEC3, F, PAYLOAD), in TRACING, then repack;
+    TraceRayMotionNV (SCENE, I, I, I, I, I, VEC3, F, VEC3, F, F, PAYLOAD), in TRACING, then repack;
     TraceNV (SCENE, I, I, I, I, I, VEC3, F, VEC3, F), in TRACING;
     TraceMotionNV (SCENE, I, I, I, I, I, VEC3, F, VEC3, F, F), in TRACING;
     ExecuteCallableNV (I, I), in Stages::CALLING;
-    ExecuteCallableKHR (U, CALLABLE_DATA), in Stages::CALLING;
-    ReportIntersectionKHR (F, U) -> BOOL, in Stages::INTERSECTION;
+    ExecuteCallableKHR (U, CALLABLE_DATA), in Stages::CALLING, then repack;
+    ReportIntersectionKHR (F, U) -> BOOL, in Stages::INTERSECTION, then repack;
     IgnoreIntersectionKHR | TerminateRayKHR, in Stages::ANY_HIT, then control_flow::ends_block;
     IgnoreIntersectionNV | TerminateRayNV, in Stages::ANY_HIT;
 
@@ -75,8 +75,8 @@ pub(super) const RULES: &[Row] = rules! { Op:
     HitObjectRecordHitWithIndexMotionNV (HIT_NV, SCENE, I, I, I, U, U, VEC3, F, VEC3, F, F, ATTRIBUTES_NV), in TRACING;
     HitObjectTraceRayNV (HIT_NV, SCENE, I, U, U, U, U, VEC3, F, VEC3, F, PAYLOAD), in TRACING;
     HitObjectTraceRayMotionNV (HIT_NV, SCENE, I, U, U, U, U, VEC3, F, VEC3, F, F, PAYLOAD), in TRACING;
-    ReorderThreadWithHitObjectNV (HIT_NV, I, I), in GENERATION, then hint_has_bits;
-    ReorderThreadWithHintNV | ReorderThreadWithHintEXT (I, I), in GENERATION;
+    ReorderThreadWithHitObjectNV (HIT_NV, I, I), in GENERATION, then reorder;
+    ReorderThreadWithHintNV | ReorderThreadWithHintEXT (I, I), in GENERATION, then repack;
 
     HitObjectIsEmptyEXT | HitObjectIsHitEXT | HitObjectIsMissEXT (HIT_EXT) -> BOOL, in TRACING;
     HitObjectGetHitKindEXT | HitObjectGetPrimitiveIndexEXT | HitObjectGetGeometryIndexEXT | HitObjectGetInstanceIdEXT
@@ -93,18 +93,26 @@ pub(super) const RULES: &[Row] = rules! { Op:
     HitObjectExecuteShaderEXT (HIT_EXT, PAYLOAD), in TRACING;
     HitObjectRecordFromQueryEXT (HIT_EXT, QUERY, I, ATTRIBUTES_EXT, U), in TRACING;
     HitObjectRecordMissEXT | HitObjectRecordMissMotionEXT (HIT_EXT, I, U, VEC3, F, VEC3, F, F), in TRACING;
-    HitObjectTraceRayEXT (HIT_EXT, SCENE, I, U, U, U, U, VEC3, F, VEC3, F, PAYLOAD), in TRACING;
-    HitObjectTraceRayMotionEXT (HIT_EXT, SCENE, I, U, U, U, U, VEC3, F, VEC3, F, F, PAYLOAD), in TRACING;
-    ReorderThreadWithHitObjectEXT (HIT_EXT, I, I), in GENERATION, then hint_has_bits;
-    HitObjectReorderExecuteShaderEXT (HIT_EXT, PAYLOAD, I, I), in GENERATION, then hint_has_bits;
+    HitObjectTraceRayEXT (HIT_EXT, SCENE, I, U, U, U, U, VEC3, F, VEC3, F, PAYLOAD), in TRACING, then repack;
+    HitObjectTraceRayMotionEXT (HIT_EXT, SCENE, I, U, U, U, U, VEC3, F, VEC3, F, F, PAYLOAD), in TRACING, then repack;
+    ReorderThreadWithHitObjectEXT (HIT_EXT, I, I), in GENERATION, then reorder;
+    HitObjectReorderExecuteShaderEXT (HIT_EXT, PAYLOAD, I, I), in GENERATION, then reorder;
     HitObjectTraceReorderExecuteEXT (HIT_EXT, SCENE, I, U, U, U, U, VEC3, F, VEC3, F, PAYLOAD, I, I),
-        in GENERATION, then hint_has_bits;
+        in GENERATION, then reorder;
     HitObjectTraceMotionReorderExecuteEXT (HIT_EXT, SCENE, I, U, U, U, U, VEC3, F, VEC3, F, F, PAYLOAD, I, I),
-        in GENERATION, then hint_has_bits;
+        in GENERATION, then reorder;
 };
 
+/// The invocation may go on in another subgroup.
+fn repack(c: &Check) -> Verdict {
+    let reconverges = c.reach().needs.contains(Needs::RECONVERGENCE);
+    ensure!(!reconverges, ("reconvergence", 9565), "an entry point that reaches {} cannot reconverge maximally", c.op);
+    Ok(())
+}
+
 /// The last two operands are optional, but only together.
-fn hint_has_bits(c: &Check) -> Verdict {
+fn reorder(c: &Check) -> Verdict {
+    repack(c)?;
     let most = c.op.info().map_or(0, |info| info.operands().len());
     ensure!(c.operands.len() + 1 != most, "reorder-hint", "a hint comes with its number of bits");
     Ok(())

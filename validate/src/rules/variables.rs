@@ -184,6 +184,10 @@ fn vulkan(c: &Check, class: Class, contents: Type) -> Verdict {
                 ensure!(has(Decoration::Block), ("resource-block", 6675), "{} must be decorated Block", element);
             }
         }
+        Class::Workgroup if c.op == Op::UntypedVariableKHR => {
+            let rule = ("workgroup-block", 10684);
+            ensure!(c.is_block(contents), rule, "an untyped variable in Workgroup holds a Block, not {}", contents);
+        }
         Class::UniformConstant => {
             let is_handle = matches!(c.op(element), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
                 || matches!(c.op(element), Op::TypeAccelerationStructureKHR | Op::TypeTensorARM)

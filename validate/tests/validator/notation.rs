@@ -49,6 +49,10 @@ impl Case {
             && let Some(declaration) = missing_declaration(&case.module(), &case.options)
         {
             case.text = case.text.replacen("OpCapability", &declaration, 1);
+            // A cooperative type brings the Vulkan model with it.
+            if declaration.contains("VulkanMemoryModel\n") && case.text.contains("Cooperative") {
+                case.text = case.text.replace(" GLSL450", " Vulkan");
+            }
         }
         case
     }

@@ -18,7 +18,7 @@ use spv_opt_validate::requirements::{Declared, Requirement, Requirements, Streng
 
 use self::offer::Offer;
 use self::solve::{Problem, Solution};
-use super::{Goal, memory_model};
+use super::{Goal, memory_model, subgroups};
 use crate::{Context, Refusal};
 
 /// A requirement, with the first instruction that has it.
@@ -115,6 +115,7 @@ pub(crate) fn declare_requirements(editor: &mut Editor, cx: &mut Context) -> Res
         // What instructions require depends on these, so a change takes another round.
         memory_model::follow_capability(editor, cx)?;
         if (old_kinds, old_models) == (stage_kinds(editor), editor.models().map(|models| models.memory)) {
+            subgroups::warn_of_other_subgroups(editor, cx, offer.input_version);
             return Ok(());
         }
     }
@@ -135,7 +136,11 @@ fn check_new_rules(editor: &mut Editor, cx: &Context, capability: &str) -> Resul
 impl Goal {
     fn offer(&self, module: &Module) -> Offer {
         let Goal { target, version, denied_capabilities, denied_extensions } = *self;
-        Offer { target, version, input_version: module.version(), denied_capabilities, denied_extensions }
+        let is_shader = module.models().is_none_or(|models| models.memory != MemoryModel::OpenCL);
+        let other_kind = if is_shader { Capability::Kernel } else { Capability::Shader };
+        let foreign_kind = Some(other_kind).filter(|&kind| !module.has_capability(kind));
+        let input_version = module.version();
+        Offer { target, version, input_version, denied_capabilities, denied_extensions, is_shader, foreign_kind }
     }
 
     /// Whether the output may declare a capability.
@@ -168,9 +173,20 @@ fn declare(editor: &mut Editor, cx: &mut Context, problem: &Problem, solution: &
         }
         !stays
     });
+    // What is declared under a condition is not declared again without one.
+    for inst in editor.section(Section::Capabilities).chain(editor.section(Section::Extensions)) {
+        if let Some(capability) = editor.declared_capability(inst) {
+            capabilities.remove(capability);
+        } else if let Some(extension) = editor.declared_extension(inst) {
+            extensions.remove(extension);
+        }
+    }
+    // spirv-val wants the capability for conditions to stand before their first use.
+    let conditional = editor.section(Section::Capabilities).find(|&inst| editor.op(inst) != Op::Capability);
+    let at = conditional.map_or(Position::EndOfSection(Section::Capabilities), Position::Before);
     for capability in capabilities.iter() {
         problem.explain(cx, editor, solution, capability, |each| each.capabilities.contains(&capability));
-        editor.insert(Position::EndOfSection(Section::Capabilities), Op::Capability, None, operands![capability]);
+        editor.insert(at, Op::Capability, None, operands![capability]);
     }
     for extension in extensions.iter() {
         problem.explain(cx, editor, solution, extension, |each| each.extensions.contains(&extension));
@@ -213,10 +229,8 @@ impl Problem {
         if !cx.settings.verbose {
             return;
         }
-        let capability = solution
-            .capabilities
-            .iter()
-            .find(|&each| of_capability(each, self.offer.target).any(|each| names_it(&each)));
+        let capability =
+            solution.capabilities.iter().find(|&each| self.offer.obligations(each).any(|each| names_it(&each)));
         let clause = self
             .clauses
             .iter()

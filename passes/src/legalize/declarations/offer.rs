@@ -2,7 +2,9 @@
 
 use spv_opt_ir::grammar::*;
 use spv_opt_validate::Target;
-use spv_opt_validate::requirements::{Declared, Requirement, Strength, of_capability, of_extension};
+use spv_opt_validate::requirements::{
+    Declared, Requirement, Strength, of_capability, of_extension, of_shader_capability,
+};
 
 /// What a target offers at one version, less what the user denies.
 #[derive(Clone, Copy)]
@@ -12,11 +14,14 @@ pub(super) struct Offer {
     pub input_version: Version,
     pub denied_capabilities: CapabilitySet,
     pub denied_extensions: ExtensionSet,
+    pub is_shader: bool,
+    /// `Kernel` for a shader and `Shader` for a kernel, unless the input declares both. A module never gains it.
+    pub foreign_kind: Option<Capability>,
 }
 
 pub(super) fn closure(capabilities: impl IntoIterator<Item = Capability>) -> CapabilitySet {
     let mut all = CapabilitySet::default();
-    capabilities.into_iter().for_each(|capability| all.declare(capability));
+    capabilities.into_iter().for_each(|capability| all.enable(capability));
     all
 }
 
@@ -29,6 +34,12 @@ pub(super) fn rank(extension: Extension) -> u8 {
         "SPV_EXT_" => 2,
         _ => ONE_VENDOR,
     }
+}
+
+/// The rank of the best extension that brings a capability.
+pub(super) fn capability_rank(capability: Capability) -> u8 {
+    let extensions = capability.info().map_or(&[][..], |info| info.availability().extensions());
+    extensions.iter().map(|&extension| rank(extension)).min().unwrap_or(0)
 }
 
 fn bare(version: Version) -> Declared {
@@ -49,7 +60,22 @@ impl Offer {
     }
 
     pub(super) fn has_capability(&self, capability: Capability) -> bool {
-        self.denied_among_implied(capability).is_none() && self.obstacle(capability).is_none()
+        self.denied_among_implied(capability).is_none()
+            && !self.is_foreign(capability)
+            && self.obstacle(capability).is_none()
+    }
+
+    fn is_foreign(&self, capability: Capability) -> bool {
+        self.foreign_kind.is_some_and(|kind| closure([capability]).contains(kind))
+    }
+
+    /// What declaring a capability requires in turn.
+    pub(super) fn obligations(&self, capability: Capability) -> impl Iterator<Item = Requirement> + use<> {
+        // A module that does without what only drivers ask for may go on so where the version cannot have it.
+        let applies =
+            |needed: &Requirement| needed.strength == Strength::Enforced || self.without_denials().can_meet(needed);
+        let in_shader = of_shader_capability(capability).filter(|needed| self.is_shader && applies(needed));
+        of_capability(capability, self.target).chain(in_shader)
     }
 
     /// A denied capability that declaring this one would declare.
@@ -62,7 +88,7 @@ impl Offer {
 
     /// What declaring a capability requires and cannot have.
     pub(super) fn obstacle(&self, capability: Capability) -> Option<Requirement> {
-        of_capability(capability, self.target).find(|needed| !self.can_meet(needed))
+        self.obligations(capability).find(|needed| !self.can_meet(needed))
     }
 
     pub(super) fn can_meet(&self, needed: &Requirement) -> bool {
@@ -76,18 +102,18 @@ impl Offer {
     }
 
     /// The first alternative that brings the best extension with it, or none at all.
-    pub(super) fn best_capability(
-        &self,
-        needed: &Requirement,
-        declared: &Declared,
-        unwanted: Capability,
-    ) -> Option<Capability> {
+    pub(super) fn best_capability(&self, needed: &Requirement, declared: &Declared) -> Option<Capability> {
         let cost = |&capability: &Capability| {
             let unmet = of_capability(capability, self.target).filter(|each| !each.is_met(declared));
             let extension = unmet.filter_map(|each| self.best_extension(&each)).map(rank).max();
-            (closure([capability]).contains(unwanted), extension)
+            (self.is_of_other_kind(capability), extension)
         };
         needed.capabilities.iter().copied().filter(|&each| self.has_capability(each)).min_by_key(cost)
+    }
+
+    /// Whether it belongs to kernels in a shader, or to shaders in a kernel.
+    pub(super) fn is_of_other_kind(&self, capability: Capability) -> bool {
+        closure([capability]).contains(if self.is_shader { Capability::Kernel } else { Capability::Shader })
     }
 
     /// Where the target lacks the capability that the input declares for a requirement, one vendor's form of it is no
@@ -114,10 +140,18 @@ impl Offer {
         let denied_capability =
             needed.capabilities.iter().filter(|&&each| open.has_capability(each)).find_map(|&each| {
                 let implied = self.denied_among_implied(each).map(|denied| denied.to_string());
-                implied.or_else(|| denied_extension(&self.obstacle(each)?))
+                implied.or_else(|| {
+                    let obstacle = self.obstacle(each)?;
+                    let denied = obstacle.capabilities.iter().find_map(|&it| self.denied_among_implied(it));
+                    denied.map(|denied| denied.to_string()).or_else(|| denied_extension(&obstacle))
+                })
             });
+        let is_foreign =
+            !needed.capabilities.is_empty() && needed.capabilities.iter().all(|&each| self.is_foreign(each));
         match denied_capability.or_else(|| denied_extension(needed)) {
             Some(denied) => format!("but {denied} is denied"),
+            None if is_foreign && self.is_shader => "which only a kernel declares".into(),
+            None if is_foreign => "which only a shader declares".into(),
             None if self.version == self.target.version() => format!("which {} does not offer", self.target),
             None => format!("which SPIR-V {} does not offer", self.version),
         }

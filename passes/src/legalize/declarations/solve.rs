@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module, Section, SourceLine};
 use spv_opt_validate::Options;
-use spv_opt_validate::requirements::{Declared, Requirement, Strength, is_trimmable, of_capability};
+use spv_opt_validate::requirements::{Declared, Requirement, Strength, is_trimmable, of_capability, prerequisites};
 
-use super::offer::{Offer, closure, rank};
+use super::offer::{Offer, capability_rank, closure, rank};
 use super::{Clause, gather, kinds};
 use crate::Refusal;
 
@@ -21,7 +21,8 @@ pub(super) struct Problem {
     explicit: CapabilitySet,
     /// The declarations that stay although no clause asks for them.
     pinned: Solution,
-    is_kernel: bool,
+    /// The weakest requirement for which a capability that another one needs is added.
+    least_strength: Strength,
 }
 
 /// The operands of a module's `OpCapability` and `OpExtension` instructions.
@@ -84,13 +85,13 @@ impl Problem {
             gather(module, options, &Declared { version: offer.version, capabilities, extensions: Default::default() });
         clauses.iter_mut().for_each(|clause| offer.rule_out_other_vendors(&mut clause.needed, &input));
         clauses.sort_by_key(|clause| choices(&clause.needed));
-        let is_kernel = module.models().is_some_and(|models| models.memory == MemoryModel::OpenCL);
-        Problem { offer, clauses, input, explicit, pinned, is_kernel }
+        Problem { offer, clauses, input, explicit, pinned, least_strength: Strength::Overlooked }
     }
 
     /// The problem of keeping every declaration, and of adding only those without which the module is invalid.
     pub(super) fn adding_only(mut self) -> Problem {
         self.pinned = Solution { capabilities: self.explicit, extensions: self.input.extensions };
+        self.least_strength = Strength::Enforced;
         self.clauses
             .retain(|clause| clause.needed.strength == Strength::Enforced && !clause.needed.is_met(&self.input));
         self
@@ -110,8 +111,8 @@ impl Problem {
 
     /// What the capabilities of a solution require in turn.
     fn obligations(&self, solution: &Solution) -> impl Iterator<Item = Requirement> + use<> {
-        let target = self.offer.target;
-        solution.capabilities.iter().flat_map(move |capability| of_capability(capability, target))
+        let offer = self.offer;
+        solution.capabilities.iter().flat_map(move |capability| offer.obligations(capability))
     }
 
     /// The declarations of the input that something needs.
@@ -132,26 +133,25 @@ impl Problem {
         let mut solution = self.starting_point();
         let (start, mut explicit) = (self.declared(&solution), self.explicit);
         let mut declared = start;
-        let other_kind = if self.is_kernel { Capability::Shader } else { Capability::Kernel };
         let mut for_extensions = Vec::new();
         for clause in self.clauses.iter().filter(|clause| !clause.needed.is_met(&start)) {
             let needed = &clause.needed;
             if needed.strength == Strength::Possible || !self.offer.can_meet(needed) {
                 self.check_optional(module, clause)?;
             } else if choices(needed) == 1 || !needed.is_met(&declared) {
-                match self.offer.best_capability(needed, &declared, other_kind) {
+                match self.offer.best_capability(needed, &declared) {
                     Some(capability) => {
                         explicit.insert(capability);
                         solution.capabilities.insert(capability);
-                        declared.capabilities.declare(capability);
+                        declared.capabilities.enable(capability);
                     }
                     None => for_extensions.push(*needed),
                 }
             }
         }
         solution.capabilities = declared.capabilities.iter().filter(|&each| self.offer.has_capability(each)).collect();
-        let enablers: Vec<Capability> =
-            self.obligations(&solution).flat_map(|each| each.capabilities).copied().collect();
+        let pressing = self.obligations(&solution).filter(|each| each.strength >= self.least_strength);
+        let enablers: Vec<Capability> = pressing.flat_map(|each| each.capabilities).copied().collect();
         for enabler in enablers {
             explicit.insert(enabler);
             solution.capabilities.insert(enabler);
@@ -231,14 +231,20 @@ impl Problem {
         let held: Vec<&Requirement> =
             self.clauses.iter().map(|clause| &clause.needed).filter(|needed| needed.is_met(&start)).collect();
 
-        // A capability goes before those that it implies, so that it can give way to one of them.
+        // A capability goes before those that it implies or needs, so that it can give way to one of them. Of two that
+        // would each do, the one of the module's own kind stays, and then the one that more vendors have.
         let is_settled = |&each: &Capability| self.pinned.capabilities.contains(each) && self.explicit.contains(each);
         let mut order: Vec<Capability> = solution.capabilities.iter().filter(|each| !is_settled(each)).collect();
         order.sort_by_cached_key(|&each| {
             (
                 self.pinned.capabilities.contains(each),
-                each == Capability::ImageBasic,
-                Reverse((closure([each]).iter().count(), each)),
+                matches!(each, Capability::ImageBasic | Capability::VulkanMemoryModel),
+                Reverse((
+                    self.offer.is_of_other_kind(each),
+                    closure([each]).iter().count(),
+                    capability_rank(each),
+                    each,
+                )),
             )
         });
         for capability in order {
@@ -266,13 +272,22 @@ impl Problem {
             return;
         }
         let mut declared = self.declared(solution);
-        let all = self.clauses.iter().map(|clause| clause.needed).chain(self.obligations(solution));
+        // The extension of a capability that is only implied is never added, but stays.
+        let with_implied = Solution { capabilities: declared.capabilities, ..*solution };
+        let all = self.clauses.iter().map(|clause| clause.needed).chain(self.obligations(&with_implied));
         let held: Vec<Requirement> = all.filter(|needed| needed.is_met(&declared)).collect();
         order.sort_by_key(|&each| Reverse((rank(each), each)));
         for extension in order {
             declared.extensions.remove(extension);
             if held.iter().any(|needed| !needed.is_met(&declared)) {
                 declared.extensions.insert(extension);
+            }
+        }
+        let mut pending: Vec<Extension> = declared.extensions.iter().collect();
+        while let Some(extension) = pending.pop() {
+            for &prerequisite in prerequisites(extension).iter().filter(|&&each| solution.extensions.contains(each)) {
+                declared.extensions.insert(prerequisite);
+                pending.push(prerequisite);
             }
         }
         solution.extensions = declared.extensions;

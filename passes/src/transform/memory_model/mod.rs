@@ -91,12 +91,16 @@ impl Upgrade<'_> {
         use MemoryAccess as Access;
         let op = self.editor.op(inst);
         match op {
-            Op::Load | Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixLoadNV => {
-                self.access(inst, Access::MakePointerVisible)
-            }
-            Op::Store | Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixStoreNV => {
-                self.access(inst, Access::MakePointerAvailable)
-            }
+            Op::Load
+            | Op::CooperativeMatrixLoadKHR
+            | Op::CooperativeMatrixLoadNV
+            | Op::CooperativeMatrixLoadTensorNV
+            | Op::CooperativeVectorLoadNV => self.access(inst, Access::MakePointerVisible),
+            Op::Store
+            | Op::CooperativeMatrixStoreKHR
+            | Op::CooperativeMatrixStoreNV
+            | Op::CooperativeMatrixStoreTensorNV
+            | Op::CooperativeVectorStoreNV => self.access(inst, Access::MakePointerAvailable),
             Op::CopyMemory | Op::CopyMemorySized => self.copy(inst),
             Op::ImageRead | Op::ImageSparseRead => self.texel(inst, ImageOperands::MakeTexelVisible),
             Op::ImageWrite => self.texel(inst, ImageOperands::MakeTexelAvailable),
