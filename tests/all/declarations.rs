@@ -147,6 +147,15 @@ fn a_heap_keeps_indexing_and_tells_what_its_buffers_store() {
 }
 
 #[test]
+fn a_handle_that_a_function_returns_may_be_any() {
+    let globals = "%Sampler = OpTypeSampler; %gives = OpTypeFunction %Sampler; %some = OpUndef %Sampler;
+                   %pick = OpFunction %Sampler None %gives; %start = OpLabel; OpReturnValue %some; OpFunctionEnd";
+    let picks = Shader { declares: "SampledImageArrayDynamicIndexing", globals, ..COMPUTE };
+    picks.ends_with("", "-SampledImageArrayDynamicIndexing");
+    Shader { body: "%sampler = OpFunctionCall %Sampler %pick", ..picks }.ends_with("", picks.declares);
+}
+
+#[test]
 fn a_struct_of_samplers_keeps_heaps() {
     let globals = "%Sampler = OpTypeSampler; %Pair = OpTypeArray %Sampler %u2; %Set = OpTypeStruct %Pair";
     Shader { declares: "DescriptorHeapEXT", globals, ..COMPUTE }.ends_with("--target vulkan1.3", "DescriptorHeapEXT");

@@ -161,8 +161,20 @@ fn leads_to_non_uniform(module: &Module, value: Inst, steps: u32) -> bool {
         || steps > 0 && module.users(value).filter(passes_on).any(|user| leads_to_non_uniform(module, user, steps - 1))
 }
 
-/// With `DescriptorHeapEXT`, a struct may hold images and samplers.
+/// The type of an image, a sampler or a sampled image.
 pub(super) fn handle_type(query: &mut Query) {
+    let module = query.module;
+    let kind = kind_of(module, StorageClass::UniformConstant, Type(query.inst));
+    let is_declared = kind.is_some_and(|kind| module.capabilities().contains_any(kind));
+    let yields_choice = |user| matches!(module.op(user), Op::FunctionCall | Op::Phi | Op::Select);
+    if is_declared && module.users(query.inst).any(yields_choice) {
+        may_be_chosen(query, StorageClass::UniformConstant);
+    }
+    handle_in_struct(query);
+}
+
+/// With `DescriptorHeapEXT`, a struct may hold images and samplers.
+fn handle_in_struct(query: &mut Query) {
     let module = query.module;
     if !module.has_capability(C::DescriptorHeapEXT) {
         return;

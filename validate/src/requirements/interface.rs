@@ -62,9 +62,8 @@ pub(super) fn entry_point(query: &mut Query) {
 /// A variable in `Input` or `Output`, whether or not an entry point lists it.
 pub(super) fn variable(query: &mut Query) {
     let (module, variable) = (query.module, query.inst);
-    let Some(block) = contents(module, variable).map(|held| module.without_arrays(held)) else { return };
-    let mut decorations = module.decorations(variable).chain(module.member_decorations(block));
-    if decorations.any(|decorated| decorated.kind == Decoration::Offset) {
+    let allows_offsets = [Capability::TransformFeedback, Capability::MeshShadingNV];
+    if module.capabilities().contains_any(&allows_offsets) && has_offsets(module, variable) {
         let allowed = match module.storage_class_of(variable) {
             Some(StorageClass::Output) => any_of!(TransformFeedback | MeshShadingNV),
             _ => any_of!(MeshShadingNV),
@@ -77,6 +76,12 @@ pub(super) fn variable(query: &mut Query) {
             built_ins(query, variable, model, Strength::Possible);
         }
     }
+}
+
+fn has_offsets(module: &Module, variable: Inst) -> bool {
+    let Some(held) = contents(module, variable) else { return false };
+    let members = module.member_decorations(module.without_arrays(held));
+    module.decorations(variable).chain(members).any(|decorated| decorated.kind == Decoration::Offset)
 }
 
 /// What a stage requires for the built-ins of a variable, each with the strength `most` at the most.
