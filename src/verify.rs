@@ -4,7 +4,9 @@ use spv_opt_interp::compare;
 use spv_opt_ir::grammar::Decoration;
 use spv_opt_ir::{Module, Section, Stamp};
 
-use crate::{Diagnostic, Error, Event, Optimizer, Output, Severity, Verdict, VerifyOptions};
+use crate::{
+    Checking, Diagnostic, Error, Event, NotVerified, Optimizer, Output, Relax, Severity, Verdict, VerifyOptions,
+};
 
 /// The passes that fix the values of specialization constants, in place. The input then runs with the same values.
 const SPECIALIZING: [&str; 3] = ["specialize", "set-spec-default", "freeze-spec-constants"];
@@ -39,7 +41,12 @@ impl Optimizer {
             verifier.check(&output.module);
             Ok::<_, Error>((verifier.pass, Output { verdict: verifier.verdict, ..output }))
         };
-        let (mut pass, mut output) = watch(false, observe)?;
+        let (mut pass, mut output) = if self.is_fit_to_interpret(&input) {
+            watch(false, observe)?
+        } else {
+            let verdict = Some(Verdict::NotVerified(NotVerified::Invalid));
+            ("", Output { verdict, ..self.run_module(input.clone(), observe)? })
+        };
         if let Some(Verdict::Different(_)) = output.verdict {
             (pass, output) = watch(true, &mut |_| {})?;
         }
@@ -57,6 +64,15 @@ impl Optimizer {
             _ => {}
         }
         Ok(output)
+    }
+
+    /// The interpreter takes only what is valid, or valid but for legalization. A job that validates refuses the rest.
+    fn is_fit_to_interpret(&self, input: &Module) -> bool {
+        let eased = Relax::BEFORE_LEGALIZATION | Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES;
+        let mut options = self.settings.validation;
+        options.relax |= eased | Relax::UNKNOWN_TOKENS;
+        self.settings.checking != Checking::Off
+            || !spv_opt_validate::validate(input, &options).iter().any(Diagnostic::is_error)
     }
 }
 

@@ -159,6 +159,28 @@ static void optimizer(void) {
   spvOptimizerOptionsDestroy(options);
 }
 
+/* Without the validator, as compilers call it, a job that cannot be done still fails. */
+static void unchecked(void) {
+  spv_optimizer_options options = spvOptimizerOptionsCreate();
+  spv_optimizer_t *job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  spv_binary output = NULL;
+  uint32_t circular[COUNT(shader)], newer[COUNT(shader)];
+  memcpy(circular, shader, sizeof shader);
+  circular[COUNT(shader) - 3] = 10;
+  memcpy(newer, shader, sizeof shader);
+  newer[COUNT(shader) - 7] = INST(8000, 4);
+
+  spvOptimizerOptionsSetRunValidator(options, false);
+  spvOptimizerRegisterPerformancePasses(job);
+  CHECK(spvOptimizerRun(job, circular, COUNT(shader), &output, options) != SPV_SUCCESS && strstr(last, "%sum"));
+  CHECK(spvOptimizerRun(job, newer, COUNT(shader), &output, options) == SPV_SUCCESS && last_level == SPV_MSG_WARNING);
+  spvBinaryDestroy(output);
+  CHECK(spvOptimizerRegisterPassFromFlag(job, "--strip-debug"));
+  CHECK(spvOptimizerRun(job, newer, COUNT(shader), &output, options) != SPV_SUCCESS && strstr(last, "unknown"));
+  spvOptimizerDestroy(job);
+  spvOptimizerOptionsDestroy(options);
+}
+
 static void extensions(void) {
   spv_optimizer_t *job = new_optimizer(SPV_ENV_VULKAN_1_2);
   spv_opt_register_legalize(job);
@@ -177,6 +199,7 @@ int main(void) {
   environments();
   validator();
   optimizer();
+  unchecked();
   extensions();
   spvBinaryDestroy(NULL);
   spvDiagnosticDestroy(NULL);

@@ -1,8 +1,8 @@
 //! The limits of SPIR-V that a pass could take a module over. They are checked with or without validation.
 
-use spv_opt_ir::analysis::{Cfg, Constructs, Node};
+use spv_opt_ir::analysis::{Cfg, Constructs, Dominators, Node};
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Editor, Inst, MAX_INSTRUCTION_WORDS, Module, Section, Stamp};
+use spv_opt_ir::{Editor, Func, Inst, MAX_INSTRUCTION_WORDS, Module, Section, Stamp};
 use spv_opt_validate::{Diagnostic, Limits, Severity};
 
 /// The validator's code for the same rules.
@@ -37,7 +37,7 @@ pub(crate) fn check_changes(editor: &Editor, since: Stamp, limits: Option<&Limit
     let Some(limits) = limits else { return Ok(()) };
     if may_nest_too_deep(editor, limits) {
         for function in editor.functions().filter(|&function| editor.cfg_edited(function) > since) {
-            check_nesting(&Depths::new(&editor.cfg(function), &editor.constructs(function)), limits)?;
+            check_nesting(&Depths::of_function(editor, function), limits)?;
         }
     }
     check_variables(editor, limits)
@@ -48,7 +48,7 @@ pub(crate) fn check_all(module: &Module, limits: &Limits) -> Checked {
     module.all_insts().try_for_each(|inst| check_operands(module, inst, limits))?;
     for function in module.functions() {
         let cfg = Cfg::new(module, function);
-        check_nesting(&Depths::new(&cfg, &Constructs::new(&cfg)), limits)?;
+        check_nesting(&Depths::new(&cfg, &Constructs::new(&cfg), &Dominators::new(&cfg)), limits)?;
     }
     check_variables(module, limits)
 }
@@ -99,16 +99,28 @@ pub(crate) fn may_nest_too_deep(module: &Module, limits: &Limits) -> bool {
     module.handle_bound() > limit && module.functions().flat_map(|it| module.blocks(it)).nth(limit).is_some()
 }
 
-/// How many constructs lie around each block of a function.
+/// How deep each block of a function is nested, at most, as spirv-val counts it. That is the number of constructs around
+/// the block, and one more for each loop of a single block on the way to it.
 pub(crate) struct Depths(Vec<u32>);
 
 impl Depths {
-    pub(crate) fn new(cfg: &Cfg, constructs: &Constructs) -> Depths {
-        let mut depths = vec![0; cfg.len()];
+    pub(crate) fn of_function(editor: &Editor, function: Func) -> Depths {
+        Depths::new(&editor.cfg(function), &editor.constructs(function), &editor.dominators(function))
+    }
+
+    fn new(cfg: &Cfg, constructs: &Constructs, dominators: &Dominators) -> Depths {
+        let mut depths = Depths(vec![0; cfg.len()]);
         for &node in constructs.order() {
-            depths[node.index()] = constructs.innermost(node).map_or(0, |around| depths[around.header.index()] + 1);
+            let dominator = dominators.parent(node).or(constructs.innermost(node).map(|around| around.header));
+            depths.0[node.index()] = match (constructs.continue_of(node), constructs.merge_of(node), dominator) {
+                (Some(header), _, _) if header != node => depths.of(header) + 1,
+                (Some(_), _, Some(dominator)) => depths.of(dominator) + 1,
+                (_, Some(header), _) => depths.of(header),
+                (_, _, Some(dominator)) => depths.of(dominator) + u32::from(constructs.merge(dominator).is_some()),
+                (_, _, None) => 0,
+            };
         }
-        Depths(depths)
+        depths
     }
 
     pub(crate) fn of(&self, node: Node) -> u32 {

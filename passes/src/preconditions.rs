@@ -66,7 +66,8 @@ fn may_come_later(module: &Module, user: Inst, def: Inst) -> bool {
     match module.op(def) {
         _ if op == Op::Phi => true,
         Op::Label => op.is_branch() || op.is_merge(),
-        Op::Function | Op::GraphARM => !op.is_type() && def != user,
+        Op::Function => module.block_of(user).is_some() || op == Op::ConstantFunctionPointerINTEL,
+        Op::GraphARM => op == Op::GraphEntryPointARM,
         // Types can only be recursive through a pointer to a struct.
         Op::TypePointer => {
             let points_to_struct = module.pointee(Type(def)).is_some_and(|ty| module.op(ty) == Op::TypeStruct);

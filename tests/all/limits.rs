@@ -68,6 +68,23 @@ fn a_long_chain_of_calls_keeps_within_the_default_nesting_limit() {
     assert_eq!(calls(&within_limits("--inline-entry-points-exhaustive", &call_chain(520, GUARDED_CALL))), 1);
 }
 
+/// spirv-val counts all that follows a loop of one block as nested in it.
+#[test]
+fn a_row_of_loops_does_not_become_too_many_loops_of_one_block() {
+    let one = "OpBranch %head@\n%head@ = OpLabel\nOpLoopMerge %done@ %latch@ None\nOpBranch %latch@
+        %latch@ = OpLabel\n%old@ = OpAtomicIIncrement %uint %out %u1 %u0\n%again@ = OpULessThan %bool %old@ %x
+        OpBranchConditional %again@ %head@ %done@\n%done@ = OpLabel\n";
+    let source = compute(&(0..8).map(|number| one.replace('@', &number.to_string())).collect::<String>());
+    let single_blocks = |limit: u32| {
+        let output = within_limits(&format!("-O --max-control-flow-nesting-depth={limit}"), &source);
+        assert!(output.warnings.is_empty());
+        let module = output.module;
+        let loops = module.insts_where(|op| op == Op::LoopMerge).into_iter().filter_map(|it| module.block_of(it));
+        loops.filter(|&header| module.successors(header).any(|next| next == header)).count()
+    };
+    assert_eq!([single_blocks(100), single_blocks(4)], [8, 0]);
+}
+
 #[test]
 fn a_budget_that_stops_exhaustive_inlining_is_said() {
     let output = job("--inline-entry-points-exhaustive --skip-validation").run(&call_chain(30, TWO_CALLS)).unwrap();

@@ -1,7 +1,7 @@
 //! Without validation, bad input gives an error or some output, and a legalizer still does its job.
 
 use spv_opt::ir::grammar::Op;
-use spv_opt::{Checking, Error, Optimizer, Relax, Target};
+use spv_opt::{Checking, Error, NotVerified, Optimizer, Relax, Target, Verdict};
 use spv_opt_testkit::fixture::{compute, fragment};
 
 #[test]
@@ -23,6 +23,13 @@ fn what_no_pass_can_work_on_is_an_error() {
             assert!(matches!(result, Err(Error::Invalid(_))), "{flag}: {lines}");
         }
     }
+}
+
+#[test]
+fn invalid_input_is_not_interpreted() {
+    let source = compute("%c = OpConstantComposite %v2uint %c %c\n%s = OpIAdd %v2uint %c %c");
+    let output = Optimizer::new().checking(Checking::Off).verify().run(&source).unwrap();
+    assert_eq!(output.verdict, Some(Verdict::NotVerified(NotVerified::Invalid)));
 }
 
 /// As an HLSL front end copies a texture. `more` follows the types.

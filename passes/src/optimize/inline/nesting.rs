@@ -25,7 +25,7 @@ impl Nesting {
 
     fn measure(&mut self, editor: &Editor, function: Func) {
         let cfg = editor.cfg(function);
-        let depths = Depths::new(&cfg, &editor.constructs(function));
+        let depths = Depths::of_function(editor, function);
         self.depths[function] = depths.deepest();
         for node in cfg.nodes() {
             let block = cfg.block(node);

@@ -42,7 +42,7 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     {
         return Err(Obstacle::Unsupported);
     }
-    if is_structured && Depths::new(&cfg, &constructs).deepest() >= max_depth {
+    if is_structured && cfg.len() > max_depth as usize && Depths::of_function(editor, function).deepest() >= max_depth {
         return Err(Obstacle::Nesting);
     }
 
