@@ -42,10 +42,13 @@ struct Tidier<'a> {
     declarations: &'a mut InstMap<[Option<Inst>; 2]>,
     /// How much work the arms of a branch may hold for it to become a select.
     most_speculated: usize,
+    /// Whether a loop may become one block, which adds to the [nesting depth](crate::limits::Depths) of all that follows it.
+    joins_loops: bool,
 }
 
 fn tidy(editor: &mut Editor, cx: &mut Context, most_speculated: usize) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
+    let max_depth = cx.settings.validation.limits.control_flow_nesting_depth as usize;
     let mut declarations = InstMap::<[_; 2]>::default();
     for function in cx.edited_functions(editor) {
         if editor.blocks(function).nth(1).is_none() {
@@ -66,6 +69,7 @@ fn tidy(editor: &mut Editor, cx: &mut Context, most_speculated: usize) -> Result
             constructs: &constructs,
             declarations: &mut declarations,
             most_speculated,
+            joins_loops: cfg.len() <= max_depth,
         };
         constructs.order().iter().for_each(|&node| tidier.visit(node));
         if editor.cfg_edited(function) != before {
@@ -160,7 +164,7 @@ impl Tidier<'_> {
         let is_continue_target = self.editor.loop_merge(header).is_some_and(|it| it.continue_target == block);
         self.editor.merge_inst(block).is_none()
             && self.editor.last(block).is_some_and(is_branch)
-            && (!is_continue_target || self.editor.successors(block).any(|next| next == header))
+            && (!is_continue_target || self.joins_loops && self.editor.successors(block).any(|next| next == header))
     }
 
     /// A block within a selection would run after its invocations have met again.
