@@ -36,7 +36,8 @@ pub(crate) fn check_changes(editor: &Editor, since: Stamp, limits: Option<&Limit
     }
     let Some(limits) = limits else { return Ok(()) };
     if may_nest_too_deep(editor, limits) {
-        for function in editor.functions().filter(|&function| editor.cfg_edited(function) > since) {
+        let edited = editor.functions().filter(|&function| editor.cfg_edited(function) > since);
+        for function in edited.filter(|&it| editor.blocks(it).count() > limits.control_flow_nesting_depth as usize) {
             check_nesting(&Depths::of_function(editor, function), limits)?;
         }
     }

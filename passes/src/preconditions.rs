@@ -5,7 +5,7 @@
 //! even in the modules that they leave invalid.
 
 use spv_opt_ir::grammar::{Op, OpClass};
-use spv_opt_ir::{Inst, Module, Names, Type};
+use spv_opt_ir::{Func, Inst, Module, Names, Type, TypeKind};
 use spv_opt_validate::{Diagnostic, Severity};
 
 /// A rule's code, and what is wrong with a definition that an instruction refers to.
@@ -13,6 +13,9 @@ type Fault = (&'static str, &'static str);
 
 const DEFINED_LATER: Fault = ("forward-reference", "is not defined before this use");
 const OTHER_FUNCTION: Fault = ("other-function", "belongs to another function");
+
+/// Passes write out each column of a matrix.
+const MAX_COLUMNS: u32 = 4;
 
 /// Answers as a validator does: with no warnings, or with an error.
 pub(crate) fn check(module: &Module) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
@@ -37,13 +40,19 @@ fn check_instruction(module: &Module, inst: Inst) -> Result<(), (Inst, Fault)> {
             return Err((ty, DEFINED_LATER));
         }
     }
-    module.ids(inst).try_for_each(|def| check_operand(module, inst, def).map_err(|fault| (def, fault)))
+    if module.op(inst) == Op::TypeMatrix
+        && matches!(module.kind(Type(inst)), TypeKind::Matrix { count, .. } if count > MAX_COLUMNS)
+    {
+        return Err((inst, ("matrix-type", "has more than four columns")));
+    }
+    let function = module.function_of(inst);
+    module.ids(inst).try_for_each(|def| check_operand(module, inst, function, def).map_err(|fault| (def, fault)))
 }
 
 #[inline]
-fn check_operand(module: &Module, user: Inst, def: Inst) -> Result<(), Fault> {
+fn check_operand(module: &Module, user: Inst, function: Option<Func>, def: Inst) -> Result<(), Fault> {
     let home = module.function_of(def).filter(|_| module.op(def) != Op::Function);
-    let is_foreign = home.is_some() && home != module.function_of(user);
+    let is_foreign = home.is_some() && home != function;
     match (is_foreign, module.comes_before(def, user)) {
         (false, true) => Ok(()),
         _ if only_describes(module, user) => Ok(()),

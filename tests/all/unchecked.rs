@@ -1,7 +1,7 @@
 //! Without validation, bad input gives an error or some output, and a legalizer still does its job.
 
 use spv_opt::ir::grammar::Op;
-use spv_opt::{Checking, Error, NotVerified, Optimizer, Relax, Target, Verdict};
+use spv_opt::{Checking, Error, NotVerified, Optimizer, Pass, Relax, Target, Verdict};
 use spv_opt_testkit::fixture::{compute, fragment};
 
 #[test]
@@ -15,6 +15,7 @@ fn what_no_pass_can_work_on_is_an_error() {
         "%Row = OpTypeArray %uint %n\n%n = OpConstantNull %Row",
         "%a = OpCopyObject %uint %a\nOpStore %out %a",
         "%p = OpAccessChain %buffer_uint %q\n%q = OpAccessChain %buffer_uint %p\nOpStore %q %x",
+        "%Wide = OpTypeMatrix %v4float 4000000000",
         "%a = OpIAdd %u1 %x %y",
         "OpBranch %theirs\n%on = OpLabel\n%other = OpFunction %void None %action\n%theirs = OpLabel\nOpReturn\nOpFunctionEnd",
     ] {
@@ -23,6 +24,18 @@ fn what_no_pass_can_work_on_is_an_error() {
             assert!(matches!(result, Err(Error::Invalid(_))), "{flag}: {lines}");
         }
     }
+}
+
+#[test]
+fn a_pass_that_panics_on_invalid_input_gives_the_rule_that_it_breaks() {
+    let trusting = Pass::new("trusting", |editor, _| {
+        for store in editor.insts_where(|op| op == Op::Store) {
+            assert!(editor.ids(store).any(|operand| editor.storage_class_of(operand).is_some()));
+        }
+        Ok(())
+    });
+    let result = Optimizer::new().checking(Checking::Off).pass(trusting).run(&compute("OpStore %x %y"));
+    assert!(matches!(result, Err(Error::Invalid(_))));
 }
 
 #[test]
