@@ -26,6 +26,7 @@ impl Effects {
         match module.op(inst) {
             Op::ExtInst => Effects::of_extended(module, inst),
             Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod if has_safe_divisor(module, inst) => Effects::empty(),
+            op if op.class() == OpClass::Image && has_ordered_texel(module, inst) => Effects::all(),
             op => Effects::of_op(op),
         }
     }
@@ -49,6 +50,10 @@ impl Effects {
             Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR | Op::UntypedPtrAccessChainKHR => {
                 Effects::GUARDED
             }
+            // Behaviour is undefined for a value that the integer cannot hold.
+            Op::ConvertFToS | Op::ConvertFToU => Effects::GUARDED,
+            Op::FmaKHR | Op::CompositeConstructReplicateEXT => Effects::GUARDED,
+            Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => Effects::GUARDED,
             Op::ImageTexelPointer | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => Effects::GUARDED,
             Op::CooperativeMatrixLengthKHR | Op::SizeOf => Effects::empty(),
             Op::ImageSampleImplicitLod
@@ -64,9 +69,8 @@ impl Effects {
                     Effects::empty()
                 }
                 C::Image if is_core(op) => Effects::GUARDED,
-                C::Arithmetic | C::Composite => Effects::GUARDED,
-                C::Derivative => Effects::CONVERGENT | Effects::GUARDED,
-                C::NonUniform => Effects::READS | Effects::CONVERGENT | Effects::GUARDED,
+                C::Derivative if is_core(op) => Effects::CONVERGENT | Effects::GUARDED,
+                C::NonUniform if is_core(op) => Effects::READS | Effects::CONVERGENT | Effects::GUARDED,
                 _ => Effects::all(),
             },
         }
@@ -93,6 +97,12 @@ impl Effects {
 /// Extensions number their opcodes from 4096.
 fn is_core(op: Op) -> bool {
     op.0 < 4096
+}
+
+/// Whether an image instruction is volatile, or takes part in the memory model. Its mask is its first literal.
+fn has_ordered_texel(module: &Module, inst: Inst) -> bool {
+    let mask = module.operands(inst).iter().find_map(|operand| operand.word()).map(ImageOperands);
+    mask.is_some_and(|mask| mask.intersects(ImageOperands::VolatileTexel | ImageOperands::NonPrivateTexel))
 }
 
 /// Whether the divisor is a constant other than 0 and -1.

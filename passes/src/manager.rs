@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use spv_opt_ir::analysis::Analyses;
-use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Editor, Module, Names, Section, Snapshot, Stamp, Type};
+use spv_opt_ir::grammar::{Capability, Op};
+use spv_opt_ir::{Editor, Inst, Module, Names, Section, Snapshot, Stamp, Type};
 use spv_opt_validate::{Diagnostic, Relax, Severity};
 
 use crate::checker::Checker;
@@ -166,6 +166,10 @@ impl Manager<'_> {
 
         let first = self.passes[0].name();
         check_vector_lengths(&module).map_err(|refusal| Failure::Refused(first, vec![refusal.into()]))?;
+        if let Some(optimizer) = self.passes.iter().find(|pass| optimizes(pass) && !pass.is_skipped()) {
+            check_long_composites(&module)
+                .map_err(|refusal| Failure::Refused(optimizer.name(), vec![refusal.into()]))?;
+        }
         let has_groups = module.section(Section::Annotations).any(|inst| module.op(inst) == Op::DecorationGroup);
         let mut editor = Editor::with_analyses(module, analyses);
         editor.limit_id_bound(settings.validation.limits.id_bound);
@@ -244,8 +248,7 @@ impl Manager<'_> {
         let pass = &self.passes[index];
         let legalizes_hlsl = |later: &Pass| later.mends.contains(Relax::BEFORE_HLSL_LEGALIZATION);
         let is_relied_on = self.settings.checking == Checking::Off && self.passes[index..].iter().any(legalizes_hlsl);
-        let optimizes = optimize::PASSES.iter().any(|known| known.name() == pass.name());
-        optimizes && pass.mends.is_empty() && !pass.is_skipped() && !is_relied_on
+        optimizes(pass) && pass.mends.is_empty() && !pass.is_skipped() && !is_relied_on
     }
 
     /// Changes the next attempt, so that the pass at `index` does not run into the same limit.
@@ -317,6 +320,29 @@ fn check_vector_lengths(module: &Module) -> Result<(), Refusal> {
         let message = format!("no pass can run on a module with a vector of more than {MOST_LANES} components");
         Err(Refusal::new("vector-too-long", message).at(module, ty))
     })
+}
+
+fn optimizes(pass: &Pass) -> bool {
+    optimize::PASSES.iter().any(|known| known.name() == pass.name())
+}
+
+/// The optimizer would take the first instruction of a composite for the whole.
+fn check_long_composites(module: &Module) -> Result<(), Refusal> {
+    if !module.has_capability(Capability::LongCompositesINTEL) {
+        return Ok(());
+    }
+    let continues = |&inst: &Inst| {
+        matches!(
+            module.op(inst),
+            Op::TypeStructContinuedINTEL
+                | Op::ConstantCompositeContinuedINTEL
+                | Op::SpecConstantCompositeContinuedINTEL
+                | Op::CompositeConstructContinuedINTEL
+        )
+    };
+    let Some(inst) = module.all_insts().find(continues) else { return Ok(()) };
+    let message = "a composite that is continued over several instructions cannot be optimized";
+    Err(Refusal::new("continued-composite", message).at(module, inst))
 }
 
 /// A group may contradict what its target has besides. That becomes invalid once the editor has flattened it.

@@ -43,7 +43,7 @@ pub fn legalize_hlsl() -> Vec<Pass> {
         FIX_INTERPOLANTS,
         LOCALIZE_PRIVATES,
     ];
-    let end = [FIX_INTERPOLANTS, FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, DEAD_GLOBALS, CHECK_RESOURCES];
+    let end = [FIX_INTERPOLANTS, FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, MAKE_PORTABLE, DEAD_GLOBALS, CHECK_RESOURCES];
     [&start[..], &round, &round, &round, &round, &round, &end].concat()
 }
 
@@ -57,14 +57,14 @@ pub fn for_speed() -> Vec<Pass> {
         &round,
         &[UNROLL, TRIM_PARAMETERS, LOCALIZE_PRIVATES],
         &round,
-        &[DEAD_GLOBALS, TRIM_REQUIREMENTS],
+        &[MAKE_PORTABLE, DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ])
 }
 
 /// What is left to do to an optimized module once its specialization constants have these bits, or their defaults.
 pub fn specialize(values: Vec<(Inst, u64)>) -> Vec<Pass> {
     let mut passes = vec![Pass::set_spec_bits(values), FREEZE_SPEC_CONSTANTS];
-    passes.extend(preset(&[&[SIMPLIFY, DEAD_CODE, TIDY_FLOW, DEAD_GLOBALS]]));
+    passes.extend(preset(&[&[SIMPLIFY, DEAD_CODE, TIDY_FLOW, MAKE_PORTABLE, DEAD_GLOBALS]]));
     passes
 }
 
@@ -85,7 +85,7 @@ pub fn for_size() -> Vec<Pass> {
         &round,
         &[WIDEN_ACCESSES],
         &round,
-        &[DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS, DEAD_GLOBALS, TRIM_REQUIREMENTS],
+        &[MAKE_PORTABLE, DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS, DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ])
 }
 

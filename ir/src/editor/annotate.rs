@@ -84,7 +84,12 @@ impl Editor {
                 }
                 self.erase(application);
             }
-            self.erase(group);
+            // A non-semantic instruction may name the group, which then stays without its decorations.
+            if self.is_used(group) {
+                decorations.into_iter().for_each(|decoration| self.erase(decoration));
+            } else {
+                self.erase(group);
+            }
         }
         // Groups may repeat a decoration, which plain instructions may not.
         let mut seen = rustc_hash::FxHashSet::default();

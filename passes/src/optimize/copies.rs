@@ -2,14 +2,15 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, Construct, Extract, Load, Store};
+use spv_opt_ir::view::{AccessChain, Construct, Extract, Load, Store, Variable};
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Type, operands};
 
 use super::facts::{Facts, root_of};
 use super::fold::is_known;
 use super::gathers;
 use super::privates::Accesses;
-use super::values::{MOST_INDICES, Path, is_read_only};
+use super::repair::stores_dominate_loads;
+use super::values::{MOST_INDICES, Path, is_read_only, is_resource, is_zero};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const PROPAGATE_COPIES: Pass = Pass::built_in(
@@ -28,7 +29,7 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
                 continue;
             }
             let Some(accesses) = Accesses::of(editor, variable) else { continue };
-            let Some(value) = only_value(editor, variable, &accesses) else { continue };
+            let Some(value) = only_value(editor, function, variable, &accesses) else { continue };
             if !is_known(editor, value) {
                 read_from_source(editor, &facts, function, variable, value, &accesses)
                     .or_else(|| gathers::dissolve(editor, &facts, value, &accesses));
@@ -45,12 +46,20 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The one value that a variable is given. A read before the store is undefined, so it may as well see that.
-fn only_value(module: &Module, variable: Inst, accesses: &Accesses) -> Option<Inst> {
+/// The one value that every read of a variable sees.
+fn only_value(editor: &Editor, function: Func, variable: Inst, accesses: &Accesses) -> Option<Inst> {
+    let module: &Module = editor;
     let stored = |&store: &Inst| module.view(store).filter(|it: &Store| it.pointer == variable).map(|it| it.object);
-    let value = module.id_at(variable, 1).or_else(|| stored(accesses.stores.first()?))?;
+    let Variable { initializer, .. } = module.view(variable)?;
+    let value = initializer.or_else(|| stored(accesses.stores.first()?))?;
     let is_only = accesses.stores.iter().all(|store| stored(store) == Some(value));
-    (is_only && module.type_of(value) == module.pointee_of(variable)).then_some(value)
+    let ty = module.type_of(value).filter(|&ty| is_only && Some(ty) == module.pointee_of(variable))?;
+    // A read before the store sees an unset variable, which only a zero may stand in for. Resources have none.
+    let is_always_set = initializer.is_some()
+        || is_zero(module, value)
+        || is_resource(module, module.without_arrays(ty))
+        || stores_dominate_loads(editor, function, &accesses.stores, &accesses.loads);
+    is_always_set.then_some(value)
 }
 
 /// Whether a pointer leads into a variable that never changes, and that every driver can index.
@@ -94,8 +103,11 @@ fn read_from_source(
         editor.pointee_of(pointer) == Some(ty) || editor.users(pointer).all(|it| editor.op(it) != Op::Load)
     };
     retyped.iter().all(keeps_loads).then_some(())?;
-
     let class = editor.storage_class_of(root)?;
+    if !retyped.iter().all(|&(pointer, ty)| can_access_in_place(editor, class, pointer, ty)) {
+        return None;
+    }
+
     accesses.stores.iter().for_each(|&store| editor.erase(store));
     let mut chain: Operands = if source == root { operands![root].into() } else { editor.operands(source).into() };
     chain.extend(path.into_iter().map(|index| Operand::Id(editor.u32_constant(index))));
@@ -110,6 +122,39 @@ fn read_from_source(
     early.into_iter().for_each(|note| editor.erase(note));
     editor.replace(variable, start);
     Some(())
+}
+
+/// Whether what is done with a pointer into a local copy may be done in a block of `class`, where it points to `ty`.
+fn can_access_in_place(module: &Module, class: StorageClass, pointer: Inst, ty: Type) -> bool {
+    if !matches!(class, StorageClass::Uniform | StorageClass::PushConstant) {
+        return true;
+    }
+    module.users(pointer).all(|user| match module.view(user) {
+        Some(AccessChain { indices, .. }) => {
+            let step = |ty, index| {
+                let constant = module.constant_u32(index);
+                if constant.is_none() && !takes_any_index(module, class, ty) {
+                    return None;
+                }
+                module.part_type(ty, constant.unwrap_or(0))
+            };
+            indices.iter().try_fold(ty, step).is_some()
+        }
+        // naga transposes a row-major matrix only if it is loaded by itself.
+        None => module.op(user) != Op::Load || !matches!(module.op(ty), Op::TypeStruct | Op::TypeArray),
+    })
+}
+
+/// Whether a composite in a block may have an index that differs between invocations.
+fn takes_any_index(module: &Module, class: StorageClass, ty: Type) -> bool {
+    match module.op(ty) {
+        // Vulkan wants a uniform index into push constants, and a capability for one into an array of blocks.
+        Op::TypeArray => {
+            class != StorageClass::PushConstant && !module.has_decoration(module.without_arrays(ty), Decoration::Block)
+        }
+        // naga wants a constant for a column of a row-major matrix.
+        op => op == Op::TypeVector,
+    }
 }
 
 /// The pointer, and the path within its pointee, that a value was loaded from: at once, or part by part.

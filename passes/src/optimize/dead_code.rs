@@ -5,13 +5,13 @@
 
 use spv_opt_ir::analysis::{Cfg, Constructs, Node, NodeMap};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Construct, Extract, Insert, Phi, Shuffle};
+use spv_opt_ir::view::{Construct, Extract, Insert, Load, Phi, Shuffle};
 use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
 
 use super::facts::{Facts, root_of};
 use super::flow::prune;
 use super::fold::is_lanewise;
-use super::values::{is_ordinary_access, is_plain, is_removable, moves_parts};
+use super::values::{Insts, is_ordinary_access, is_plain, is_removable, lane_count, moves_parts};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const DEAD_CODE: Pass =
@@ -123,8 +123,26 @@ impl Marker<'_> {
                 }
             },
             Op::Unreachable if !self.cfg.is_reachable(node) => false,
+            Op::Load | Op::ImageRead | Op::ImageSparseRead if self.may_be_a_wait(inst, node) => true,
             _ => !is_removable(module, self.facts, inst) && !module.is_debug_info(inst),
         }
+    }
+
+    /// A loop that has no effect may still wait for another invocation's store, and what follows counts on that.
+    fn may_be_a_wait(&self, read: Inst, node: Node) -> bool {
+        let module = self.module;
+        let is_in_loop =
+            self.constructs.innermost_loop(node).is_some() || self.constructs.continue_target(node).is_some();
+        let sees_other_stores = || match module.view(read) {
+            // Memory that a workgroup shares is coherent without saying so.
+            Some(Load { pointer, .. }) => {
+                let class = module.storage_class_of(pointer);
+                matches!(class, Some(StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT))
+                    || class != Some(StorageClass::Function) && self.facts.is_watched(module, pointer)
+            }
+            None => self.facts.has_watched(),
+        };
+        is_in_loop && sees_other_stores() && may_steer_a_branch(module, read)
     }
 
     /// Whether a block's branch is a break or continue, and so is marked with its construct.
@@ -173,7 +191,7 @@ impl Marker<'_> {
     fn mark_operands(&mut self, inst: Inst, block: Block) {
         let (module, lanes) = (self.module, self.live[inst]);
         let is_vector = |value| module.type_of(value).is_some_and(|ty| module.op(ty) == Op::TypeVector);
-        let lanes_of = |value| module.type_of(value).map_or(1, |ty| module.lanes(ty));
+        let lanes_of = |value| lane_count(module, value).unwrap_or(1);
         match module.op(inst) {
             Op::Phi => {
                 for (value, from) in module.view(inst).into_iter().flat_map(Phi::incoming) {
@@ -192,11 +210,14 @@ impl Marker<'_> {
                 self.mark(object, if lanes & lane(index) == 0 { 0 } else { ALL });
                 self.mark(composite, lanes & first_lanes(count) & !overwritten);
             }
-            Op::VectorShuffle if let Some(Shuffle { first, second, lanes: picks, .. }) = module.view(inst) => {
+            Op::VectorShuffle
+                if let Some(Shuffle { first, second, lanes: picks, .. }) = module.view(inst)
+                    && let Some(offset) = lane_count(module, first) =>
+            {
                 for (_, pick) in
                     (0..).zip(picks.iter()).filter(|&(at, pick)| lanes & lane(at) != 0 && pick != Shuffle::UNDEFINED)
                 {
-                    match pick.checked_sub(lanes_of(first)) {
+                    match pick.checked_sub(offset) {
                         Some(pick) => self.mark(second, lane(pick)),
                         None => self.mark(first, lane(pick)),
                     }
@@ -205,7 +226,8 @@ impl Marker<'_> {
             Op::CompositeConstruct
                 if let Some(Construct { parts, .. }) = module.view(inst)
                     && is_vector(inst)
-                    && lanes_of(inst) <= LAST_LANE =>
+                    && lanes_of(inst) <= LAST_LANE
+                    && parts.iter().all(|part| lane_count(module, part).is_some()) =>
             {
                 let mut rest = lanes;
                 for part in parts.iter() {
@@ -253,6 +275,25 @@ impl Marker<'_> {
             self.cfg.predecessors(header).iter().for_each(|&from| self.mark_terminator(self.cfg.block(from)));
         }
     }
+}
+
+/// Whether a value may reach the condition of a branch, as far as a short search along its uses shows.
+fn may_steer_a_branch(module: &Module, value: Inst) -> bool {
+    const MAX_VISITED: usize = 32;
+    let mut reached = Insts::from_elem(value, 1);
+    let mut next = 0;
+    while let Some(&value) = reached.get(next) {
+        for user in module.users(value) {
+            if !module.has_result(user) || reached.len() == MAX_VISITED {
+                return true;
+            }
+            if !reached.contains(&user) {
+                reached.push(user);
+            }
+        }
+        next += 1;
+    }
+    false
 }
 
 fn sweep(editor: &mut Editor, function: Func, doubtful: impl Iterator<Item = Inst>, live: &InstMap<Lanes>) {

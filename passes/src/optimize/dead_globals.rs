@@ -4,6 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Section};
 
+use super::values::is_block;
 use crate::{Context, Pass, Preserve, Refusal};
 
 pub(crate) const DEAD_FUNCTIONS: Pass =
@@ -126,6 +127,10 @@ pub(crate) fn stays_listed(module: &Module, variable: Inst, entry: EntryPoint, p
             // The NV instructions name these by location.
             Some(StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR) => {
                 module.has_capability(Capability::RayTracingNV)
+            }
+            // Blocks in workgroup memory overlap, so the initializer of one clears the others.
+            Some(StorageClass::Workgroup) => {
+                is_block(module, variable) && module.ids(variable).any(|it| module.op(it).is_constant())
             }
             Some(StorageClass::Input) => {
                 entry.model == ExecutionModel::Fragment && turns_on_sample_shading()

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Section, Type};
 
+use super::fold::is_known;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const MERGE_GLOBALS: Pass =
@@ -38,11 +39,19 @@ fn notes_of(module: &Module, inst: Inst) -> Vec<(Op, &[Operand])> {
 fn may_merge(module: &Module, inst: Inst) -> bool {
     match module.op(inst) {
         Op::Undef | Op::SpecConstantOp | Op::SpecConstantComposite => true,
-        // Built-in blocks of different stages look alike, and a cycle would have to be compared as a whole.
-        Op::TypeStruct => !module.member_decorations(Type(inst)).any(|each| each.kind == Decoration::BuiltIn),
+        Op::TypeStruct => {
+            let has = |kind| module.member_decorations(Type(inst)).any(|each| each.kind == kind);
+            let is_block =
+                [Decoration::Block, Decoration::BufferBlock].iter().any(|&it| module.has_decoration(inst, it));
+            // Built-in blocks of different stages look alike. For Metal, SPIRV-Cross pads and packs a nested struct to
+            // fit the place where it is used, so each place needs its own.
+            !has(Decoration::BuiltIn) && (is_block || !has(Decoration::Offset))
+        }
+        // A cycle would have to be compared as a whole.
         Op::TypePointer => !module.is_forward_declared(Type(inst)),
         Op::TypeArray | Op::TypeRuntimeArray | Op::TypeFunction => true,
-        op => op.is_constant() && !op.is_spec_constant() || is_shaped_by_constants(module, inst),
+        Op::ConstantSampler | Op::ConstantCompositeReplicateEXT => true,
+        _ => is_known(module, inst) || is_shaped_by_constants(module, inst),
     }
 }
 

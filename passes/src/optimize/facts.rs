@@ -15,6 +15,8 @@ bitflags! {
         const NO_SIGNED_ZERO = 4;
         /// Results need only the precision of the environment, and operations may be regrouped.
         const INEXACT = 0x2_0000;
+        /// The host may round a result in the device's place, although the device might round it otherwise.
+        const HOST_ROUNDING = 1 << 29;
         /// Rounding is to nearest, and subnormals need not be flushed.
         const PLAIN_FLOATS = 1 << 30;
         /// An undefined operand that does not decide the result does not spoil it. Compilers of kernels differ.
@@ -40,11 +42,14 @@ impl Facts {
     pub(crate) fn of(module: &Module) -> Facts {
         let is_shader = module.has_capability(Capability::Shader);
         let mut facts = Facts {
-            liberties: if is_shader { Liberties::all() } else { Liberties::PLAIN_FLOATS },
+            liberties: if is_shader { Liberties::all() } else { Liberties::PLAIN_FLOATS | Liberties::HOST_ROUNDING },
             volatile: FxHashSet::default(),
             watched: FxHashSet::default(),
             is_shader,
         };
+        if module.has_capability(Capability::PoisonFreezeKHR) {
+            facts.liberties -= Liberties::NO_POISON;
+        }
         for mode in module.section(Section::ExecutionModes).filter_map(|inst| module.view(inst)) {
             facts.liberties &= allowed_by(module, mode);
         }
@@ -54,7 +59,10 @@ impl Facts {
                 Decoration::Volatile => _ = (facts.volatile.insert(target), facts.watched.insert(target)),
                 Decoration::Coherent => _ = facts.watched.insert(target),
                 // Another module has to arrive at the same bits, whatever else it holds.
-                Decoration::Invariant => facts.liberties -= Liberties::FAST_MATH,
+                Decoration::Invariant => facts.liberties -= Liberties::FAST_MATH | Liberties::HOST_ROUNDING,
+                Decoration::FunctionRoundingModeINTEL
+                | Decoration::FunctionDenormModeINTEL
+                | Decoration::FunctionFloatingPointModeINTEL => facts.liberties &= Liberties::NO_POISON,
                 _ => {}
             }
         }
@@ -76,7 +84,7 @@ impl Facts {
     /// What may be assumed of one instruction.
     pub(crate) fn liberties(&self, module: &Module, inst: Inst) -> Liberties {
         module.decorations(inst).fold(self.liberties, |liberties, each| match each.kind {
-            Decoration::NoContraction => liberties - Liberties::FAST_MATH,
+            Decoration::NoContraction => liberties - Liberties::FAST_MATH - Liberties::HOST_ROUNDING,
             Decoration::FPFastMathMode => liberties & fast_math(each.word().unwrap_or(0)),
             Decoration::FPRoundingMode => liberties - Liberties::FAST_MATH - Liberties::PLAIN_FLOATS,
             _ => liberties,
@@ -86,6 +94,11 @@ impl Facts {
     /// Whether any memory is volatile.
     pub(crate) fn has_volatile(&self) -> bool {
         !self.volatile.is_empty()
+    }
+
+    /// Whether any memory is volatile or coherent.
+    pub(crate) fn has_watched(&self) -> bool {
+        !self.watched.is_empty()
     }
 
     /// Whether an access through a pointer may be volatile.

@@ -6,7 +6,7 @@ use spv_opt_ir::{Editor, Inst, Module, Names, Section, Type, escape_controls};
 use spv_opt_validate::Relax;
 
 use super::facts::root_of;
-use super::values::{Insts, is_handle, is_physical};
+use super::values::{Insts, is_physical};
 use crate::masked::Masked;
 use crate::transform::SPLIT_DESCRIPTOR_STRUCTS;
 use crate::{Context, Pass, Refusal};
@@ -58,9 +58,13 @@ fn is_resource(module: &Module, ty: Type, depth: u32) -> bool {
     let ty = module.without_arrays(ty);
     match module.storage_class(ty) {
         Some(_) => !is_physical(module, ty) && !module.has_capability(Capability::VariablePointersStorageBuffer),
-        None if is_handle(module, ty) || module.op(ty) == Op::TypeAccelerationStructureKHR => true,
+        None if is_descriptor(module.op(ty)) => true,
         None => depth > 0 && module.members(ty).any(|member| is_resource(module, member, depth - 1)),
     }
+}
+
+fn is_descriptor(op: Op) -> bool {
+    matches!(op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR)
 }
 
 fn has_resource_type(module: &Module, value: Inst) -> bool {

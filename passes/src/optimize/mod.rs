@@ -14,6 +14,7 @@ mod inline;
 mod invariants;
 mod parameters;
 mod pointer_types;
+mod portable;
 mod privates;
 mod repair;
 mod shorten;
@@ -52,6 +53,7 @@ passes! {
     unroll: UNROLL, UNROLL_FOR_SIZE, UNROLL_HINTED, UNROLL_FOR_HANDLES;
     invariants: HOIST_INVARIANTS;
     shorten: WIDEN_ACCESSES, SHORTEN;
+    portable: MAKE_PORTABLE;
     dead_code: DEAD_CODE;
     dead_globals: DEAD_FUNCTIONS, DEAD_GLOBALS;
     duplicates: MERGE_GLOBALS, MERGE_FUNCTIONS;

@@ -7,7 +7,7 @@ use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Position, Type, 
 
 use super::facts::Facts;
 use super::privates::Accesses;
-use super::values::{Insts, is_plain};
+use super::values::{Insts, has_pointer_arithmetic, inherit_precision, is_plain};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const TRIM_PARAMETERS: Pass = Pass::built_in(
@@ -69,8 +69,8 @@ fn trim_function(editor: &mut Editor, facts: &Facts, function: Func, calls: &[In
 
 /// The pointee of a parameter that is only read, and that no other argument lets the callee write.
 fn readable_by_value(module: &Module, facts: &Facts, parameter: Inst, calls: &[Inst], operand: usize) -> Option<Type> {
-    let is_local = module.storage_class_of(parameter) == Some(StorageClass::Function)
-        && !module.has_capability(Capability::Addresses);
+    let is_local =
+        module.storage_class_of(parameter) == Some(StorageClass::Function) && !has_pointer_arithmetic(module);
     let ty = module
         .pointee_of(parameter)
         .filter(|&ty| is_local && is_plain(module, ty) && module.storage_class(ty).is_none())?;
@@ -94,6 +94,7 @@ fn readable_by_value(module: &Module, facts: &Facts, parameter: Inst, calls: &[I
 /// The callee gets a variable of its own, which `ssa` removes.
 fn pass_by_value(editor: &mut Editor, function: Func, parameter: Inst, ty: Type, calls: &[Inst], operand: usize) {
     let local = editor.add_local(function, ty);
+    inherit_precision(editor, parameter, local);
     editor.replace_uses(parameter, local);
     editor.set_type(parameter, ty);
     for kind in [

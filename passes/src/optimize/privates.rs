@@ -4,7 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Variable;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Section};
 
-use super::values::{Insts, is_ordinary_access};
+use super::values::{Insts, is_block, is_only_entry_point, is_ordinary_access};
 use crate::{Context, Pass, Preserve, Refusal};
 
 pub(crate) const LOCALIZE_PRIVATES: Pass = Pass::built_in(
@@ -25,8 +25,7 @@ fn localize(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             continue;
         };
         let is_listed = || editor.users(variable).any(|user| editor.op(user) == Op::EntryPoint);
-        let is_shared = editor.linkage(variable).is_some()
-            || editor.pointee_of(variable).is_some_and(|ty| editor.has_decoration(ty, Decoration::Block));
+        let is_shared = editor.linkage(variable).is_some() || is_block(editor, variable);
         if is_shared
             || facts.is_volatile(editor, variable)
             || cx.preserve().contains(Preserve::INTERFACE) && is_listed()
@@ -36,8 +35,10 @@ fn localize(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         let Some(accesses) = Accesses::of(editor, variable) else { continue };
         if accesses.loads.is_empty() {
             accesses.stores.into_iter().for_each(|store| editor.erase(store));
-        } else if let Some(function) =
-            accesses.only_function(editor).filter(|&it| class == StorageClass::Private && runs_once(editor, it))
+        } else if class == StorageClass::Private
+            && let Some(function) = accesses.only_function(editor)
+            // A variable keeps its value from one call to the next, so only an entry point can take it over.
+            && is_only_entry_point(editor, function)
         {
             make_local(editor, variable, function, &accesses.chains);
             moved.push(variable);
@@ -93,11 +94,6 @@ impl Accesses {
             self.chains.iter().chain(&self.loads).chain(&self.stores).all(|&inst| module.function_of(inst) == function)
         })
     }
-}
-
-/// A variable keeps its value from one call to the next, so only an entry point can take it over.
-fn runs_once(module: &Module, function: Func) -> bool {
-    module.users(function).all(|user| module.function_of(user).is_none()) && module.linkage(function).is_none()
 }
 
 /// Gives each pointer the same pointee in another storage class.

@@ -4,10 +4,10 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, Section, Use, operands};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, Section, Type, Use, operands};
 
 use super::facts::root_of;
-use super::values::{Insts, has_plain_type, is_handle, is_read_only};
+use super::values::{Insts, has_plain_type, inherit_precision, is_handle, is_read_only};
 
 /// The block in which a use reads its value: for a phi, the predecessor.
 pub(crate) fn block_of_use(module: &Module, at: Use) -> Option<Block> {
@@ -15,6 +15,18 @@ pub(crate) fn block_of_use(module: &Module, at: Use) -> Option<Block> {
         (Op::Phi, Some(index)) => module.id_at(at.user, index + 1).map(Block),
         _ => module.block_of(at.user),
     }
+}
+
+/// Whether each load runs after one of the stores, on every path. With many of both the answer is no.
+pub(crate) fn stores_dominate_loads(editor: &Editor, function: Func, stores: &[Inst], loads: &[Inst]) -> bool {
+    const MAX_STORES: usize = 64;
+    let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
+    let node = |inst| editor.block_of(inst).and_then(|block| cfg.node(editor, block));
+    let precedes = |store, load| match node(store).zip(node(load)) {
+        Some((a, b)) if a == b => editor.comes_before(store, load),
+        nodes => nodes.is_some_and(|(a, b)| dominators.dominates(a, b)),
+    };
+    stores.len() <= MAX_STORES && loads.iter().all(|&load| stores.iter().any(|&store| precedes(store, load)))
 }
 
 /// Whether a copy of the instruction gives the same value anywhere, and is cheap.
@@ -59,7 +71,10 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
 
         let variable = has_plain_type(editor, def).then(|| editor.add_local(function, ty));
         match variable {
-            Some(variable) => _ = editor.insert(editor.end_of_code(home), Op::Store, None, operands![variable, def]),
+            Some(variable) => {
+                inherit_precision(editor, def, variable);
+                editor.insert(editor.end_of_code(home), Op::Store, None, operands![variable, def]);
+            }
             None => pending.extend(editor.ids(def)),
         }
         for at in strays {
@@ -99,7 +114,7 @@ pub(crate) fn localize_handles(editor: &mut Editor, function: Func) {
 
 /// Whether [`localize_handles`] may find anything to do.
 pub(crate) fn has_handles(module: &Module) -> bool {
-    module.section(Section::Globals).any(|inst| matches!(module.op(inst), Op::TypeImage | Op::TypeSampler))
+    module.section(Section::Globals).any(|inst| module.op(inst).is_type() && is_handle(module, Type(inst)))
 }
 
 /// Copies blocks to the place before `before`. `map` holds what replaces the values from outside, and gets the copies.

@@ -7,6 +7,7 @@ use spv_opt_ir::{Editor, Inst, Operand, Operands, Section};
 use super::duplicates::{is_shaped_by_constants, merge_shaped_types};
 use super::facts::Liberties;
 use super::fold::{fold, is_known, read, write};
+use super::values::is_open_workgroup_size;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const FOLD_SPEC_CONSTANTS: Pass = Pass::built_in(
@@ -52,6 +53,10 @@ fn value_of(editor: &mut Editor, inst: Inst, liberties: Liberties) -> Option<Ins
     let value = match (op, operands) {
         (Op::Select, &[Id(condition), Id(yes), Id(no)]) if let Some(holds) = editor.constant_bool(condition) => {
             if holds { yes } else { no }
+        }
+        // SPIRV-Cross declares no name for the constants of a workgroup size that can be specialized.
+        (Op::CompositeExtract, &[Id(size), Operand::Word(lane)]) if is_open_workgroup_size(editor, size) => {
+            editor.id_at(size, lane as usize).filter(|&extent| is_known(editor, extent))?
         }
         (Op::CompositeExtract, [Id(composite), path @ ..]) => {
             let path: Operands = path.into();

@@ -1,12 +1,14 @@
 //! Splits local structs and arrays that are indexed by constants into a variable for each part.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Load, Store};
 use spv_opt_ir::{Editor, Func, Inst, Module, Operands, Position, Type, Use, operands};
 
 use super::facts::Facts;
-use super::values::{Insts, is_ordinary_access, is_plain, replace_value};
+use super::values::{
+    Insts, constant_path, has_pointer_arithmetic, inherit_precision, is_ordinary_access, is_plain, replace_value,
+};
 use crate::masked::split_copy;
 use crate::{Context, Pass, Refusal};
 
@@ -33,9 +35,10 @@ fn split_aggregates(editor: &mut Editor, cx: &mut Context, most_parts: u32) -> R
         let mut pending: Vec<Inst> = editor.local_variables(function).collect();
         while let Some(variable) = pending.pop() {
             if let Some((ty, count)) = splittable(editor, &facts, variable).filter(|&(_, count)| count <= most_parts) {
-                let mut parts =
-                    Parts { function, variable, ty, count, variables: FxHashMap::default(), made: &mut pending };
-                parts.split(editor);
+                let relaxed = editor.member_decorations(ty).filter(|each| each.kind == Decoration::RelaxedPrecision);
+                let relaxed_members = relaxed.filter_map(|each| each.member).collect();
+                let variables = FxHashMap::default();
+                Parts { function, variable, ty, count, relaxed_members, variables, made: &mut pending }.split(editor);
             }
         }
     }
@@ -87,10 +90,10 @@ fn has_few_parts(module: &Module, ty: Type) -> bool {
     true
 }
 
-/// With addresses, a pointer to one part can be moved on to the next.
+/// With addresses, a pointer to one part can be moved on to the next, and an index can run on into it.
 fn stays_within_part(module: &Module, chain: Inst) -> bool {
-    !module.has_capability(Capability::Addresses)
-        || module.uses(chain).all(|at| at.operand == Some(0) && matches!(module.op(at.user), Op::Load | Op::Store))
+    let is_access = |at: Use| at.operand == Some(0) && matches!(module.op(at.user), Op::Load | Op::Store);
+    !has_pointer_arithmetic(module) || constant_path(module, chain).is_some() && module.uses(chain).all(is_access)
 }
 
 struct Parts<'a> {
@@ -98,6 +101,7 @@ struct Parts<'a> {
     variable: Inst,
     ty: Type,
     count: u32,
+    relaxed_members: FxHashSet<u32>,
     variables: FxHashMap<u32, (Inst, Type)>,
     made: &'a mut Vec<Inst>,
 }
@@ -127,6 +131,7 @@ impl Parts<'_> {
                 for index in 0..self.count {
                     let (part, ty) = self.part(editor, index);
                     let value = editor.value(at, Op::CompositeExtract, ty, operands![object, index]);
+                    inherit_precision(editor, part, value);
                     editor.insert(at, Op::Store, None, operands![part, value]);
                 }
                 editor.erase(user);
@@ -151,7 +156,7 @@ impl Parts<'_> {
                 editor.set_operands(part, operands![StorageClass::Function, value]);
             }
         }
-        if editor.has_decoration(self.variable, Decoration::RelaxedPrecision) && editor.op(ty) != Op::TypeBool {
+        if self.is_relaxed(editor, index) && editor.op(ty) != Op::TypeBool {
             editor.decorate(part, Decoration::RelaxedPrecision, &[]);
         }
         if editor.storage_class(editor.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer) {
@@ -161,6 +166,10 @@ impl Parts<'_> {
         self.variables.insert(index, (part, ty));
         self.made.push(part);
         (part, ty)
+    }
+
+    fn is_relaxed(&self, module: &Module, index: u32) -> bool {
+        module.has_decoration(self.variable, Decoration::RelaxedPrecision) || self.relaxed_members.contains(&index)
     }
 
     /// Tells a debugger which part of the source's variable this is. Only the non-semantic set can say that.

@@ -6,8 +6,8 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Operand, Operands, Position, Type, operands};
 use spv_opt_validate::Relax;
 
-use super::repair::localize_handles;
-use super::values::{Insts, is_plain, is_reference, replace_value};
+use super::repair::{localize_handles, stores_dominate_loads};
+use super::values::{Insts, inherit_precision, is_plain, is_reference, replace_value};
 use super::whole_accesses::{make_accesses_whole, promotable};
 use crate::{Context, Pass, Refusal};
 
@@ -97,8 +97,11 @@ fn promote(
     for variable in candidates {
         let Some(ty) = editor.pointee_of(variable) else { continue };
         let joins = placer.joins(editor, variable);
+        if joins.iter().any(|&join| cfg.predecessors(join).len() > MAX_PHI_ENTRIES) {
+            continue;
+        }
         let is_plain = is_plain(editor, ty);
-        if is_plain || any_phi_goes || joins.is_empty() && is_stored_first(editor, &cfg, &dominators, variable) {
+        if is_plain || any_phi_goes || joins.is_empty() && is_stored_first(editor, function, variable) {
             has_handles |= !is_plain;
             has_pointers |= editor.storage_class(ty).is_some();
             promotion.add(editor, variable, ty, joins);
@@ -113,16 +116,13 @@ fn promote(
 }
 
 /// Whether no load can see the variable undefined.
-fn is_stored_first(module: &Module, cfg: &Cfg, dominators: &Dominators, variable: Inst) -> bool {
-    let node = |inst| module.block_of(inst).and_then(|block| cfg.node(module, block));
-    let precedes = |store, load| match node(store).zip(node(load)) {
-        Some((a, b)) if a == b => module.comes_before(store, load),
-        nodes => nodes.is_some_and(|(a, b)| dominators.dominates(a, b)),
-    };
-    let accesses = |op| module.users(variable).filter(move |&user| module.op(user) == op);
-    module.users(variable).count() <= 64
-        && accesses(Op::Load).all(|load| accesses(Op::Store).any(|store| precedes(store, load)))
+fn is_stored_first(editor: &Editor, function: Func, variable: Inst) -> bool {
+    let (loads, stores): (Insts, Insts) = editor.users(variable).partition(|&user| editor.op(user) == Op::Load);
+    stores_dominate_loads(editor, function, &stores, &loads)
 }
+
+/// The most entries of a phi that fit in one instruction, beside its opcode, type and result.
+const MAX_PHI_ENTRIES: usize = (u16::MAX as usize - 3) / 2;
 
 type Nodes = SmallVec<[Node; 32]>;
 
@@ -300,9 +300,7 @@ impl Promotion<'_> {
                 // If the phi stays, the module is refused, and the user knows the variable by this name.
                 editor.copy_names(variable.inst, phi.inst);
             }
-            if editor.has_decoration(variable.inst, Decoration::RelaxedPrecision) {
-                editor.decorate(phi.inst, Decoration::RelaxedPrecision, &[]);
-            }
+            inherit_precision(editor, variable.inst, phi.inst);
             if let Some(block) = editor.block_of(phi.inst) {
                 describe_value(editor, variable.inst, phi.inst, |editor| editor.start_of_code(block));
             }

@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::AccessChain;
-use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Type, TypeKind};
+use spv_opt_ir::view::{AccessChain, UntypedVariable};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operand, Section, Type, TypeKind};
 
 use super::facts::{Facts, root_of};
+use super::fold::read;
 use crate::Effects;
 
 pub(crate) type Insts = SmallVec<[Inst; 8]>;
@@ -15,15 +16,27 @@ pub(crate) fn code(module: &Module, block: Block) -> impl Iterator<Item = Inst> 
     module.insts(block).filter(|&inst| !module.is_debug_info(inst))
 }
 
-/// Whether a type is an image or sampler, whose values have to be used in the block that makes them.
+/// Whether a type is opaque, like an image or an acceleration structure. Its values have to be used in the block that
+/// makes them. Every type counts as that unless it is known to be data or a pointer.
 #[inline]
 pub(crate) fn is_handle(module: &Module, ty: Type) -> bool {
-    matches!(module.op(ty), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
+    match module.op(ty) {
+        Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeFunction => false,
+        Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct => false,
+        Op::TypeVectorIdEXT | Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => false,
+        Op::TypePointer | Op::TypeUntypedPointerKHR => false,
+        _ => true,
+    }
 }
 
 /// Whether values of a type stand for something else: a handle or a pointer.
 pub(crate) fn is_reference(module: &Module, ty: Type) -> bool {
     is_handle(module, ty) || module.storage_class(ty).is_some()
+}
+
+/// Whether values of a type name a resource or a variable, and so have no zero: handles and logical pointers.
+pub(crate) fn is_resource(module: &Module, ty: Type) -> bool {
+    is_reference(module, ty) && !is_physical(module, ty)
 }
 
 /// Whether a pointer type is an address, and so a value like any other.
@@ -71,16 +84,30 @@ pub(crate) fn has_plain_type(module: &Module, value: Inst) -> bool {
     module.type_of(value).is_some_and(|ty| is_plain(module, ty))
 }
 
-/// Whether a choice between a value and an undefined one is best made for the value. An integer may be an index, and
-/// shaders that leave one unset count on the driver's zero to keep their stores in place.
-pub(crate) fn may_choose_for_undefined(module: &Module, ty: Type) -> bool {
-    module.op(module.scalar_type(ty)) != Op::TypeInt
+/// Whether a value is a constant that is zero or false throughout. Only that may stand in for an undefined value:
+/// shaders that leave a variable unset count on the zero that drivers give it.
+pub(crate) fn is_zero(module: &Module, value: Inst) -> bool {
+    module.op(value) == Op::ConstantNull
+        || read(module, value).is_some_and(|lanes| lanes.iter().all(|lane| lane.bits() == 0))
+}
+
+/// The components of a vector, or 1 for a scalar. None for any other value, such as a vector whose length is an id.
+#[inline]
+pub(crate) fn lane_count(module: &Module, value: Inst) -> Option<u32> {
+    let ty = module.type_of(value)?;
+    matches!(module.op(ty), Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector).then(|| module.lanes(ty))
 }
 
 /// Whether an instruction makes a composite of the parts of its operands, and computes nothing.
 #[inline]
 pub(crate) fn moves_parts(op: Op) -> bool {
     matches!(op, Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle)
+}
+
+/// Whether a value is the `WorkgroupSize` built-in, and waits for specialization.
+#[inline]
+pub(crate) fn is_open_workgroup_size(module: &Module, value: Inst) -> bool {
+    module.op(value) == Op::SpecConstantComposite && module.built_in(value) == Some(BuiltIn::WorkgroupSize)
 }
 
 /// Whether memory operands ask for nothing but alignment or caching.
@@ -97,10 +124,7 @@ pub(crate) fn is_removable(module: &Module, facts: &Facts, inst: Inst) -> bool {
         (Op::Load, &[Operand::Id(pointer), ref access @ ..]) => {
             is_ordinary_access(access) && !facts.is_volatile(module, pointer)
         }
-        (Op::ImageRead | Op::ImageSparseRead, operands) => {
-            let mask = operands.get(2).and_then(|mask| mask.word()).map(ImageOperands);
-            !facts.has_volatile() && !mask.is_some_and(|mask| mask.contains(ImageOperands::VolatileTexel))
-        }
+        (Op::ImageRead | Op::ImageSparseRead, _) if facts.has_volatile() => false,
         _ => !Effects::of(module, inst).contains(Effects::WRITES),
     }
 }
@@ -130,12 +154,17 @@ pub(crate) fn can_speculate(module: &Module, facts: &Facts, inst: Inst) -> bool 
     }
 }
 
+/// Whether a variable, typed or not, holds a `Block` or an array of them.
+pub(crate) fn is_block(module: &Module, variable: Inst) -> bool {
+    let held = module.pointee_of(variable).or_else(|| module.view::<UntypedVariable>(variable)?.data_type);
+    held.is_some_and(|ty| module.has_decoration(module.without_arrays(ty), Decoration::Block))
+}
+
 /// Whether memory never changes during an invocation.
 pub(crate) fn is_read_only(module: &Module, variable: Inst) -> bool {
-    let block = || module.pointee_of(variable).map(|ty| module.without_arrays(ty));
     match module.storage_class_of(variable) {
         Some(StorageClass::UniformConstant | StorageClass::PushConstant) => true,
-        Some(StorageClass::Uniform) => block().is_some_and(|block| module.has_decoration(block, Decoration::Block)),
+        Some(StorageClass::Uniform) => is_block(module, variable),
         // A ray may go on in another subgroup, and an invocation may be demoted.
         Some(StorageClass::Input) => module.built_in(variable).is_none_or(|built_in| {
             built_in != BuiltIn::HelperInvocation
@@ -155,6 +184,20 @@ pub(crate) fn is_always_readable(module: &Module, facts: &Facts, pointer: Inst) 
         && (pointer == root || module.id_at(pointer, 0) == Some(root) && constant_path(module, pointer).is_some())
         && is_read_only(module, root)
         && !facts.is_watched(module, pointer)
+}
+
+/// Whether a pointer to one part of a variable can reach the next, by arithmetic, by a cast or by an index that runs on.
+pub(crate) fn has_pointer_arithmetic(module: &Module) -> bool {
+    module.has_capability(Capability::Addresses) || module.has_capability(Capability::UntypedPointersKHR)
+}
+
+/// Whether a function is an entry point that nothing calls or takes the address of, so that it runs once.
+pub(crate) fn is_only_entry_point(module: &Module, function: Func) -> bool {
+    let is_declaration = |user| match module.section_of(user) {
+        Some(Section::EntryPoints | Section::ExecutionModes) => true,
+        _ => module.is_non_semantic(user),
+    };
+    module.users(function).all(is_declaration) && module.linkage(function).is_none()
 }
 
 /// The longest path that is made by joining others. It is well below the limit of 255, and keeps a long chain linear.
@@ -179,6 +222,15 @@ pub(crate) fn constant_path(module: &Module, chain: Inst) -> Option<Path> {
 pub(crate) fn replace_value(editor: &mut Editor, old: Inst, new: Inst) {
     inherit_non_uniform(editor, old, new);
     editor.replace(old, new);
+}
+
+/// Gives a new value or variable the precision of the one that it stands for. Without `RelaxedPrecision` it would
+/// pull the arithmetic around it up to full precision.
+#[inline]
+pub(crate) fn inherit_precision(editor: &mut Editor, from: Inst, to: Inst) {
+    if editor.has_decoration(from, Decoration::RelaxedPrecision) {
+        editor.decorate(to, Decoration::RelaxedPrecision, &[]);
+    }
 }
 
 #[inline]

@@ -5,7 +5,9 @@ use spv_opt_ir::view::{AccessChain, Store};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type, Use, operands};
 
 use super::facts::Facts;
-use super::values::{Insts, MOST_INDICES, Path, is_ordinary_access, is_reference};
+use super::values::{
+    Insts, MOST_INDICES, Path, has_pointer_arithmetic, inherit_precision, is_ordinary_access, is_reference,
+};
 use crate::masked::split_copy;
 
 /// How deep chains on chains are followed.
@@ -35,6 +37,8 @@ impl Part {
                     part.path.push(index);
                     part.ty = module.part_type(part.ty, index)?;
                 }
+                // With addresses, such an index may run on into what follows the vector.
+                None if has_pointer_arithmetic(module) && !part.path.is_empty() => return None,
                 None if module.op(part.ty) == Op::TypeVector => part.lane = Some(index),
                 _ => return None,
             }
@@ -140,9 +144,11 @@ fn widen_store(editor: &mut Editor, (variable, ty): (Inst, Type), store: Inst, p
     if let Some(lane) = part.lane {
         let vector = extract(editor, at, whole, part);
         value = editor.value(at, Op::VectorInsertDynamic, part.ty, operands![vector, value, lane]);
+        inherit_precision(editor, variable, value);
     }
     if !part.path.is_empty() {
         value = editor.value(at, Op::CompositeInsert, ty, &with_path(operands![value, whole], &part.path));
+        inherit_precision(editor, variable, value);
     }
     editor.set_operands(store, operands![variable, value]);
 }

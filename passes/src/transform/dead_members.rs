@@ -83,7 +83,10 @@ fn is_indifferent(module: &Module, is_implicit: &InstMap<bool>, inst: Inst) -> b
         | Op::FunctionParameter
         | Op::FunctionCall
         | Op::ReturnValue => true,
-        Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeFunction => true,
+        // A stride or an offset that is given by an id is only for what holds a descriptor.
+        Op::TypeArray | Op::TypeRuntimeArray => !module.has_decoration(inst, Decoration::ArrayStrideIdEXT),
+        Op::TypeStruct => !module.member_decorations(Type(inst)).any(|each| each.kind == Decoration::OffsetIdEXT),
+        Op::TypeFunction => true,
         _ => !matches!(module.section_of(inst), None | Some(Section::Globals | Section::Functions)),
     }
 }

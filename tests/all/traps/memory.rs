@@ -90,3 +90,34 @@ fn small_types_that_may_only_be_stored_get_no_constants_or_selects() {
         %narrow = OpUConvert %ushort %u3\n%slot = OpAccessChain %buffer_ushort %short %u0\nOpStore %slot %narrow Aligned 2";
     optimized(&compute(lines), |it| it.has(Op::UConvert) && it.says("Aligned 2") && !it.says("Int16"));
 }
+
+#[test]
+fn a_loop_that_waits_for_another_invocation_stays() {
+    let wait = |pointer: &str| {
+        format!(
+            "OpBranch %head\n%head = OpLabel\n%flag = OpLoad %uint {pointer}\n%waits = OpIEqual %bool %flag %u3
+            OpLoopMerge %done %head None\nOpBranchConditional %waits %head %done\n%done = OpLabel\nOpStore %out %y"
+        )
+    };
+    let shared = "%shared_uint = OpTypePointer Workgroup %uint\n%ready = OpVariable %shared_uint Workgroup";
+    let has_loop =
+        |lines: &str| Seen(Optimizer::new().optimize().run(&*compute(lines)).unwrap().module).has(Op::LoopMerge);
+    assert!(has_loop(&format!("OpDecorate %xs Coherent\n{}", wait("%x_in"))));
+    assert!(has_loop(&format!("{shared}\n{}", wait("%ready"))));
+    assert!(!has_loop(&wait("%x_in")));
+}
+
+#[test]
+fn a_copy_is_indexed_in_place_only_where_any_index_is_allowed() {
+    for (class, stays) in [("PushConstant", true), ("Uniform", false)] {
+        let binding = if stays { "" } else { "OpDecorate %p DescriptorSet 1\nOpDecorate %p Binding 0" };
+        let lines = format!(
+            "{binding}\nOpDecorate %P Block\nOpMemberDecorate %P 0 Offset 0\nOpDecorate %Row ArrayStride 16
+            %Row = OpTypeArray %uint %u4\n%P = OpTypeStruct %Row\n%P_in = OpTypePointer {class} %P\n%Row_in = OpTypePointer {class} %Row
+            %local_row = OpTypePointer Function %Row\n%p = OpVariable %P_in {class}\n%copy = OpVariable %local_row Function
+            %row = OpAccessChain %Row_in %p %u0\n%whole = OpLoad %Row %row\nOpStore %copy %whole
+            %slot = OpAccessChain %local_uint %copy %id\n%r = OpLoad %uint %slot\nOpStore %out %r"
+        );
+        optimized(&compute(&lines), |it| it.says("Function\n") == stays);
+    }
+}

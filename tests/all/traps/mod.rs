@@ -6,6 +6,9 @@ mod declarations;
 mod invocations;
 mod memory;
 mod numbers;
+mod precision;
+mod translators;
+mod unset_values;
 
 use spv_opt::ir::grammar::{Decoration, Op};
 use spv_opt::ir::{Inst, Module};

@@ -110,20 +110,6 @@ fn a_guarded_division_stays_guarded() {
 }
 
 #[test]
-fn a_phi_with_undef_needs_its_value_to_dominate() {
-    let join = "%nothing = OpUndef %float\n%r = OpPhi %float %q %then %nothing %else\nOpStore %fout %r";
-    optimized(&compute(&(if_else("%q = OpLoad %float %fout", "") + join)), |it| it.has(Op::Phi));
-    optimized(&compute(&("%q = OpFNegate %float %f\n".to_owned() + &if_else("", "") + join)), |it| !it.has(Op::Select));
-}
-
-#[test]
-fn an_index_that_is_unset_on_one_path_does_not_take_the_other_s_value() {
-    let join = "%nothing = OpUndef %uint\n%r = OpPhi %uint %id %then %nothing %else
-        %slot = OpAccessChain %buffer_uint %outs %u0 %r\nOpStore %slot %u3";
-    optimized(&compute(&(if_else("", "") + join)), |it| it.has(Op::Select));
-}
-
-#[test]
 fn the_undefined_lane_of_a_shuffle_is_no_index() {
     let lines = "%v = OpCompositeConstruct %v2uint %x %y\n%w = OpIMul %v2uint %v %v
         %a = OpVectorShuffle %v2uint %w %w 0xffffffff 1\n%b = OpVectorShuffle %v2uint %v %a 2 3
@@ -139,4 +125,10 @@ fn an_index_past_the_end_does_not_become_an_extract() {
         .to_owned()
         + &branch_on("OpULessThan %bool %u4 %id", past, "");
     optimized(&compute(&lines), |it| !it.has(Op::CompositeExtract));
+}
+
+#[test]
+fn a_conversion_to_an_integer_stays_behind_its_range_check() {
+    let join = "%r = OpPhi %uint %whole %then %u0 %else\nOpStore %out %r";
+    optimized(&compute(&(if_else("%whole = OpConvertFToU %uint %f", "") + join)), |it| it.has(Op::BranchConditional));
 }

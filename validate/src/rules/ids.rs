@@ -23,6 +23,8 @@ pub(crate) fn follows_grammar(module: &Module, inst: Inst) -> Verdict {
         (Some(home), section) => section == Some(home),
         (None, None) if matches!(op, Op::Label | Op::FunctionParameter) => module.block_of(inst).is_none(),
         (None, None) => module.block_of(inst).is_some() || module.is_marker(inst) || op.is_ext_inst(),
+        // The body of a graph is not in a block.
+        (None, Some(Section::Functions)) if op == Op::CompositeExtract => module.has_capability(Capability::GraphARM),
         (None, Some(section)) => {
             let is_global = op.is_variable() || op.is_ext_inst() || matches!(op, Op::Undef | Op::PoisonKHR);
             section >= Section::Globals && (is_global || module.is_marker(inst) || op > Op::PtrDiff)

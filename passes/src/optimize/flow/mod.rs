@@ -13,11 +13,11 @@ pub(super) use prune::{prune, put_in_order};
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Branch, Phi};
-use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Position};
+use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Position, TypeKind};
 
 use super::facts::Facts;
 use super::values::{Insts, code, replace_value};
-use crate::{Context, Pass, Refusal};
+use crate::{Context, Effects, Pass, Refusal};
 
 pub(crate) const TIDY_FLOW: Pass = Pass::built_in(
     "tidy-flow",
@@ -88,6 +88,13 @@ fn only_predecessor(module: &Module, block: Block) -> Option<Block> {
 /// Where a block leads if it does nothing else.
 fn forwards_to(module: &Module, block: Block) -> Option<Block> {
     module.view(code(module, block).next()?).map(|Branch { target, .. }| target)
+}
+
+/// Whether an instruction is a plain expression in every shading language. SPIRV-Cross writes a continue block into the
+/// head of a `for`, and loses its way there among stores, atomics and arrays.
+fn is_expression(module: &Module, inst: Inst) -> bool {
+    let is_aggregate = matches!(module.kind_of(inst), TypeKind::Array { .. } | TypeKind::Struct);
+    module.op(inst).is_branch() || !is_aggregate && !Effects::of(module, inst).contains(Effects::WRITES)
 }
 
 impl Tidier<'_> {
@@ -173,6 +180,7 @@ impl Tidier<'_> {
         innermost
             .is_some_and(|it| Some(it.header) == self.constructs.continue_of(old) && it.kind == ConstructKind::Loop)
             && self.merging_at(block).or(self.editor.merge_inst(block)).is_none()
+            && code(self.editor, block).all(|inst| is_expression(self.editor, inst))
     }
 
     fn bypass_if_empty(&mut self, block: Block) {
@@ -180,7 +188,14 @@ impl Tidier<'_> {
         let Some((target, above)) = forwards_to(editor, block).zip(only_predecessor(editor, block)) else { return };
         let is_conditional = editor.last(above).is_some_and(|last| editor.op(last) == Op::BranchConditional);
         let is_back_edge = editor.loop_merge(target).is_some() && editor.comes_before(target, block);
-        if !is_conditional || is_back_edge || self.merging_at(block).or(self.continuing_at(block)).is_some() {
+        // naga finds the way into the next case of a switch only at the end of a case.
+        let is_declared = self.merging_at(target).or(self.continuing_at(target)).is_some();
+        let falls_through = self.facts.is_shader && !is_declared;
+        if !is_conditional
+            || is_back_edge
+            || falls_through
+            || self.merging_at(block).or(self.continuing_at(block)).is_some()
+        {
             return;
         }
         let has_both_edges = editor.successors(above).any(|next| next == target);

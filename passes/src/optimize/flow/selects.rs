@@ -69,12 +69,12 @@ fn cost(module: &Module, inst: Inst) -> usize {
     }
 }
 
+/// From 1.4 a select takes any composite, but naga and HLSL choose only between scalars and vectors.
 fn can_select(module: &Module, ty: Type) -> bool {
     match module.op(ty) {
         Op::TypeBool | Op::TypeInt | Op::TypeFloat => is_plain(module, ty),
         Op::TypeVector => is_plain(module, ty) && (module.lanes(ty) <= 4 || module.version() >= Version::V1_4),
         Op::TypePointer => is_physical(module, ty),
-        Op::TypeStruct | Op::TypeMatrix => module.version() >= Version::V1_4 && is_plain(module, ty),
         _ => false,
     }
 }

@@ -26,6 +26,24 @@ pub(super) fn fold(op: Op, result: Scalar, arguments: &[Number]) -> Option<Numbe
     }
 }
 
+/// Whether every device gives the `result` that [`fold`] gave. Devices choose how to round, and divide approximately.
+pub(super) fn is_exact(op: Op, arguments: &[Number], result: Number) -> bool {
+    let Some(result) = result.float() else { return true };
+    let float = |index: usize| arguments.get(index).and_then(|it| it.float()).unwrap_or(0.0);
+    let (a, b) = (float(0), float(1));
+    let is_sum = |a: f64, b: f64| result - a == b && result - b == a;
+    match op {
+        Op::FNegate | Op::Select => true,
+        Op::FAdd => is_sum(a, b),
+        Op::FSub => is_sum(a, -b),
+        Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar => libm::fma(a, b, -result) == 0.0,
+        Op::FConvert | Op::QuantizeToF16 => result == a,
+        Op::ConvertSToF => result as i128 == i128::from(arguments[0].signed()),
+        Op::ConvertUToF => result as i128 == i128::from(arguments[0].bits()),
+        _ => false,
+    }
+}
+
 fn of_integer(op: Op, result: Scalar, a: Number) -> Option<u64> {
     let most = result.with_bits(u64::MAX).bits();
     Some(match op {

@@ -19,7 +19,8 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
 pub(super) fn fold(op: Op, result: Scalar, count: usize, arguments: &[Value], may_round: bool) -> Option<Value> {
     let one = |number| Some(Value::from_elem(number, 1));
     match (op, arguments) {
-        (Op::Bitcast, [a]) => Some(regroup(a, result)),
+        // naga refuses a NaN or an infinity as a constant.
+        (Op::Bitcast, [a]) => Some(regroup(a, result)).filter(|bits| !result.is_float() || floats(bits).is_some()),
         (Op::Any, [a]) => one(result.with_bits(a.iter().any(|lane| lane.bits() != 0).into())),
         (Op::All, [a]) => one(result.with_bits(a.iter().all(|lane| lane.bits() != 0).into())),
         (_, [a, b]) if may_round => {

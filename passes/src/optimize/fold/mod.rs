@@ -137,7 +137,10 @@ pub(crate) fn evaluate(
             if core_ops::is_lanewise(op)
                 || matches!(op, Op::Select | Op::VectorTimesScalar | Op::MatrixTimesScalar) =>
         {
-            lanewise(&|lane| core_ops::fold(op, scalar, lane))
+            let host_may_round = liberties.contains(Liberties::HOST_ROUNDING);
+            lanewise(&|lane| {
+                core_ops::fold(op, scalar, lane).filter(|&it| host_may_round || core_ops::is_exact(op, lane, it))
+            })
         }
         Operation::Core(op) => linear::fold(op, scalar, count, arguments, may_round),
         Operation::Glsl(op) if glsl::is_lanewise(op) => lanewise(&|lane| glsl::fold_lane(op, scalar, lane, may_round)),

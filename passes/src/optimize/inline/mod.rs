@@ -221,12 +221,25 @@ fn is_wanted(module: &Module, function: Func, policy: Policy, plan: Plan, calls:
     };
     match policy {
         _ if module.parameters(function).any(is_by_value) => false,
+        _ if !calls_of(module, function).chain([function.0]).all(|inst| survives_inlining(module, inst)) => false,
         Policy::All => true,
         Policy::Opaque => module.ids(signature).any(|ty| is_opaque(spv_opt_ir::Type(ty))),
         _ if control.intersects(FunctionControl::DontInline | FunctionControl::OptNoneEXT) => false,
         Policy::Speed => true,
         Policy::Size => saves_words(module, function, plan, calls, stays),
     }
+}
+
+/// Whether the decorations of a function or a call can be dropped with it. Others may set a float mode, make the call
+/// conditional, or stand for an intrinsic.
+fn survives_inlining(module: &Module, inst: Inst) -> bool {
+    use Decoration as D;
+    module.decorations(inst).all(|each| {
+        matches!(each.kind, D::RelaxedPrecision | D::NonUniform | D::Uniform | D::UniformId | D::NoContraction)
+            || matches!(each.kind, D::LinkageAttributes | D::FuncParamAttr | D::FPFastMathMode | D::UserSemantic)
+            || matches!(each.kind, D::Alignment | D::MaxByteOffset | D::AliasedPointer | D::RestrictPointer)
+            || matches!(each.kind, D::Aliased | D::Restrict | D::AliasScopeINTEL | D::NoAliasINTEL)
+    })
 }
 
 fn saves_words(module: &Module, function: Func, plan: Plan, calls: usize, stays: bool) -> bool {

@@ -14,7 +14,7 @@ use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands
 use crate::limits::Depths;
 use crate::optimize::flow::{prune, put_in_order};
 use crate::optimize::repair::{can_restore_dominance, localize_handles, restore_dominance};
-use crate::optimize::values::{Insts, is_plain};
+use crate::optimize::values::{Insts, inherit_precision, is_plain};
 
 /// Why a function keeps its returns.
 pub(super) enum Obstacle {
@@ -50,6 +50,7 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     let result = ty.map(|ty| (ty, editor.add_local(function, ty)));
     match result {
         Some((ty, variable)) => {
+            inherit_precision(editor, function.0, variable);
             let value = editor.value(Position::End(exit), Op::Load, ty, operands![variable]);
             editor.insert(Position::End(exit), Op::ReturnValue, None, operands![value]);
         }
@@ -147,7 +148,9 @@ fn intercept(editor: &mut Editor, target: Block, sources: &[Block]) -> Block {
             picked.flat_map(|(value, from)| [value.into(), from.into()]).collect()
         };
         let (taken, mut left) = (entries(true), entries(false));
-        left.extend_from_slice(operands![editor.value(Position::End(block), Op::Phi, ty, &taken), block]);
+        let partial = editor.value(Position::End(block), Op::Phi, ty, &taken);
+        inherit_precision(editor, phi, partial);
+        left.extend_from_slice(operands![partial, block]);
         editor.set_operands(phi, &left);
     }
     block

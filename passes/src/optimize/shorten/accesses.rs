@@ -1,17 +1,16 @@
-//! An extract takes half the words of an access chain and a load, and needs no pointer type or constant. Drivers load
-//! only the parts that are used.
+//! An extract takes half the words of an access chain and a load, and needs no pointer type or constant.
+//!
+//! Only vectors are widened. A load of a whole struct reads members that the application need not have provided, and
+//! SPIRV-Cross and naga translate blocks, built-in arrays and row-major matrices only member by member.
 
 use std::collections::BTreeMap;
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Load, Store};
-use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Position, Section, Type, operands};
+use spv_opt_ir::{Editor, Inst, Module, Operands, Position, Section, Type, operands};
 
-use crate::optimize::values::{Insts, Path, constant_path, is_plain, is_read_only};
+use crate::optimize::values::{Path, constant_path, inherit_precision, is_plain, is_read_only};
 use crate::{Context, Effects, Refusal};
-
-/// The most scalars that are loaded at once.
-const MOST_SCALARS: u32 = 128;
 
 pub(super) fn widen(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let facts = cx.facts(editor);
@@ -31,103 +30,76 @@ pub(super) fn widen(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal
     Ok(())
 }
 
-/// A load of a part, through a chain of constants that nothing else uses.
-struct PartLoad {
+/// A load of one lane, through a chain of constants that nothing else uses.
+struct LaneLoad {
     chain: Inst,
     load: Inst,
-    path: Path,
+    lane: u32,
 }
 
 fn widen_loads(editor: &mut Editor, variable: Inst) {
-    let mut by_function = BTreeMap::<Option<Func>, Vec<PartLoad>>::new();
+    let Some(class) = editor.storage_class_of(variable) else { return };
+    let Some(whole) = editor.pointee_of(variable) else { return };
+    let mut by_vector = BTreeMap::<(Option<Inst>, Path), Vec<LaneLoad>>::new();
     for chain in editor.users(variable).filter(|&chain| !editor.is_decorated(chain)) {
         let is_bare = |&load: &Inst| editor.view(load).is_some_and(|it: Load| it.access.is_empty());
-        if let Some((load, path)) = editor.only_user(chain).filter(is_bare).zip(constant_path(editor, chain)) {
-            by_function.entry(editor.function_of(load)).or_default().push(PartLoad { chain, load, path });
+        if let Some(load) = editor.only_user(chain).filter(is_bare)
+            && let Some(mut path) = constant_path(editor, chain)
+            && let Some(lane) = path.pop()
+        {
+            // `simplify` merges the new loads within a function, but a read of a descriptor stays in its branch.
+            let scope = match class {
+                StorageClass::Uniform => editor.block_of(load).map(Inst::from),
+                _ => editor.function_of(load).map(Inst::from),
+            };
+            by_vector.entry((scope, path)).or_default().push(LaneLoad { chain, load, lane });
         }
     }
-    let Some(ty) = editor.pointee_of(variable) else { return };
-    for mut loads in by_function.into_values() {
-        loads.sort_by(|a, b| a.path.cmp(&b.path));
-        widen_below(editor, variable, ty, 0, &loads);
-    }
-}
-
-/// `loads` share the first `depth` indices, which lead to `ty`.
-fn widen_below(editor: &mut Editor, variable: Inst, ty: Type, depth: usize, loads: &[PartLoad]) -> Option<()> {
-    let class = editor.storage_class_of(variable)?;
-    // `simplify` merges the loads of the whole, but it cannot move a read of a descriptor out of a branch.
-    let mut blocks: Insts = loads.iter().filter_map(|it| Some(editor.block_of(it.load)?.0)).collect();
-    blocks.sort_unstable();
-    blocks.dedup();
-    let copies = if class == StorageClass::Uniform { blocks.len() } else { 1 };
-    let has_pointer = editor.find_global(Op::TypePointer, None, operands![class, ty]).is_some();
-    let pays = depth == 0 || loads.len() * (4 + depth) > copies * (8 + depth) + if has_pointer { 0 } else { 4 };
-    if pays && can_load_whole(editor, variable, ty, depth, loads) {
-        loads.iter().for_each(|load| load_from_whole(editor, class, ty, depth, load));
-        return None;
-    }
-    for group in loads.chunk_by(|a, b| a.path.get(depth) == b.path.get(depth)).filter(|group| group.len() > 1) {
-        if let Some(&index) = group[0].path.get(depth) {
-            widen_below(editor, variable, editor.part_type(ty, index)?, depth + 1, group);
+    for ((_, path), loads) in by_vector {
+        let vector = path.iter().try_fold(whole, |ty, &index| editor.part_type(ty, index));
+        if let Some(vector) = vector.filter(|&ty| can_load_whole(editor, class, ty, &loads))
+            && saves_words(editor, class, vector, path.len(), loads.len())
+        {
+            loads.iter().for_each(|load| load_from_whole(editor, class, vector, load));
         }
     }
-    None
 }
 
-fn can_load_whole(module: &Module, variable: Inst, ty: Type, depth: usize, loads: &[PartLoad]) -> bool {
-    let class = module.storage_class_of(variable);
-    let reads = |load: Option<&PartLoad>, index| {
-        load.is_some_and(|it| it.path.get(depth).is_none_or(|&first| Some(first) == index))
+fn can_load_whole(module: &Module, class: StorageClass, ty: Type, loads: &[LaneLoad]) -> bool {
+    let reads = |lane| loads.iter().any(|load| load.lane == lane);
+    // The application need not provide what lies beyond the lanes that a shader reads.
+    let is_provided = || match class {
+        StorageClass::Input => true,
+        StorageClass::Uniform => reads(module.lanes(ty) - 1),
+        _ => reads(0) && reads(module.lanes(ty) - 1),
     };
-    // The application need not provide what lies outside the members that a shader reads.
-    let is_covered = reads(loads.last(), module.part_count(ty).and_then(|count| count.checked_sub(1)))
-        && (class == Some(StorageClass::Uniform) || reads(loads.first(), Some(0)));
-    let fits = match class {
-        Some(StorageClass::Input) => module.op(ty) == Op::TypeVector,
-        _ => is_covered && scalars(module, ty, 4).is_some_and(|count| count <= MOST_SCALARS),
-    };
-    fits && is_plain(module, ty) && loads.iter().any(|load| load.path.len() > depth)
+    module.op(ty) == Op::TypeVector && is_plain(module, ty) && is_provided()
 }
 
-/// None for what holds an array: drivers are less good at taking those apart.
-fn scalars(module: &Module, ty: Type, depth: u32) -> Option<u32> {
-    match module.op(ty) {
-        Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypePointer => Some(module.lanes(ty)),
-        Op::TypeMatrix => Some(module.part_count(ty)? * module.lanes(module.element_type(ty)?)),
-        Op::TypeStruct => module.members(ty).try_fold(0, |sum, it| {
-            Some(sum + scalars(module, it, depth.checked_sub(1)?)?).filter(|&sum| sum <= MOST_SCALARS)
-        }),
-        _ => None,
-    }
+/// `depth` indices lead from the variable to the vector.
+fn saves_words(editor: &mut Editor, class: StorageClass, vector: Type, depth: usize, loads: usize) -> bool {
+    let has_pointer = editor.find_global(Op::TypePointer, None, operands![class, vector]).is_some();
+    depth == 0 || loads * (4 + depth) > 8 + depth + if has_pointer { 0 } else { 4 }
 }
 
-fn load_from_whole(
-    editor: &mut Editor,
-    class: StorageClass,
-    ty: Type,
-    depth: usize,
-    PartLoad { chain, load, path }: &PartLoad,
-) {
-    if path.len() == depth {
-        return;
-    }
-    let (at, prefix) = (Position::Before(*load), Operands::from_slice(&editor.operands(*chain)[..=depth]));
+fn load_from_whole(editor: &mut Editor, class: StorageClass, vector: Type, &LaneLoad { chain, load, lane }: &LaneLoad) {
+    let at = Position::Before(load);
+    let mut prefix = Operands::from_slice(editor.operands(chain));
+    prefix.pop();
     let mut pointer = prefix[0];
-    if depth > 0 {
-        let pointer_type = editor.pointer_type(class, ty);
+    if prefix.len() > 1 {
+        let pointer_type = editor.pointer_type(class, vector);
         pointer = editor.value(at, Op::AccessChain, pointer_type, &prefix).into();
     }
-    let whole = editor.value(at, Op::Load, ty, &[pointer]);
-    let operands: Operands =
-        std::iter::once(whole.into()).chain(path[depth..].iter().map(|&index| Operand::Word(index))).collect();
-    editor.rewrite(*load, Op::CompositeExtract, &operands);
-    editor.erase(*chain);
+    let whole = editor.value(at, Op::Load, vector, &[pointer]);
+    inherit_precision(editor, load, whole);
+    editor.rewrite(load, Op::CompositeExtract, operands![whole, lane]);
+    editor.erase(chain);
 }
 
-/// Joins the stores to an output, if each of its parts is stored once, and nothing can see them in between.
+/// Joins the stores to an output, if each of its lanes is stored once, and nothing can see them in between.
 fn widen_stores(editor: &mut Editor, variable: Inst) -> Option<()> {
-    let ty = editor.pointee_of(variable).filter(|&ty| is_plain(editor, ty))?;
+    let ty = editor.pointee_of(variable).filter(|&ty| editor.op(ty) == Op::TypeVector && is_plain(editor, ty))?;
     let count = editor.part_count(ty).filter(|&count| count <= 32)?;
     let mut stores = vec![None; count as usize];
     for chain in editor.users(variable).filter(|&user| editor.op(user) != Op::EntryPoint) {
@@ -152,6 +124,7 @@ fn widen_stores(editor: &mut Editor, variable: Inst) -> Option<()> {
 
     let parts: Operands = stores.iter().map(|&(.., object)| object.into()).collect();
     let whole = editor.value(Position::Before(last), Op::CompositeConstruct, ty, &parts);
+    inherit_precision(editor, variable, whole);
     editor.insert(Position::Before(last), Op::Store, None, operands![variable, whole]);
     stores.into_iter().flat_map(|(store, chain, _)| [store, chain]).for_each(|inst| editor.erase(inst));
     Some(())

@@ -4,19 +4,15 @@ use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section, Type, TypeKind, Use};
 
-use crate::optimize::fold::{is_known, read};
+use crate::optimize::fold::is_known;
 use crate::optimize::simplify::takes_either_signedness;
-use crate::optimize::values::may_choose_for_undefined;
+use crate::optimize::values::is_zero;
 
 pub(super) fn share(editor: &mut Editor) {
     let globals: Vec<Inst> =
         editor.section(Section::Globals).filter(|&it| editor.is_used(it) && !editor.is_decorated(it)).collect();
-    let can_stand_for_undefined = |&inst: &Inst| {
-        let is_free_choice = editor.type_of(inst).is_some_and(|ty| may_choose_for_undefined(editor, ty));
-        is_known(editor, inst) && (is_free_choice || is_zero(editor, inst))
-    };
-    let constants = globals.iter().copied().filter(can_stand_for_undefined);
-    let of_type: FxHashMap<Option<Type>, Inst> = constants.map(|inst| (editor.type_of(inst), inst)).collect();
+    let zeros = globals.iter().copied().filter(|&inst| is_zero(editor, inst));
+    let of_type: FxHashMap<Option<Type>, Inst> = zeros.map(|inst| (editor.type_of(inst), inst)).collect();
     for &inst in &globals {
         match editor.op(inst) {
             // A zero can be invalid as the size of a workgroup.
@@ -34,10 +30,6 @@ pub(super) fn share(editor: &mut Editor) {
     share_integers(editor, &globals);
 }
 
-fn is_zero(module: &Module, constant: Inst) -> bool {
-    read(module, constant).is_some_and(|value| value.iter().all(|lane| lane.bits() == 0))
-}
-
 /// Image operands and the like are read by tools that expect a composite.
 fn takes_null(module: &Module, user: Inst) -> bool {
     module.op(user).class() != OpClass::Image && module.op(user) != Op::SpecConstantOp
@@ -45,7 +37,8 @@ fn takes_null(module: &Module, user: Inst) -> bool {
 
 fn takes_any_integer(module: &Module, at: Use) -> bool {
     let op = module.op(at.user);
-    (takes_either_signedness(op) || matches!(op, Op::TypeArray | Op::PtrAccessChain))
+    (at.operand.is_some_and(|index| takes_either_signedness(op, index))
+        || matches!(op, Op::TypeArray | Op::PtrAccessChain))
         && !module.has_decoration(at.user, Decoration::RelaxedPrecision)
 }
 

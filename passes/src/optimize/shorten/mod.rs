@@ -8,15 +8,12 @@ use spv_opt_ir::view::Branch;
 use spv_opt_ir::{Editor, Func, Operand, Operands};
 
 use super::flow::prune;
-use super::values::code;
+use super::values::{code, is_only_entry_point};
 use crate::{Context, Pass, Refusal};
 
-pub(crate) const WIDEN_ACCESSES: Pass = Pass::built_in(
-    "widen-accesses",
-    "Loads and stores a small aggregate at once instead of part by part",
-    accesses::widen,
-)
-.incremental();
+pub(crate) const WIDEN_ACCESSES: Pass =
+    Pass::built_in("widen-accesses", "Loads and stores a vector at once instead of lane by lane", accesses::widen)
+        .incremental();
 
 pub(crate) const SHORTEN: Pass = Pass::built_in(
     "shorten",
@@ -53,7 +50,7 @@ fn drop_empty_masks(editor: &mut Editor, function: Func) {
 
 /// Only in entry points, where nothing follows that the invocations could meet again for.
 fn return_early(editor: &mut Editor, function: Func) {
-    if !editor.users(function).all(|user| editor.function_of(user).is_none()) || editor.linkage(function).is_some() {
+    if !is_only_entry_point(editor, function) {
         return;
     }
     let (cfg, constructs, before) = (editor.cfg(function), editor.constructs(function), editor.now());

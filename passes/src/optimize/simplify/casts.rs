@@ -1,4 +1,5 @@
-//! Bitcasts. Signedness belongs to the opcode, so most casts between signed and unsigned are not needed.
+//! Bitcasts. In SPIR-V signedness belongs to the opcode, but naga takes it from the types of shifts, divisions and
+//! conversions. So a cast between signed and unsigned goes only where either type gives the same bits in every language.
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module, Type, operands};
@@ -7,16 +8,17 @@ use super::{Change, Simplifier};
 
 /// Whether the result and the operands may each have either signedness.
 pub(super) fn ignores_signedness(op: Op) -> bool {
-    matches!(
-        op,
-        Op::IAdd | Op::ISub | Op::IMul | Op::SDiv | Op::SRem | Op::SMod | Op::SNegate | Op::SConvert | Op::ConvertFToS
-    ) || (Op::ShiftRightLogical..=Op::Not).contains(&op)
+    matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::BitwiseOr | Op::BitwiseXor | Op::BitwiseAnd | Op::Not)
 }
 
-pub(crate) fn takes_either_signedness(op: Op) -> bool {
-    ignores_signedness(op)
-        || (Op::IEqual..=Op::SLessThanEqual).contains(&op)
-        || matches!(op, Op::ConvertSToF | Op::ConvertUToF | Op::UConvert | Op::AccessChain | Op::InBoundsAccessChain)
+/// Whether the operand at `index` may have either signedness.
+pub(crate) fn takes_either_signedness(op: Op, index: usize) -> bool {
+    const SHIFT_AMOUNT: usize = 1;
+    match op {
+        Op::AccessChain | Op::InBoundsAccessChain => true,
+        Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => index == SHIFT_AMOUNT,
+        _ => ignores_signedness(op) || (Op::IEqual..=Op::SLessThanEqual).contains(&op),
+    }
 }
 
 /// The operand of a bitcast that changes only the signedness.
@@ -50,12 +52,11 @@ impl Simplifier<'_> {
     pub(super) fn bypass_sign_casts(&mut self, inst: Inst) -> Option<Change> {
         let editor = &mut *self.editor;
         editor.ids(inst).find(|&operand| editor.op(operand) == Op::Bitcast)?;
-        let (index, source) = (0..editor.operands(inst).len())
-            .find_map(|index| Some((index, sign_cast_of(editor, editor.id_at(inst, index)?)?)))?;
+        let mut flexible = (0..editor.operands(inst).len()).filter(|&at| takes_either_signedness(editor.op(inst), at));
+        let (index, source) = flexible.find_map(|at| Some((at, sign_cast_of(editor, editor.id_at(inst, at)?)?)))?;
         // A narrow index is extended by its type, and relaxed precision truncates by it.
         let is_narrow = editor.type_of(source).and_then(|ty| editor.width(ty)) < Some(32);
-        if !takes_either_signedness(editor.op(inst))
-            || is_narrow && editor.storage_class_of(inst).is_some()
+        if is_narrow && editor.storage_class_of(inst).is_some()
             || editor.has_decoration(inst, Decoration::RelaxedPrecision)
         {
             return None;

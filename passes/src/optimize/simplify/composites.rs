@@ -7,7 +7,7 @@ use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
 
 use super::{Change, Simplifier};
 use crate::optimize::fold::is_known;
-use crate::optimize::values::{MOST_INDICES, Path, is_plain};
+use crate::optimize::values::{MOST_INDICES, Path, is_open_workgroup_size, is_plain, lane_count};
 
 /// How far a part is traced, and how many parts a chain of inserts is rebuilt with.
 const MOST_STEPS: u32 = 64;
@@ -20,7 +20,6 @@ pub(super) enum Found {
 /// Takes one step toward where the part at `path` of a composite was computed.
 pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Found> {
     let (&first, rest) = path.split_first()?;
-    let lanes_of = |value| module.type_of(value).map_or(1, |ty| module.lanes(ty));
     let found = |value, path: &[u32]| Some(Found::Part(value, Path::from_slice(path)));
     match module.op(composite) {
         Op::Undef => Some(Found::Undefined),
@@ -35,19 +34,30 @@ pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Fou
             let Shuffle { first: a, second: b, lanes, .. } = module.view(composite)?;
             match lanes.get(first as usize)? {
                 Shuffle::UNDEFINED => Some(Found::Undefined),
-                lane => lane.checked_sub(lanes_of(a)).map_or_else(|| found(a, &[lane]), |lane| found(b, &[lane])),
+                lane => match lane.checked_sub(lane_count(module, a)?) {
+                    Some(lane) => found(b, &[lane]),
+                    None => found(a, &[lane]),
+                },
             }
         }
         _ => {
             let Construct { parts, .. } = module.view(composite)?;
             match module.op(module.type_of(composite)?) {
+                // SPIRV-Cross declares no name for the constants of a workgroup size that can be specialized.
+                _ if is_open_workgroup_size(module, composite) => {
+                    found(parts.get(first as usize).filter(|&extent| is_known(module, extent))?, rest)
+                }
                 Op::TypeStruct | Op::TypeArray | Op::TypeMatrix => found(parts.get(first as usize)?, rest),
                 Op::TypeVector => {
                     let mut lane = first;
-                    let part = parts
-                        .iter()
-                        .find(|&part| lane.checked_sub(lanes_of(part)).map(|rest| lane = rest).is_none())?;
-                    if lanes_of(part) == 1 { found(part, &[]) } else { found(part, &[lane]) }
+                    for part in parts.iter() {
+                        match lane_count(module, part)? {
+                            count if lane >= count => lane -= count,
+                            1 => return found(part, &[]),
+                            _ => return found(part, &[lane]),
+                        }
+                    }
+                    None
                 }
                 _ => None,
             }
@@ -129,7 +139,10 @@ impl Simplifier<'_> {
             .is_some_and(|it: Insert| it.composite == inst);
         match (self.editor.op(inst), self.editor.op(ty)) {
             (Op::CompositeInsert, _) if is_overwritten => self.needless_insert(inst),
-            (_, Op::TypeVector) => self.regroup_lanes(inst, ty),
+            (_, Op::TypeVector) if self.editor.ids(inst).all(|it| lane_count(self.editor, it).is_some()) => {
+                self.regroup_lanes(inst, ty)
+            }
+            (_, Op::TypeVector) => None,
             (Op::CompositeInsert, _) => self.needless_insert(inst).or_else(|| self.inserts_to_construct(inst, ty)),
             (Op::CompositeConstruct, _) => self.constant_construct(inst, ty).or_else(|| self.reassembled(inst, ty)),
             _ => None,
@@ -140,7 +153,8 @@ impl Simplifier<'_> {
         let Insert { object, composite, indices, .. } = self.editor.view(inst)?;
         let puts_back =
             self.editor.view(object).is_some_and(|it: Extract| (it.composite, it.indices) == (composite, indices));
-        (puts_back || self.editor.op(object) == Op::Undef).then_some(Change::Equals(composite))
+        let stays_undefined = self.editor.op(object) == Op::Undef && self.editor.op(composite) == Op::Undef;
+        (puts_back || stays_undefined).then_some(Change::Equals(composite))
     }
 
     fn inserts_to_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
@@ -187,20 +201,21 @@ impl Simplifier<'_> {
                 it.composite == composite && it.indices.0.split_last() == Some((&index.into(), prefix))
             })
         };
-        (0..).zip(editor.ids(inst)).all(is_part).then_some(())?;
+        // One part fills a cooperative matrix, which has no count.
+        let has_every_part = editor.part_count(ty) == Some(editor.operands(inst).len() as u32);
+        if !has_every_part || !(0..).zip(editor.ids(inst)).all(is_part) {
+            return None;
+        }
         let source_type =
             prefix.iter().try_fold(editor.type_of(composite)?, |ty, index| editor.part_type(ty, index.word()?))?;
-        if source_type == ty && prefix.is_empty() {
-            Some(Change::Equals(composite))
-        } else if source_type == ty {
-            let operands = with_path(composite, prefix.iter().filter_map(|index| index.word()));
-            self.rewrite(inst, Op::CompositeExtract, &operands)
-        } else {
-            let matches_logically = matches!(editor.op(ty), Op::TypeStruct | Op::TypeArray)
-                && (editor.op(ty), editor.operands(ty)) == (editor.op(source_type), editor.operands(source_type));
-            (matches_logically && prefix.is_empty() && editor.version() >= Version::V1_4 && is_plain(editor, ty))
-                .then_some(())?;
-            self.rewrite(inst, Op::CopyLogical, operands![composite])
+        // `OpCopyLogical` would do for a type that only looks the same, but naga does not read it.
+        if source_type != ty {
+            return None;
         }
+        if prefix.is_empty() {
+            return Some(Change::Equals(composite));
+        }
+        let operands = with_path(composite, prefix.iter().filter_map(|index| index.word()));
+        self.rewrite(inst, Op::CompositeExtract, &operands)
     }
 }

@@ -6,7 +6,7 @@ use spv_opt_ir::{Inst, Operands, Type, operands};
 
 use super::{Change, Simplifier};
 use crate::optimize::fold::read;
-use crate::optimize::values::may_choose_for_undefined;
+use crate::optimize::values::{is_resource, is_zero};
 
 impl Simplifier<'_> {
     pub(super) fn learn_outcome(&mut self) -> Option<()> {
@@ -43,17 +43,17 @@ impl Simplifier<'_> {
 
     pub(super) fn select(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let Select { condition, if_true, if_false, .. } = self.editor.view(inst)?;
-        let is_undefined = |value| self.editor.op(value) == Op::Undef && may_choose_for_undefined(self.editor, ty);
-        if let Some(holds) = self
-            .outcome(condition)
-            .or(is_undefined(if_false).then_some(true))
-            .or(is_undefined(if_true).then_some(false))
-        {
+        if let Some(holds) = self.outcome(condition) {
             return Some(Change::Equals(if holds { if_true } else { if_false }));
         }
+        for (value, other) in [(if_true, if_false), (if_false, if_true)] {
+            if self.editor.op(other) == Op::Undef && (is_zero(self.editor, value) || is_resource(self.editor, ty)) {
+                return Some(Change::Equals(value));
+            }
+        }
         let picks = read(self.editor, condition).filter(|picks| picks.iter().any(|pick| *pick != picks[0]))?;
-        let lanes =
-            (0..).zip(picks).map(|(lane, pick)| lane + if pick.bits() == 0 { self.editor.lanes(ty) } else { 0 });
+        let count = picks.len() as u32;
+        let lanes = (0..).zip(picks).map(|(lane, pick)| if pick.bits() == 0 { count + lane } else { lane });
         let shuffle: Operands = operands![if_true, if_false].iter().copied().chain(lanes.map(Into::into)).collect();
         self.rewrite(inst, Op::VectorShuffle, &shuffle)
     }

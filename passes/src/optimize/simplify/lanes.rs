@@ -8,9 +8,9 @@ use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
 use super::composites::{Found, step};
 use super::{Change, Simplifier, is_used_only_by};
 use crate::optimize::fold::is_known;
-use crate::optimize::values::{Insts, is_plain, moves_parts};
+use crate::optimize::values::{Insts, inherit_precision, is_plain, moves_parts};
 
-/// Where a lane can be had. With neither, it is undefined.
+/// Where a lane can be had. With neither, it is undefined, and has to stay so or become zero.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Source {
     scalar: Option<Inst>,
@@ -168,12 +168,12 @@ impl Planner<'_> {
 }
 
 fn is_loose_constant(module: &Module, source: Source) -> bool {
-    source.lane.is_none() && source.scalar.is_some_and(|scalar| is_known(module, scalar))
+    source.lane.is_none() && source.scalar.is_none_or(|scalar| is_known(module, scalar))
 }
 
 fn needs_insert(module: &Module, source: Source, vectors: [Option<Inst>; 2], gathers: bool) -> bool {
     let is_shuffled = source.lane.is_some_and(|(vector, _)| vectors.contains(&Some(vector)));
-    !(is_shuffled || source == Source::default() || gathers && is_loose_constant(module, source))
+    !(is_shuffled || gathers && is_loose_constant(module, source))
 }
 
 impl Simplifier<'_> {
@@ -205,33 +205,35 @@ impl Simplifier<'_> {
     }
 
     fn constant_vector(&mut self, ty: Type, sources: &[Source]) -> Inst {
-        let Some(filler) = sources.iter().find_map(|source| source.scalar) else { return self.editor.undef(ty) };
-        let lanes: Operands = sources.iter().map(|source| source.scalar.unwrap_or(filler).into()).collect();
+        if sources.iter().all(|source| source.scalar.is_none()) {
+            return self.editor.undef(ty);
+        }
+        let element = self.editor.scalar_type(ty);
+        let lane = |source: &Source| source.scalar.unwrap_or_else(|| self.editor.constant(element, 0)).into();
+        let lanes: Operands = sources.iter().map(lane).collect();
         self.editor.intern(Op::ConstantComposite, Some(ty), &lanes)
     }
 
-    fn scalar_of(&mut self, inst: Inst, ty: Type, source: Source) -> Option<Inst> {
+    fn scalar_of(&mut self, inst: Inst, ty: Type, source: Source) -> Inst {
         let element = self.editor.scalar_type(ty);
-        source.scalar.or_else(|| {
-            source
-                .lane
-                .map(|(vector, lane)| self.value_before(inst, Op::CompositeExtract, element, operands![vector, lane]))
-        })
+        match (source.scalar, source.lane) {
+            (Some(scalar), _) => scalar,
+            (None, Some((vector, lane))) => {
+                let scalar = self.value_before(inst, Op::CompositeExtract, element, operands![vector, lane]);
+                inherit_precision(self.editor, vector, scalar);
+                scalar
+            }
+            (None, None) => self.editor.undef(element),
+        }
     }
 
     fn build_construct(&mut self, inst: Inst, ty: Type, parts: &[Result<Inst, Source>]) -> Option<Change> {
-        let mut values = SmallVec::<[Option<Inst>; 4]>::new();
+        let mut values = Operands::new();
         for (at, &part) in parts.iter().enumerate() {
             let repeated = parts[..at].iter().position(|&earlier| earlier == part).map(|earlier| values[earlier]);
-            values.push(repeated.unwrap_or_else(|| part.map_or_else(|source| self.scalar_of(inst, ty, source), Some)));
+            values.push(repeated.unwrap_or_else(|| part.unwrap_or_else(|it| self.scalar_of(inst, ty, it)).into()));
         }
-        let element = self.editor.scalar_type(ty);
-        let filler = values.iter().flatten().copied().find(|&value| self.editor.type_of(value) == Some(element));
-        let operands: Operands = values
-            .into_iter()
-            .map(|value| value.or(filler).unwrap_or_else(|| self.editor.undef(element)).into())
-            .collect();
-        self.rewrite(inst, Op::CompositeConstruct, &operands)
+        self.rewrite(inst, Op::CompositeConstruct, &values)
     }
 
     fn build_shuffle(
@@ -248,11 +250,11 @@ impl Simplifier<'_> {
         let mut steps = SmallVec::<[(Op, Operands); 2]>::new();
         if !is_identity {
             let mut second = vectors[1].unwrap_or(first);
-            let constants: Sources = sources
-                .iter()
-                .map(|&it| if is_loose_constant(self.editor, it) { it } else { Source::default() })
-                .collect();
             if gathers {
+                // The lanes that are not picked repeat one that is, which takes no further constant.
+                let is_loose = |source: &Source| is_loose_constant(self.editor, *source);
+                let filler = sources.iter().copied().find(is_loose)?;
+                let constants: Sources = sources.iter().map(|it| if is_loose(it) { *it } else { filler }).collect();
                 second = self.constant_vector(ty, &constants);
             }
             let pick = |(at, source): (u32, &Source)| match source.lane {
@@ -266,7 +268,7 @@ impl Simplifier<'_> {
         }
         for (at, &source) in (0u32..).zip(sources) {
             if needs_insert(self.editor, source, vectors, gathers) {
-                steps.push((Op::CompositeInsert, operands![self.scalar_of(inst, ty, source)?, first, at].into()));
+                steps.push((Op::CompositeInsert, operands![self.scalar_of(inst, ty, source), first, at].into()));
             }
         }
 
@@ -279,6 +281,7 @@ impl Simplifier<'_> {
                 return self.rewrite(inst, op, &operands);
             }
             vector = self.value_before(inst, op, ty, &operands);
+            inherit_precision(self.editor, inst, vector);
         }
         Some(Change::Equals(first))
     }
@@ -295,7 +298,7 @@ impl Simplifier<'_> {
             (pays && (1..lanes).all(|lane| trace(module, vector, lane, |_| true) == source)).then_some(source)
         };
         let (vector, source) = splat(b).map(|source| (a, source)).or_else(|| Some((b, splat(a)?)))?;
-        let scalar = self.scalar_of(inst, ty, source)?;
+        let scalar = self.scalar_of(inst, ty, source);
         self.rewrite(inst, Op::VectorTimesScalar, operands![vector, scalar])
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
+use spv_opt_ir::{Inst, Module, Operand, Operands, Type, TypeKind, operands};
 
 use super::casts::ignores_signedness;
 use super::numbering::{Traits, is_commutative};
@@ -283,6 +283,10 @@ fn types_fit(module: &Module, operation: Operation, ty: Type, operands: &[Type])
         (Operation::Core(Op::VectorTimesScalar), &[vector, scalar]) => vector == ty && scalar == module.scalar_type(ty),
         (Operation::Core(op), &[a, b]) if (Op::IEqual..=Op::FUnordGreaterThanEqual).contains(&op) => {
             has_same_shape(module, a, b) && module.lanes(a) == module.lanes(ty)
+        }
+        // WGSL has no negation of an unsigned integer.
+        (Operation::Core(Op::SNegate), &[operand]) => {
+            operand == ty && matches!(module.kind(module.scalar_type(ty)), TypeKind::Int { signed: true, .. })
         }
         (Operation::Core(op), _) if ignores_signedness(op) => {
             operands.iter().all(|&operand| has_same_shape(module, operand, ty))

@@ -194,11 +194,8 @@ impl Simplifier<'_> {
         {
             return self.clobber(Regions(region.overlapping().0 | Regions::SHARED.0));
         }
-        let is_own = region.0 & Regions::SHARED.0 == 0;
         let holds_it = self.content(self.tables.memory.key(pointer, region)) == Some(object);
-        if holds_it && !Traits::of(self.editor, object).is_some_and(Traits::is_relaxed)
-            || is_own && self.editor.op(object) == Op::Undef
-        {
+        if holds_it && !Traits::of(self.editor, object).is_some_and(Traits::is_relaxed) {
             return self.erase(inst);
         }
         let memory = &mut self.tables.memory;

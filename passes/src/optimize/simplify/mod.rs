@@ -142,7 +142,7 @@ impl Simplifier<'_> {
 
     fn visit(&mut self, inst: Inst) {
         match self.editor.op(inst) {
-            Op::Variable | Op::Branch | Op::SelectionMerge | Op::LoopMerge => {}
+            Op::Variable | Op::UntypedVariableKHR | Op::Branch | Op::SelectionMerge | Op::LoopMerge => {}
             Op::Load => self.visit_load(inst),
             Op::Store => self.visit_store(inst),
             Op::BranchConditional => self.visit_branch(inst),

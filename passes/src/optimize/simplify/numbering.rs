@@ -112,7 +112,7 @@ impl Simplifier<'_> {
         };
         let stays_in_block = effects.contains(Effects::CONVERGENT)
             || module.op(inst) == Op::Phi
-            || module.type_of(inst).is_some_and(|ty| is_handle(module, ty));
+            || module.type_of(inst).is_some_and(|ty| is_handle(module, module.without_arrays(ty)));
         let can_serve = match stays_in_block {
             _ if module.is_erased(twin) => false,
             true => module.block_of(twin) == module.block_of(inst),

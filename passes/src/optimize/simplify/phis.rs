@@ -5,7 +5,7 @@ use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Inst, Type};
 
 use super::{Change, Simplifier, State};
-use crate::optimize::values::{is_plain, may_choose_for_undefined};
+use crate::optimize::values::{is_plain, is_resource, is_zero};
 
 impl Simplifier<'_> {
     pub(super) fn phi(&mut self, phi: Inst, ty: Type) -> Option<Change> {
@@ -22,11 +22,11 @@ impl Simplifier<'_> {
             }
         }
         match only {
-            // A value that comes along every edge dominates the phi. Otherwise that has to be checked.
-            Some(_) if is_partly_undefined && !may_choose_for_undefined(self.editor, ty) => None,
-            Some(value) if is_partly_undefined => {
+            // No driver has a zero for a resource. Unless it comes along every edge, it need not dominate the phi.
+            Some(value) if is_partly_undefined && is_resource(self.editor, ty) => {
                 self.is_available(value, self.dominators.parent(self.here)?).then_some(value)
             }
+            Some(value) if is_partly_undefined => is_zero(self.editor, value).then_some(value),
             Some(value) => Some(value),
             None => is_plain(self.editor, ty).then(|| self.editor.undef(ty)),
         }

@@ -1,7 +1,8 @@
 //! The peephole rules. `x`, `y` and `z` are any values, `c` and `d` constants, and `[Op ..]` is from `GLSL.std.450`.
 //!
 //! A rule lists the liberties that it takes; without them it has to be exact. It must make the expression smaller, which
-//! is why rewriting ends. The rules of one operation stand together, and the first that fits is used.
+//! is why rewriting ends. The rules of one operation stand together, and the first that fits is used. No rule makes
+//! an unordered comparison, since naga reads those as ordered ones.
 
 use spv_opt_ir::grammar::{Glsl, Op};
 
@@ -124,12 +125,7 @@ rules! {
     not_at_most:      (LogicalNot (SLessThanEqual x y))               => (SGreaterThan x y);
     not_greater:      (LogicalNot (SGreaterThan x y))                 => (SLessThanEqual x y);
     not_at_least:     (LogicalNot (SGreaterThanEqual x y))            => (SLessThan x y);
-    not_fequal:       (LogicalNot (FOrdEqual x y))                    => (FUnordNotEqual x y);
     not_funequal:     (LogicalNot (FUnordNotEqual x y))               => (FOrdEqual x y);
-    not_fless:        (LogicalNot (FOrdLessThan x y))                 => (FUnordGreaterThanEqual x y);
-    not_fat_most:     (LogicalNot (FOrdLessThanEqual x y))            => (FUnordGreaterThan x y);
-    not_fgreater:     (LogicalNot (FOrdGreaterThan x y))              => (FUnordLessThanEqual x y);
-    not_fat_least:    (LogicalNot (FOrdGreaterThanEqual x y))         => (FUnordLessThan x y);
 
     select_true:      (Select true x y)                               => x;
     select_false:     (Select false x y)                              => y;

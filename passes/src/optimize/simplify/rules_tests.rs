@@ -51,6 +51,7 @@ fn signature(operation: Operation, index: usize, wanted: Sort) -> (Sort, Sort) {
 struct Shader {
     width: u32,
     is_strict: bool,
+    is_signed: bool,
     /// What `c` and `d` stand for.
     constants: [f64; 2],
     globals: String,
@@ -68,6 +69,7 @@ impl Shader {
         let definition = match sort {
             Sort::Bool if value == 0.0 => "OpConstantFalse %bool".into(),
             Sort::Bool => "OpConstantTrue %bool".into(),
+            Sort::Int if self.is_signed => format!("OpConstant %int {}", value as i64),
             Sort::Int => format!("OpConstant %int {}", value as i64 as u64 & u64::MAX >> (64 - self.width)),
             Sort::Float => format!("OpConstant %float {value:?}"),
             Sort::Vector => format!("OpConstantComposite %vector {0} {0}", self.constant(Sort::Float, value)),
@@ -99,6 +101,7 @@ impl Shader {
     fn text(mut self, pattern: &Pattern, sort: Sort) -> String {
         let result = self.value(pattern, sort);
         let Shader { width, globals, code, .. } = self;
+        let (signedness, opposite) = if self.is_signed { (1, 0) } else { (0, 1) };
         let strict =
             if self.is_strict { format!("OpExecutionMode %main SignedZeroInfNanPreserve {width}") } else { "".into() };
         let offsets: String = (0..12).map(|at| format!("OpMemberDecorate %Data {at} Offset {}\n", at * 16)).collect();
@@ -135,8 +138,8 @@ impl Shader {
             %void = OpTypeVoid
             %action = OpTypeFunction %void
             %bool = OpTypeBool
-            %index = OpTypeInt 32 1
-            %int = OpTypeInt {width} 0
+            %index = OpTypeInt 32 {opposite}
+            %int = OpTypeInt {width} {signedness}
             %float = OpTypeFloat {width}
             %vector = OpTypeVector %float 2
             %Data = OpTypeStruct %int %int %int %float %float %float %vector %vector %vector %int %float %vector
@@ -159,7 +162,10 @@ impl Shader {
 
 /// Returns whether the expression was rewritten.
 fn check(rule: &Rule, sort: Sort, width: u32, is_strict: bool, constants: [f64; 2]) -> bool {
-    let shader = Shader { width, is_strict, constants, globals: String::new(), code: String::new(), count: 0 };
+    // Only a signed integer is ever negated.
+    let is_signed = matches!(rule.result, Pattern::Apply(Operation::Core(Op::SNegate), _));
+    let shader =
+        Shader { width, is_strict, is_signed, constants, globals: String::new(), code: String::new(), count: 0 };
     let text = shader.text(&rule.pattern, sort);
     let before = Module::read(text.as_bytes(), Version::V1_4).unwrap();
     let settings = Settings { checking: Checking::Everything, ..Settings::default() };

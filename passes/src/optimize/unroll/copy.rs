@@ -8,7 +8,7 @@ use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, Use, operands}
 
 use super::Loop;
 use crate::optimize::repair::{block_of_use, copy_blocks};
-use crate::optimize::values::{Insts, has_plain_type};
+use crate::optimize::values::{Insts, has_plain_type, inherit_precision};
 
 impl Loop {
     /// The uses after the loop of a value of the loop, other than those in the merge block's phis.
@@ -34,6 +34,7 @@ impl Loop {
             let entries: Operands = exits.iter().flat_map(|&exit| [value.into(), exit.into()]).collect();
             let phi =
                 *phis.entry(value).or_insert_with(|| editor.value(Position::Start(self.merge), Op::Phi, ty, &entries));
+            inherit_precision(editor, value, phi);
             editor.set_use(at, phi);
         }
     }

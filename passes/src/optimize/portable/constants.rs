@@ -1,0 +1,73 @@
+//! Reads a constant from a variable where a shading language would refuse it as a constant: a divisor of zero, a shift
+//! by the width or more, and an index past the end.
+//!
+//! Unrolling and inlining make these, mostly behind a test that never lets them run. The device gets the same value.
+
+use rustc_hash::FxHashMap;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::AccessChain;
+use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type, operands};
+
+use crate::optimize::fold::{Number, read};
+use crate::optimize::values::has_plain_type;
+
+pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
+    let suspects: Vec<Inst> = editor.descendants(function).filter(|&it| out_of_range(editor, it).is_some()).collect();
+    let mut variables = FxHashMap::default();
+    for inst in suspects {
+        while let Some(index) = out_of_range(editor, inst)
+            && let Some(constant) = editor.id_at(inst, index).filter(|&it| has_plain_type(editor, it))
+            && let Some(ty) = editor.type_of(constant)
+        {
+            let variable = *variables.entry(constant).or_insert_with(|| editor.add_local(function, ty));
+            // An initializer would let SPIRV-Cross see through the variable.
+            editor.insert(Position::Before(inst), Op::Store, None, operands![variable, constant]);
+            let value = editor.value(Position::Before(inst), Op::Load, ty, operands![variable]);
+            editor.set_operand(inst, index, value);
+        }
+    }
+}
+
+/// The place of an instruction's first operand that is a constant out of range.
+#[inline]
+fn out_of_range(module: &Module, inst: Inst) -> Option<usize> {
+    let last_operand_if = |is_bad: &dyn Fn(u64) -> bool| {
+        let last = module.operands(inst).len().checked_sub(1)?;
+        let lanes = read(module, module.id_at(inst, last)?)?;
+        lanes.into_iter().map(Number::bits).any(is_bad).then_some(last)
+    };
+    match module.op(inst) {
+        Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => last_operand_if(&|divisor| divisor == 0),
+        Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
+            let width = module.width(module.type_of(inst)?)?;
+            last_operand_if(&|amount| amount >= width.into())
+        }
+        Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
+            let count = module.part_count(module.type_of(module.id_at(inst, 0)?)?)?;
+            last_operand_if(&|lane| lane >= count.into())
+        }
+        Op::AccessChain | Op::InBoundsAccessChain => index_out_of_range(module, module.view(inst)?),
+        _ => None,
+    }
+}
+
+fn index_out_of_range(module: &Module, AccessChain { base, indices, .. }: AccessChain) -> Option<usize> {
+    let mut ty = module.pointee_of(base)?;
+    for (index, operand) in indices.iter().zip(1..) {
+        let constant = module.constant_bits(index);
+        let count = module.part_count(ty).unwrap_or(i32::MAX.unsigned_abs());
+        if constant.is_some_and(|index| index >= count.into()) && !is_descriptor_array(module, base, ty) {
+            return Some(operand);
+        }
+        ty = module.part_type(ty, constant.unwrap_or(0) as u32)?;
+    }
+    None
+}
+
+/// Any index into such an array but a constant needs a capability.
+fn is_descriptor_array(module: &Module, base: Inst, ty: Type) -> bool {
+    let element = module.without_arrays(ty);
+    module.storage_class_of(base) == Some(StorageClass::UniformConstant)
+        || module.has_decoration(element, Decoration::Block)
+        || module.has_decoration(element, Decoration::BufferBlock)
+}

@@ -1,0 +1,94 @@
+//! Repeats a definition next to a use that lies outside its construct, where a translator needs that.
+//!
+//! SPIR-V asks only that a definition dominates its uses. SPIRV-Cross and naga translate to languages with block
+//! scope, and pass a value that outlives its scope through a variable. That fails for some values and some uses.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spv_opt_ir::analysis::{Construct, ConstructKind, Constructs, Node};
+use spv_opt_ir::grammar::{Op, OpClass};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind, Use, operands};
+
+use crate::optimize::repair::block_of_use;
+use crate::optimize::values::{has_plain_type, inherit_precision};
+use crate::retype::erase_if_unused;
+
+/// How a value gets to a use outside its scope.
+#[derive(Clone, Copy)]
+enum Passage {
+    /// It is computed again.
+    Rematerialized,
+    /// It goes through an `OpCopyObject`.
+    Copied,
+}
+
+/// None if translators manage by themselves.
+#[inline]
+fn passage(module: &Module, value: Inst, user: Inst) -> Option<Passage> {
+    let is_aggregate = || matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct);
+    // naga does not look at the scope of an atomic's value, or of a texel's sample index.
+    let is_unchecked_use =
+        || module.op(user).class() == OpClass::Atomic || matches!(module.op(user), Op::ImageFetch | Op::ImageRead);
+    match module.op(value) {
+        // No variable can hold a pointer.
+        Op::AccessChain | Op::InBoundsAccessChain => Some(Passage::Rematerialized),
+        // HLSL takes a list in braces only in a declaration.
+        Op::CompositeConstruct if is_aggregate() => Some(Passage::Rematerialized),
+        _ if is_unchecked_use() && has_plain_type(module, value) => Some(Passage::Copied),
+        _ => None,
+    }
+}
+
+pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
+    if editor.blocks(function).nth(1).is_none() {
+        return;
+    }
+    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    let mut copies = FxHashMap::default();
+    // Each value before its operands, so that a copy put at the start of a block comes ahead of the copies that use it.
+    for &home in constructs.order().iter().rev() {
+        let Some(end) = end_of_scope(&constructs, home) else { continue };
+        let mut next = editor.last(cfg.block(home));
+        while let Some(value) = next {
+            next = editor.prev(value);
+            let escape = |at: Use| {
+                let passage = passage(editor, value, at.user)?;
+                let block = block_of_use(editor, at)?;
+                (constructs.position(cfg.node(editor, block)?)? >= end).then_some((at, block, passage))
+            };
+            let escapes: SmallVec<[_; 4]> = editor.uses(value).filter_map(escape).collect();
+            if escapes.is_empty() {
+                continue;
+            }
+            copies.clear();
+            for (at, block, passage) in escapes {
+                let copy = *copies.entry(block).or_insert_with(|| repeat(editor, value, passage, block));
+                editor.set_use(at, copy);
+            }
+            erase_if_unused(editor, value);
+        }
+    }
+}
+
+fn repeat(editor: &mut Editor, value: Inst, passage: Passage, block: Block) -> Inst {
+    let at = editor.start_of_code(block);
+    match (passage, editor.type_of(value)) {
+        (Passage::Copied, Some(ty)) => {
+            let copy = editor.value(at, Op::CopyObject, ty, operands![value]);
+            inherit_precision(editor, value, copy);
+            copy
+        }
+        _ => editor.copy(value, at, |id| id),
+    }
+}
+
+/// The first place in structured order that no longer sees what a block declares. None if the whole function does.
+fn end_of_scope(constructs: &Constructs, block: Node) -> Option<usize> {
+    if constructs.continue_target(block).is_some() {
+        return constructs.position(constructs.merge(block)?);
+    }
+    let Construct { header, kind, .. } = constructs.innermost(block)?;
+    // A continue construct sees the header of its loop, but not the body.
+    let next = if kind == ConstructKind::Loop { constructs.continue_target(header) } else { constructs.merge(header) };
+    constructs.position(next?)
+}
