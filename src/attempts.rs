@@ -83,9 +83,9 @@ impl Optimizer {
         if !self.legalizes() || is_explicit {
             return false;
         }
-        let errors = |eased: Relax| {
+        let errors = |relaxed: Relax| {
             let mut options = self.effective_settings().validation;
-            options.relax |= eased | Relax::BEFORE_LEGALIZATION | Relax::UNKNOWN_TOKENS;
+            options.relax |= relaxed | Relax::BEFORE_LEGALIZATION | Relax::UNKNOWN_TOKENS;
             let mut findings = spv_opt_validate::validate(module, &options);
             findings.retain(Diagnostic::is_error);
             findings

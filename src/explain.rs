@@ -148,7 +148,7 @@ impl Optimizer {
             Failure::Unfit(_, errors, module) => {
                 (errors, self.lowest_target(module, client).or_else(|| self.lowest_target(module, Client::Universal)))
             }
-            // It may break a rule that a later release of the target has eased.
+            // It may break a rule that a later release of the target has relaxed.
             Failure::Invalid(errors, module) if self.legalizes() => (errors, self.lowest_target(module, client)),
             _ => return failure,
         };

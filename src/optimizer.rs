@@ -75,7 +75,7 @@ impl Optimizer {
         self
     }
 
-    /// Eases these rules of the validator, besides any eased before.
+    /// Eases these rules of the validator, besides any relaxed before.
     pub fn relax(mut self, rules: Relax) -> Optimizer {
         self.settings.validation.relax |= rules;
         self

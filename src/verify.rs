@@ -2,7 +2,7 @@
 
 use spv_opt_interp::compare;
 use spv_opt_ir::grammar::Decoration;
-use spv_opt_ir::{Module, Section, Stamp};
+use spv_opt_ir::{Epoch, Module, Section};
 
 use crate::{
     Checking, Diagnostic, Error, Event, NotVerified, Optimizer, Output, Relax, Severity, Verdict, VerifyOptions,
@@ -68,9 +68,9 @@ impl Optimizer {
 
     /// The interpreter takes only what is valid, or valid but for legalization. A job that validates refuses the rest.
     fn is_fit_to_interpret(&self, input: &Module) -> bool {
-        let eased = Relax::BEFORE_LEGALIZATION | Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES;
+        let relaxed = Relax::BEFORE_LEGALIZATION | Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES;
         let mut options = self.settings.validation;
-        options.relax |= eased | Relax::UNKNOWN_TOKENS;
+        options.relax |= relaxed | Relax::UNKNOWN_TOKENS;
         self.settings.checking != Checking::Off
             || !spv_opt_validate::validate(input, &options).iter().any(Diagnostic::is_error)
     }
@@ -98,7 +98,7 @@ struct Verifier {
     checks_each_pass: bool,
     /// The last pass that changed the module.
     pass: &'static str,
-    before_pass: Stamp,
+    before_pass: Epoch,
     /// The worst so far.
     verdict: Option<Verdict>,
 }

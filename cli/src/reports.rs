@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use spv_opt::Event;
-use spv_opt::ir::{Module, Section, Stamp};
+use spv_opt::ir::{Epoch, Module, Section};
 
 use crate::arguments::Arguments;
 use crate::messages::Messages;
@@ -51,7 +51,7 @@ pub(crate) struct Reports<'a> {
     times: Vec<(&'static str, Duration)>,
     /// The time that went into these reports.
     overhead: Duration,
-    before_pass: Stamp,
+    before_pass: Epoch,
 }
 
 impl<'a> Reports<'a> {

@@ -15,7 +15,7 @@ use crate::listing::Listing;
 use crate::mutate;
 
 /// Larger seeds cost more than they find.
-const MOST_SEED_BYTES: usize = 24 << 10;
+const MAX_SEED_BYTES: usize = 24 << 10;
 /// What a thread gets by default, and so all that the library may need.
 const STACK_BYTES: usize = 2 << 20;
 const HANG: Duration = Duration::from_secs(30);
@@ -66,7 +66,7 @@ struct Seed {
 impl Seed {
     fn read(input: &[u8]) -> Option<Seed> {
         let module = Optimizer::new().read(input).ok()?;
-        let binary = Some(module.to_bytes()).filter(|binary| binary.len() <= MOST_SEED_BYTES)?;
+        let binary = Some(module.to_bytes()).filter(|binary| binary.len() <= MAX_SEED_BYTES)?;
         let eased = [Relax::empty(), Relax::BEFORE_LEGALIZATION, Relax::BEFORE_HLSL_LEGALIZATION];
         let validator =
             eased.map(|rules| Optimizer::new().relax(rules)).into_iter().find(|it| it.validate(&module).is_ok());

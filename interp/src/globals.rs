@@ -176,7 +176,7 @@ impl<'a> Globals<'a> {
         if let Some(float) = float {
             operation.math = Math { float, rules: modes.0[FloatModes::index(float.width())] };
         }
-        if module.has_notes(inst) {
+        if module.has_weak_uses(inst) {
             self.apply_decorations(inst, &mut operation);
         }
         Ok(operation)

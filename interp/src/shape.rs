@@ -68,7 +68,7 @@ impl Shape {
         }
     }
 
-    pub(crate) fn part_type(&self, index: u64) -> Run<Type> {
+    pub(crate) fn constituent_type(&self, index: u64) -> Run<Type> {
         match &self.kind {
             Kind::Sequence { element, .. } => Ok(*element),
             Kind::Struct(members) => {
@@ -189,7 +189,7 @@ impl Globals<'_> {
             _ if shape.weight > self.heaviest_value => Err(Reason::MemoryLimit),
             Kind::Scalar => Ok(source(shape.format).into()),
             Kind::Pointer => Ok(self.pointer_at(source(shape.format))),
-            _ => (0..shape.parts()).map(|index| self.fill(shape.part_type(index)?, source)).collect(),
+            _ => (0..shape.parts()).map(|index| self.fill(shape.constituent_type(index)?, source)).collect(),
         }
     }
 }

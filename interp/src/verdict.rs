@@ -60,13 +60,13 @@ pub struct Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const MOST_INPUTS: usize = 24;
+        const MAX_INPUTS: usize = 24;
         let Difference { entry_point, subject, before, after, inputs, .. } = self;
         write!(f, "`{}` differs in {subject}\n  before: {before}\n  after:  {after}", escape_controls(entry_point))?;
-        for (place, value) in inputs.iter().take(MOST_INPUTS) {
+        for (place, value) in inputs.iter().take(MAX_INPUTS) {
             write!(f, "\n  input:  {place} = {value}")?;
         }
-        match inputs.len().saturating_sub(MOST_INPUTS) {
+        match inputs.len().saturating_sub(MAX_INPUTS) {
             0 => Ok(()),
             more => write!(f, "\n  and {more} more inputs"),
         }

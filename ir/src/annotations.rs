@@ -64,7 +64,7 @@ impl<'m> Iterator for Decorations<'m> {
 fn applied_group(module: &Module, slot: u32) -> (u32, Option<u32>) {
     let Use { user, operand } = module.use_at(slot);
     let member = operand.filter(|_| module.op(user) == Op::GroupMemberDecorate);
-    let first = module.id_at(user, 0).map_or(NO_SLOT, |group| module.first_slot(group, UseKind::Note));
+    let first = module.id_at(user, 0).map_or(NO_SLOT, |group| module.first_slot(group, UseKind::Weak));
     (first, member.and_then(|target| module.word_at(user, target + 1)))
 }
 
@@ -93,13 +93,13 @@ impl Module {
     /// The decorations of `target` as a whole, latest first.
     #[inline]
     pub fn decorations(&self, target: impl Into<Inst>) -> impl Iterator<Item = Decorated<'_>> {
-        self.decorations_among(target.into(), UseKind::Note)
+        self.decorations_among(target.into(), UseKind::Weak)
     }
 
     /// The decorations of the members of a struct, latest first. Linear in their number.
     #[inline]
     pub fn member_decorations(&self, target: Type) -> impl Iterator<Item = Decorated<'_>> {
-        self.decorations_among(target.0, UseKind::MemberNote)
+        self.decorations_among(target.0, UseKind::WeakMember)
     }
 
     #[inline(always)]
@@ -155,19 +155,19 @@ impl Module {
 
     /// The text of `target`'s first `OpName`.
     pub fn name(&self, target: impl Into<Inst>) -> Option<String> {
-        let name = self.notes(target).filter(|note| self.op(note.user) == Op::Name).last()?;
+        let name = self.weak_uses(target).filter(|note| self.op(note.user) == Op::Name).last()?;
         Some(decode_string(&self.operands(name.user)[1..]))
     }
 
     /// The text of a member's `OpMemberName`.
     pub fn member_name(&self, target: Type, member: u32) -> Option<String> {
         let names_it = |note: &Use| self.op(note.user) == Op::MemberName && self.word_at(note.user, 1) == Some(member);
-        let name = self.member_notes(target).filter(names_it).last()?;
+        let name = self.member_weak_uses(target).filter(names_it).last()?;
         Some(decode_string(&self.operands(name.user)[2..]))
     }
 
     /// Whether an `OpTypeForwardPointer` announces this type.
     pub fn is_forward_declared(&self, ty: Type) -> bool {
-        self.notes(ty).any(|note| self.op(note.user) == Op::TypeForwardPointer)
+        self.weak_uses(ty).any(|note| self.op(note.user) == Op::TypeForwardPointer)
     }
 }

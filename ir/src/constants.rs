@@ -1,6 +1,6 @@
-//! The values of scalar constants.
+//! Which values are constants, and the bits of scalar ones.
 
-use crate::grammar::Op;
+use crate::grammar::{BuiltIn, Op};
 use crate::{Inst, Module, Operand, TypeKind};
 
 impl Module {
@@ -64,5 +64,27 @@ impl Module {
     pub fn constant_bool(&self, inst: Inst) -> Option<bool> {
         let bits = self.constant_bits(inst)?;
         (self.kind_of(inst) == TypeKind::Bool).then_some(bits != 0)
+    }
+
+    /// Whether an instruction is a constant whose value does not wait for specialization.
+    #[inline]
+    pub fn is_constant(&self, inst: Inst) -> bool {
+        matches!(
+            self.op(inst),
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantComposite | Op::ConstantNull
+        )
+    }
+
+    /// Whether a value is a constant that is zero or false throughout. Only that may stand in for an undefined value:
+    /// shaders that leave a variable unset count on the zero that drivers give it.
+    pub fn is_zero(&self, value: Inst) -> bool {
+        self.op(value) == Op::ConstantNull
+            || self.constant_value(value).is_some_and(|lanes| lanes.iter().all(|lane| lane.bits() == 0))
+    }
+
+    /// Whether a value is the `WorkgroupSize` built-in, and waits for specialization.
+    #[inline]
+    pub fn is_open_workgroup_size(&self, value: Inst) -> bool {
+        self.op(value) == Op::SpecConstantComposite && self.built_in(value) == Some(BuiltIn::WorkgroupSize)
     }
 }

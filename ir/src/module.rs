@@ -7,7 +7,7 @@ use bitflags::bitflags;
 use crate::binary::words_of_binary;
 use crate::editor::Numbering;
 use crate::grammar::*;
-use crate::layout::List;
+use crate::order::List;
 use crate::text::{self, Spelling};
 use crate::uses::{Link, NO_SLOT};
 use crate::{Inst, InstMap, Location, Markers, Operand, Place, ReadError, Section, Type, decode_string};
@@ -32,7 +32,7 @@ pub struct Module {
     pub(crate) result_ids: Vec<u32>,
     /// For each record, once an editor has opened the module. It rises along a list, unless that is `unnumbered`.
     pub(crate) orders: Vec<u32>,
-    pub(crate) first_notes: InstMap<[u32; 2]>,
+    pub(crate) first_weak_uses: InstMap<[u32; 2]>,
     pub(crate) lists: Vec<List>,
     pub(crate) location_of: InstMap<Location>,
     pub(crate) locations: Vec<Markers>,
@@ -43,8 +43,10 @@ pub struct Module {
     /// Set from when an editor opens the module until it finishes.
     pub(crate) open: Option<Numbering>,
     pub(crate) spelling: Option<Arc<Spelling>>,
-    pub(crate) now: Stamp,
-    pub(crate) calls_edited: Stamp,
+    pub(crate) now: Epoch,
+    pub(crate) calls_edited: Epoch,
+    /// When something last changed that [`ModuleInfo`](crate::analysis::ModuleInfo) reads.
+    pub(crate) info_edited: Epoch,
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +59,7 @@ pub(crate) struct Header {
 
 /// A moment in a module's history of edits. Later moments compare greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stamp(pub(crate) u32);
+pub struct Epoch(pub(crate) u32);
 
 bitflags! {
     #[derive(Clone, Copy, PartialEq)]
@@ -141,7 +143,7 @@ impl Module {
             next_insts: Vec::new(),
             result_ids: Vec::with_capacity(handles),
             orders: Vec::new(),
-            first_notes: InstMap::default(),
+            first_weak_uses: InstMap::default(),
             lists: Vec::with_capacity(words / 16 + 32),
             location_of: InstMap::default(),
             locations: vec![Markers::default()],
@@ -151,8 +153,9 @@ impl Module {
             is_opaque: false,
             open: None,
             spelling: None,
-            now: Stamp::default(),
-            calls_edited: Stamp::default(),
+            now: Epoch::default(),
+            calls_edited: Epoch::default(),
+            info_edited: Epoch::default(),
         };
         module.add_sections();
         module
@@ -376,7 +379,7 @@ impl Module {
 
     /// The moment of the latest edit.
     #[inline]
-    pub fn now(&self) -> Stamp {
+    pub fn now(&self) -> Epoch {
         self.now
     }
 }

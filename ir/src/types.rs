@@ -192,13 +192,13 @@ impl Module {
 
     /// The type of one part of a composite. Only a struct's index is checked against its size.
     #[inline]
-    pub fn part_type(&self, ty: Type, index: u32) -> Option<Type> {
+    pub fn constituent_type(&self, ty: Type, index: u32) -> Option<Type> {
         if self.op(ty) == Op::TypeStruct { self.id_at(ty, index as usize).map(Type) } else { self.element_type(ty) }
     }
 
     /// How many parts a composite has, if that is known before specialization.
     #[inline]
-    pub fn part_count(&self, ty: Type) -> Option<u32> {
+    pub fn constituent_count(&self, ty: Type) -> Option<u32> {
         match self.kind(ty) {
             TypeKind::Vector { count, .. } | TypeKind::Matrix { count, .. } => Some(count),
             TypeKind::Array { length, .. } => self.constant_u32(length),

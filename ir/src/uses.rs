@@ -22,9 +22,9 @@ pub(crate) enum UseKind {
     /// By its name, which is in the list of notes.
     Name,
     /// By a decoration, a forward declaration or debug information.
-    Note,
+    Weak,
     /// By a name or decoration of a member. They have their own list because a struct may have thousands.
-    MemberNote,
+    WeakMember,
 }
 
 impl UseKind {
@@ -33,7 +33,7 @@ impl UseKind {
     #[inline]
     pub(crate) fn in_debug_info(index: usize, def: &Record) -> UseKind {
         let is_code = def.op.is_variable() || matches!(def.section(), None | Some(Section::Functions));
-        if index >= 2 && is_code { UseKind::Note } else { UseKind::Strong }
+        if index >= 2 && is_code { UseKind::Weak } else { UseKind::Strong }
     }
 }
 
@@ -42,7 +42,7 @@ pub(crate) struct Linker<'m> {
     pub records: &'m mut [Record],
     pub slots: &'m mut [Operand],
     links: &'m mut [Link],
-    first_notes: &'m mut InstMap<[u32; 2]>,
+    first_weak_uses: &'m mut InstMap<[u32; 2]>,
 }
 
 impl Linker<'_> {
@@ -50,7 +50,7 @@ impl Linker<'_> {
     /// [`Module::link_backwards`].
     #[inline(always)]
     pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
-        let next = std::mem::replace(first_slot_mut(self.records, self.first_notes, def, kind), slot);
+        let next = std::mem::replace(first_slot_mut(self.records, self.first_weak_uses, def, kind), slot);
         self.links[slot as usize] = Link { user, next };
         self.slots[slot as usize] = Operand::Id(def);
     }
@@ -73,7 +73,7 @@ impl Linker<'_> {
             if ids.take() {
                 let def = resolve(words[index])?;
                 let kind = kind(index, &self.records[def.index()]);
-                let first = first_slot_mut(self.records, self.first_notes, def, kind);
+                let first = first_slot_mut(self.records, self.first_weak_uses, def, kind);
                 links[index] = Link { user, next: std::mem::replace(first, start + index as u32) };
                 slots[index] = Operand::Id(def);
             }
@@ -85,16 +85,16 @@ impl Linker<'_> {
 #[inline(always)]
 fn first_slot_mut<'m>(
     records: &'m mut [Record],
-    first_notes: &'m mut InstMap<[u32; 2]>,
+    first_weak_uses: &'m mut InstMap<[u32; 2]>,
     def: Inst,
     kind: UseKind,
 ) -> &'m mut u32 {
     match kind {
         UseKind::Strong => &mut records[def.index()].first_use,
-        UseKind::Name => &mut first_notes[def][0],
+        UseKind::Name => &mut first_weak_uses[def][0],
         _ => {
             records[def.index()].flags |= Flags::ANNOTATED;
-            &mut first_notes[def][usize::from(kind == UseKind::MemberNote)]
+            &mut first_weak_uses[def][usize::from(kind == UseKind::WeakMember)]
         }
     }
 }
@@ -148,27 +148,27 @@ impl Module {
     /// What refers to `def` without keeping it alive: its name, its decorations, an `OpTypeForwardPointer`, and debug
     /// information about a variable, function or local value. Latest first.
     #[inline]
-    pub fn notes(&self, def: impl Into<Inst>) -> impl Iterator<Item = Use> + Clone {
-        self.use_slots(def.into(), UseKind::Note).map(|slot| self.use_at(slot))
+    pub fn weak_uses(&self, def: impl Into<Inst>) -> impl Iterator<Item = Use> + Clone {
+        self.use_slots(def.into(), UseKind::Weak).map(|slot| self.use_at(slot))
     }
 
-    /// Whether `def` has any [`notes`](Self::notes).
+    /// Whether `def` has any [`notes`](Self::weak_uses).
     #[inline]
-    pub fn has_notes(&self, def: impl Into<Inst>) -> bool {
-        self.first_slot(def.into(), UseKind::Note) != NO_SLOT
+    pub fn has_weak_uses(&self, def: impl Into<Inst>) -> bool {
+        self.first_slot(def.into(), UseKind::Weak) != NO_SLOT
     }
 
     /// The names and decorations of the members of a struct type. Latest first.
     #[inline]
-    pub fn member_notes(&self, def: impl Into<Inst>) -> impl Iterator<Item = Use> + Clone {
-        self.use_slots(def.into(), UseKind::MemberNote).map(|slot| self.use_at(slot))
+    pub fn member_weak_uses(&self, def: impl Into<Inst>) -> impl Iterator<Item = Use> + Clone {
+        self.use_slots(def.into(), UseKind::WeakMember).map(|slot| self.use_at(slot))
     }
 
     #[inline]
     pub(crate) fn first_slot(&self, def: Inst, kind: UseKind) -> u32 {
         match kind {
             UseKind::Strong => self.record(def).first_use,
-            _ => self.first_notes[def][usize::from(kind == UseKind::MemberNote)],
+            _ => self.first_weak_uses[def][usize::from(kind == UseKind::WeakMember)],
         }
     }
 
@@ -193,12 +193,12 @@ impl Module {
     pub(crate) fn use_kind(&self, user: Inst, index: usize, def: Inst) -> UseKind {
         match (self.op(user), index) {
             (Op::Name, 0) => UseKind::Name,
-            (Op::Decorate | Op::DecorateId | Op::DecorateString | Op::TypeForwardPointer, 0) => UseKind::Note,
+            (Op::Decorate | Op::DecorateId | Op::DecorateString | Op::TypeForwardPointer, 0) => UseKind::Weak,
             (Op::MemberName | Op::MemberDecorate | Op::MemberDecorateIdEXT | Op::MemberDecorateString, 0) => {
-                UseKind::MemberNote
+                UseKind::WeakMember
             }
-            (Op::GroupDecorate, 1..) => UseKind::Note,
-            (Op::GroupMemberDecorate, 1..) => UseKind::MemberNote,
+            (Op::GroupDecorate, 1..) => UseKind::Weak,
+            (Op::GroupMemberDecorate, 1..) => UseKind::WeakMember,
             (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) if self.is_debug_info(user) => {
                 UseKind::in_debug_info(index, self.record(def))
             }
@@ -219,15 +219,15 @@ impl Module {
     /// Makes a pool of literal zeros. A slot gets its true user when it is linked.
     pub(crate) fn make_slots(&mut self, count: usize) {
         self.slots = with_room(Operand::Word(0), count);
-        self.first_notes = InstMap::with_capacity(self.handle_bound() + 128);
+        self.first_weak_uses = InstMap::with_capacity(self.handle_bound() + 128);
         self.links = with_room(Link { user: Section::Markers.container(), next: NO_SLOT }, count);
     }
 
     #[inline(always)]
     pub(crate) fn linker(&mut self) -> Linker<'_> {
-        let Module { records, slots, links, first_notes, .. } = self;
+        let Module { records, slots, links, first_weak_uses, .. } = self;
         // With one length for both, one check covers both.
-        Linker { records, links: &mut links[..slots.len()], slots, first_notes }
+        Linker { records, links: &mut links[..slots.len()], slots, first_weak_uses }
     }
 
     pub(crate) fn link_backwards(&mut self) {
@@ -246,7 +246,7 @@ impl Module {
 
     #[inline(always)]
     fn make_head(&mut self, def: Inst, kind: UseKind, slot: u32) -> u32 {
-        let next = std::mem::replace(first_slot_mut(&mut self.records, &mut self.first_notes, def, kind), slot);
+        let next = std::mem::replace(first_slot_mut(&mut self.records, &mut self.first_weak_uses, def, kind), slot);
         self.prev_slots[next as usize] = slot;
         next
     }
@@ -262,7 +262,7 @@ impl Module {
         } else if self.record(def).first_use == slot {
             self.record_mut(def).first_use = next;
         } else {
-            self.first_notes[def].iter_mut().filter(|first| **first == slot).for_each(|first| *first = next);
+            self.first_weak_uses[def].iter_mut().filter(|first| **first == slot).for_each(|first| *first = next);
         }
     }
 }

@@ -21,16 +21,16 @@ pub enum Checking {
     Everything,
 }
 
-/// The validator, with the rules eased that passes yet to come will mend.
+/// The validator, with the rules relaxed that passes yet to come will mend.
 pub(crate) struct Checker {
     validator: Validator,
     checking: Checking,
-    always_eased: Relax,
-    pub eased: Relax,
+    always_relaxed: Relax,
+    pub relaxed: Relax,
 }
 
-fn mended_by(passes: &[Pass]) -> Relax {
-    passes.iter().map(|pass| pass.mends).collect()
+fn fixed_by(passes: &[Pass]) -> Relax {
+    passes.iter().map(|pass| pass.fixes).collect()
 }
 
 fn warnings_or_errors(mut findings: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
@@ -44,13 +44,18 @@ fn warnings_or_errors(mut findings: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, 
 impl Checker {
     pub(crate) fn new(settings: &Settings, passes: &[Pass]) -> Checker {
         let mut options: Options = settings.validation;
-        let always_eased = options.relax | Relax::UNKNOWN_TOKENS;
-        options.relax = always_eased | mended_by(passes);
-        Checker { validator: Validator::new(options), checking: settings.checking, always_eased, eased: options.relax }
+        let always_relaxed = options.relax | Relax::UNKNOWN_TOKENS;
+        options.relax = always_relaxed | fixed_by(passes);
+        Checker {
+            validator: Validator::new(options),
+            checking: settings.checking,
+            always_relaxed,
+            relaxed: options.relax,
+        }
     }
 
     pub(crate) fn is_strict(&self) -> bool {
-        self.eased == self.always_eased
+        self.relaxed == self.always_relaxed
     }
 
     pub(crate) fn check_input(
@@ -79,11 +84,11 @@ impl Checker {
     }
 
     /// Enforces the rules that none of the remaining passes mends.
-    pub(crate) fn tighten(&mut self, editor: &Editor, remaining: &[Pass]) -> Result<(), Vec<Diagnostic>> {
-        let eased = self.always_eased | mended_by(remaining);
-        if std::mem::replace(&mut self.eased, eased) == eased || self.checking == Checking::Off {
+    pub(crate) fn enforce(&mut self, editor: &Editor, remaining: &[Pass]) -> Result<(), Vec<Diagnostic>> {
+        let relaxed = self.always_relaxed | fixed_by(remaining);
+        if std::mem::replace(&mut self.relaxed, relaxed) == relaxed || self.checking == Checking::Off {
             return Ok(());
         }
-        warnings_or_errors(self.validator.set_relax(eased, editor, editor.analyses())).map(drop)
+        warnings_or_errors(self.validator.set_relax(relaxed, editor, editor.analyses())).map(drop)
     }
 }

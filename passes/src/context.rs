@@ -1,21 +1,18 @@
 //! What a pass is told, and what it can say.
 
-use std::rc::Rc;
-
 use bitflags::bitflags;
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{CapabilitySet, ExtensionSet};
-use spv_opt_ir::{Func, Inst, Module, Names, Stamp};
+use spv_opt_ir::{Epoch, Func, Inst, Module, Names};
 use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Target};
 
 use crate::Checking;
-use crate::optimize::Facts;
 
 /// What holds for a whole run.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The environment, the eased rules and the limits.
+    /// The environment, the relaxed rules and the limits.
     pub validation: Options,
     /// Whether the environment was asked for. If not, no pass changes the version.
     pub has_target: bool,
@@ -55,14 +52,13 @@ pub struct Context<'s> {
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) notes: Vec<String>,
     /// When the current pass last ran, if it may rely on that.
-    pub(crate) last_run: Option<Stamp>,
+    pub(crate) last_run: Option<Epoch>,
     /// Whether a later pass will see to the version and the declarations.
     pub(crate) will_legalize: bool,
     /// Whether the current pass runs as a part of `-O` or `-Os`.
     pub(crate) is_in_preset: bool,
-    /// The validator's rules that are eased at present.
-    pub(crate) eased: Relax,
-    pub(crate) facts: Option<Rc<Facts>>,
+    /// The validator's rules that are relaxed at present.
+    pub(crate) relaxed: Relax,
 }
 
 impl<'s> Context<'s> {
@@ -74,8 +70,7 @@ impl<'s> Context<'s> {
             last_run: None,
             will_legalize: false,
             is_in_preset: false,
-            eased: Relax::empty(),
-            facts: None,
+            relaxed: Relax::empty(),
         }
     }
 
@@ -109,10 +104,6 @@ impl<'s> Context<'s> {
         if self.settings.verbose {
             self.notes.push(text());
         }
-    }
-
-    pub(crate) fn facts(&mut self, module: &Module) -> Rc<Facts> {
-        self.facts.get_or_insert_with(|| Rc::new(Facts::of(module))).clone()
     }
 
     /// The functions with a body that may have changed since this pass last saw them.

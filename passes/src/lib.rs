@@ -4,23 +4,20 @@
 
 mod checker;
 mod context;
-mod effects;
-mod known_operands;
+mod hlsl;
 mod legalize;
 mod limits;
 mod manager;
-mod masked;
 mod optimize;
 mod pass;
 pub mod pipelines;
 mod preconditions;
 mod registry;
-mod retype;
 mod strip;
 mod transform;
+mod util;
 
 pub use checker::Checking;
 pub use context::{Context, Preserve, Refusal, Settings};
-pub use effects::Effects;
 pub use manager::{Event, Failure, Outcome, run};
 pub use pass::Pass;

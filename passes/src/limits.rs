@@ -2,7 +2,7 @@
 
 use spv_opt_ir::analysis::{Cfg, Constructs, Dominators, Node};
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Editor, Func, Inst, MAX_INSTRUCTION_WORDS, Module, Section, Stamp};
+use spv_opt_ir::{Editor, Epoch, Func, Inst, MAX_INSTRUCTION_WORDS, Module, Section};
 use spv_opt_validate::{Diagnostic, Limits, Severity};
 
 /// The validator's code for the same rules.
@@ -22,7 +22,7 @@ fn at_most(count: usize, limit: u32, what: &str) -> Checked {
 }
 
 /// What has been edited since a moment. Without `limits`, only that it can be written.
-pub(crate) fn check_changes(editor: &Editor, since: Stamp, limits: Option<&Limits>) -> Checked {
+pub(crate) fn check_changes(editor: &Editor, since: Epoch, limits: Option<&Limits>) -> Checked {
     let lowest_limit = limits.map_or(u32::MAX, |limits| {
         limits.switch_branches.min(limits.access_chain_indexes).min(limits.struct_members).min(limits.function_args)
     });
@@ -112,7 +112,7 @@ impl Depths {
     fn new(cfg: &Cfg, constructs: &Constructs, dominators: &Dominators) -> Depths {
         let mut depths = Depths(vec![0; cfg.len()]);
         for &node in constructs.order() {
-            let dominator = dominators.parent(node).or(constructs.innermost(node).map(|around| around.header));
+            let dominator = dominators.idom(node).or(constructs.innermost(node).map(|around| around.header));
             depths.0[node.index()] = match (constructs.continue_of(node), constructs.merge_of(node), dominator) {
                 (Some(header), _, _) if header != node => depths.of(header) + 1,
                 (Some(_), _, Some(dominator)) => depths.of(dominator) + 1,

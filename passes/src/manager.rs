@@ -5,11 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::grammar::{Capability, Op};
-use spv_opt_ir::{Editor, Inst, Module, Names, Section, Snapshot, Stamp, Type};
+use spv_opt_ir::{Editor, Epoch, Inst, Module, Names, Section, Snapshot, Type};
 use spv_opt_validate::{Diagnostic, Relax, Severity};
 
 use crate::checker::Checker;
-use crate::{Checking, Context, Pass, Refusal, Settings, known_operands, limits, optimize, preconditions};
+use crate::util::known_operands;
+use crate::{Checking, Context, Pass, Refusal, Settings, limits, optimize, preconditions};
 
 /// A moment in a run, for reports.
 #[derive(Clone, Copy, Debug)]
@@ -89,7 +90,7 @@ pub fn run(
 /// Every pass is skipped.
 fn validate_only(module: Module, passes: &[Pass], settings: &Settings) -> Result<Outcome, Failure> {
     let check = |passes| Checker::new(settings, passes).check_input(&module, &Analyses::default());
-    match (check(&[]), passes.iter().rfind(|pass| !pass.mends.is_empty())) {
+    match (check(&[]), passes.iter().rfind(|pass| !pass.fixes.is_empty())) {
         (Ok(warnings), _) => Ok(Outcome { module, warnings, notes: Vec::new() }),
         (Err(errors), Some(mender)) if check(passes).is_ok() => Err(needed_after_all(mender, errors)),
         (Err(errors), _) => Err(Failure::Invalid(errors, Box::new(module))),
@@ -190,13 +191,13 @@ impl Manager<'_> {
         for (index, pass) in passes.iter().enumerate() {
             let remaining = &passes[index + 1..];
             if pass.is_skipped() {
-                checker.tighten(&editor, remaining).map_err(|errors| needed_after_all(pass, errors))?;
+                checker.enforce(&editor, remaining).map_err(|errors| needed_after_all(pass, errors))?;
                 continue;
             }
             let before = editor.now();
             let handles = editor.handle_bound();
             cx.last_run = history.last_run(pass);
-            cx.eased = checker.eased;
+            cx.relaxed = checker.relaxed;
             cx.will_legalize = last_legalizer.is_some_and(|last| index < last);
             cx.is_in_preset = pass.is_in_preset();
 
@@ -224,8 +225,8 @@ impl Manager<'_> {
                 }
                 Err(errors) => return Err(blame(pass, errors, checker.is_strict()).into()),
             }
-            if !pass.mends.is_empty()
-                && let Err(errors) = checker.tighten(&editor, remaining)
+            if !pass.fixes.is_empty()
+                && let Err(errors) = checker.enforce(&editor, remaining)
                 && !(pass.legalizes() && is_valid_without_dead_code(&mut editor, &mut cx, &mut checker))
             {
                 return Err(refused(pass, errors, editor).into());
@@ -246,9 +247,9 @@ impl Manager<'_> {
     /// nothing would tell that it has failed.
     fn is_optional(&self, index: usize) -> bool {
         let pass = &self.passes[index];
-        let legalizes_hlsl = |later: &Pass| later.mends.contains(Relax::BEFORE_HLSL_LEGALIZATION);
+        let legalizes_hlsl = |later: &Pass| later.fixes.contains(Relax::BEFORE_HLSL_LEGALIZATION);
         let is_relied_on = self.settings.checking == Checking::Off && self.passes[index..].iter().any(legalizes_hlsl);
-        optimizes(pass) && pass.mends.is_empty() && !pass.is_skipped() && !is_relied_on
+        optimizes(pass) && pass.fixes.is_empty() && !pass.is_skipped() && !is_relied_on
     }
 
     /// Changes the next attempt, so that the pass at `index` does not run into the same limit.
@@ -279,7 +280,7 @@ fn run_pass(pass: &Pass, editor: &mut Editor, cx: &mut Context, history: &mut Hi
         if editor.now() != before {
             editor.order_journal();
             known_operands::mend(editor);
-            editor.settle();
+            editor.flush();
         }
     }
     if pass.is_incremental {
@@ -287,7 +288,6 @@ fn run_pass(pass: &Pass, editor: &mut Editor, cx: &mut Context, history: &mut Hi
     } else if editor.now() != before {
         // It may have changed what a function means without touching it, as freezing a constant does.
         *history = History::default();
-        cx.facts = None;
     }
     Ok(())
 }
@@ -301,7 +301,7 @@ fn needed_after_all(pass: &Pass, mut errors: Vec<Diagnostic>) -> Failure {
     Failure::Refused(name, errors)
 }
 
-/// While rules are eased, a pass may only have laid bare what was wrong with the input.
+/// While rules are relaxed, a pass may only have laid bare what was wrong with the input.
 fn blame(pass: &Pass, mut errors: Vec<Diagnostic>, was_valid: bool) -> Failure {
     if was_valid && !pass.is_driven_by_user {
         return Failure::Broken(pass.name(), errors);
@@ -315,9 +315,9 @@ fn blame(pass: &Pass, mut errors: Vec<Diagnostic>, was_valid: bool) -> Failure {
 
 /// `LongVectorEXT` allows any length, but passes write out an operand for each lane.
 fn check_vector_lengths(module: &Module) -> Result<(), Refusal> {
-    const MOST_LANES: u32 = 1 << 14;
-    module.section(Section::Globals).find(|&inst| module.lanes(Type(inst)) > MOST_LANES).map_or(Ok(()), |ty| {
-        let message = format!("no pass can run on a module with a vector of more than {MOST_LANES} components");
+    const MAX_LANES: u32 = 1 << 14;
+    module.section(Section::Globals).find(|&inst| module.lanes(Type(inst)) > MAX_LANES).map_or(Ok(()), |ty| {
+        let message = format!("no pass can run on a module with a vector of more than {MAX_LANES} components");
         Err(Refusal::new("vector-too-long", message).at(module, ty))
     })
 }
@@ -390,10 +390,10 @@ fn decline(module: &Module, passes: &[Pass]) -> Result<Diagnostic, Failure> {
 
 /// When each incremental pass last finished.
 #[derive(Default)]
-struct History(Vec<(&'static str, Stamp)>);
+struct History(Vec<(&'static str, Epoch)>);
 
 impl History {
-    fn last_run(&self, pass: &Pass) -> Option<Stamp> {
+    fn last_run(&self, pass: &Pass) -> Option<Epoch> {
         self.0.iter().rfind(|(name, _)| pass.is_incremental && *name == pass.name()).map(|&(_, then)| then)
     }
 }

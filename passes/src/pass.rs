@@ -18,7 +18,7 @@ pub struct Pass {
     name: &'static str,
     summary: &'static str,
     action: Action,
-    pub(crate) mends: Relax,
+    pub(crate) fixes: Relax,
     pub(crate) is_incremental: bool,
     pub(crate) is_driven_by_user: bool,
     is_in_preset: bool,
@@ -52,7 +52,7 @@ impl Pass {
             name,
             summary,
             action,
-            mends: Relax::empty(),
+            fixes: Relax::empty(),
             is_incremental: false,
             is_driven_by_user: false,
             is_in_preset: false,
@@ -66,9 +66,9 @@ impl Pass {
         self
     }
 
-    /// Has these rules eased until the pass has run. If they fail then, the module is refused.
-    pub(crate) const fn mending(mut self, rules: Relax) -> Pass {
-        self.mends = rules;
+    /// Has these rules relaxed until the pass has run. If they fail then, the module is refused.
+    pub(crate) const fn fixing(mut self, rules: Relax) -> Pass {
+        self.fixes = rules;
         self
     }
 
@@ -107,7 +107,7 @@ impl Pass {
     }
 
     pub(crate) fn legalizes(&self) -> bool {
-        self.mends.contains(Relax::BEFORE_LEGALIZATION)
+        self.fixes.contains(Relax::BEFORE_LEGALIZATION)
     }
 
     /// The built-in passes.

@@ -6,9 +6,10 @@
 use spv_opt_ir::grammar::Version;
 use spv_opt_ir::{Inst, Module};
 
+use crate::hlsl::*;
 use crate::legalize::TRIM_REQUIREMENTS;
 use crate::optimize::*;
-use crate::transform::{FIX_INTERPOLANTS, FREEZE_SPEC_CONSTANTS, WRAP_KILLS};
+use crate::transform::{FREEZE_SPEC_CONSTANTS, WRAP_KILLS};
 use crate::{Pass, Settings};
 
 /// `--legalize`: the conversions for the version that the output will have.

@@ -180,7 +180,7 @@ impl Plan {
     }
 
     fn add_users(&mut self, module: &Module, def: Inst) {
-        self.concerned.extend(module.users(def).chain(module.notes(def).map(|note| note.user)));
+        self.concerned.extend(module.users(def).chain(module.weak_uses(def).map(|note| note.user)));
     }
 
     fn add_decorated(
@@ -217,7 +217,7 @@ impl Plan {
             (self.declarations, self.has_rewritten_globals) = (true, true);
             self.new_types.push(ty);
             self.concerned.push(ty);
-            self.concerned.extend(module.member_notes(ty).chain(module.notes(ty)).map(|note| note.user));
+            self.concerned.extend(module.member_weak_uses(ty).chain(module.weak_uses(ty)).map(|note| note.user));
             for user in module.users(ty) {
                 if module.op(user).is_type() {
                     self.reshaped.push(user);

@@ -8,12 +8,12 @@ use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::{Block, Func, Inst, Module, Names, Section};
 
 use crate::check::{Body, Context, Problem, Verdict};
+use crate::memo::{self, Glance, Precedents};
 use crate::requirements::{Declared, Requirement, Requirements, Strength};
-use crate::shortcuts::{self, Glance, Precedents};
 use crate::{Diagnostic, Relax, Severity, rules};
 
 /// After this many errors the rest are left unsought. That also bounds what a badly broken module can cost.
-const MOST_ERRORS: usize = 20;
+const MAX_ERRORS: usize = 20;
 
 /// One run of the validator.
 pub(crate) struct Sweep<'a> {
@@ -50,7 +50,7 @@ impl<'a> Sweep<'a> {
 
     #[inline]
     pub(crate) fn is_full(&self) -> bool {
-        self.problems.len() >= MOST_ERRORS
+        self.problems.len() >= MAX_ERRORS
     }
 
     #[inline]
@@ -70,7 +70,7 @@ impl<'a> Sweep<'a> {
     /// Notes a problem that leaves the module valid.
     pub(crate) fn warn(&mut self, verdict: Verdict) {
         if let Err(problem) = verdict
-            && self.warnings.len() < MOST_ERRORS
+            && self.warnings.len() < MAX_ERRORS
             && !self.warnings.iter().any(|earlier| earlier.repeats(&problem))
         {
             self.warnings.push(problem);
@@ -146,7 +146,7 @@ impl<'a> Sweep<'a> {
     pub(crate) fn instruction(&mut self, module: &Module, inst: Inst, body: Option<&Body>) {
         match (body, module.block_of(inst)) {
             (Some(body), Some(block)) => self.in_block(module, body, block, inst),
-            _ if shortcuts::is_plain_global(self.context, module, inst) => self.only_decorations(module, inst, body),
+            _ if memo::is_plain_global(self.context, module, inst) => self.only_decorations(module, inst, body),
             _ => self.all_rules(inst, body),
         }
     }

@@ -1,13 +1,13 @@
 //! Follows a module through its edits.
 
 use spv_opt_ir::analysis::Analyses;
-use spv_opt_ir::{Changes, Inst, Module, Section, Stamp};
+use spv_opt_ir::{Changes, Epoch, Inst, Module, Section};
 
 use crate::check::Context;
 use crate::facts::{Dialect, Entries, Facts, Types};
 use crate::incremental::Plan;
+use crate::memo::Precedents;
 use crate::requirements::Requirements;
-use crate::shortcuts::Precedents;
 use crate::sweep::Sweep;
 use crate::{Diagnostic, Options, Relax};
 
@@ -26,7 +26,7 @@ pub struct Validator {
     watchers: Vec<Inst>,
     precedents: Precedents,
     /// When the module was last checked, if it was valid then.
-    valid_at: Option<Stamp>,
+    valid_at: Option<Epoch>,
 }
 
 impl Validator {

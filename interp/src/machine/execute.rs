@@ -152,7 +152,7 @@ impl Machine<'_, '_> {
             let (index, shape) = (self.scalar(index)?, self.globals.shape(ty)?);
             pointer = self.part(pointer, shape, index.signed())?;
             pointer.is_doubtful |= index.is_doubtful();
-            ty = shape.part_type(index.bits)?;
+            ty = shape.constituent_type(index.bits)?;
         }
         Ok(Value::Pointer(pointer))
     }

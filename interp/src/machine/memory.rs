@@ -139,7 +139,7 @@ impl Machine<'_, '_> {
                 self.charge(shape.parts())?;
                 let part = |index| {
                     let part = self.part(pointer, shape, index as i64)?;
-                    self.load(part, shape.part_type(index)?)
+                    self.load(part, shape.constituent_type(index)?)
                 };
                 (0..shape.parts()).map(part).collect()
             }
@@ -162,7 +162,7 @@ impl Machine<'_, '_> {
         self.charge(parts.len() as u64)?;
         parts.iter().zip(0..).try_for_each(|(value, index)| {
             let part = self.part(pointer, shape, index)?;
-            self.store(part, shape.part_type(index as u64)?, value)
+            self.store(part, shape.constituent_type(index as u64)?, value)
         })
     }
 

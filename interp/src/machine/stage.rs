@@ -140,7 +140,7 @@ impl Machine<'_, '_> {
             let decorations = self.globals.program.module.member_decorations(ty);
             let own = stage_place(decorations.filter(|decorated| decorated.member == Some(index as u32)));
             let part = self.part(pointer, shape, index as i64)?;
-            self.push_ports(part, shape.part_type(index)?, own.unwrap_or(place), ports)?;
+            self.push_ports(part, shape.constituent_type(index)?, own.unwrap_or(place), ports)?;
         }
         Ok(())
     }

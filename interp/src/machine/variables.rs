@@ -18,8 +18,9 @@ use crate::world::hash;
 pub(crate) fn descriptor_arrays(module: &Module) -> impl Iterator<Item = (u32, u32, usize)> {
     module.section(Section::Globals).filter_map(|inst| {
         let Place::Descriptor { set, binding, .. } = descriptor(module, inst)? else { return None };
-        let first_part =
-            |&ty: &Type| module.part_type(ty, 0).filter(|&part| !is_block(module, ty) && module.comes_before(part, ty));
+        let first_part = |&ty: &Type| {
+            module.constituent_type(ty, 0).filter(|&part| !is_block(module, ty) && module.comes_before(part, ty))
+        };
         let depth = std::iter::successors(module.pointee_of(inst), first_part).count();
         (depth > 1).then_some((set, binding, depth))
     })

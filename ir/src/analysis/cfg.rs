@@ -69,14 +69,14 @@ pub struct Cfg {
 #[derive(Clone, Copy, Debug)]
 struct Row {
     block: Block,
-    ending: Ending,
+    ending: Terminator,
     successors: Span,
     predecessors: Span,
     is_reachable: bool,
 }
 
 impl Row {
-    fn new(block: Block, ending: Ending) -> Row {
+    fn new(block: Block, ending: Terminator) -> Row {
         Row { block, ending, successors: Span::default(), predecessors: Span::default(), is_reachable: false }
     }
 }
@@ -98,7 +98,7 @@ impl Span {
 /// How a block ends. Keeping it here spares each analysis a walk through the function.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Ending {
+pub struct Terminator {
     /// The opcode of its last instruction.
     pub op: Op,
     /// The merge block that it declares.
@@ -109,8 +109,8 @@ pub struct Ending {
 
 pub(super) const UNREACHED: u32 = u32::MAX;
 
-impl Ending {
-    const UNKNOWN: Ending = Ending { op: Op::Nop, merge: None, continue_target: None };
+impl Terminator {
+    const UNKNOWN: Terminator = Terminator { op: Op::Nop, merge: None, continue_target: None };
 }
 
 /// A depth-first search from the entry. `next(node, n)` gives the `n`th node to go to from `node`, `enter(node, parent)`
@@ -148,7 +148,7 @@ impl Cfg {
         let (mut rows, mut node_by_block_number) = (Vec::with_capacity(numbers), vec![Node::ENTRY; numbers]);
         for block in module.blocks(function) {
             node_by_block_number[module.list(block).block_number as usize] = Node::at(rows.len());
-            rows.push(Row::new(block, Ending::UNKNOWN));
+            rows.push(Row::new(block, Terminator::UNKNOWN));
         }
         Cfg::connect(rows, node_by_block_number, |cfg, from| {
             let Some(last) = module.last(cfg.block(from)) else { return };
@@ -161,7 +161,7 @@ impl Cfg {
                 }
                 None => (None, None),
             };
-            cfg.rows[from].ending = Ending { op: module.op(last), merge, continue_target };
+            cfg.rows[from].ending = Terminator { op: module.op(last), merge, continue_target };
             for target in module.branch_targets(last) {
                 if let Some(to) = node(cfg, target) {
                     cfg.add_edge(from, to);
@@ -175,7 +175,7 @@ impl Cfg {
     pub fn structural(&self) -> Cfg {
         let rows = self.rows.0.iter().map(|row| Row::new(row.block, row.ending)).collect();
         Cfg::connect(rows, self.node_by_block_number.clone(), |cfg, from| {
-            let Ending { merge, continue_target, .. } = self.ending(from);
+            let Terminator { merge, continue_target, .. } = self.terminator(from);
             let targets = self.successors(from).iter().copied().chain(merge).chain(continue_target);
             targets.for_each(|target| cfg.add_edge(from, target));
         })
@@ -185,7 +185,8 @@ impl Cfg {
     #[doc(hidden)]
     pub fn structural_order(&self) -> Vec<Node> {
         let next = |_: &_, node, tried: usize| {
-            let (Ending { merge, continue_target, .. }, successors) = (self.ending(node), self.successors(node));
+            let (Terminator { merge, continue_target, .. }, successors) =
+                (self.terminator(node), self.successors(node));
             match tried.checked_sub(usize::from(merge.is_some()) + usize::from(continue_target.is_some())) {
                 Some(tried) => successors.iter().rev().nth(tried).copied(),
                 // One that is also a successor waits for its turn as that.
@@ -291,7 +292,7 @@ impl Cfg {
 
     /// How a node's block ends.
     #[inline]
-    pub fn ending(&self, node: Node) -> Ending {
+    pub fn terminator(&self, node: Node) -> Terminator {
         self.rows[node].ending
     }
 

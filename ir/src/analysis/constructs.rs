@@ -1,7 +1,7 @@
 //! The nesting of structured control flow.
 
 use super::cfg::{UNREACHED, search};
-use super::{Cfg, Ending, Node, NodeMap};
+use super::{Cfg, Node, NodeMap, Terminator};
 use crate::grammar::Op;
 
 /// What kind of construct a block lies in.
@@ -56,12 +56,12 @@ impl Constructs {
         let (nests, positions) = (NodeMap::new(cfg, Nest::default()), NodeMap::new(cfg, UNREACHED));
         let mut constructs = Constructs { nests, order: Vec::with_capacity(cfg.len()), positions };
         for node in cfg.nodes() {
-            let Ending { merge, continue_target, .. } = cfg.ending(node);
+            let Terminator { merge, continue_target, .. } = cfg.terminator(node);
             (constructs.nests[node].merge, constructs.nests[node].continue_target) = (merge, continue_target);
         }
         // Searching the merge block first puts it after the construct, and the continue construct after the body.
         let next = |_: &Constructs, node, tried: usize| {
-            let Ending { merge, continue_target, .. } = cfg.ending(node);
+            let Terminator { merge, continue_target, .. } = cfg.terminator(node);
             let declared = usize::from(merge.is_some()) + usize::from(continue_target.is_some());
             match tried.checked_sub(declared) {
                 Some(tried) => cfg.successors(node).iter().rev().nth(tried).copied(),
@@ -108,7 +108,7 @@ impl Constructs {
                 self.nests[target].continue_of.get_or_insert(node);
                 if target == node { ConstructKind::Continue } else { ConstructKind::Loop }
             }
-            None if cfg.ending(node).op == Op::Switch => ConstructKind::Switch,
+            None if cfg.terminator(node).op == Op::Switch => ConstructKind::Switch,
             None => ConstructKind::Selection,
         };
         Some(Construct { header: node, kind })

@@ -100,7 +100,7 @@ impl Dominators {
 
     /// The immediate dominator; none for the entry and for unreachable nodes.
     #[inline]
-    pub fn parent(&self, node: Node) -> Option<Node> {
+    pub fn idom(&self, node: Node) -> Option<Node> {
         (self.places[node].depth > 0).then_some(self.places[node].parent)
     }
 

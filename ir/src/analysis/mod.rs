@@ -4,29 +4,37 @@ mod call_graph;
 mod cfg;
 mod constructs;
 mod dominators;
+mod effects;
+mod evaluate;
+mod module_info;
+pub mod pointers;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 pub use call_graph::CallGraph;
-pub use cfg::{Cfg, Ending, Node, NodeMap};
+pub use cfg::{Cfg, Node, NodeMap, Terminator};
 pub use constructs::{Construct, ConstructKind, Constructs};
 pub use dominators::Dominators;
+pub use effects::Effects;
+pub use evaluate::{Number, Operation, Scalar, Value, evaluate, is_lanewise};
+pub use module_info::{FastMathFlags, ModuleInfo};
 use rustc_hash::FxHashMap;
 
-use crate::{Func, Module, Stamp};
+use crate::{Epoch, Func, Module};
 
 /// The cached analyses of one module. Each is handed out as a snapshot that later edits leave alone.
 #[derive(Default)]
 #[doc(hidden)]
 pub struct Analyses {
     functions: RefCell<FxHashMap<Func, FunctionAnalyses>>,
-    call_graph: RefCell<Option<(Stamp, Rc<CallGraph>)>>,
+    call_graph: RefCell<Option<(Epoch, Rc<CallGraph>)>>,
+    info: RefCell<Option<(Epoch, Rc<ModuleInfo>)>>,
     keeps_one_function: bool,
 }
 
 struct FunctionAnalyses {
-    made: Stamp,
+    made: Epoch,
     cfg: Rc<Cfg>,
     dominators: Option<Rc<Dominators>>,
     constructs: Option<Rc<Constructs>>,
@@ -70,6 +78,13 @@ impl Analyses {
         self.with_current(module, function, |cached| {
             cached.constructs.get_or_insert_with(|| Rc::new(Constructs::new(&cached.cfg))).clone()
         })
+    }
+
+    /// What the decorations and execution modes say about all code.
+    pub fn info(&self, module: &Module) -> Rc<ModuleInfo> {
+        let mut cached = self.info.borrow_mut();
+        cached.take_if(|(made, _)| *made != module.info_edited);
+        cached.get_or_insert_with(|| (module.info_edited, Rc::new(ModuleInfo::of(module)))).1.clone()
     }
 
     /// Which functions refer to which.

@@ -11,9 +11,9 @@ use super::link::Unread;
 use super::nesting::nest;
 use super::{HEADER_WORDS, MAGIC};
 use crate::grammar::*;
-use crate::layout::FIRST_RECORD;
 use crate::module::{Flags, Header, Record};
 use crate::operands::string_bytes;
+use crate::order::FIRST_RECORD;
 use crate::uses::NO_SLOT;
 use crate::{Inst, MAX_INPUT_BYTES, Module, Place, ReadError, Section};
 

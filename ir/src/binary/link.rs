@@ -4,11 +4,11 @@
 
 use super::HEADER_WORDS;
 use super::decode::{Decoder, too_many};
-use super::usual::read_usual;
+use super::fast_path::read_usual;
 use crate::grammar::*;
-use crate::layout::FIRST_RECORD;
 use crate::module::{Flags, Record};
 use crate::operands::{ends_string, follow};
+use crate::order::FIRST_RECORD;
 use crate::uses::UseKind;
 use crate::{Inst, Operand, Place, ReadError, Type};
 

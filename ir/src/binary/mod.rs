@@ -2,11 +2,11 @@
 
 mod decode;
 mod encode;
+mod fast_path;
 mod ids;
 mod link;
 mod nesting;
 mod snapshot;
-mod usual;
 
 use std::borrow::Cow;
 

@@ -3,7 +3,7 @@
 //! Each record starts out linked to its neighbours in the binary, so only the ends of a run need mending.
 
 use crate::grammar::Op;
-use crate::layout::FIRST_RECORD;
+use crate::order::FIRST_RECORD;
 use crate::{Inst, Module, Section};
 
 /// For each low opcode, whether it plainly goes where the instruction before it went.

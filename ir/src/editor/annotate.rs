@@ -34,7 +34,8 @@ impl Editor {
     /// Gives `target` an `OpName`.
     pub fn set_name(&mut self, target: impl Into<Inst>, name: &str) {
         let target = target.into();
-        let old: Insts = self.notes(target).map(|note| note.user).filter(|&user| self.op(user) == Op::Name).collect();
+        let old: Insts =
+            self.weak_uses(target).map(|note| note.user).filter(|&user| self.op(user) == Op::Name).collect();
         old.into_iter().for_each(|name| self.erase(name));
         self.annotate(Op::Name, operands![target], &encode_string(name));
     }
@@ -48,17 +49,34 @@ impl Editor {
     #[inline]
     pub fn copy_decorations(&mut self, from: Inst, to: Inst) {
         if self.is_decorated(from) {
-            self.copy_notes(self.decorations(from).map(|each| each.inst).collect(), to);
+            self.copy_annotations(self.decorations(from).map(|each| each.inst).collect(), to);
+        }
+    }
+
+    /// Gives a new value or variable the precision of the one that it stands for. Without `RelaxedPrecision` it would
+    /// pull the arithmetic around it up to full precision.
+    #[inline]
+    pub fn inherit_precision(&mut self, from: Inst, to: Inst) {
+        if self.has_decoration(from, Decoration::RelaxedPrecision) {
+            self.decorate(to, Decoration::RelaxedPrecision, &[]);
+        }
+    }
+
+    /// Gives a value in a function the `NonUniform` of one that it stands for. Only some hardware would show its loss.
+    #[inline]
+    pub fn inherit_non_uniform(&mut self, from: Inst, to: Inst) {
+        if self.has_decoration(from, Decoration::NonUniform) && self.function_of(to).is_some() {
+            self.decorate(to, Decoration::NonUniform, &[]);
         }
     }
 
     /// Gives `to` the name of `from`, and the names of its members.
     pub fn copy_names(&mut self, from: Inst, to: Inst) {
-        let notes = self.member_notes(from).chain(self.notes(from)).map(|note| note.user);
-        self.copy_notes(notes.filter(|&note| matches!(self.op(note), Op::Name | Op::MemberName)).collect(), to);
+        let notes = self.member_weak_uses(from).chain(self.weak_uses(from)).map(|note| note.user);
+        self.copy_annotations(notes.filter(|&note| matches!(self.op(note), Op::Name | Op::MemberName)).collect(), to);
     }
 
-    fn copy_notes(&mut self, latest_first: Insts, to: Inst) {
+    fn copy_annotations(&mut self, latest_first: Insts, to: Inst) {
         for note in latest_first.into_iter().rev() {
             let tail = Operands::from_slice(&self.operands(note)[1..]);
             self.annotate(self.op(note), operands![to], &tail);
@@ -112,7 +130,7 @@ impl Editor {
 
     /// Debug information that described `old` describes `new`, where it can.
     pub(super) fn redirect_debug_info(&mut self, old: Inst, new: Inst) {
-        let notes: SmallVec<[Use; 4]> = self.notes(old).filter(|note| self.is_debug_info(note.user)).collect();
+        let notes: SmallVec<[Use; 4]> = self.weak_uses(old).filter(|note| self.is_debug_info(note.user)).collect();
         let is_same_sort = self.op(old) == self.op(new) && self.section_of(old) == self.section_of(new);
         for note in notes {
             let fits = match self.debug_op(note.user) {
@@ -127,8 +145,8 @@ impl Editor {
         }
     }
 
-    /// Removes one of the [notes](crate::Module::notes) of a definition.
-    pub fn drop_note(&mut self, note: Use) {
+    /// Removes one of the [notes](crate::Module::weak_uses) of a definition.
+    pub fn drop_weak_use(&mut self, note: Use) {
         let is_description = self.is_debug_info(note.user) && self.section_of(note.user) == Some(Section::Globals);
         match (self.type_of(note.user), self.id_at(note.user, 0)) {
             // Other debug information may refer to the description, so it stays and describes nothing.

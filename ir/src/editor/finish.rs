@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 
 use super::Editor;
 use crate::module::{Flags, Record};
-use crate::{Inst, Module, Stamp};
+use crate::{Epoch, Inst, Module};
 
 /// The universal limit on the header's id bound.
 pub const DEFAULT_MAX_ID_BOUND: u32 = 0x3f_ffff;
@@ -68,9 +68,9 @@ impl Editor {
     /// Closes the editor. Results keep their ids, and new ones follow the highest.
     pub fn finish(mut self) -> Module {
         self.lower_markers();
-        self.settle();
+        self.flush();
         let Numbering { compact, max_bound, .. } = *self.numbering();
-        if self.now() != Stamp::default() && (self.number_new_results() > max_bound || compact) {
+        if self.now() != Epoch::default() && (self.number_new_results() > max_bound || compact) {
             let results: Vec<Inst> = self.all_insts().filter(|&inst| self.has_result(inst)).collect();
             self.renumber(results.into_iter().zip(1..));
             self.number_new_results();

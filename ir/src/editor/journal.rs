@@ -3,8 +3,9 @@
 use bitflags::bitflags;
 
 use super::Editor;
+use crate::analysis::ModuleInfo;
 use crate::grammar::{Op, Version};
-use crate::{Inst, InstMap, Module, Section, Stamp};
+use crate::{Epoch, Inst, InstMap, Module, Section};
 
 bitflags! {
     /// What happened to an instruction.
@@ -28,7 +29,7 @@ bitflags! {
 #[non_exhaustive]
 pub struct Changes {
     /// The moment of the earlier call. Compare it with [`Module::body_edited`] and the other stamps.
-    pub since: Stamp,
+    pub since: Epoch,
     /// Each instruction that was touched, once. It may leave out code that was erased with no user left.
     pub insts: Vec<(Inst, Change)>,
     /// Whether the header's version changed.
@@ -44,7 +45,7 @@ impl Changes {
 }
 
 pub(super) struct Journal {
-    since: Stamp,
+    since: Epoch,
     version: Version,
     touched: Vec<Inst>,
     changes: InstMap<Change>,
@@ -72,19 +73,19 @@ impl Journal {
 impl Editor {
     /// Enters a change in the journal, and stamps the function or section around the instruction.
     #[inline(always)]
-    pub(super) fn note(&mut self, inst: Inst, change: Change) {
-        self.note_with_edges(inst, change, shapes_graph(self.op(inst)));
+    pub(super) fn record_change(&mut self, inst: Inst, change: Change) {
+        self.record_change_with_edges(inst, change, shapes_graph(self.op(inst)));
     }
 
     #[inline(always)]
-    pub(super) fn note_with_edges(&mut self, inst: Inst, change: Change, changes_edges: bool) {
+    pub(super) fn record_change_with_edges(&mut self, inst: Inst, change: Change, changes_edges: bool) {
         self.enter(inst, change);
         self.stamp(inst, change, changes_edges);
     }
 
     /// Most of what passes erase is unused code, which no later check needs to look at.
     #[inline(always)]
-    pub(super) fn note_erasure(&mut self, inst: Inst) {
+    pub(super) fn record_erasure(&mut self, inst: Inst) {
         if self.is_used(inst) || self.block_of(inst).is_none() || !self.journal.changes[inst].is_empty() {
             self.enter(inst, Change::ERASED);
         }
@@ -113,14 +114,17 @@ impl Editor {
                 self.module.calls_edited = now;
             }
         } else {
-            self.note_in_section(inst, change, now);
+            self.record_in_section(inst, change, now);
         }
     }
 
     #[inline(never)]
-    fn note_in_section(&mut self, inst: Inst, change: Change, now: Stamp) {
+    fn record_in_section(&mut self, inst: Inst, change: Change, now: Epoch) {
         let Some(section) = self.section_of(inst) else { return };
         self.module.list_mut(section.container()).edited = now;
+        if ModuleInfo::reads(self, inst) {
+            self.module.info_edited = now;
+        }
         match section {
             Section::Capabilities | Section::Extensions => self.journal.declarations_changed = true,
             Section::Globals if change != Change::ERASED => {
@@ -136,14 +140,14 @@ impl Editor {
     }
 
     #[inline]
-    pub(super) fn tick(&mut self) -> Stamp {
+    pub(super) fn tick(&mut self) -> Epoch {
         self.module.now.0 += 1;
         self.module.now
     }
 
     /// Brings up to date what edits leave for later: the order of globals, order numbers, and the sets of declared
     /// capabilities and extensions. Costs no more than a walk over the lists that were edited.
-    pub fn settle(&mut self) {
+    pub fn flush(&mut self) {
         self.number_lists();
         if self.has_displaced_globals() {
             self.sort_globals();
@@ -152,6 +156,7 @@ impl Editor {
         self.journal.displaced.clear();
         if std::mem::take(&mut self.journal.declarations_changed) {
             self.module.gather_declarations();
+            self.module.info_edited = self.now();
         }
     }
 
@@ -188,16 +193,16 @@ impl Editor {
     /// [`take_changes`](Self::take_changes), for when nobody reads them.
     #[doc(hidden)]
     pub fn forget_changes(&mut self) {
-        self.settle();
+        self.flush();
         let Editor { module, journal, .. } = self;
         journal.touched.drain(..).for_each(|inst| journal.changes[inst] = Change::empty());
         (journal.since, journal.version) = (module.now(), module.version());
     }
 
-    /// [Settles](Self::settle) the module, and empties the journal.
+    /// [Settles](Self::flush) the module, and empties the journal.
     #[doc(hidden)]
     pub fn take_changes(&mut self) -> Changes {
-        self.settle();
+        self.flush();
         let Editor { module, journal, .. } = self;
         let insts = journal.touched.drain(..).map(|inst| (inst, std::mem::take(&mut journal.changes[inst]))).collect();
         let version = std::mem::replace(&mut journal.version, module.version()) != module.version();

@@ -16,7 +16,7 @@ impl Editor {
         Location(self.module.locations.len() as u32 - 1)
     }
 
-    fn code(&self) -> Vec<Inst> {
+    fn all_code(&self) -> Vec<Inst> {
         self.section(Section::Globals).chain(self.descendants(Section::Functions.container())).collect()
     }
 
@@ -27,7 +27,7 @@ impl Editor {
             return;
         }
         let (mut markers, mut location) = (Markers::default(), Some(Location::NONE));
-        for inst in self.code() {
+        for inst in self.all_code() {
             if let Some(field) = markers.field_for(self, inst) {
                 (*field, location) = (Some(inst), None);
                 self.move_to(inst, Position::EndOfSection(Section::Markers));
@@ -46,7 +46,7 @@ impl Editor {
             return;
         }
         let mut in_force = [None; 3];
-        for inst in self.code() {
+        for inst in self.all_code() {
             let op = self.op(inst);
             let follows_merge = self.prev(inst).is_some_and(|prev| self.op(prev).is_merge());
             if op != Op::Label && !follows_merge {

@@ -7,6 +7,7 @@ mod annotate;
 mod blocks;
 mod declare;
 mod finish;
+mod fold;
 mod globals;
 mod intern;
 mod journal;
@@ -20,7 +21,7 @@ pub use finish::DEFAULT_MAX_ID_BOUND;
 pub(crate) use finish::Numbering;
 pub use journal::{Change, Changes};
 
-use crate::analysis::{Analyses, CallGraph, Cfg, Constructs, Dominators};
+use crate::analysis::{Analyses, CallGraph, Cfg, Constructs, Dominators, ModuleInfo};
 use crate::grammar::*;
 use crate::module::{Flags, Record};
 use crate::uses::UseKind;
@@ -112,6 +113,11 @@ impl Editor {
         self.analyses.constructs(self, function)
     }
 
+    /// What the decorations and execution modes say about all code.
+    pub fn info(&self) -> Rc<ModuleInfo> {
+        self.analyses.info(self)
+    }
+
     /// Which functions refer to which.
     pub fn call_graph(&self) -> Rc<CallGraph> {
         self.analyses.call_graph(self)
@@ -178,7 +184,7 @@ impl Editor {
             self.set_location(inst, neighbour.map_or(Location::NONE, |other| self.location(other)));
         }
         self.fill(inst, ty, operands);
-        self.note(inst, Change::INSERTED);
+        self.record_change(inst, Change::INSERTED);
         inst
     }
 
@@ -263,7 +269,7 @@ impl Editor {
                 Op::BranchConditional | Op::Switch => index > 0,
                 op => op == Op::Branch || op.is_merge(),
             };
-            self.note_with_edges(inst, Change::EDITED, changes_edges);
+            self.record_change_with_edges(inst, Change::EDITED, changes_edges);
         }
     }
 
@@ -279,7 +285,7 @@ impl Editor {
             return;
         }
         if op != old_op {
-            self.note(inst, Change::REDEFINED);
+            self.record_change(inst, Change::REDEFINED);
         }
         self.unlink_operands(inst);
         self.module.record_mut(inst).op = op;
@@ -290,7 +296,7 @@ impl Editor {
             self.unlink_type(inst);
             self.fill(inst, ty, operands);
         }
-        self.note(inst, Change::EDITED);
+        self.record_change(inst, Change::EDITED);
     }
 
     /// Changes the result type of an instruction that has one.
@@ -299,7 +305,7 @@ impl Editor {
             self.unlink_type(inst);
             self.module.link(self.record(inst).start - 1, inst, ty.0, UseKind::Strong);
             self.module.record_mut(inst).ty = Some(ty);
-            self.note(inst, Change::REDEFINED);
+            self.record_change(inst, Change::REDEFINED);
         }
     }
 
@@ -326,10 +332,10 @@ impl Editor {
         if next == Some(inst) || (self.record(inst).parent, self.next(inst)) == (Some(parent), next) {
             return;
         }
-        self.note(inst, Change::MOVED);
+        self.record_change(inst, Change::MOVED);
         self.module.detach(inst);
         self.attach(inst, at);
-        self.note(inst, Change::MOVED);
+        self.record_change(inst, Change::MOVED);
     }
 
     /// Makes everything that uses `old` use `new`, debug information included. Names and decorations stay on `old`.
@@ -341,16 +347,18 @@ impl Editor {
         while let Some(at) = { self.uses(old).next() } {
             self.set_use(at, new);
         }
-        if self.has_notes(old) {
+        if self.has_weak_uses(old) {
             self.redirect_debug_info(old, new);
         }
     }
 
-    /// [`replace_uses`](Self::replace_uses), and then erases `old`. Replacing something by itself does nothing.
+    /// [`replace_uses`](Self::replace_uses), and then erases `old`. `new` takes over its `NonUniform`. Replacing
+    /// something by itself does nothing.
     pub fn replace(&mut self, old: impl Into<Inst>, new: impl Into<Inst>) {
         let old = old.into();
         let new = new.into();
         if old != new {
+            self.inherit_non_uniform(old, new);
             self.replace_uses(old, new);
             self.erase(old);
         }
@@ -366,13 +374,13 @@ impl Editor {
         while let Some(child) = self.list(inst).last {
             self.erase(child);
         }
-        self.note_erasure(inst);
+        self.record_erasure(inst);
         self.unlink_type(inst);
         self.unlink_operands(inst);
         self.module.detach(inst);
         self.module.record_mut(inst).flags |= Flags::ERASED;
-        while let Some(note) = { self.notes(inst).next().or_else(|| self.member_notes(inst).next()) } {
-            self.drop_note(note);
+        while let Some(note) = { self.weak_uses(inst).next().or_else(|| self.member_weak_uses(inst).next()) } {
+            self.drop_weak_use(note);
         }
     }
 

@@ -27,12 +27,12 @@ proptest! {
         let oracle = simple_fast(&DiGraph::<(), ()>::from_edges(edges), NodeIndex::new(0));
         for node in cfg.nodes() {
             let theirs = NodeIndex::new(node.index());
-            prop_assert_eq!(ours.parent(node).map(|parent| parent.index()), oracle.immediate_dominator(theirs).map(NodeIndex::index));
+            prop_assert_eq!(ours.idom(node).map(|parent| parent.index()), oracle.immediate_dominator(theirs).map(NodeIndex::index));
             for other in cfg.nodes() {
                 let dominates = oracle.dominators(theirs).is_some_and(|mut all| all.any(|each| each.index() == other.index()));
                 prop_assert_eq!(ours.dominates(other, node), dominates);
                 prop_assert_eq!(ours.subtree(other).contains(&node), dominates);
-                prop_assert_eq!(ours.children(other).any(|child| child == node), ours.parent(node) == Some(other));
+                prop_assert_eq!(ours.children(other).any(|child| child == node), ours.idom(node) == Some(other));
             }
         }
     }

@@ -34,7 +34,7 @@ fn ordering_a_long_journal_loses_nothing() {
 fn a_named_value_can_gain_a_decoration() {
     let mut editor = Editor::new(with_body("OpName %a \"a\"", SUMS));
     let a = named(&editor, "a");
-    assert!(editor.has_notes(a) && !editor.is_decorated(a));
+    assert!(editor.has_weak_uses(a) && !editor.is_decorated(a));
     editor.decorate(a, Decoration::RelaxedPrecision, &[]);
     assert!(editor.has_decoration(a, Decoration::RelaxedPrecision));
 }

@@ -9,7 +9,7 @@ use spv_opt_ir::view::{AccessChain, CopyMemory};
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Section, Type, TypeKind};
 
 use super::{has_physical_buffers, report};
-use crate::masked::{CopyAccess, Masked, split_copy};
+use crate::util::masked::{CopyAccess, Masked, split_copy};
 use crate::{Context, Refusal};
 
 #[derive(Clone, Copy, Default)]
@@ -70,7 +70,7 @@ impl Layouts {
                 Some(index) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
                 None => strides |= stride,
             }
-            ty = module.part_type(ty, constant.unwrap_or(0))?;
+            ty = module.constituent_type(ty, constant.unwrap_or(0))?;
         }
         Some(offset | strides)
     }

@@ -5,7 +5,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Position, Section, Type, TypeKind, Use, operands};
 
 use super::report;
-use crate::retype::{erase_if_unused, parameter_for, update_signature, values_of_type};
+use crate::util::retype::{erase_if_unused, parameter_for, update_signature, values_of_type};
 use crate::{Context, Refusal};
 
 /// No uniform block can share a pointer type that leads to a whole buffer, so those change in place. Pointers into a

@@ -9,8 +9,8 @@ use spv_opt_ir::{Editor, Inst, InstMap, Module, Operand, Operands, Position, Sec
 
 use super::aliasing::is_workgroup_block;
 use super::{Goal, report};
-use crate::masked::split_copy;
-use crate::retype::{erase_if_unused, values_of_type};
+use crate::util::masked::split_copy;
+use crate::util::retype::{erase_if_unused, values_of_type};
 use crate::{Context, Refusal};
 
 fn is_layout(kind: Decoration) -> bool {

@@ -4,7 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section, operands};
 
 use super::{Goal, report};
-use crate::masked::Masked;
+use crate::util::masked::Masked;
 use crate::{Context, Refusal};
 
 /// Drops the notes, decorations and loop controls that came after the output's version.

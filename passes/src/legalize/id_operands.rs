@@ -15,7 +15,7 @@ fn literals(module: &Module, ids: &[Operand]) -> Option<Operands> {
 /// The mode or decoration `kind` of the same target as `inst`. A target may have both forms, but neither twice.
 fn stated(module: &Module, inst: Inst, op: Op, kind: Operand) -> Option<Inst> {
     let target = module.id_at(inst, 0)?;
-    let mut statements = module.users(target).chain(module.notes(target).map(|note| note.user));
+    let mut statements = module.users(target).chain(module.weak_uses(target).map(|note| note.user));
     statements.find(|&other| module.op(other) == op && module.operands(other).starts_with(&[target.into(), kind]))
 }
 

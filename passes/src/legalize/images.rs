@@ -5,8 +5,8 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Section, Type, TypeKind, Use, operands};
 
 use super::report;
-use crate::masked::Masked;
-use crate::retype::{erase_if_unused, replace_type, values_of_type};
+use crate::util::masked::Masked;
+use crate::util::retype::{erase_if_unused, replace_type, values_of_type};
 use crate::{Context, Refusal};
 
 fn sampled_image_types(editor: &Editor) -> Vec<Type> {

@@ -7,7 +7,7 @@ use spv_opt_ir::{Editor, Inst, Module, Operands, Position, Section, Type, TypeKi
 
 use super::explicit_layout::convert_accesses;
 use super::{Goal, report};
-use crate::retype::values_of_type;
+use crate::util::retype::values_of_type;
 use crate::{Context, Refusal};
 
 pub(crate) fn strip_interface_offsets(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {

@@ -21,7 +21,7 @@ impl UsedGlobals {
             seen.clear();
             while let Some(holder) = holders.pop() {
                 let mut latest = None;
-                for user in module.users(holder).chain(module.notes(holder).map(|note| note.user)) {
+                for user in module.users(holder).chain(module.weak_uses(holder).map(|note| note.user)) {
                     match module.function_of(user) {
                         Some(function) if latest.replace(function) != Some(function) => {
                             used.entry(function).or_default().push(variable);

@@ -5,7 +5,7 @@ use spv_opt_ir::view::SpecConstantOp;
 use spv_opt_ir::{Editor, Inst, Operand, Position, Section, TypeKind, operands};
 
 use super::report;
-use crate::masked::{CopyAccess, Masked};
+use crate::util::masked::{CopyAccess, Masked};
 use crate::{Context, Refusal};
 
 /// Physical pointers compare as integers. Nothing before 1.4 compares logical ones.

@@ -5,8 +5,8 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Field, Func, Inst, Module, Section};
 
 use super::{Goal, report};
-use crate::masked::Masked;
 use crate::transform::memory_model::{has_old_decorations, upgrade};
+use crate::util::masked::Masked;
 use crate::{Context, Refusal};
 
 /// Upgrades a module that declares `VulkanMemoryModel` but is still written for the GLSL model. Where the target lacks

@@ -43,7 +43,7 @@ macro_rules! conversions {
     ($($when:ident $(($version:ident))? $name:literal $action:path, $summary:literal;)*) => {
         /// In the order in which they run.
         pub(crate) const PASSES: &[Pass] =
-            &[$(Pass::built_in($name, $summary, $action).mending(Relax::BEFORE_LEGALIZATION),)* TRIM_REQUIREMENTS];
+            &[$(Pass::built_in($name, $summary, $action).fixing(Relax::BEFORE_LEGALIZATION),)* TRIM_REQUIREMENTS];
         const WHEN: &[When] = &[$(When::$when $((Version::$version))?),*];
     };
 }
@@ -142,6 +142,6 @@ pub(crate) fn drop_unused(editor: &mut Editor, cx: &mut Context) -> Result<(), R
     {
         editor.set_operand(model, 0, AddressingModel::Logical);
     }
-    editor.settle();
+    editor.flush();
     declarations::trim_requirements(editor, cx)
 }

@@ -5,13 +5,15 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Construct, Extract, Load, Store, Variable};
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Type, operands};
 
-use super::facts::{Facts, root_of};
-use super::fold::is_known;
-use super::gathers;
 use super::privates::Accesses;
-use super::repair::stores_dominate_loads;
-use super::values::{MOST_INDICES, Path, is_read_only, is_resource, is_zero};
+use crate::hlsl::gathers;
+use crate::util::repair::stores_dominate_loads;
+use crate::util::values::MAX_INDICES;
 use crate::{Context, Pass, Refusal};
+use spv_opt_ir::analysis::ModuleInfo;
+use spv_opt_ir::analysis::pointers::Path;
+use spv_opt_ir::analysis::pointers::is_read_only;
+use spv_opt_ir::analysis::pointers::root_of;
 
 pub(crate) const PROPAGATE_COPIES: Pass = Pass::built_in(
     "propagate-copies",
@@ -21,18 +23,18 @@ pub(crate) const PROPAGATE_COPIES: Pass = Pass::built_in(
 .incremental();
 
 fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let facts = cx.facts(editor);
+    let info = editor.info();
     for function in cx.edited_functions(editor) {
         let mut tables = FxHashMap::default();
         for variable in editor.local_variables(function).collect::<Vec<_>>() {
-            if editor.op(variable) != Op::Variable || facts.is_volatile(editor, variable) {
+            if editor.op(variable) != Op::Variable || info.is_volatile(editor, variable) {
                 continue;
             }
             let Some(accesses) = Accesses::of(editor, variable) else { continue };
             let Some(value) = only_value(editor, function, variable, &accesses) else { continue };
-            if !is_known(editor, value) {
-                read_from_source(editor, &facts, function, variable, value, &accesses)
-                    .or_else(|| gathers::dissolve(editor, &facts, value, &accesses));
+            if !editor.is_constant(value) {
+                read_from_source(editor, &info, function, variable, value, &accesses)
+                    .or_else(|| gathers::dissolve(editor, &info, value, &accesses));
                 continue;
             }
             accesses.stores.into_iter().for_each(|store| editor.erase(store));
@@ -56,36 +58,37 @@ fn only_value(editor: &Editor, function: Func, variable: Inst, accesses: &Access
     let ty = module.type_of(value).filter(|&ty| is_only && Some(ty) == module.pointee_of(variable))?;
     // A read before the store sees an unset variable, which only a zero may stand in for. Resources have none.
     let is_always_set = initializer.is_some()
-        || is_zero(module, value)
-        || is_resource(module, module.without_arrays(ty))
+        || module.is_zero(value)
+        || module.is_resource(module.without_arrays(ty))
         || stores_dominate_loads(editor, function, &accesses.stores, &accesses.loads);
     is_always_set.then_some(value)
 }
 
 /// Whether a pointer leads into a variable that never changes, and that every driver can index.
-pub(super) fn is_fixed_source(module: &Module, facts: &Facts, pointer: Inst) -> bool {
+pub(crate) fn is_fixed_source(module: &Module, info: &ModuleInfo, pointer: Inst) -> bool {
     let root = root_of(module, pointer);
     module.op(root) == Op::Variable
         && is_read_only(module, root)
-        && !facts.is_watched(module, pointer)
+        && !info.is_volatile_or_coherent(module, pointer)
         && module.built_in(root).is_none_or(|built_in| built_in == BuiltIn::Position)
         && !module.has_decoration(root, Decoration::PerVertexKHR)
 }
 
 fn read_from_source(
     editor: &mut Editor,
-    facts: &Facts,
+    info: &ModuleInfo,
     function: Func,
     variable: Inst,
     value: Inst,
     accesses: &Accesses,
 ) -> Option<()> {
-    let (source, path) = source_of(editor, value, &mut 1024).filter(|&(it, _)| is_fixed_source(editor, facts, it))?;
+    let (source, path) = source_of(editor, value, &mut 1024).filter(|&(it, _)| is_fixed_source(editor, info, it))?;
     let root = root_of(editor, source);
     // Only a chain of constants from a global can be rebuilt at the start of the function.
     let is_global = source == root || editor.ids(source).all(|operand| editor.function_of(operand).is_none());
-    let source_type = path.iter().try_fold(editor.pointee_of(source)?, |ty, &index| editor.part_type(ty, index))?;
-    (is_global && editor.operands(source).len() + path.len() <= MOST_INDICES).then_some(())?;
+    let source_type =
+        path.iter().try_fold(editor.pointee_of(source)?, |ty, &index| editor.constituent_type(ty, index))?;
+    (is_global && editor.operands(source).len() + path.len() <= MAX_INDICES).then_some(())?;
     let mut retyped = vec![(variable, source_type)];
     for &chain in &accesses.chains {
         let AccessChain { base, indices, .. } = editor.view(chain)?;
@@ -93,9 +96,9 @@ fn read_from_source(
             *retyped.iter().rev().take(64).chain(retyped.first()).find(|(pointer, _)| *pointer == base)?;
         retyped.push((
             chain,
-            indices
-                .iter()
-                .try_fold(base_type, |ty, index| editor.part_type(ty, editor.constant_u32(index).unwrap_or(0)))?,
+            indices.iter().try_fold(base_type, |ty, index| {
+                editor.constituent_type(ty, editor.constant_u32(index).unwrap_or(0))
+            })?,
         ));
     }
     // Aggregates in a buffer have other types than their local copies.
@@ -118,7 +121,7 @@ fn read_from_source(
         editor.set_type(pointer, ty);
     }
     let is_early = |&note: &Inst| editor.is_debug_info(note) && editor.comes_before(note, start);
-    let early: Vec<Inst> = editor.notes(variable).map(|note| note.user).filter(is_early).collect();
+    let early: Vec<Inst> = editor.weak_uses(variable).map(|note| note.user).filter(is_early).collect();
     early.into_iter().for_each(|note| editor.erase(note));
     editor.replace(variable, start);
     Some(())
@@ -136,7 +139,7 @@ fn can_access_in_place(module: &Module, class: StorageClass, pointer: Inst, ty: 
                 if constant.is_none() && !takes_any_index(module, class, ty) {
                     return None;
                 }
-                module.part_type(ty, constant.unwrap_or(0))
+                module.constituent_type(ty, constant.unwrap_or(0))
             };
             indices.iter().try_fold(ty, step).is_some()
         }
@@ -158,7 +161,7 @@ fn takes_any_index(module: &Module, class: StorageClass, ty: Type) -> bool {
 }
 
 /// The pointer, and the path within its pointee, that a value was loaded from: at once, or part by part.
-pub(super) fn source_of(module: &Module, value: Inst, fuel: &mut u32) -> Option<(Inst, Path)> {
+pub(crate) fn source_of(module: &Module, value: Inst, fuel: &mut u32) -> Option<(Inst, Path)> {
     *fuel = fuel.checked_sub(1)?;
     if let Some(Load { pointer, access: [], .. }) = module.view(value) {
         return Some((pointer, Path::new()));
@@ -176,7 +179,7 @@ pub(super) fn source_of(module: &Module, value: Inst, fuel: &mut u32) -> Option<
         source_of(module, part, fuel)
             .filter(|(other, its)| *other == pointer && its.split_last() == Some((&index, &path[..])))?;
     }
-    let ty = path.iter().try_fold(module.pointee_of(pointer)?, |ty, &index| module.part_type(ty, index))?;
-    (module.op(ty) == module.op(module.type_of(value)?) && module.part_count(ty) == Some(parts.len() as u32))
+    let ty = path.iter().try_fold(module.pointee_of(pointer)?, |ty, &index| module.constituent_type(ty, index))?;
+    (module.op(ty) == module.op(module.type_of(value)?) && module.constituent_count(ty) == Some(parts.len() as u32))
         .then_some((pointer, path))
 }

@@ -8,11 +8,14 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Construct, Extract, Insert, Load, Phi, Shuffle};
 use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
 
-use super::facts::{Facts, root_of};
-use super::flow::prune;
-use super::fold::is_lanewise;
-use super::values::{Insts, is_ordinary_access, is_plain, is_removable, lane_count, moves_parts};
+use crate::util::prune::prune;
+use crate::util::values::Insts;
+use crate::util::values::moves_parts;
 use crate::{Context, Pass, Refusal};
+use spv_opt_ir::analysis::ModuleInfo;
+use spv_opt_ir::analysis::is_lanewise;
+use spv_opt_ir::analysis::pointers::is_ordinary_access;
+use spv_opt_ir::analysis::pointers::root_of;
 
 pub(crate) const DEAD_CODE: Pass =
     Pass::built_in("dead-code", "Removes unused instructions, vector lanes, stores and constructs", dead_code)
@@ -36,11 +39,11 @@ fn first_lanes(count: u32) -> Lanes {
 /// The number of parts of a value in which some may be left undefined.
 fn separable_parts(module: &Module, value: Inst) -> Option<u32> {
     let ty = module.type_of(value)?;
-    module.part_count(ty).filter(|_| module.op(ty) == Op::TypeVector || is_plain(module, ty))
+    module.constituent_count(ty).filter(|_| module.op(ty) == Op::TypeVector || module.is_first_class(ty))
 }
 
 fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let facts = cx.facts(editor);
+    let info = editor.info();
     let (mut live, mut is_passed) = (InstMap::default(), InstMap::default());
     let (mut pending, mut doubtful) = (Vec::with_capacity(64), Vec::with_capacity(128));
     for function in cx.edited_functions(editor) {
@@ -49,7 +52,7 @@ fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         let (module, live_blocks) = (&**editor, NodeMap::new(&cfg, false));
         let mut marker = Marker {
             module,
-            facts: &facts,
+            info: &info,
             cfg: &cfg,
             constructs: &constructs,
             live: &mut live,
@@ -65,7 +68,7 @@ fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
 
 struct Marker<'a> {
     module: &'a Module,
-    facts: &'a Facts,
+    info: &'a ModuleInfo,
     cfg: &'a Cfg,
     constructs: &'a Constructs,
     live: &'a mut InstMap<Lanes>,
@@ -115,16 +118,16 @@ impl Marker<'_> {
             Op::SelectionMerge | Op::LoopMerge => false,
             // A construct that never ends must not be skipped: what follows it is unreachable.
             op if op.is_branch() => match self.constructs.merge(node) {
-                Some(merge) => !self.facts.is_shader || !self.cfg.is_reachable(merge),
+                Some(merge) => !self.info.is_shader || !self.cfg.is_reachable(merge),
                 None => {
-                    !self.facts.is_shader
+                    !self.info.is_shader
                         || self.constructs.innermost(node).is_none()
                         || op != Op::Branch && !self.can_exit(node)
                 }
             },
             Op::Unreachable if !self.cfg.is_reachable(node) => false,
             Op::Load | Op::ImageRead | Op::ImageSparseRead if self.may_be_a_wait(inst, node) => true,
-            _ => !is_removable(module, self.facts, inst) && !module.is_debug_info(inst),
+            _ => !self.info.is_removable(module, inst) && !module.is_debug_info(inst),
         }
     }
 
@@ -138,9 +141,9 @@ impl Marker<'_> {
             Some(Load { pointer, .. }) => {
                 let class = module.storage_class_of(pointer);
                 matches!(class, Some(StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT))
-                    || class != Some(StorageClass::Function) && self.facts.is_watched(module, pointer)
+                    || class != Some(StorageClass::Function) && self.info.is_volatile_or_coherent(module, pointer)
             }
-            None => self.facts.has_watched(),
+            None => self.info.has_volatile_or_coherent(),
         };
         is_in_loop && sees_other_stores() && may_steer_a_branch(module, read)
     }
@@ -156,7 +159,7 @@ impl Marker<'_> {
         let module = self.module;
         let root = root_of(module, module.id_at(store, 0)?);
         let is_local = module.op(root) == Op::Variable && module.block_of(root).is_some();
-        (is_local && is_ordinary_access(&module.operands(store)[2..]) && !self.facts.is_volatile(module, root))
+        (is_local && is_ordinary_access(&module.operands(store)[2..]) && !self.info.is_volatile(module, root))
             .then_some(root)
     }
 
@@ -191,7 +194,7 @@ impl Marker<'_> {
     fn mark_operands(&mut self, inst: Inst, block: Block) {
         let (module, lanes) = (self.module, self.live[inst]);
         let is_vector = |value| module.type_of(value).is_some_and(|ty| module.op(ty) == Op::TypeVector);
-        let lanes_of = |value| lane_count(module, value).unwrap_or(1);
+        let lanes_of = |value| module.lane_count(value).unwrap_or(1);
         match module.op(inst) {
             Op::Phi => {
                 for (value, from) in module.view(inst).into_iter().flat_map(Phi::incoming) {
@@ -212,7 +215,7 @@ impl Marker<'_> {
             }
             Op::VectorShuffle
                 if let Some(Shuffle { first, second, lanes: picks, .. }) = module.view(inst)
-                    && let Some(offset) = lane_count(module, first) =>
+                    && let Some(offset) = module.lane_count(first) =>
             {
                 for (_, pick) in
                     (0..).zip(picks.iter()).filter(|&(at, pick)| lanes & lane(at) != 0 && pick != Shuffle::UNDEFINED)
@@ -227,7 +230,7 @@ impl Marker<'_> {
                 if let Some(Construct { parts, .. }) = module.view(inst)
                     && is_vector(inst)
                     && lanes_of(inst) <= LAST_LANE
-                    && parts.iter().all(|part| lane_count(module, part).is_some()) =>
+                    && parts.iter().all(|part| module.lane_count(part).is_some()) =>
             {
                 let mut rest = lanes;
                 for part in parts.iter() {

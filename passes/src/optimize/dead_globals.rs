@@ -4,8 +4,8 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Section};
 
-use super::values::is_block;
 use crate::{Context, Pass, Preserve, Refusal};
+use spv_opt_ir::analysis::pointers::is_block;
 
 pub(crate) const DEAD_FUNCTIONS: Pass =
     Pass::built_in("dead-functions", "Removes functions that nothing calls", dead_functions).incremental();

@@ -7,7 +7,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Section, Type};
 
-use super::fold::is_known;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const MERGE_GLOBALS: Pass =
@@ -20,7 +19,7 @@ pub(crate) const MERGE_FUNCTIONS: Pass =
 /// What tells a definition from another with the same operands. Reflection reads a struct's names.
 fn telling_notes(module: &Module, inst: Inst) -> impl Iterator<Item = (Op, &[Operand])> {
     let is_struct = module.op(inst) == Op::TypeStruct;
-    let notes = module.notes(inst).chain(module.member_notes(inst)).map(|note| note.user);
+    let notes = module.weak_uses(inst).chain(module.member_weak_uses(inst)).map(|note| note.user);
     let notes =
         notes.filter(move |&note| module.as_decoration(note).is_some() || is_struct && !module.is_debug_info(note));
     notes.map(|note| (module.op(note), &module.operands(note)[1..]))
@@ -51,7 +50,7 @@ fn may_merge(module: &Module, inst: Inst) -> bool {
         Op::TypePointer => !module.is_forward_declared(Type(inst)),
         Op::TypeArray | Op::TypeRuntimeArray | Op::TypeFunction => true,
         Op::ConstantSampler | Op::ConstantCompositeReplicateEXT => true,
-        _ => is_known(module, inst) || is_shaped_by_constants(module, inst),
+        _ => module.is_constant(inst) || is_shaped_by_constants(module, inst),
     }
 }
 

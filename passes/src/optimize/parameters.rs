@@ -5,10 +5,11 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Function;
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Position, Type, operands};
 
-use super::facts::Facts;
 use super::privates::Accesses;
-use super::values::{Insts, has_pointer_arithmetic, inherit_precision, is_plain};
+use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
+use spv_opt_ir::analysis::ModuleInfo;
+use spv_opt_ir::analysis::pointers::has_pointer_arithmetic;
 
 pub(crate) const TRIM_PARAMETERS: Pass = Pass::built_in(
     "trim-parameters",
@@ -17,19 +18,19 @@ pub(crate) const TRIM_PARAMETERS: Pass = Pass::built_in(
 )
 .incremental();
 
-fn trim(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let facts = cx.facts(editor);
+fn trim(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    let info = editor.info();
     for &function in editor.call_graph().bottom_up() {
         let calls: Insts = editor.users(function).collect();
         let is_private = !calls.is_empty() && calls.iter().all(|&call| editor.op(call) == Op::FunctionCall);
         if is_private && editor.linkage(function).is_none() && editor.entry_block(function).is_some() {
-            trim_function(editor, &facts, function, &calls);
+            trim_function(editor, &info, function, &calls);
         }
     }
     Ok(())
 }
 
-fn trim_function(editor: &mut Editor, facts: &Facts, function: Func, calls: &[Inst]) -> Option<()> {
+fn trim_function(editor: &mut Editor, info: &ModuleInfo, function: Func, calls: &[Inst]) -> Option<()> {
     let before = editor.now();
     let parameters: Insts = editor.parameters(function).collect();
     for (index, &parameter) in parameters.iter().enumerate().rev() {
@@ -47,13 +48,13 @@ fn trim_function(editor: &mut Editor, facts: &Facts, function: Func, calls: &[In
                 operands.remove(operand);
                 editor.set_operands(call, &operands);
             }
-        } else if let Some(ty) = readable_by_value(editor, facts, parameter, calls, operand) {
+        } else if let Some(ty) = readable_by_value(editor, info, parameter, calls, operand) {
             pass_by_value(editor, function, parameter, ty, calls, operand);
         }
     }
     if editor.op(editor.type_of(function)?) != Op::TypeVoid
         && !editor.is_decorated(function)
-        && !calls.iter().any(|&call| editor.is_used(call) || editor.has_notes(call))
+        && !calls.iter().any(|&call| editor.is_used(call) || editor.has_weak_uses(call))
     {
         drop_result(editor, function, calls);
     }
@@ -68,13 +69,19 @@ fn trim_function(editor: &mut Editor, facts: &Facts, function: Func, calls: &[In
 }
 
 /// The pointee of a parameter that is only read, and that no other argument lets the callee write.
-fn readable_by_value(module: &Module, facts: &Facts, parameter: Inst, calls: &[Inst], operand: usize) -> Option<Type> {
+fn readable_by_value(
+    module: &Module,
+    info: &ModuleInfo,
+    parameter: Inst,
+    calls: &[Inst],
+    operand: usize,
+) -> Option<Type> {
     let is_local =
         module.storage_class_of(parameter) == Some(StorageClass::Function) && !has_pointer_arithmetic(module);
     let ty = module
         .pointee_of(parameter)
-        .filter(|&ty| is_local && is_plain(module, ty) && module.storage_class(ty).is_none())?;
-    let accesses = Accesses::of(module, parameter).filter(|it| it.stores.is_empty() && !facts.has_volatile())?;
+        .filter(|&ty| is_local && module.is_first_class(ty) && module.storage_class(ty).is_none())?;
+    let accesses = Accesses::of(module, parameter).filter(|it| it.stores.is_empty() && !info.has_volatile())?;
     let is_indexed = accesses
         .chains
         .iter()
@@ -94,7 +101,7 @@ fn readable_by_value(module: &Module, facts: &Facts, parameter: Inst, calls: &[I
 /// The callee gets a variable of its own, which `ssa` removes.
 fn pass_by_value(editor: &mut Editor, function: Func, parameter: Inst, ty: Type, calls: &[Inst], operand: usize) {
     let local = editor.add_local(function, ty);
-    inherit_precision(editor, parameter, local);
+    editor.inherit_precision(parameter, local);
     editor.replace_uses(parameter, local);
     editor.set_type(parameter, ty);
     for kind in [

@@ -4,8 +4,11 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Variable;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Section};
 
-use super::values::{Insts, is_block, is_only_entry_point, is_ordinary_access};
+use crate::util::values::Insts;
+use crate::util::values::is_only_entry_point;
 use crate::{Context, Pass, Preserve, Refusal};
+use spv_opt_ir::analysis::pointers::is_block;
+use spv_opt_ir::analysis::pointers::is_ordinary_access;
 
 pub(crate) const LOCALIZE_PRIVATES: Pass = Pass::built_in(
     "localize-privates",
@@ -15,7 +18,7 @@ pub(crate) const LOCALIZE_PRIVATES: Pass = Pass::built_in(
 .incremental();
 
 fn localize(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let facts = cx.facts(editor);
+    let info = editor.info();
     let mut moved = Vec::new();
     let mut cursor = editor.section_cursor(Section::Globals);
     while let Some(variable) = cursor.next(editor) {
@@ -26,9 +29,7 @@ fn localize(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         };
         let is_listed = || editor.users(variable).any(|user| editor.op(user) == Op::EntryPoint);
         let is_shared = editor.linkage(variable).is_some() || is_block(editor, variable);
-        if is_shared
-            || facts.is_volatile(editor, variable)
-            || cx.preserve().contains(Preserve::INTERFACE) && is_listed()
+        if is_shared || info.is_volatile(editor, variable) || cx.preserve().contains(Preserve::INTERFACE) && is_listed()
         {
             continue;
         }
@@ -60,7 +61,7 @@ fn localize(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
 
 /// All that is done with a variable.
 #[derive(Default)]
-pub(super) struct Accesses {
+pub(crate) struct Accesses {
     pub chains: Insts,
     pub loads: Insts,
     pub stores: Insts,
@@ -68,7 +69,7 @@ pub(super) struct Accesses {
 
 impl Accesses {
     /// None if the variable is used in any other way.
-    pub(super) fn of(module: &Module, variable: Inst) -> Option<Accesses> {
+    pub(crate) fn of(module: &Module, variable: Inst) -> Option<Accesses> {
         let (mut accesses, mut next, mut pointer) = (Accesses::default(), 0, Some(variable));
         while let Some(base) = pointer {
             for at in module.uses(base) {
@@ -109,9 +110,9 @@ fn move_to_class(editor: &mut Editor, pointers: impl IntoIterator<Item = Inst>, 
 fn make_local(editor: &mut Editor, variable: Inst, function: Func, chains: &[Inst]) {
     let Some(entry) = editor.entry_block(function) else { return };
     // The description of a global cannot name a local.
-    let descriptions: Vec<_> = editor.notes(variable).filter(|note| editor.is_debug_info(note.user)).collect();
+    let descriptions: Vec<_> = editor.weak_uses(variable).filter(|note| editor.is_debug_info(note.user)).collect();
     for note in descriptions {
-        editor.drop_note(note);
+        editor.drop_weak_use(note);
     }
     editor.move_to(variable, Position::Start(entry));
     editor.set_operand(variable, 0, StorageClass::Function);

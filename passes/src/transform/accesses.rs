@@ -6,21 +6,21 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Extract, Load};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, operands};
 
-use crate::retype::erase_if_unused;
+use crate::util::retype::erase_if_unused;
 use crate::{Context, Pass, Refusal};
 
 pub(super) const JOIN_ACCESS_CHAINS: Pass =
     Pass::built_in("join-access-chains", "Joins each access chain to the one that it starts from", join_access_chains);
 
 pub(super) const NARROW_LOADS: Pass =
-    Pass::built_in("narrow-loads", "Loads only the used parts of a read-only struct or array", |editor, cx| {
-        narrow_loads(editor, cx, 0.9)
+    Pass::built_in("narrow-loads", "Loads only the used parts of a read-only struct or array", |editor, _| {
+        narrow_loads(editor, 0.9)
     });
 
 impl Pass {
     /// Loads only the used parts of a read-only struct or array, if they are less than this share of its parts.
     pub fn narrow_loads_below(share: f64) -> Pass {
-        Pass::new("narrow-loads", move |editor, cx| narrow_loads(editor, cx, share))
+        Pass::new("narrow-loads", move |editor, _| narrow_loads(editor, share))
     }
 }
 
@@ -50,12 +50,12 @@ fn extractions(module: &Module, load: Inst, share: f64) -> Option<BTreeMap<u32, 
     for user in module.users(load) {
         parts.entry(module.view::<Extract>(user)?.indices.get(0)?).or_default().push(user);
     }
-    (share >= 1.0 || (parts.len() as f64) < share * f64::from(module.part_count(ty)?)).then_some(parts)
+    (share >= 1.0 || (parts.len() as f64) < share * f64::from(module.constituent_count(ty)?)).then_some(parts)
 }
 
-fn narrow_loads(editor: &mut Editor, cx: &mut Context, share: f64) -> Result<(), Refusal> {
+fn narrow_loads(editor: &mut Editor, share: f64) -> Result<(), Refusal> {
     use StorageClass as Class;
-    let facts = cx.facts(editor);
+    let info = editor.info();
     for load in editor.insts_where(|op| op == Op::Load) {
         let Some(Load { pointer, access: [], .. }) = editor.view(load) else { continue };
         let (Some(class @ (Class::UniformConstant | Class::Uniform | Class::PushConstant | Class::Input)), Some(ty)) =
@@ -63,10 +63,10 @@ fn narrow_loads(editor: &mut Editor, cx: &mut Context, share: f64) -> Result<(),
         else {
             continue;
         };
-        let is_plain = !facts.is_volatile(editor, pointer) && !editor.is_decorated(load);
+        let is_plain = !info.is_volatile(editor, pointer) && !editor.is_decorated(load);
         let Some(parts) = extractions(editor, load, share).filter(|_| is_plain) else { continue };
         for (index, users) in parts {
-            let Some(part_type) = editor.part_type(ty, index) else { continue };
+            let Some(part_type) = editor.constituent_type(ty, index) else { continue };
             let (at, pointer_type, index) =
                 (Position::Before(load), editor.pointer_type(class, part_type), editor.u32_constant(index));
             let chain = editor.value(at, Op::AccessChain, pointer_type, operands![pointer, index]);

@@ -59,7 +59,9 @@ fn count_bindings(module: &Module) -> InstMap<u32> {
         counts[ty] = match module.kind(ty) {
             Kind::Bool | Kind::Int { .. } | Kind::Float { .. } | Kind::Vector { .. } | Kind::Matrix { .. } => 0,
             Kind::Pointer { .. } | Kind::UntypedPointer { .. } => 0,
-            Kind::Array { element, .. } => counts[element].saturating_mul(module.part_count(ty).unwrap_or(UNCOUNTABLE)),
+            Kind::Array { element, .. } => {
+                counts[element].saturating_mul(module.constituent_count(ty).unwrap_or(UNCOUNTABLE))
+            }
             Kind::RuntimeArray { element } => counts[element],
             Kind::Struct if is_buffer(module, ty) => 1,
             Kind::Struct if module.members(ty).all(|member| counts[member] == 0) => 0,
@@ -83,7 +85,8 @@ fn split_all(editor: &mut Editor, cx: &mut Context, is_group: fn(&Module, Type) 
         if counts[ty] == 0 || is_undecorated_buffer(editor, &counts, variable, ty) {
             continue;
         }
-        let preserved = if cx.preserve().contains(Preserve::BINDINGS) { editor.part_count(ty).unwrap_or(0) } else { 0 };
+        let preserved =
+            if cx.preserve().contains(Preserve::BINDINGS) { editor.constituent_count(ty).unwrap_or(0) } else { 0 };
         let end = place(editor, variable).map_or(0, |(_, binding)| binding.saturating_add(counts[ty]));
         let reason = match accesses(editor, variable, ty).filter(|_| preserved <= MAX_PRESERVED) {
             None => "its length or an index is not constant, or it is used as a whole",
@@ -105,7 +108,7 @@ fn split_all(editor: &mut Editor, cx: &mut Context, is_group: fn(&Module, Type) 
 
 /// The access chains and extractions for each element, if nothing else uses the variable.
 fn accesses(module: &Module, variable: Inst, ty: Type) -> Option<BTreeMap<u32, Vec<Inst>>> {
-    let count = module.part_count(ty)?;
+    let count = module.constituent_count(ty)?;
     let mut accesses = BTreeMap::<u32, Vec<Inst>>::new();
     let mut add = |index: u32, inst| (index < count).then(|| accesses.entry(index).or_default().push(inst));
     for user in module.users(variable) {
@@ -130,7 +133,7 @@ fn split(
     let class = editor.storage_class_of(variable).unwrap_or(StorageClass::UniformConstant);
     let mut elements = Vec::new();
     for (index, accesses) in accesses {
-        let Some(part) = editor.part_type(ty, index) else { continue };
+        let Some(part) = editor.constituent_type(ty, index) else { continue };
         let pointer_type = editor.pointer_type(class, part);
         let element = editor.value(Position::Before(variable), Op::Variable, pointer_type, operands![class]);
         editor.copy_decorations(variable, element);

@@ -7,7 +7,6 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Call;
 use spv_opt_ir::{Editor, Func, Inst, Position, Section, operands};
 
-use crate::optimize::is_plain;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const WRAP_KILLS: Pass =
@@ -42,7 +41,7 @@ fn wrap_kills(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
             // Once inlined, `OpUnreachable` would keep the continue construct from reaching its back edge.
             match editor.function_of(kill).and_then(|function| editor.type_of(function)) {
                 Some(ty) if ty == void => editor.rewrite(kill, Op::Return, &[]),
-                Some(ty) if is_plain(editor, ty) => {
+                Some(ty) if editor.is_first_class(ty) => {
                     let nothing = editor.undef(ty);
                     editor.rewrite(kill, Op::ReturnValue, operands![nothing]);
                 }

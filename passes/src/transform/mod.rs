@@ -1,7 +1,6 @@
 //! Transforms that `-O` and `-Os` do not run: they change what an application sees of a module, or suit only some drivers.
 
 mod accesses;
-mod arguments;
 mod bindings;
 mod canonical_ids;
 mod dead_members;
@@ -14,7 +13,6 @@ mod specialize;
 mod unused;
 pub(crate) mod volatile;
 
-pub(crate) use arguments::FIX_INTERPOLANTS;
 pub(crate) use descriptors::SPLIT_DESCRIPTOR_STRUCTS;
 pub(crate) use kills::WRAP_KILLS;
 pub(crate) use specialize::FREEZE_SPEC_CONSTANTS;
@@ -31,8 +29,6 @@ pub(crate) const PASSES: &[Pass] = &[
     memory_model::UPGRADE_MEMORY_MODEL,
     volatile::SPREAD_VOLATILE,
     dead_members::DEAD_MEMBERS,
-    arguments::COPY_ARGUMENTS,
-    arguments::FIX_INTERPOLANTS,
     canonical_ids::CANONICALIZE_IDS,
     small::FLATTEN_DECORATIONS,
     small::ALLOW_INLINING,

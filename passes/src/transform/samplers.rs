@@ -9,7 +9,7 @@ use spv_opt_ir::view::SampledImage;
 use spv_opt_ir::{Editor, Inst, InstMap, Operand, Operands, Position, Section, Type, TypeKind, operands};
 
 use super::bindings::replace_variables;
-use crate::retype::{erase_if_unused, update_signature};
+use crate::util::retype::{erase_if_unused, update_signature};
 use crate::{Context, Pass, Refusal};
 
 pub(super) const SPLIT_SAMPLERS: Pass =

@@ -37,7 +37,9 @@ fn multiply_by_shifting(editor: &mut Editor, _: &mut Context) -> Result<(), Refu
     for inst in editor.insts_where(|op| op == Op::IMul) {
         let shift = |side: usize| {
             let factor = editor.constant_bits(editor.id_at(inst, side)?).filter(|factor| factor.is_power_of_two())?;
-            Some((editor.id_at(inst, 1 - side)?, factor.trailing_zeros()))
+            // naga gives a shift the type of its base.
+            let value = editor.id_at(inst, 1 - side).filter(|&value| editor.type_of(value) == editor.type_of(inst))?;
+            Some((value, factor.trailing_zeros()))
         };
         if let Some((value, bits)) = shift(1).or_else(|| shift(0)) {
             let bits = editor.u32_constant(bits);

@@ -5,7 +5,7 @@ use spv_opt_ir::{Editor, Inst, Section};
 
 use crate::legalize::interfaces::UsedGlobals;
 use crate::optimize::dead_globals::stays_listed;
-use crate::retype::erase_if_unused;
+use crate::util::retype::erase_if_unused;
 use crate::{Context, Pass, Preserve, Refusal};
 
 pub(super) const DEAD_CONSTANTS: Pass =

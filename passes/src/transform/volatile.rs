@@ -3,7 +3,7 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst};
 
-use crate::masked::Masked;
+use crate::util::masked::Masked;
 use crate::{Context, Pass, Refusal};
 
 pub(super) const SPREAD_VOLATILE: Pass =

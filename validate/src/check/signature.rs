@@ -218,7 +218,7 @@ impl Want {
     #[inline]
     fn unwrap(&self, context: &Context, ty: Type) -> Option<Option<Type>> {
         let has_parts = |op, count: u8| {
-            let fits = context.op(ty) == op && (count == 0 || context.part_count(ty) == Some(count.into()));
+            let fits = context.op(ty) == op && (count == 0 || context.constituent_count(ty) == Some(count.into()));
             fits.then(|| context.element_type(ty))
         };
         match self.wrapper {
@@ -410,7 +410,12 @@ impl Check<'_> {
     /// The two members of the result, which has to be such a struct.
     pub(crate) fn result_pair(&self) -> Verdict<(Type, Type)> {
         let result = self.result()?;
-        match (self.kind(result), self.part_type(result, 0), self.part_type(result, 1), self.part_count(result)) {
+        match (
+            self.kind(result),
+            self.constituent_type(result, 0),
+            self.constituent_type(result, 1),
+            self.constituent_count(result),
+        ) {
             (TypeKind::Struct, Some(first), Some(second), Some(2)) => Ok((first, second)),
             _ => fail!("result-type", "{} yields a struct of two members, not {}", self.title(), result),
         }

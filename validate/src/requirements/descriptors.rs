@@ -123,7 +123,7 @@ pub(super) fn indexing(query: &mut Query) {
             Op::TypeStruct if class == StorageClass::UniformConstant => {}
             _ => break,
         }
-        let Some(part) = module.part_type(ty, module.constant_u32(index).unwrap_or(0)) else { return };
+        let Some(part) = module.constituent_type(ty, module.constant_u32(index).unwrap_or(0)) else { return };
         ty = part;
     }
     if run_time_indices.is_empty() {

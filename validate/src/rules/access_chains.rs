@@ -18,7 +18,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 /// How far a pointer is traced back. No compiler's output comes near it, and it keeps checking linear.
-const MOST_STEPS: usize = 256;
+const MAX_STEPS: usize = 256;
 
 pub(super) fn is_access_chain(op: Op) -> bool {
     matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
@@ -42,7 +42,7 @@ pub(super) fn root(context: &Context, pointer: Inst) -> Inst {
         op if is_access_chain(op) || op == Op::CopyObject => context.id_at(pointer, is_untyped_chain(op).into()),
         _ => None,
     };
-    std::iter::successors(Some(pointer), base).take(MOST_STEPS).last().unwrap_or(pointer)
+    std::iter::successors(Some(pointer), base).take(MAX_STEPS).last().unwrap_or(pointer)
 }
 
 fn access_chain(c: &Check) -> Verdict {
@@ -60,7 +60,7 @@ fn untyped_access_chain(c: &Check) -> Verdict {
     ensure!(c.storage_class(result) == Some(class), "result-type", "the base lies in {}, unlike {}", class, result);
     let copied = |&pointer: &Inst| c.id_at(pointer, 0).filter(|_| c.op(pointer) == Op::CopyObject);
     let origin =
-        std::iter::successors(Some(c.id(1)?), copied).take(MOST_STEPS).last().filter(|&last| c.op(last).is_variable());
+        std::iter::successors(Some(c.id(1)?), copied).take(MAX_STEPS).last().filter(|&last| c.op(last).is_variable());
     if let Some(held) = origin.and_then(|variable| c.contents(variable)) {
         let is_block_array = |ty| c.op(ty) == Op::TypeArray && c.holds(ty, Holds::BLOCK);
         let fits = held == base || !is_block_array(held) && !is_block_array(base);
@@ -92,7 +92,7 @@ fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Verdict<T
                 fail!("not-a-constant", "an index into {} must be an OpConstant, which {} is not", ty, index)
             }
             (true, Some(value)) => {
-                let member = u32::try_from(value).ok().and_then(|member| c.part_type(ty, member));
+                let member = u32::try_from(value).ok().and_then(|member| c.constituent_type(ty, member));
                 member.ok_or_else(|| problem!("index-range", "{} has no member at {}", ty, value))?
             }
             (false, _) => c.element_type(ty).ok_or_else(|| problem!("not-a-composite", "{} has no parts", ty))?,

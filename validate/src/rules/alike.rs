@@ -38,7 +38,7 @@ fn match_unless_seen(
             {
                 pending.push((element, other));
             }
-            (TypeKind::Struct, TypeKind::Struct) if context.part_count(a) == context.part_count(b) => {
+            (TypeKind::Struct, TypeKind::Struct) if context.constituent_count(a) == context.constituent_count(b) => {
                 pending.extend(context.members(a).zip(context.members(b)));
             }
             _ => return false,

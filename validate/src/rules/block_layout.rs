@@ -298,7 +298,7 @@ impl Layouts {
             ty,
             size
         );
-        let length = context.part_count(ty).map(u64::from);
+        let length = context.constituent_count(ty).map(u64::from);
         layout.size = length.map_or(0, |length| length.saturating_sub(1).saturating_mul(stride).saturating_add(size));
         (0..length.unwrap_or(1).min(16)).for_each(|index| layout.include(&part, index * (stride % 16)));
         Ok(layout)

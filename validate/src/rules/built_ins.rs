@@ -148,7 +148,7 @@ impl Declared {
     fn of(context: &Context, target: Inst, decorated: &Decorated) -> Option<Declared> {
         let built_in = B(decorated.word().filter(|_| decorated.kind == Decoration::BuiltIn)?);
         let ty = match decorated.member {
-            Some(member) => context.part_type(Type(target), member)?,
+            Some(member) => context.constituent_type(Type(target), member)?,
             None => context.contents(target).or(context.type_of(target))?,
         };
         Some(Declared { built_in, definition: definition(built_in)?, ty, is_member: decorated.member.is_some() })
@@ -342,7 +342,7 @@ fn per_primitive(
     }
     let entries = &context.facts.entries;
     let array = if topology.is_some() { Some(declared.ty) } else { context.contents(variable) };
-    let length = array.filter(|&ty| context.op(ty) == Op::TypeArray).and_then(|ty| context.part_count(ty));
+    let length = array.filter(|&ty| context.op(ty) == Op::TypeArray).and_then(|ty| context.constituent_count(ty));
     for entry in reach.entries.iter().filter_map(|index| entries.get(context, index)) {
         let Some(count) = mode_number(context, entry.function, M::OutputPrimitivesEXT) else { continue };
         if let Some(mode) = topology.filter(|&mode| entries.mode(entry.function, mode).is_none()) {

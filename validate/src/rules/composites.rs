@@ -24,7 +24,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 /// The most indices that an extraction or an insertion may have.
-const MOST_INDICES: usize = 255;
+const MAX_INDICES: usize = 255;
 
 fn shuffle(c: &Check) -> Verdict {
     let (Shuffle { lanes, .. }, result) = (c.parts()?, c.result()?);
@@ -50,12 +50,13 @@ pub(super) fn parts(c: &Check, joins_vectors: bool) -> Verdict {
     let expected = match c.op(result) {
         Op::TypeTensorARM if !joins_vectors => return tensors::constant(c),
         Op::TypeVector | Op::TypeVectorIdEXT => Some(c.shape(result).lanes).filter(|&lanes| lanes > 0),
-        Op::TypeMatrix | Op::TypeArray | Op::TypeStruct => c.part_count(result),
+        Op::TypeMatrix | Op::TypeArray | Op::TypeStruct => c.constituent_count(result),
         _ if forms.intersects(Forms::COOPERATIVE_MATRIX) => Some(1),
         _ => fail!("not-a-composite", "{} cannot be built from parts", result),
     };
     for index in 0..c.operands.len() {
-        let (value, found, Some(part)) = (c.id(index)?, c.type_at(index)?, c.part_type(result, index as u32)) else {
+        let (value, found, Some(part)) = (c.id(index)?, c.type_at(index)?, c.constituent_type(result, index as u32))
+        else {
             given += 1;
             continue;
         };
@@ -95,18 +96,18 @@ pub(super) fn replicate(c: &Check) -> Verdict {
 fn part_at(c: &Check, mut ty: Type, indices: Words) -> Verdict<Type> {
     let count = indices.len();
     ensure!(
-        (1..=MOST_INDICES).contains(&count),
+        (1..=MAX_INDICES).contains(&count),
         "index-count",
         "{} takes 1 to {} indices, not {}",
         c.op,
-        MOST_INDICES,
+        MAX_INDICES,
         count
     );
     for index in indices.iter() {
-        if let Some(count) = c.part_count(ty) {
+        if let Some(count) = c.constituent_count(ty) {
             ensure!(index < count, "index-range", "{} has {} parts, so none at {}", ty, count, index);
         }
-        let Some(part) = c.part_type(ty, index) else { fail!("not-a-composite", "{} has no parts", ty) };
+        let Some(part) = c.constituent_type(ty, index) else { fail!("not-a-composite", "{} has no parts", ty) };
         ty = part;
     }
     Ok(ty)
@@ -124,7 +125,7 @@ fn insert(c: &Check) -> Verdict {
 
 fn transpose(c: &Check) -> Verdict {
     let (matrix, result) = (c.type_at(0)?, c.result()?);
-    let fits = |a, b| c.part_count(a) == Some(c.shape(b).lanes);
+    let fits = |a, b| c.constituent_count(a) == Some(c.shape(b).lanes);
     ensure!(fits(matrix, result) && fits(result, matrix), "result-type", "{} is not {} transposed", result, matrix);
     Ok(())
 }

@@ -94,7 +94,7 @@ fn operation(c: &Check) -> Verdict {
 fn size_of(c: &Check) -> Verdict {
     let ty = c.type_operand(0)?;
     let is_descriptor = c.holds(ty, Holds::DESCRIPTOR) && !c.holds(ty, Holds::SAMPLED_IMAGE);
-    ensure!(is_descriptor && c.part_type(ty, 0).is_none(), "operand-type", "{} is no descriptor", ty);
+    ensure!(is_descriptor && c.constituent_type(ty, 0).is_none(), "operand-type", "{} is no descriptor", ty);
     Ok(())
 }
 
@@ -114,7 +114,8 @@ fn data(c: &Check) -> Verdict {
     let has_stride = c.has_decoration(ty, Decoration::ArrayStride);
     ensure!(!has_stride, "array-stride", "constant data is packed, so {} has no ArrayStride", ty);
     let width = c.element_type(ty).map_or(0, |element| c.shape(element).width);
-    let expected = c.part_count(ty).map_or(found.max(1), |count| (u64::from(count) * u64::from(width / 8)).div_ceil(4));
+    let expected =
+        c.constituent_count(ty).map_or(found.max(1), |count| (u64::from(count) * u64::from(width / 8)).div_ceil(4));
     ensure!(found == expected, "literal", "{} takes {} words of data, not {}", ty, expected, found);
     Ok(())
 }

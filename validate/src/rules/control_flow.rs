@@ -39,11 +39,11 @@ pub(crate) fn function(context: &Context, body: &Body) -> Verdict {
         return Ok(());
     }
     let (cfg, dominators) = body.graph();
-    if let Some(node) = cfg.nodes().find(|&node| !cfg.ending(node).op.is_terminator()) {
+    if let Some(node) = cfg.nodes().find(|&node| !cfg.terminator(node).op.is_terminator()) {
         return Err(unended(cfg.block(node)));
     }
     for node in cfg.nodes() {
-        if let Some(dominator) = dominators.parent(node).filter(|&dominator| dominator > node) {
+        if let Some(dominator) = dominators.idom(node).filter(|&dominator| dominator > node) {
             let (block, dominator) = (cfg.block(node), cfg.block(dominator));
             return Err(problem!("block-order", "{} stands before its dominator {}", block, dominator).at(block));
         }
@@ -74,7 +74,7 @@ pub(super) fn phi(c: &Check) -> Verdict {
     ensure!(body.entry != Some(block), "placement", "the first block cannot have a phi");
     constants::is_not_void(c)?;
     if c.holds(ty, Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE) && !c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) {
-        let is_handle = c.op(ty) == Op::TypeSampledImage || c.is_shader && c.part_type(ty, 0).is_none();
+        let is_handle = c.op(ty) == Op::TypeSampledImage || c.is_shader && c.constituent_type(ty, 0).is_none();
         ensure!(!is_handle || c.declares(Capability::BindlessTextureNV), "result-type", "a phi cannot be {}", ty);
     }
 

@@ -303,7 +303,7 @@ fn array_conversion(c: &Check) -> Verdict {
     ensure!(is_component && role.info().is_some(), "matrix-use", "{} does not convert to or from an array", ty);
     let count = if role == Use::MatrixBKHR { rows } else { columns };
     let bits = count.map(|count| u64::from(count) * u64::from(shape.width));
-    let array_bits = c.part_count(array).map(|length| u64::from(length) * u64::from(c.shape(element).width));
+    let array_bits = c.constituent_count(array).map(|length| u64::from(length) * u64::from(c.shape(element).width));
     ensure!(agree([bits, array_bits, is_factor.then_some(256)]), "part-count", "{} is not one line of {}", array, ty);
     Ok(())
 }
@@ -316,7 +316,7 @@ fn sub_array(c: &Check) -> Verdict {
 
 fn cast_array(c: &Check) -> Verdict {
     let (from, to) = (c.type_at(0)?, c.result()?);
-    let bits = |ty| Some(u64::from(c.part_count(ty)?) * u64::from(c.shape(c.without_array(ty)).width));
+    let bits = |ty| Some(u64::from(c.constituent_count(ty)?) * u64::from(c.shape(c.without_array(ty)).width));
     ensure!(agree([bits(from), bits(to)]), "bitcast", "{} and {} differ in size", from, to);
     Ok(())
 }

@@ -79,12 +79,13 @@ pub(crate) fn of_target(c: &Check) -> Verdict {
     let mut seen = SmallVec::<[(Option<u32>, D, Inst); 16]>::new();
     for decorated in c.decorations(c.inst).chain(c.member_decorations(Type(c.inst))) {
         let Decorated { inst, member, kind, .. } = decorated;
-        let verdict = match member.map(|member| c.part_type(Type(c.inst), member).filter(|_| c.op == Op::TypeStruct)) {
-            _ if is_group => Ok(()),
-            None => on_whole(c, &decorated).and_then(|()| on_either(c, &decorated)),
-            Some(Some(ty)) => on_member(c, &decorated, ty).and_then(|()| on_either(c, &decorated)),
-            Some(None) => on_either(c, &decorated),
-        };
+        let verdict =
+            match member.map(|member| c.constituent_type(Type(c.inst), member).filter(|_| c.op == Op::TypeStruct)) {
+                _ if is_group => Ok(()),
+                None => on_whole(c, &decorated).and_then(|()| on_either(c, &decorated)),
+                Some(Some(ty)) => on_member(c, &decorated, ty).and_then(|()| on_either(c, &decorated)),
+                Some(None) => on_either(c, &decorated),
+            };
         verdict.map_err(|problem| problem.at(inst))?;
         // A group may repeat what its target has anyway.
         if !may_repeat(kind) && c.id_at(inst, 0) == Some(c.inst) {

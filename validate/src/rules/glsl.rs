@@ -44,7 +44,7 @@ const RULES: &[Row] = rules! { Glsl:
 
 fn is_square(c: &Check) -> Verdict {
     let matrix = c.type_at(0)?;
-    ensure!(c.part_count(matrix) == Some(c.shape(matrix).lanes), "operand-type", "{} is not square", matrix);
+    ensure!(c.constituent_count(matrix) == Some(c.shape(matrix).lanes), "operand-type", "{} is not square", matrix);
     Ok(())
 }
 

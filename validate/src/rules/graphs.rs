@@ -140,7 +140,7 @@ fn port(c: &Check, graph: Inst, seen: &mut FxHashSet<(Inst, u32, Option<u32>)>) 
     let element = c.known(first + 1);
     if c.operands.len() > first + 1 {
         let has_element = c.without_array(expected) != expected
-            && element.zip(c.part_count(expected)).is_none_or(|(at, count)| at < count);
+            && element.zip(c.constituent_count(expected)).is_none_or(|(at, count)| at < count);
         ensure!(has_element, "index-range", "{} has no such element", expected);
         expected = c.without_array(expected);
     }
@@ -170,7 +170,8 @@ pub(super) fn debug_info(c: &Check, number: u32) -> Verdict {
             (ty, None) => is_tensor(c, ty),
             (ty, Some(_)) => {
                 c.want(2, &UINT32.constant())?;
-                c.part_type(ty, 0).is_some_and(|part| is_tensor(c, part)) && c.members(ty).all(|it| is_tensor(c, it))
+                c.constituent_type(ty, 0).is_some_and(|part| is_tensor(c, part))
+                    && c.members(ty).all(|it| is_tensor(c, it))
             }
         },
     };

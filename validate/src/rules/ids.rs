@@ -222,7 +222,7 @@ fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
             OpClass::TypeDeclaration => {
                 let announces =
                     |note: Use| c.op(note.user) == Op::TypeForwardPointer && c.comes_before(note.user, c.inst);
-                c.op(def) == Op::TypePointer && def != c.inst && c.notes(def).any(announces)
+                c.op(def) == Op::TypePointer && def != c.inst && c.weak_uses(def).any(announces)
             }
             _ => enqueued_function(op) == Some(index),
         },

@@ -161,7 +161,7 @@ fn passes_matrix(context: &Context, chain: Inst) -> bool {
     let is_matrix = |ty: Option<Type>| ty.is_some_and(|ty| context.op(ty) == Op::TypeMatrix);
     is_matrix(ty)
         || operands.skip(usize::from(is_untyped) + usize::from(has_element(op))).any(|index| {
-            ty = ty.and_then(|ty| context.part_type(ty, context.constant_u32(index).unwrap_or(0)));
+            ty = ty.and_then(|ty| context.constituent_type(ty, context.constant_u32(index).unwrap_or(0)));
             is_matrix(ty)
         })
 }

@@ -231,7 +231,13 @@ fn array_length(c: &Check) -> Verdict {
     let ty = pointee.map_or_else(|| c.type_operand(0), Ok)?;
     let is_unsized = c.members(ty).next_back().is_some_and(|last| c.op(last) == Op::TypeRuntimeArray);
     ensure!(is_unsized, "array-length", "{} is no struct that ends in a runtime array", ty);
-    ensure!(c.part_count(ty) == member.checked_add(1), "array-length", "member {} is not the last of {}", member, ty);
+    ensure!(
+        c.constituent_count(ty) == member.checked_add(1),
+        "array-length",
+        "member {} is not the last of {}",
+        member,
+        ty
+    );
     let is_uniform = c.is_vulkan && class == Class::Uniform && c.has_decoration(ty, Decoration::Block);
     ensure!(!is_uniform, ("array-length", 11805), "an array in a uniform block has no length to ask for");
     if pointee.is_none() { block_layout::untyped_access(c, class, ty) } else { Ok(()) }

@@ -126,10 +126,10 @@ pub(crate) fn as_user(sweep: &mut Sweep, module: &Module, user: Inst, body: &Bod
             Op::Variable | Op::UntypedVariableKHR if module.block_of(def).is_none() => {
                 global_uses::one(sweep, def, user, body);
             }
-            Op::ConstantComposite | Op::SpecConstantComposite if module.has_notes(def) => {
+            Op::ConstantComposite | Op::SpecConstantComposite if module.has_weak_uses(def) => {
                 global_uses::one(sweep, def, user, body);
             }
-            Op::FConvert if module.has_notes(def) => {
+            Op::FConvert if module.has_weak_uses(def) => {
                 sweep.note(decorations(&sweep.context.check(def, Some(body))));
             }
             _ => {}

@@ -9,7 +9,7 @@
 use std::iter::successors;
 
 use spv_opt_ir::Block;
-use spv_opt_ir::analysis::{Cfg, Ending, Node, NodeMap};
+use spv_opt_ir::analysis::{Cfg, Node, NodeMap, Terminator};
 use spv_opt_ir::grammar::Op;
 
 use crate::check::{Context, Problem, Verdict};
@@ -118,7 +118,7 @@ impl<'a> Structure<'a> {
     }
 
     fn declare(&mut self, header: Node) -> Verdict {
-        let Ending { merge: Some(merge), continue_target, .. } = self.cfg.ending(header) else { return Ok(()) };
+        let Terminator { merge: Some(merge), continue_target, .. } = self.cfg.terminator(header) else { return Ok(()) };
         if let Some(other) = self.blocks[merge].merge_of.replace(header) {
             fail!("merge-block", "{} is the merge block of {} already", self.block(merge), self.block(other));
         }
@@ -153,7 +153,7 @@ impl<'a> Structure<'a> {
     fn visit(&mut self, node: Node) -> Verdict {
         let (outside, limit) = (self.blocks[node].outside, self.context.limits.control_flow_nesting_depth);
         ensure!(outside.depth <= limit, "limit", "control flow nests deeper than the limit of {}", limit);
-        let Ending { op, merge, continue_target, .. } = self.cfg.ending(node);
+        let Terminator { op, merge, continue_target, .. } = self.cfg.terminator(node);
         let inside = merge.map_or(Ok(outside), |merge| self.open(node, merge, outside))?;
         let is_selection = merge.is_some() && continue_target.is_none();
         ensure!(is_selection || op != Op::Switch, "unstructured-selection", "this {} needs an OpSelectionMerge", op);
@@ -172,7 +172,7 @@ impl<'a> Structure<'a> {
 
     /// Places the blocks that a header names, and returns the constructs around its terminator.
     fn open(&mut self, header: Node, merge: Node, outside: Nest) -> Verdict<Nest> {
-        let Ending { op, continue_target, .. } = self.cfg.ending(header);
+        let Terminator { op, continue_target, .. } = self.cfg.terminator(header);
         (self.blocks[merge].outside, self.blocks[merge].is_announced) = (outside, true);
         if let Some(target) = continue_target {
             self.blocks[target].is_announced = true;
@@ -239,7 +239,7 @@ impl<'a> Structure<'a> {
     }
 
     fn back_edge(&self, from: Node, nest: &Nest, to: Node) -> Verdict {
-        let (Ending { merge, continue_target, .. }, name) = (self.cfg.ending(to), self.block(to));
+        let (Terminator { merge, continue_target, .. }, name) = (self.cfg.terminator(to), self.block(to));
         ensure!(continue_target.is_some(), "back-edge", "a back edge leads to {}, which is no loop header", name);
         let is_latch = nest.innermost == Some(Construct::Continue(to)) && (continue_target != Some(to) || from == to);
         ensure!(is_latch, "back-edge", "the back edge to {} must end that loop's continue construct", name);
@@ -267,7 +267,7 @@ impl<'a> Structure<'a> {
 
     /// The order of a switch's cases, once every branch has been seen.
     fn case_order(&self, header: Node) -> Verdict {
-        let merge = self.cfg.ending(header).merge;
+        let merge = self.cfg.terminator(header).merge;
         let listed = self.context.successors(self.block(header));
         let mut cases = listed.filter_map(|target| self.cfg.node(self.context, target)).peekable();
         let default = cases.next();
@@ -309,7 +309,7 @@ impl<'a> Structure<'a> {
                 next = cfg.successors(node).get(*tried).copied();
                 *tried += 1;
                 match next {
-                    Some(to) if is_open[to] && cfg.ending(to).continue_target.is_none() => {
+                    Some(to) if is_open[to] && cfg.terminator(to).continue_target.is_none() => {
                         if self.targets(node).any(|target| target == to) {
                             let problem = problem!(
                                 "back-edge",

@@ -42,7 +42,7 @@ fn extents<'a>(context: &'a Context, tensor: Type) -> impl Iterator<Item = Optio
 fn tensor_type(c: &Check) -> Verdict {
     c.want_type_operand(0, &SCALAR)?;
     ensure!(c.known(1) != Some(0), "tensor-type", "the rank of a tensor is above zero");
-    let stated = c.optional_id(2).and_then(|shape| c.part_count(c.type_of(shape)?));
+    let stated = c.optional_id(2).and_then(|shape| c.constituent_count(c.type_of(shape)?));
     ensure!(
         c.known(1).zip(stated).is_none_or(|(rank, count)| rank == count),
         "tensor-type",
@@ -89,7 +89,7 @@ fn rank(c: &Check) -> Verdict<Option<u32>> {
 fn access(c: &Check) -> Verdict {
     use TensorOperands as Bits;
     let (rank, place, held) = (rank(c)?, c.type_at(1)?, element(c, c.type_at(0)?));
-    let fits = rank.zip(c.part_count(place)).is_none_or(|(rank, count)| rank == count);
+    let fits = rank.zip(c.constituent_count(place)).is_none_or(|(rank, count)| rank == count);
     ensure!(fits, "coordinates", "{} does not have one coordinate for each dimension", place);
     let (data, index, forbidden) = match c.ty {
         Some(ty) => (ty, 2, Bits::MakeElementAvailableARM),
@@ -172,7 +172,8 @@ fn decoder(c: &Check, function: Inst, is_vector: bool) -> Verdict {
     let want = if is_vector { COMPONENT.vector().lanes(&[0, 2, 4, 8]) } else { COMPONENT };
     c.want_part(returns, &want, "the decoded value")?;
     let dimensions = parameter(c, c.type_at(2)?, 0);
-    let is_place = |ty| c.op(ty) == Op::TypeArray && c.part_count(ty).zip(dimensions).is_none_or(|(a, b)| a == b);
+    let is_place =
+        |ty| c.op(ty) == Op::TypeArray && c.constituent_count(ty).zip(dimensions).is_none_or(|(a, b)| a == b);
     let fits = matches!(*parameters.collect::<Vec<_>>(), [block, outer, inner]
         if c.storage_class(block) == Some(StorageClass::PhysicalStorageBuffer) && is_place(outer) && is_place(inner));
     ensure!(fits, "function-type", "{} must take a physical pointer and two arrays of coordinates", function);

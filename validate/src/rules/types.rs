@@ -163,7 +163,7 @@ fn forward_pointer(c: &Check) -> Verdict {
     let TypeKind::Pointer { class, pointee } = c.kind(ty) else {
         fail!("forward-pointer", "{} is no pointer type", ty)
     };
-    let mut announcements = c.notes(ty).filter(|note| c.op(note.user) == Op::TypeForwardPointer);
+    let mut announcements = c.weak_uses(ty).filter(|note| c.op(note.user) == Op::TypeForwardPointer);
     ensure!(announcements.nth(1).is_none(), "duplicate-type", "{} is announced twice", ty);
     ensure!(class == announced, "forward-pointer", "{} is announced with the storage class {}", ty, announced);
     ensure!(c.op(pointee) == Op::TypeStruct, "forward-pointer", "{} does not point to a struct", ty);

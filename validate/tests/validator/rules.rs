@@ -82,7 +82,7 @@ fn stranger(editor: &mut Editor) -> (Type, Inst) {
 fn is_valid_after(case: &Case, module: &Module, edit: impl FnOnce(&mut Editor)) -> bool {
     let mut editor = Editor::new(module.clone());
     edit(&mut editor);
-    editor.settle();
+    editor.flush();
     is_valid(&editor, &case.options)
 }
 

@@ -8,7 +8,7 @@ use crate::legalize::report;
 use crate::{Context, Refusal};
 
 fn extract(editor: &mut Editor, at: Position, composite: Inst, index: u32) -> Option<Inst> {
-    let ty = editor.part_type(editor.type_of(composite)?, index)?;
+    let ty = editor.constituent_type(editor.type_of(composite)?, index)?;
     Some(editor.value(at, Op::CompositeExtract, ty, operands![composite, index]))
 }
 
@@ -50,9 +50,9 @@ fn copy_parts(editor: &mut Editor, at: Position, source: Inst, ty: Type) -> Opti
         let function = copying_loop(editor, editor.type_of(source)?, ty)?;
         return Some((Op::FunctionCall, operands![function, source].into()));
     }
-    let count = editor.part_count(ty)?;
+    let count = editor.constituent_count(ty)?;
     let copy_part = |index| {
-        let (part, wanted) = (extract(editor, at, source, index)?, editor.part_type(ty, index)?);
+        let (part, wanted) = (extract(editor, at, source, index)?, editor.constituent_type(ty, index)?);
         copy(editor, at, part, wanted).map(Operand::Id)
     };
     Some((Op::CompositeConstruct, (0..count).map(copy_part).collect::<Option<_>>()?))

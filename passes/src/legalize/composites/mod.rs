@@ -28,11 +28,11 @@ impl Pieces {
         if let Some(&known) = self.0.get(&(ty, other)) {
             return known;
         }
-        let parts =
-            if is_long_array(module, ty) { Some(1) } else { module.part_count(ty) }.filter(|_| depth < MAX_DEPTH)?;
+        let parts = if is_long_array(module, ty) { Some(1) } else { module.constituent_count(ty) }
+            .filter(|_| depth < MAX_DEPTH)?;
         let sum = (0..parts).try_fold(1, |sum, index| {
-            let other = other.and_then(|other| module.part_type(other, index));
-            Some(sum + self.count(module, module.part_type(ty, index)?, other, depth + 1)?)
+            let other = other.and_then(|other| module.constituent_type(other, index));
+            Some(sum + self.count(module, module.constituent_type(ty, index)?, other, depth + 1)?)
                 .filter(|&sum| sum <= MAX_PIECES)
         });
         self.0.insert((ty, other), sum);
@@ -45,5 +45,5 @@ fn is_aggregate(module: &Module, ty: Type) -> bool {
 }
 
 fn is_long_array(module: &Module, ty: Type) -> bool {
-    module.op(ty) == Op::TypeArray && module.part_count(ty).is_none_or(|length| length > MAX_ELEMENTS)
+    module.op(ty) == Op::TypeArray && module.constituent_count(ty).is_none_or(|length| length > MAX_ELEMENTS)
 }

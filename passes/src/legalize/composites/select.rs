@@ -65,8 +65,8 @@ impl Selection {
             return self.through_memory(editor, ty, if_true, if_false);
         }
         let mut parts = Operands::new();
-        for index in 0..editor.part_count(ty)? {
-            let ty = editor.part_type(ty, index)?;
+        for index in 0..editor.constituent_count(ty)? {
+            let ty = editor.constituent_type(ty, index)?;
             let [if_true, if_false] =
                 [if_true, if_false].map(|whole| self.value(editor, Op::CompositeExtract, ty, operands![whole, index]));
             let (op, operands) = self.between(editor, ty, if_true, if_false)?;

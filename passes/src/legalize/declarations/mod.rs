@@ -73,7 +73,7 @@ pub(crate) fn trim_requirements(editor: &mut Editor, cx: &mut Context) -> Result
 /// Declares what a transform has made the module need, unless a legalizer is yet to run. It drops nothing.
 pub(crate) fn add_requirements(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     if !cx.will_legalize {
-        editor.settle();
+        editor.flush();
         let offer = Goal { version: editor.version(), ..Goal::of(editor, cx) }.offer(editor);
         let problem = Problem::new(editor, &cx.settings.validation, offer).adding_only();
         let solution = problem.with_pinned(problem.solve(editor)?);
@@ -124,8 +124,8 @@ pub(crate) fn declare_requirements(editor: &mut Editor, cx: &mut Context) -> Res
 /// Some capabilities bring rules of their own, which the input was not held to.
 fn check_new_rules(editor: &mut Editor, cx: &Context, capability: &str) -> Result<(), Refusal> {
     let mut options = cx.settings.validation;
-    options.relax |= cx.eased;
-    editor.settle();
+    options.relax |= cx.relaxed;
+    editor.flush();
     let findings = spv_opt_validate::validate(editor, &options);
     findings.into_iter().find(|finding| finding.is_error()).map_or(Ok(()), |mut error| {
         error.hint = Some(format!("this rule comes with {capability}, which another instruction needs"));
@@ -200,7 +200,7 @@ fn declare(editor: &mut Editor, cx: &mut Context, problem: &Problem, solution: &
     if solution.capabilities.contains(Capability::ImageBasic) {
         put_image_basic_first(editor, problem.offer);
     }
-    editor.settle();
+    editor.flush();
 }
 
 /// spirv-val wants `ImageBasic` to stand before the capabilities that it enables.

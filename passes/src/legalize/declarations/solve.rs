@@ -49,14 +49,14 @@ fn has_unknown_needs(module: &Module) -> bool {
 
 /// A declaration has no line of its own, so that of a use stands for it.
 fn nearest_source_line(module: &Module, inst: Inst) -> Option<SourceLine> {
-    const MOST_SEARCHED: usize = 1024;
+    const MAX_SEARCHED: usize = 1024;
     let mut found = vec![module.as_decoration(inst).and(module.id_at(inst, 0)).unwrap_or(inst)];
-    for next in 0..MOST_SEARCHED {
+    for next in 0..MAX_SEARCHED {
         let inst = *found.get(next)?;
         match module.source_line(inst) {
             Some(line) => return Some(line),
             None if module.function_of(inst).is_none() => {
-                found.extend(module.users(inst).take(MOST_SEARCHED - found.len().min(MOST_SEARCHED)))
+                found.extend(module.users(inst).take(MAX_SEARCHED - found.len().min(MAX_SEARCHED)))
             }
             None => {}
         }

@@ -6,8 +6,8 @@ use spv_opt_ir::view::{Call, LoopMerge};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, operands};
 
 use super::debug_scopes::InlinedScopes;
-use crate::optimize::repair::copy_blocks;
-use crate::optimize::values::{Insts, inherit_non_uniform, replace_value};
+use crate::util::repair::copy_blocks;
+use crate::util::values::Insts;
 
 /// Returns each call in the body, with its counterpart in the caller. The last call of a function takes the body itself.
 pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
@@ -15,7 +15,7 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
         return Vec::new();
     };
     let arguments: Vec<(Inst, Inst)> = editor.parameters(callee).zip(arguments.iter()).collect();
-    arguments.iter().for_each(|&(parameter, argument)| inherit_non_uniform(editor, parameter, argument));
+    arguments.iter().for_each(|&(parameter, argument)| editor.inherit_non_uniform(parameter, argument));
     if let Some(body) = plain_body(editor, callee) {
         return inline_in_place(editor, call, (caller, callee), body, arguments);
     }
@@ -105,7 +105,7 @@ fn inline_in_place(
 /// Erases the call. It may have users although the function gives no result.
 fn give_result(editor: &mut Editor, call: Inst, result: Option<Inst>) {
     match (result, editor.type_of(call)) {
-        (Some(result), _) => replace_value(editor, call, result),
+        (Some(result), _) => editor.replace(call, result),
         (None, Some(ty)) if editor.is_used(call) => {
             let nothing = editor.undef(ty);
             editor.replace(call, nothing);

@@ -14,9 +14,9 @@ use spv_opt_validate::Relax;
 
 use self::nesting::Nesting;
 use self::returns::Obstacle;
-use super::pointer_types::fix_pointer_types;
-use super::repair::{has_handles, localize_handles};
-use super::values::is_plain;
+use crate::hlsl::pointer_types::fix_pointer_types;
+use crate::util::repair::has_handles;
+use crate::util::repair::localize_handles;
 use crate::{Context, Pass, Refusal, limits};
 
 pub(crate) const INLINE: Pass =
@@ -72,7 +72,7 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
     if editor.functions().all(|function| calls_of(editor, function).next().is_none()) {
         return Ok(());
     }
-    let is_shader = cx.facts(editor).is_shader;
+    let is_shader = editor.info().is_shader;
     let mut plans = plan(editor, cx, policy);
     let order = editor.call_graph().bottom_up().to_vec();
     let (mut in_continue, mut has_other_exits) = (InstMap::<bool>::default(), InstMap::<bool>::default());
@@ -119,7 +119,7 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
             localize_handles(editor, caller);
         }
         // There an argument need not have the type of its parameter.
-        if cx.eased.intersects(Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES) && editor.now() != before {
+        if cx.relaxed.intersects(Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES) && editor.now() != before {
             fix_pointer_types(editor, caller);
         }
     }
@@ -129,7 +129,7 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
 /// Returns whether the function now has at most one return.
 fn merge_returns(editor: &mut Editor, cx: &mut Context, function: Func) -> bool {
     let max_depth = cx.settings.validation.limits.control_flow_nesting_depth;
-    match returns::merge(editor, function, cx.facts(editor).is_shader, max_depth) {
+    match returns::merge(editor, function, editor.info().is_shader, max_depth) {
         Ok(()) => true,
         Err(Obstacle::Unsupported) => false,
         Err(Obstacle::Nesting) => {
@@ -217,7 +217,7 @@ fn is_wanted(module: &Module, function: Func, policy: Policy, plan: Plan, calls:
     };
     let is_opaque = |ty| {
         let ty = module.pointee(ty).unwrap_or(ty);
-        module.op(ty) != Op::TypeVoid && !is_plain(module, ty)
+        module.op(ty) != Op::TypeVoid && !module.is_first_class(ty)
     };
     match policy {
         _ if module.parameters(function).any(is_by_value) => false,

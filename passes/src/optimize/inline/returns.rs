@@ -12,9 +12,12 @@ use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands};
 
 use crate::limits::Depths;
-use crate::optimize::flow::{prune, put_in_order};
-use crate::optimize::repair::{can_restore_dominance, localize_handles, restore_dominance};
-use crate::optimize::values::{Insts, inherit_precision, is_plain};
+use crate::util::prune::prune;
+use crate::util::prune::put_in_order;
+use crate::util::repair::can_restore_dominance;
+use crate::util::repair::localize_handles;
+use crate::util::repair::restore_dominance;
+use crate::util::values::Insts;
 
 /// Why a function keeps its returns.
 pub(super) enum Obstacle {
@@ -36,7 +39,7 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     }
     let ty = editor.type_of(function).filter(|&ty| editor.op(ty) != Op::TypeVoid);
     let is_nested = returns.iter().any(|&node| constructs.innermost_breakable(node).is_some());
-    if ty.is_some_and(|ty| !is_plain(editor, ty))
+    if ty.is_some_and(|ty| !editor.is_first_class(ty))
         || is_nested && !(is_structured && can_restore_dominance(editor, function))
         || !is_structured && cfg.nodes().any(|node| constructs.merge(node).is_some())
     {
@@ -50,7 +53,7 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     let result = ty.map(|ty| (ty, editor.add_local(function, ty)));
     match result {
         Some((ty, variable)) => {
-            inherit_precision(editor, function.0, variable);
+            editor.inherit_precision(function.0, variable);
             let value = editor.value(Position::End(exit), Op::Load, ty, operands![variable]);
             editor.insert(Position::End(exit), Op::ReturnValue, None, operands![value]);
         }
@@ -149,7 +152,7 @@ fn intercept(editor: &mut Editor, target: Block, sources: &[Block]) -> Block {
         };
         let (taken, mut left) = (entries(true), entries(false));
         let partial = editor.value(Position::End(block), Op::Phi, ty, &taken);
-        inherit_precision(editor, phi, partial);
+        editor.inherit_precision(phi, partial);
         left.extend_from_slice(operands![partial, block]);
         editor.set_operands(phi, &left);
     }

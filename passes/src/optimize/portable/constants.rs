@@ -8,15 +8,14 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::AccessChain;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type, operands};
 
-use crate::optimize::fold::{Number, read};
-use crate::optimize::values::has_plain_type;
+use spv_opt_ir::analysis::Number;
 
 pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
     let suspects: Vec<Inst> = editor.descendants(function).filter(|&it| out_of_range(editor, it).is_some()).collect();
     let mut variables = FxHashMap::default();
     for inst in suspects {
         while let Some(index) = out_of_range(editor, inst)
-            && let Some(constant) = editor.id_at(inst, index).filter(|&it| has_plain_type(editor, it))
+            && let Some(constant) = editor.id_at(inst, index).filter(|&it| editor.has_first_class_type(it))
             && let Some(ty) = editor.type_of(constant)
         {
             let variable = *variables.entry(constant).or_insert_with(|| editor.add_local(function, ty));
@@ -33,7 +32,7 @@ pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
 fn out_of_range(module: &Module, inst: Inst) -> Option<usize> {
     let last_operand_if = |is_bad: &dyn Fn(u64) -> bool| {
         let last = module.operands(inst).len().checked_sub(1)?;
-        let lanes = read(module, module.id_at(inst, last)?)?;
+        let lanes = module.constant_value(module.id_at(inst, last)?)?;
         lanes.into_iter().map(Number::bits).any(is_bad).then_some(last)
     };
     match module.op(inst) {
@@ -43,7 +42,7 @@ fn out_of_range(module: &Module, inst: Inst) -> Option<usize> {
             last_operand_if(&|amount| amount >= width.into())
         }
         Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
-            let count = module.part_count(module.type_of(module.id_at(inst, 0)?)?)?;
+            let count = module.constituent_count(module.type_of(module.id_at(inst, 0)?)?)?;
             last_operand_if(&|lane| lane >= count.into())
         }
         Op::AccessChain | Op::InBoundsAccessChain => index_out_of_range(module, module.view(inst)?),
@@ -55,11 +54,11 @@ fn index_out_of_range(module: &Module, AccessChain { base, indices, .. }: Access
     let mut ty = module.pointee_of(base)?;
     for (index, operand) in indices.iter().zip(1..) {
         let constant = module.constant_bits(index);
-        let count = module.part_count(ty).unwrap_or(i32::MAX.unsigned_abs());
+        let count = module.constituent_count(ty).unwrap_or(i32::MAX.unsigned_abs());
         if constant.is_some_and(|index| index >= count.into()) && !is_descriptor_array(module, base, ty) {
             return Some(operand);
         }
-        ty = module.part_type(ty, constant.unwrap_or(0) as u32)?;
+        ty = module.constituent_type(ty, constant.unwrap_or(0) as u32)?;
     }
     None
 }

@@ -17,7 +17,7 @@ pub(crate) const MAKE_PORTABLE: Pass = Pass::built_in(
 .incremental();
 
 fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    if !cx.facts(editor).is_shader {
+    if !editor.info().is_shader {
         return Ok(());
     }
     for function in cx.edited_functions(editor) {

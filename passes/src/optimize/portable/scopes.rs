@@ -9,9 +9,8 @@ use spv_opt_ir::analysis::{Construct, ConstructKind, Constructs, Node};
 use spv_opt_ir::grammar::{Op, OpClass};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind, Use, operands};
 
-use crate::optimize::repair::block_of_use;
-use crate::optimize::values::{has_plain_type, inherit_precision};
-use crate::retype::erase_if_unused;
+use crate::util::repair::block_of_use;
+use crate::util::retype::erase_if_unused;
 
 /// How a value gets to a use outside its scope.
 #[derive(Clone, Copy)]
@@ -34,7 +33,7 @@ fn passage(module: &Module, value: Inst, user: Inst) -> Option<Passage> {
         Op::AccessChain | Op::InBoundsAccessChain => Some(Passage::Rematerialized),
         // HLSL takes a list in braces only in a declaration.
         Op::CompositeConstruct if is_aggregate() => Some(Passage::Rematerialized),
-        _ if is_unchecked_use() && has_plain_type(module, value) => Some(Passage::Copied),
+        _ if is_unchecked_use() && module.has_first_class_type(value) => Some(Passage::Copied),
         _ => None,
     }
 }
@@ -75,7 +74,7 @@ fn repeat(editor: &mut Editor, value: Inst, passage: Passage, block: Block) -> I
     match (passage, editor.type_of(value)) {
         (Passage::Copied, Some(ty)) => {
             let copy = editor.value(at, Op::CopyObject, ty, operands![value]);
-            inherit_precision(editor, value, copy);
+            editor.inherit_precision(value, copy);
             copy
         }
         _ => editor.copy(value, at, |id| id),

@@ -9,15 +9,18 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Load, Store};
 use spv_opt_ir::{Editor, Inst, Module, Operands, Position, Section, Type, operands};
 
-use crate::optimize::values::{Path, constant_path, inherit_precision, is_plain, is_read_only};
-use crate::{Context, Effects, Refusal};
+use crate::{Context, Refusal};
+use spv_opt_ir::analysis::Effects;
+use spv_opt_ir::analysis::pointers::Path;
+use spv_opt_ir::analysis::pointers::constant_path;
+use spv_opt_ir::analysis::pointers::is_read_only;
 
-pub(super) fn widen(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let facts = cx.facts(editor);
+pub(super) fn widen(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    let info = editor.info();
     let variables: Vec<Inst> = editor.section(Section::Globals).filter(|&it| editor.op(it) == Op::Variable).collect();
     for variable in variables {
         match editor.storage_class_of(variable) {
-            _ if facts.is_watched(editor, variable) => {}
+            _ if info.is_volatile_or_coherent(editor, variable) => {}
             Some(StorageClass::Output) => _ = widen_stores(editor, variable),
             Some(StorageClass::Input | StorageClass::Uniform | StorageClass::PushConstant)
                 if is_read_only(editor, variable) =>
@@ -56,7 +59,7 @@ fn widen_loads(editor: &mut Editor, variable: Inst) {
         }
     }
     for ((_, path), loads) in by_vector {
-        let vector = path.iter().try_fold(whole, |ty, &index| editor.part_type(ty, index));
+        let vector = path.iter().try_fold(whole, |ty, &index| editor.constituent_type(ty, index));
         if let Some(vector) = vector.filter(|&ty| can_load_whole(editor, class, ty, &loads))
             && saves_words(editor, class, vector, path.len(), loads.len())
         {
@@ -73,7 +76,7 @@ fn can_load_whole(module: &Module, class: StorageClass, ty: Type, loads: &[LaneL
         StorageClass::Uniform => reads(module.lanes(ty) - 1),
         _ => reads(0) && reads(module.lanes(ty) - 1),
     };
-    module.op(ty) == Op::TypeVector && is_plain(module, ty) && is_provided()
+    module.op(ty) == Op::TypeVector && module.is_first_class(ty) && is_provided()
 }
 
 /// `depth` indices lead from the variable to the vector.
@@ -92,21 +95,21 @@ fn load_from_whole(editor: &mut Editor, class: StorageClass, vector: Type, &Lane
         pointer = editor.value(at, Op::AccessChain, pointer_type, &prefix).into();
     }
     let whole = editor.value(at, Op::Load, vector, &[pointer]);
-    inherit_precision(editor, load, whole);
+    editor.inherit_precision(load, whole);
     editor.rewrite(load, Op::CompositeExtract, operands![whole, lane]);
     editor.erase(chain);
 }
 
 /// Joins the stores to an output, if each of its lanes is stored once, and nothing can see them in between.
 fn widen_stores(editor: &mut Editor, variable: Inst) -> Option<()> {
-    let ty = editor.pointee_of(variable).filter(|&ty| editor.op(ty) == Op::TypeVector && is_plain(editor, ty))?;
-    let count = editor.part_count(ty).filter(|&count| count <= 32)?;
+    let ty = editor.pointee_of(variable).filter(|&ty| editor.op(ty) == Op::TypeVector && editor.is_first_class(ty))?;
+    let count = editor.constituent_count(ty).filter(|&count| count <= 32)?;
     let mut stores = vec![None; count as usize];
     for chain in editor.users(variable).filter(|&user| editor.op(user) != Op::EntryPoint) {
         let (store, path) = (editor.only_user(chain)?, constant_path(editor, chain).filter(|path| path.len() == 1)?);
         let Store { object, access: [], .. } = editor.view(store)? else { return None };
         let is_first = stores[path[0] as usize].replace((store, chain, object)).is_none();
-        (is_first && editor.type_of(object) == editor.part_type(ty, path[0])).then_some(())?;
+        (is_first && editor.type_of(object) == editor.constituent_type(ty, path[0])).then_some(())?;
     }
     let stores: Vec<(Inst, Inst, Inst)> = stores.into_iter().collect::<Option<_>>()?;
     let block = editor.block_of(stores.first()?.0)?;
@@ -124,7 +127,7 @@ fn widen_stores(editor: &mut Editor, variable: Inst) -> Option<()> {
 
     let parts: Operands = stores.iter().map(|&(.., object)| object.into()).collect();
     let whole = editor.value(Position::Before(last), Op::CompositeConstruct, ty, &parts);
-    inherit_precision(editor, variable, whole);
+    editor.inherit_precision(variable, whole);
     editor.insert(Position::Before(last), Op::Store, None, operands![variable, whole]);
     stores.into_iter().flat_map(|(store, chain, _)| [store, chain]).for_each(|inst| editor.erase(inst));
     Some(())

@@ -4,14 +4,12 @@ use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section, Type, TypeKind, Use};
 
-use crate::optimize::fold::is_known;
 use crate::optimize::simplify::takes_either_signedness;
-use crate::optimize::values::is_zero;
 
 pub(super) fn share(editor: &mut Editor) {
     let globals: Vec<Inst> =
         editor.section(Section::Globals).filter(|&it| editor.is_used(it) && !editor.is_decorated(it)).collect();
-    let zeros = globals.iter().copied().filter(|&inst| is_zero(editor, inst));
+    let zeros = globals.iter().copied().filter(|&inst| editor.is_zero(inst));
     let of_type: FxHashMap<Option<Type>, Inst> = zeros.map(|inst| (editor.type_of(inst), inst)).collect();
     for &inst in &globals {
         match editor.op(inst) {
@@ -20,7 +18,7 @@ pub(super) fn share(editor: &mut Editor) {
                 of_type.get(&editor.type_of(inst)).into_iter().for_each(|&constant| editor.replace(inst, constant))
             }
             Op::ConstantComposite
-                if is_zero(editor, inst) && editor.users(inst).all(|user| takes_null(editor, user)) =>
+                if editor.is_zero(inst) && editor.users(inst).all(|user| takes_null(editor, user)) =>
             {
                 editor.rewrite(inst, Op::ConstantNull, &[]);
             }
@@ -55,14 +53,14 @@ fn share_integers(editor: &mut Editor, globals: &[Inst]) {
     let Some((signed, unsigned)) = find(true).zip(find(false)) else { return };
     for (from, to) in [(signed, unsigned), (unsigned, signed)] {
         let users: Vec<Inst> =
-            editor.users(from).filter(|&user| editor.is_used(user) || !is_known(editor, user)).collect();
+            editor.users(from).filter(|&user| editor.is_used(user) || !editor.is_constant(user)).collect();
         let flexible: Vec<Inst> =
             users.iter().copied().filter(|&it| is_flexible(editor, it) && !editor.is_decorated(it)).collect();
         let empties_type = flexible.len() == users.len();
         for constant in flexible {
             let literal = editor.operands(constant).to_vec();
             match editor.find_global(Op::Constant, Some(to), &literal) {
-                Some(twin) if editor.is_used(twin) || empties_type => editor.replace(constant, twin),
+                Some(leader) if editor.is_used(leader) || empties_type => editor.replace(constant, leader),
                 None if empties_type => editor.set_type(constant, to),
                 _ => {}
             }

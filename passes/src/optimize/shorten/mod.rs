@@ -7,8 +7,8 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Branch;
 use spv_opt_ir::{Editor, Func, Operand, Operands};
 
-use super::flow::prune;
-use super::values::{code, is_only_entry_point};
+use crate::util::prune::prune;
+use crate::util::values::is_only_entry_point;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const WIDEN_ACCESSES: Pass =
@@ -57,7 +57,7 @@ fn return_early(editor: &mut Editor, function: Func) {
     for &node in constructs.order().iter().rev().filter(|&&node| constructs.innermost_loop(node).is_none()) {
         let Some(branch) = editor.last(cfg.block(node)).filter(|_| constructs.merge(node).is_none()) else { continue };
         let only_returns =
-            |Branch { target, .. }| code(editor, target).next().is_some_and(|first| editor.op(first) == Op::Return);
+            |Branch { target, .. }| editor.code(target).next().is_some_and(|first| editor.op(first) == Op::Return);
         if editor.view(branch).is_some_and(only_returns) {
             editor.rewrite(branch, Op::Return, &[]);
         }

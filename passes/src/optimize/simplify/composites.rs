@@ -6,11 +6,11 @@ use spv_opt_ir::view::{Construct, Extract, Insert, Shuffle};
 use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
 
 use super::{Change, Simplifier};
-use crate::optimize::fold::is_known;
-use crate::optimize::values::{MOST_INDICES, Path, is_open_workgroup_size, is_plain, lane_count};
+use crate::util::values::MAX_INDICES;
+use spv_opt_ir::analysis::pointers::Path;
 
 /// How far a part is traced, and how many parts a chain of inserts is rebuilt with.
-const MOST_STEPS: u32 = 64;
+const MAX_STEPS: u32 = 64;
 
 pub(super) enum Found {
     Part(Inst, Path),
@@ -34,7 +34,7 @@ pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Fou
             let Shuffle { first: a, second: b, lanes, .. } = module.view(composite)?;
             match lanes.get(first as usize)? {
                 Shuffle::UNDEFINED => Some(Found::Undefined),
-                lane => match lane.checked_sub(lane_count(module, a)?) {
+                lane => match lane.checked_sub(module.lane_count(a)?) {
                     Some(lane) => found(b, &[lane]),
                     None => found(a, &[lane]),
                 },
@@ -44,14 +44,14 @@ pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Fou
             let Construct { parts, .. } = module.view(composite)?;
             match module.op(module.type_of(composite)?) {
                 // SPIRV-Cross declares no name for the constants of a workgroup size that can be specialized.
-                _ if is_open_workgroup_size(module, composite) => {
-                    found(parts.get(first as usize).filter(|&extent| is_known(module, extent))?, rest)
+                _ if module.is_open_workgroup_size(composite) => {
+                    found(parts.get(first as usize).filter(|&extent| module.is_constant(extent))?, rest)
                 }
                 Op::TypeStruct | Op::TypeArray | Op::TypeMatrix => found(parts.get(first as usize)?, rest),
                 Op::TypeVector => {
                     let mut lane = first;
                     for part in parts.iter() {
-                        match lane_count(module, part)? {
+                        match module.lane_count(part)? {
                             count if lane >= count => lane -= count,
                             1 => return found(part, &[]),
                             _ => return found(part, &[lane]),
@@ -81,11 +81,11 @@ impl Simplifier<'_> {
     pub(super) fn extract(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let Extract { mut composite, indices, .. } = self.editor.view(inst)?;
         let mut path: Path = indices.iter().collect();
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             match step(self.editor, composite, &path) {
                 Some(Found::Part(inner, rest)) => (composite, path) = (inner, rest),
                 Some(Found::Undefined) => {
-                    return is_plain(self.editor, ty).then(|| Change::Equals(self.editor.undef(ty)));
+                    return self.editor.is_first_class(ty).then(|| Change::Equals(self.editor.undef(ty)));
                 }
                 None => break,
             }
@@ -95,9 +95,9 @@ impl Simplifier<'_> {
             _ if path.is_empty() => {
                 return (editor.type_of(composite) == Some(ty)).then_some(Change::Equals(composite));
             }
-            Op::ConstantNull if is_plain(editor, ty) => return Some(Change::Equals(self.zero(ty))),
+            Op::ConstantNull if editor.is_first_class(ty) => return Some(Change::Equals(self.zero(ty))),
             Op::CompositeExtract
-                if editor.operands(composite).len() + path.len() <= MOST_INDICES
+                if editor.operands(composite).len() + path.len() <= MAX_INDICES
                     && is_only_taken_apart(editor, composite) =>
             {
                 let Extract { composite: outer, indices, .. } = self.editor.view(composite)?;
@@ -139,7 +139,7 @@ impl Simplifier<'_> {
             .is_some_and(|it: Insert| it.composite == inst);
         match (self.editor.op(inst), self.editor.op(ty)) {
             (Op::CompositeInsert, _) if is_overwritten => self.needless_insert(inst),
-            (_, Op::TypeVector) if self.editor.ids(inst).all(|it| lane_count(self.editor, it).is_some()) => {
+            (_, Op::TypeVector) if self.editor.ids(inst).all(|it| self.editor.lane_count(it).is_some()) => {
                 self.regroup_lanes(inst, ty)
             }
             (_, Op::TypeVector) => None,
@@ -158,7 +158,7 @@ impl Simplifier<'_> {
     }
 
     fn inserts_to_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
-        let count = self.editor.part_count(ty).filter(|&count| count <= MOST_STEPS)?;
+        let count = self.editor.constituent_count(ty).filter(|&count| count <= MAX_STEPS)?;
         let mut parts = SmallVec::<[Option<Inst>; 8]>::from_elem(None, count as usize);
         let mut base = inst;
         while let Some(Insert { object, composite, indices, .. }) = self.editor.view(base)
@@ -171,11 +171,11 @@ impl Simplifier<'_> {
         let is_base_cheap = count <= 4 || self.editor.only_user(base).is_some() || self.editor.op(base) == Op::Undef;
         let mut operands = Operands::new();
         for (index, part) in (0..).zip(parts) {
-            let part_type = self.editor.part_type(ty, index)?;
+            let part_type = self.editor.constituent_type(ty, index)?;
             operands.push(match (part, step(self.editor, base, &[index])) {
                 (Some(part), _) => part.into(),
                 (None, Some(Found::Part(part, path))) if path.is_empty() && is_base_cheap => part.into(),
-                (None, Some(Found::Undefined)) if count <= 8 && is_plain(self.editor, part_type) => {
+                (None, Some(Found::Undefined)) if count <= 8 && self.editor.is_first_class(part_type) => {
                     self.editor.undef(part_type).into()
                 }
                 _ => return None,
@@ -186,7 +186,7 @@ impl Simplifier<'_> {
 
     fn constant_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let editor = &mut *self.editor;
-        let is_constant = editor.ids(inst).all(|part| is_known(editor, part)) && is_plain(editor, ty);
+        let is_constant = editor.ids(inst).all(|part| editor.is_constant(part)) && editor.is_first_class(ty);
         let parts = is_constant.then(|| Operands::from_slice(editor.operands(inst)))?;
         Some(Change::Equals(editor.intern(Op::ConstantComposite, Some(ty), &parts)))
     }
@@ -202,12 +202,13 @@ impl Simplifier<'_> {
             })
         };
         // One part fills a cooperative matrix, which has no count.
-        let has_every_part = editor.part_count(ty) == Some(editor.operands(inst).len() as u32);
+        let has_every_part = editor.constituent_count(ty) == Some(editor.operands(inst).len() as u32);
         if !has_every_part || !(0..).zip(editor.ids(inst)).all(is_part) {
             return None;
         }
-        let source_type =
-            prefix.iter().try_fold(editor.type_of(composite)?, |ty, index| editor.part_type(ty, index.word()?))?;
+        let source_type = prefix
+            .iter()
+            .try_fold(editor.type_of(composite)?, |ty, index| editor.constituent_type(ty, index.word()?))?;
         // `OpCopyLogical` would do for a type that only looks the same, but naga does not read it.
         if source_type != ty {
             return None;

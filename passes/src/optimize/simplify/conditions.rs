@@ -5,8 +5,6 @@ use spv_opt_ir::view::{BranchConditional, Select};
 use spv_opt_ir::{Inst, Operands, Type, operands};
 
 use super::{Change, Simplifier};
-use crate::optimize::fold::read;
-use crate::optimize::values::{is_resource, is_zero};
 
 impl Simplifier<'_> {
     pub(super) fn learn_outcome(&mut self) -> Option<()> {
@@ -47,11 +45,11 @@ impl Simplifier<'_> {
             return Some(Change::Equals(if holds { if_true } else { if_false }));
         }
         for (value, other) in [(if_true, if_false), (if_false, if_true)] {
-            if self.editor.op(other) == Op::Undef && (is_zero(self.editor, value) || is_resource(self.editor, ty)) {
+            if self.editor.op(other) == Op::Undef && (self.editor.is_zero(value) || self.editor.is_resource(ty)) {
                 return Some(Change::Equals(value));
             }
         }
-        let picks = read(self.editor, condition).filter(|picks| picks.iter().any(|pick| *pick != picks[0]))?;
+        let picks = self.editor.constant_value(condition).filter(|picks| picks.iter().any(|pick| *pick != picks[0]))?;
         let count = picks.len() as u32;
         let lanes = (0..).zip(picks).map(|(lane, pick)| if pick.bits() == 0 { count + lane } else { lane });
         let shuffle: Operands = operands![if_true, if_false].iter().copied().chain(lanes.map(Into::into)).collect();

@@ -7,8 +7,8 @@ use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
 
 use super::composites::{Found, step};
 use super::{Change, Simplifier, is_used_only_by};
-use crate::optimize::fold::is_known;
-use crate::optimize::values::{Insts, inherit_precision, is_plain, moves_parts};
+use crate::util::values::Insts;
+use crate::util::values::moves_parts;
 
 /// Where a lane can be had. With neither, it is undefined, and has to stay so or become zero.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -23,7 +23,7 @@ type Sources = SmallVec<[Source; 4]>;
 const EXTRACT: usize = 5;
 const INSERT: usize = 6;
 /// Planning is quadratic in the lanes.
-const MOST_LANES: u32 = 64;
+const MAX_LANES: u32 = 64;
 
 fn lanes_of(module: &Module, value: Inst) -> u32 {
     module.type_of(value).map_or(1, |ty| module.lanes(ty))
@@ -168,7 +168,7 @@ impl Planner<'_> {
 }
 
 fn is_loose_constant(module: &Module, source: Source) -> bool {
-    source.lane.is_none() && source.scalar.is_none_or(|scalar| is_known(module, scalar))
+    source.lane.is_none() && source.scalar.is_none_or(|scalar| module.is_constant(scalar))
 }
 
 fn needs_insert(module: &Module, source: Source, vectors: [Option<Inst>; 2], gathers: bool) -> bool {
@@ -179,13 +179,14 @@ fn needs_insert(module: &Module, source: Source, vectors: [Option<Inst>; 2], gat
 impl Simplifier<'_> {
     pub(super) fn regroup_lanes(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let module: &Module = self.editor;
-        (!is_plainly_cheapest(module, inst) && module.lanes(ty) <= MOST_LANES && is_plain(module, ty)).then_some(())?;
+        (!is_plainly_cheapest(module, inst) && module.lanes(ty) <= MAX_LANES && module.is_first_class(ty))
+            .then_some(())?;
         let doomed = with_feeders(module, inst);
         let trace_all = |passes: &dyn Fn(Inst) -> bool| {
             (0..module.lanes(ty)).map(|lane| trace(module, inst, lane, passes)).collect::<Sources>()
         };
         let (far, near) = (trace_all(&|_| true), trace_all(&|it| doomed.contains(&it)));
-        if far.iter().all(|&source| source.scalar.map_or(source.lane.is_none(), |scalar| is_known(module, scalar))) {
+        if far.iter().all(|&source| source.scalar.map_or(source.lane.is_none(), |scalar| module.is_constant(scalar))) {
             return Some(Change::Equals(self.constant_vector(ty, &far)));
         }
         let plan =
@@ -220,7 +221,7 @@ impl Simplifier<'_> {
             (Some(scalar), _) => scalar,
             (None, Some((vector, lane))) => {
                 let scalar = self.value_before(inst, Op::CompositeExtract, element, operands![vector, lane]);
-                inherit_precision(self.editor, vector, scalar);
+                self.editor.inherit_precision(vector, scalar);
                 scalar
             }
             (None, None) => self.editor.undef(element),
@@ -281,7 +282,7 @@ impl Simplifier<'_> {
                 return self.rewrite(inst, op, &operands);
             }
             vector = self.value_before(inst, op, ty, &operands);
-            inherit_precision(self.editor, inst, vector);
+            self.editor.inherit_precision(inst, vector);
         }
         Some(Change::Equals(first))
     }

@@ -1,16 +1,19 @@
-//! Runs the peephole rules. It sees to commutation, splats, signedness and liberties, so that no rule has to.
+//! Runs the peephole rules. It sees to commutation, splats, signedness and fast-math flags, so that no rule has to.
 
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module, Operand, Operands, Type, TypeKind, operands};
 
 use super::casts::ignores_signedness;
-use super::numbering::{Traits, is_commutative};
+use super::gvn::{ValueFlags, is_commutative};
 use super::rules::RULES;
 use super::{Change, Simplifier};
-use crate::optimize::facts::Liberties;
-use crate::optimize::fold::{Number, Operation, Scalar, Value, evaluate, is_known, read, read_splat, write};
-use crate::optimize::values::is_plain;
+use spv_opt_ir::analysis::FastMathFlags;
+use spv_opt_ir::analysis::Number;
+use spv_opt_ir::analysis::Operation;
+use spv_opt_ir::analysis::Scalar;
+use spv_opt_ir::analysis::Value;
+use spv_opt_ir::analysis::evaluate;
 
 #[derive(Debug)]
 pub(super) enum Pattern {
@@ -29,7 +32,7 @@ pub(super) struct Rule {
     pub name: &'static str,
     pub pattern: Pattern,
     pub result: Pattern,
-    pub liberties: Liberties,
+    pub flags: FastMathFlags,
 }
 
 type Bindings = [Option<Inst>; 5];
@@ -72,7 +75,7 @@ impl Outline {
     }
 
     fn of_constant(module: &Module, constant: Inst) -> u64 {
-        let magnitude = read_splat(module, constant).map(|it| it.float().unwrap_or(it.signed() as f64).abs());
+        let magnitude = module.splat_value(constant).map(|it| it.float().unwrap_or(it.signed() as f64).abs());
         Outline::CONSTANT
             | (u64::from(magnitude == Some(0.0)) * Outline::ZERO)
             | (u64::from(magnitude == Some(1.0)) * Outline::UNIT)
@@ -80,7 +83,7 @@ impl Outline {
 
     fn of(module: &Module, operands: &[Operand]) -> Outline {
         let bit = |value| {
-            if is_known(module, value) {
+            if module.is_constant(value) {
                 Outline::of_constant(module, value)
             } else {
                 Outline::bit(Operation::of(module, value).0)
@@ -165,10 +168,10 @@ impl Matcher<'_, '_> {
         let module: &Module = self.simplifier.editor;
         match *pattern {
             Pattern::Any(slot) => *bound[slot].get_or_insert(value) == value,
-            Pattern::Constant(slot) => is_known(module, value) && *bound[slot].get_or_insert(value) == value,
+            Pattern::Constant(slot) => module.is_constant(value) && *bound[slot].get_or_insert(value) == value,
             Pattern::Literal(literal) => {
-                is_known(module, value)
-                    && read_splat(module, value).is_some_and(|it| Some(it) == number(it.scalar(), literal))
+                module.is_constant(value)
+                    && module.splat_value(value).is_some_and(|it| Some(it) == number(it.scalar(), literal))
             }
             Pattern::Apply(wanted, patterns) => {
                 let (operation, operands) = Operation::of(module, value);
@@ -181,8 +184,8 @@ impl Matcher<'_, '_> {
     fn may_absorb(&self, inner: Inst) -> bool {
         let module: &Module = self.simplifier.editor;
         let is_root_relaxed = module.has_decoration(self.root, Decoration::RelaxedPrecision);
-        Traits::of(module, inner).is_some_and(|traits| traits.is_relaxed() || !is_root_relaxed)
-            && self.simplifier.facts.liberties(module, inner).contains(self.rule.liberties)
+        ValueFlags::of(module, inner).is_some_and(|traits| traits.is_relaxed() || !is_root_relaxed)
+            && self.simplifier.info.fast_math(module, inner).contains(self.rule.flags)
             && module.block_of(inner).is_some()
             && (!self.needs_sole_use || module.only_user(inner).is_some())
     }
@@ -204,7 +207,7 @@ impl Simplifier<'_> {
         let needs_sole_use = matches!(rule.result, Pattern::Apply(_, parts) if parts.iter().any(is_computed));
         let (matcher, mut bound) = (Matcher { simplifier: self, root, rule, needs_sole_use }, Bindings::default());
         let fits = matcher.arguments(patterns, operation, operands, &mut bound);
-        (fits && self.facts.liberties(self.editor, root).contains(rule.liberties)).then_some(())?;
+        (fits && self.info.fast_math(self.editor, root).contains(rule.flags)).then_some(())?;
         self.build(root, ty, &rule.result, &bound)
     }
 
@@ -246,23 +249,23 @@ impl Simplifier<'_> {
             Pattern::Any(slot) | Pattern::Constant(slot) => bound[slot],
             Pattern::Literal(literal) => {
                 let bits = number(Scalar::of(self.editor, self.editor.scalar_type(ty))?, literal)?.bits();
-                is_plain(self.editor, ty).then(|| self.editor.constant(ty, bits))
+                self.editor.is_first_class(ty).then(|| self.editor.constant(ty, bits))
             }
             Pattern::Apply(..) => {
-                let (ty, value) = self.compute(pattern, bound, self.facts.liberties(self.editor, root))?;
-                write(self.editor, ty, &value)
+                let (ty, value) = self.compute(pattern, bound, self.info.fast_math(self.editor, root))?;
+                self.editor.constant_of(ty, &value)
             }
         }
     }
 
     /// A computed constant has the type of its first operand.
-    fn compute(&self, pattern: &Pattern, bound: &Bindings, liberties: Liberties) -> Option<(Type, Value)> {
+    fn compute(&self, pattern: &Pattern, bound: &Bindings, flags: FastMathFlags) -> Option<(Type, Value)> {
         match *pattern {
-            Pattern::Constant(slot) => self.editor.type_of(bound[slot]?).zip(read(self.editor, bound[slot]?)),
+            Pattern::Constant(slot) => self.editor.type_of(bound[slot]?).zip(self.editor.constant_value(bound[slot]?)),
             Pattern::Apply(operation, patterns) => {
                 let (types, values): (Vec<Type>, Vec<Value>) =
-                    patterns.iter().map(|it| self.compute(it, bound, liberties)).collect::<Option<_>>()?;
-                Some((types[0], evaluate(self.editor, operation, types[0], &values, liberties)?))
+                    patterns.iter().map(|it| self.compute(it, bound, flags)).collect::<Option<_>>()?;
+                Some((types[0], evaluate(self.editor, operation, types[0], &values, flags)?))
             }
             _ => None,
         }

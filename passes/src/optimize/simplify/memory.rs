@@ -9,11 +9,12 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Load, Store};
 use spv_opt_ir::{Inst, InstMap, Module, Position};
 
-use super::numbering::Traits;
+use super::gvn::ValueFlags;
 use super::{Simplifier, State};
-use crate::Effects;
-use crate::optimize::facts::root_of;
-use crate::optimize::values::{is_handle, is_ordinary_access, is_read_only};
+use spv_opt_ir::analysis::Effects;
+use spv_opt_ir::analysis::pointers::is_ordinary_access;
+use spv_opt_ir::analysis::pointers::is_read_only;
+use spv_opt_ir::analysis::pointers::root_of;
 
 /// The first regions hold the variables of the invocation itself, dealt out in turn.
 const OWN: usize = 8;
@@ -133,7 +134,7 @@ impl Simplifier<'_> {
 
     fn content(&self, key: (Inst, u32)) -> Option<Inst> {
         let &(value, since) = self.tables.memory.contents.get(&key)?;
-        let is_handle = self.editor.type_of(value).is_some_and(|ty| is_handle(self.editor, ty));
+        let is_handle = self.editor.type_of(value).is_some_and(|ty| self.editor.is_opaque_type(ty));
         let holds_here = if is_handle { since == self.here } else { self.dominators.dominates(since, self.here) };
         (holds_here && !self.editor.is_erased(value)).then_some(value)
     }
@@ -141,12 +142,12 @@ impl Simplifier<'_> {
     pub(super) fn visit_load(&mut self, inst: Inst) {
         let Some(Load { pointer, access, .. }) = self.editor.view(inst) else { return };
         let region = self.tables.memory.region_of(self.editor, pointer);
-        if !is_ordinary_access(access) || self.facts.is_watched(self.editor, pointer) {
+        if !is_ordinary_access(access) || self.info.is_volatile_or_coherent(self.editor, pointer) {
             return self.clobber(Regions(region.overlapping().0 | Regions::SHARED.0));
         } else if !self.editor.is_used(inst) {
             return self.erase(inst);
         }
-        let traits = Traits::of(self.editor, inst);
+        let traits = ValueFlags::of(self.editor, inst);
         match (region, traits) {
             (Regions::NONE, Some(traits)) => self.number(inst, traits, Effects::empty()),
             (Regions::ALL, _) | (_, None) => self.tables.memory.note_read(region.overlapping()),
@@ -154,7 +155,8 @@ impl Simplifier<'_> {
                 let key = self.tables.memory.key(pointer, region);
                 let fits = |&value: &Inst| {
                     self.editor.type_of(value) == self.editor.type_of(inst)
-                        && Traits::of(self.editor, value).is_some_and(|its| traits.is_relaxed() || !its.is_relaxed())
+                        && ValueFlags::of(self.editor, value)
+                            .is_some_and(|its| traits.is_relaxed() || !its.is_relaxed())
                 };
                 match self.content(key).filter(fits) {
                     Some(value) => self.replace(inst, value),
@@ -189,13 +191,13 @@ impl Simplifier<'_> {
         let Some(Store { pointer, object, access, .. }) = self.editor.view(inst) else { return };
         let region = self.tables.memory.region_of(self.editor, pointer);
         if !is_ordinary_access(access)
-            || self.facts.is_watched(self.editor, pointer)
+            || self.info.is_volatile_or_coherent(self.editor, pointer)
             || matches!(region, Regions::ALL | Regions::NONE)
         {
             return self.clobber(Regions(region.overlapping().0 | Regions::SHARED.0));
         }
         let holds_it = self.content(self.tables.memory.key(pointer, region)) == Some(object);
-        if holds_it && !Traits::of(self.editor, object).is_some_and(Traits::is_relaxed) {
+        if holds_it && !ValueFlags::of(self.editor, object).is_some_and(ValueFlags::is_relaxed) {
             return self.erase(inst);
         }
         let memory = &mut self.tables.memory;
@@ -220,7 +222,7 @@ impl Simplifier<'_> {
         let spares_own = match module.op(inst).class() {
             _ if module.is_debug_info(inst) => return,
             OpClass::Barrier | OpClass::Image | OpClass::NonUniform => true,
-            OpClass::Atomic => self.facts.is_shader,
+            OpClass::Atomic => self.info.is_shader,
             _ => !effects.contains(Effects::WRITES),
         };
         self.clobber(if spares_own { Regions::SHARED } else { Regions::ALL });

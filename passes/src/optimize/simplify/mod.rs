@@ -4,10 +4,10 @@
 mod casts;
 mod composites;
 mod conditions;
+mod gvn;
 mod lanes;
 mod matcher;
 mod memory;
-mod numbering;
 mod phis;
 mod pointers;
 mod rules;
@@ -18,15 +18,17 @@ use spv_opt_ir::analysis::{Cfg, Dominators, Node, NodeMap};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, Position, Type};
 
-use super::facts::Facts;
-use super::flow::{fold_branch, prune, taken_target};
-use super::fold::{Operation, fold, is_known};
 use super::spec_constants::fold_spec_constants;
-use super::values::{is_removable, replace_value};
-use crate::{Context, Effects, Pass, Refusal};
+use crate::util::branches::fold_branch;
+use crate::util::branches::taken_target;
+use crate::util::prune::prune;
+use crate::{Context, Pass, Refusal};
 pub(super) use casts::takes_either_signedness;
+use gvn::{Numbering, ValueFlags};
 use memory::Memory;
-use numbering::{Numbering, Traits};
+use spv_opt_ir::analysis::Effects;
+use spv_opt_ir::analysis::ModuleInfo;
+use spv_opt_ir::analysis::Operation;
 
 pub(crate) const SIMPLIFY: Pass = Pass::built_in(
     "simplify",
@@ -62,7 +64,7 @@ struct Tables {
 
 struct Simplifier<'a> {
     editor: &'a mut Editor,
-    facts: &'a Facts,
+    info: &'a ModuleInfo,
     cfg: &'a Cfg,
     dominators: &'a Dominators,
     tables: &'a mut Tables,
@@ -84,13 +86,13 @@ fn simplify(editor: &mut Editor, cx: &mut Context, for_size: bool) -> Result<(),
     if cx.last_run.is_none() {
         fold_spec_constants(editor, cx)?;
     }
-    let facts = cx.facts(editor);
+    let info = editor.info();
     let mut tables = Tables::default();
     for function in cx.edited_functions(editor) {
         let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
         let states = NodeMap::new(&cfg, State::Unseen);
-        let (cfg, dominators, facts, tables) = (&*cfg, &*dominators, &*facts, &mut tables);
-        Simplifier { editor, facts, cfg, dominators, tables, states, here: Node::ENTRY, for_size }.run(function);
+        let (cfg, dominators, info, tables) = (&*cfg, &*dominators, &*info, &mut tables);
+        Simplifier { editor, info, cfg, dominators, tables, states, here: Node::ENTRY, for_size }.run(function);
     }
     Ok(())
 }
@@ -159,7 +161,7 @@ impl Simplifier<'_> {
         if !self.editor.is_used(inst) {
             return self.erase(inst);
         }
-        let Some(traits) = Traits::of(self.editor, inst) else { return };
+        let Some(traits) = ValueFlags::of(self.editor, inst) else { return };
         // Every rewrite makes an expression smaller; the bound only guards against a mistake in that.
         for _ in 0..8 {
             match self.improve(inst) {
@@ -186,7 +188,7 @@ impl Simplifier<'_> {
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => self.dynamic_lane(inst),
             Op::Transpose | Op::CopyLogical => self.double_conversion(inst, ty),
             op => {
-                let is_constant = |it: &Operand| it.id().is_some_and(|it| is_known(self.editor, it));
+                let is_constant = |it: &Operand| it.id().is_some_and(|it| self.editor.is_constant(it));
                 if Operation::of(self.editor, inst).1.iter().all(is_constant)
                     && let Some(value) = self.fold(inst)
                 {
@@ -204,8 +206,8 @@ impl Simplifier<'_> {
     }
 
     fn fold(&mut self, inst: Inst) -> Option<Inst> {
-        let liberties = self.facts.liberties(self.editor, inst);
-        fold(self.editor, inst, liberties)
+        let flags = self.info.fast_math(self.editor, inst);
+        self.editor.fold(inst, flags)
     }
 
     fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Option<Change> {
@@ -222,7 +224,7 @@ impl Simplifier<'_> {
     }
 
     fn replace(&mut self, old: Inst, new: Inst) {
-        replace_value(self.editor, old, new);
+        self.editor.replace(old, new);
         self.erase(old);
     }
 
@@ -237,7 +239,7 @@ impl Simplifier<'_> {
         let editor = &mut *self.editor;
         while let Some(inst) = self.tables.released.pop() {
             let is_unused = !editor.is_used(inst) && !editor.is_erased(inst) && editor.block_of(inst).is_some();
-            if is_unused && is_removable(editor, self.facts, inst) {
+            if is_unused && self.info.is_removable(editor, inst) {
                 editor.erase(inst);
                 self.tables.released.extend(editor.ids(inst));
             }

@@ -5,7 +5,6 @@ use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Inst, Type};
 
 use super::{Change, Simplifier, State};
-use crate::optimize::values::{is_plain, is_resource, is_zero};
 
 impl Simplifier<'_> {
     pub(super) fn phi(&mut self, phi: Inst, ty: Type) -> Option<Change> {
@@ -23,12 +22,12 @@ impl Simplifier<'_> {
         }
         match only {
             // No driver has a zero for a resource. Unless it comes along every edge, it need not dominate the phi.
-            Some(value) if is_partly_undefined && is_resource(self.editor, ty) => {
-                self.is_available(value, self.dominators.parent(self.here)?).then_some(value)
+            Some(value) if is_partly_undefined && self.editor.is_resource(ty) => {
+                self.is_available(value, self.dominators.idom(self.here)?).then_some(value)
             }
-            Some(value) if is_partly_undefined => is_zero(self.editor, value).then_some(value),
+            Some(value) if is_partly_undefined => self.editor.is_zero(value).then_some(value),
             Some(value) => Some(value),
-            None => is_plain(self.editor, ty).then(|| self.editor.undef(ty)),
+            None => self.editor.is_first_class(ty).then(|| self.editor.undef(ty)),
         }
         .map(Change::Equals)
     }

@@ -4,9 +4,9 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, PtrAccessChain, SampledImage};
 use spv_opt_ir::{Inst, Operand, Operands, Type};
 
-use super::numbering::Traits;
+use super::gvn::ValueFlags;
 use super::{Change, Simplifier};
-use crate::optimize::values::{MOST_INDICES, inherit_non_uniform};
+use crate::util::values::MAX_INDICES;
 
 impl Simplifier<'_> {
     pub(super) fn access_chain(&mut self, inst: Inst, ty: Type) -> Option<Change> {
@@ -17,13 +17,13 @@ impl Simplifier<'_> {
         let is_joinable = self
             .editor
             .view::<AccessChain>(base)
-            .is_some_and(|inner| inner.indices.len() + indices.len() <= MOST_INDICES);
-        if !is_joinable || Traits::of(self.editor, base).is_none() || !self.pays_to_join(base) {
+            .is_some_and(|inner| inner.indices.len() + indices.len() <= MAX_INDICES);
+        if !is_joinable || ValueFlags::of(self.editor, base).is_none() || !self.pays_to_join(base) {
             return self.bypass_sign_casts(inst);
         }
         let joined: Operands = self.editor.operands(base).iter().chain(indices.0).copied().collect();
         let op = if self.editor.op(base) == self.editor.op(inst) { self.editor.op(inst) } else { Op::AccessChain };
-        inherit_non_uniform(self.editor, base, inst);
+        self.editor.inherit_non_uniform(base, inst);
         self.rewrite(inst, op, &joined)
     }
 

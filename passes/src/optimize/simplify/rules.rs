@@ -1,14 +1,14 @@
 //! The peephole rules. `x`, `y` and `z` are any values, `c` and `d` constants, and `[Op ..]` is from `GLSL.std.450`.
 //!
-//! A rule lists the liberties that it takes; without them it has to be exact. It must make the expression smaller, which
+//! A rule lists the fast-math flags that it takes; without them it has to be exact. It must make the expression smaller, which
 //! is why rewriting ends. The rules of one operation stand together, and the first that fits is used. No rule makes
 //! an unordered comparison, since naga reads those as ordered ones.
 
 use spv_opt_ir::grammar::{Glsl, Op};
 
 use super::matcher::{Pattern, Rule};
-use crate::optimize::facts::Liberties;
-use crate::optimize::fold::Operation;
+use spv_opt_ir::analysis::FastMathFlags;
+use spv_opt_ir::analysis::Operation;
 
 #[rustfmt::skip]
 macro_rules! pattern {
@@ -31,7 +31,7 @@ macro_rules! rules {
             name: stringify!($name),
             pattern: pattern!($pattern),
             result: pattern!($result),
-            liberties: Liberties::empty()$($(.union(Liberties::$liberty))+)?,
+            flags: FastMathFlags::empty()$($(.union(FastMathFlags::$liberty))+)?,
         }),*];
     };
 }

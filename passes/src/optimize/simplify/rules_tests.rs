@@ -1,4 +1,4 @@
-//! Runs every rule in the interpreter, at each width, on edge values, with and without float liberties.
+//! Runs every rule in the interpreter, at each width, on edge values, with and without float fast-math flags.
 
 use std::fmt::Write;
 
@@ -9,8 +9,8 @@ use spv_opt_ir::grammar::{Op, Version};
 use super::SIMPLIFY;
 use super::matcher::{Pattern, Rule};
 use super::rules::RULES;
-use crate::optimize::fold::Operation;
 use crate::{Checking, Settings};
+use spv_opt_ir::analysis::Operation;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Sort {

@@ -7,8 +7,9 @@ use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, Use, operands};
 
 use super::Loop;
-use crate::optimize::repair::{block_of_use, copy_blocks};
-use crate::optimize::values::{Insts, has_plain_type, inherit_precision};
+use crate::util::repair::block_of_use;
+use crate::util::repair::copy_blocks;
+use crate::util::values::Insts;
 
 impl Loop {
     /// The uses after the loop of a value of the loop, other than those in the merge block's phis.
@@ -16,12 +17,12 @@ impl Loop {
         let mut inside = self.blocks.clone();
         inside.sort_unstable();
         let is_later = |at: &Use| block_of_use(module, *at).is_some_and(|block| inside.binary_search(&block).is_err());
-        let all = |inst| module.uses(inst).chain(module.notes(inst).filter(|note| module.is_debug_info(note.user)));
+        let all = |inst| module.uses(inst).chain(module.weak_uses(inst).filter(|note| module.is_debug_info(note.user)));
         self.insts(module).flat_map(|inst| all(inst).filter(is_later).map(move |at| (inst, at))).collect()
     }
 
     pub(super) fn can_export_values(&self, module: &Module) -> bool {
-        !self.has_breaks || self.later_uses(module).iter().all(|&(value, _)| has_plain_type(module, value))
+        !self.has_breaks || self.later_uses(module).iter().all(|&(value, _)| module.has_first_class_type(value))
     }
 
     /// Makes every value leave the loop through a phi, since each trip's breaks will bring another copy of it.
@@ -34,7 +35,7 @@ impl Loop {
             let entries: Operands = exits.iter().flat_map(|&exit| [value.into(), exit.into()]).collect();
             let phi =
                 *phis.entry(value).or_insert_with(|| editor.value(Position::Start(self.merge), Op::Phi, ty, &entries));
-            inherit_precision(editor, value, phi);
+            editor.inherit_precision(value, phi);
             editor.set_use(at, phi);
         }
     }

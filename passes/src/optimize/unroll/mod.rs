@@ -8,11 +8,12 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::AccessChain;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
-use super::facts::{Facts, root_of};
-use super::flow::prune;
-use super::repair::{has_handles, localize_handles};
-use super::values::{code, is_plain};
+use crate::util::prune::prune;
+use crate::util::repair::has_handles;
+use crate::util::repair::localize_handles;
 use crate::{Context, Pass, Refusal};
+use spv_opt_ir::analysis::ModuleInfo;
+use spv_opt_ir::analysis::pointers::root_of;
 
 pub(crate) const UNROLL: Pass =
     Pass::built_in("unroll", "Unrolls loops that ask for it, and small ones", |editor, cx| {
@@ -47,10 +48,10 @@ enum Policy {
 }
 
 /// The instructions that one loop may become, and that a run may add besides `GROWTH` times the module's.
-const MOST_UNROLLED: usize = 50_000;
+const MAX_UNROLLED: usize = 50_000;
 const GROWTH: usize = 4;
-const MOST_HINTED: usize = 1024;
-const MOST_NESTING: usize = 8;
+const MAX_HINTED: usize = 1024;
+const MAX_NESTING: usize = 8;
 
 struct Loop {
     /// In structured order, from the header.
@@ -69,16 +70,16 @@ struct Loop {
 }
 
 fn unroll(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), Refusal> {
-    let facts = cx.facts(editor);
-    let mut budget = MOST_UNROLLED + GROWTH * editor.handle_bound();
+    let info = editor.info();
+    let mut budget = MAX_UNROLLED + GROWTH * editor.handle_bound();
     for function in cx.edited_functions(editor) {
         if editor.cfg(function).loop_starts().next().is_none() {
             continue;
         }
         // A block that nothing reaches is in no loop, but may branch into one.
         prune(editor, function);
-        for _ in 0..MOST_NESTING {
-            let loops = choose(editor, &facts, function, policy, &mut budget);
+        for _ in 0..MAX_NESTING {
+            let loops = choose(editor, &info, function, policy, &mut budget);
             if loops.is_empty() {
                 break;
             }
@@ -93,7 +94,7 @@ fn unroll(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
 }
 
 /// The outermost loops to unroll.
-fn choose(editor: &Editor, facts: &Facts, function: Func, policy: Policy, budget: &mut usize) -> Vec<Loop> {
+fn choose(editor: &Editor, info: &ModuleInfo, function: Func, policy: Policy, budget: &mut usize) -> Vec<Loop> {
     let mut chosen = Vec::new();
     let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
     let mut rest = constructs.order();
@@ -103,10 +104,10 @@ fn choose(editor: &Editor, facts: &Facts, function: Func, policy: Policy, budget
             (!declared.control.contains(LoopControl::DontUnroll) && (is_hinted || policy != Policy::Hinted))
                 .then_some(())?;
             let mut found = Loop::at(&cfg, &constructs, header)?;
-            found.count_trips(editor, facts, 0)?;
-            let size = found.blocks.iter().map(|&block| code(editor, block).count() + 1).sum::<usize>();
-            let most_trips = found.most_trips(editor, policy, is_hinted, size).min(MOST_UNROLLED.min(*budget) / size);
-            found.trips = found.count_trips(editor, facts, most_trips)??;
+            found.count_trips(editor, info, 0)?;
+            let size = found.blocks.iter().map(|&block| editor.code(block).count() + 1).sum::<usize>();
+            let most_trips = found.most_trips(editor, policy, is_hinted, size).min(MAX_UNROLLED.min(*budget) / size);
+            found.trips = found.count_trips(editor, info, most_trips)??;
             found.can_export_values(editor).then(|| *budget -= size * found.trips)?;
             Some(found)
         });
@@ -153,7 +154,7 @@ impl Loop {
             .chain(cfg.predecessors(continue_target).iter().filter(|_| continue_target != header));
         let is_in_switch = |&node: &Node| {
             constructs.innermost_breakable(node).is_some_and(|it| node != header && it.kind == ConstructKind::Switch)
-                || cfg.ending(node).op == Op::Switch
+                || cfg.terminator(node).op == Op::Switch
         };
         let always_tests = !has_continues || test == header || test == latch || cfg.successors(header) == [test];
         let has_two_bodies = test != header
@@ -175,7 +176,7 @@ impl Loop {
     }
 
     fn insts(&self, module: &Module) -> impl Iterator<Item = Inst> {
-        self.blocks.iter().flat_map(|&block| code(module, block))
+        self.blocks.iter().flat_map(|&block| module.code(block))
     }
 
     fn most_trips(&self, module: &Module, policy: Policy, is_hinted: bool, size: usize) -> usize {
@@ -190,13 +191,13 @@ impl Loop {
                 .map(|chain| root_of(module, chain))
                 .filter(|&root| module.block_of(root).is_some())
         };
-        let holds_handles = |local| module.pointee_of(local).is_some_and(|ty| !is_plain(module, ty));
+        let holds_handles = |local| module.pointee_of(local).is_some_and(|ty| !module.is_first_class(ty));
         let is_structure = |&inst: &Inst| matches!(module.op(inst), Op::Phi | Op::Branch | Op::LoopMerge);
         let work = || self.insts(module).filter(|inst| !is_structure(inst)).count().saturating_sub(3).max(1);
         match policy {
             Policy::Size => (1 + 6 / work()).min(if self.has_breaks || self.has_continues { 1 } else { usize::MAX }),
             // A driver reads the hint too, and knows better whether so much code pays.
-            Policy::Speed if is_hinted => (MOST_HINTED / size).max(2),
+            Policy::Speed if is_hinted => (MAX_HINTED / size).max(2),
             _ if is_hinted => usize::MAX,
             Policy::Handles if indexed_locals().any(holds_handles) => usize::MAX,
             Policy::Speed if indexed_locals().next().is_some() => (256 / size).max(1),

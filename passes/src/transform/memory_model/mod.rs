@@ -11,8 +11,8 @@ use spv_opt_ir::view::Models;
 use spv_opt_ir::{Editor, Func, Inst, Operand, Position, Section, Type, operands};
 
 pub(crate) use self::traits::has_old_decorations;
-use self::traits::{Memory, Traits, old_decoration};
-use crate::masked::{CopyAccess, Masked, split_copy};
+use self::traits::{Memory, MemoryQualifiers, old_decoration};
+use crate::util::masked::{CopyAccess, Masked, split_copy};
 use crate::{Context, Pass, Refusal};
 
 pub(super) const UPGRADE_MEMORY_MODEL: Pass =
@@ -122,7 +122,7 @@ impl Upgrade<'_> {
             _ => None,
         };
         let scope = scope.map(|scope| self.editor.u32_constant(scope.0).into());
-        Needs { is_volatile: traits.contains(Traits::VOLATILE), scope }
+        Needs { is_volatile: traits.contains(MemoryQualifiers::VOLATILE), scope }
     }
 
     fn access(&mut self, inst: Inst, direction: MemoryAccess) {
@@ -160,7 +160,7 @@ impl Upgrade<'_> {
     }
 
     fn texel(&mut self, inst: Inst, direction: ImageOperands) {
-        let traits = self.editor.id_at(inst, 0).map_or(Traits::empty(), |image| self.memory.of_value[image]);
+        let traits = self.editor.id_at(inst, 0).map_or(MemoryQualifiers::empty(), |image| self.memory.of_value[image]);
         if traits.is_empty() {
             return;
         }
@@ -168,7 +168,7 @@ impl Upgrade<'_> {
         Masked::edit(self.editor, inst, OperandKind::ImageOperands, |operands| {
             operands.set(direction, operands.parameter(direction).or(Some(scope.into())));
             operands.set(ImageOperands::NonPrivateTexel, None);
-            if traits.contains(Traits::VOLATILE) {
+            if traits.contains(MemoryQualifiers::VOLATILE) {
                 operands.set(ImageOperands::VolatileTexel, None);
             }
         });
@@ -180,7 +180,7 @@ impl Upgrade<'_> {
         let is_volatile = editor.op(inst).class() == OpClass::Atomic
             && editor
                 .id_at(inst, 0)
-                .is_some_and(|pointer| self.memory.of_pointer(editor, pointer).contains(Traits::VOLATILE));
+                .is_some_and(|pointer| self.memory.of_pointer(editor, pointer).contains(MemoryQualifiers::VOLATILE));
         let specs = editor.op(inst).info().map_or(&[][..], InstInfo::operands);
         for (index, spec) in specs.iter().enumerate() {
             let Some(old) = editor.id_at(inst, index).and_then(|id| editor.constant_u32(id)) else { continue };

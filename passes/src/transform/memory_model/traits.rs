@@ -8,22 +8,22 @@ use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, InstMap, Module, Section, Type, Use};
 
-use crate::retype::parameter_for;
+use crate::util::retype::parameter_for;
 
 bitflags! {
     #[derive(Clone, Copy, Default, PartialEq)]
-    pub(super) struct Traits: u8 {
+    pub(super) struct MemoryQualifiers: u8 {
         const COHERENT = 1;
         const VOLATILE = 2;
     }
 }
 
 /// The target, the member and the trait of a `Coherent` or `Volatile` decoration.
-pub(super) fn old_decoration(module: &Module, inst: Inst) -> Option<(Inst, Option<u32>, Traits)> {
+pub(super) fn old_decoration(module: &Module, inst: Inst) -> Option<(Inst, Option<u32>, MemoryQualifiers)> {
     let decorated = module.as_decoration(inst)?;
     let traits = match decorated.kind {
-        Decoration::Coherent => Traits::COHERENT,
-        Decoration::Volatile => Traits::VOLATILE,
+        Decoration::Coherent => MemoryQualifiers::COHERENT,
+        Decoration::Volatile => MemoryQualifiers::VOLATILE,
         _ => return None,
     };
     Some((module.id_at(inst, 0)?, decorated.member, traits))
@@ -36,10 +36,10 @@ pub(crate) fn has_old_decorations(module: &Module) -> bool {
 
 /// Which pointers and images lead to coherent or volatile memory.
 pub(super) struct Memory {
-    pub of_value: InstMap<Traits>,
-    of_member: FxHashMap<(Type, u32), Traits>,
+    pub of_value: InstMap<MemoryQualifiers>,
+    of_member: FxHashMap<(Type, u32), MemoryQualifiers>,
     /// Of any member in a type, however deep.
-    within: InstMap<Traits>,
+    within: InstMap<MemoryQualifiers>,
 }
 
 impl Memory {
@@ -78,21 +78,22 @@ impl Memory {
     }
 
     /// The traits of the members that an access chain steps into.
-    fn along(&self, module: &Module, chain: Inst) -> Traits {
+    fn along(&self, module: &Module, chain: Inst) -> MemoryQualifiers {
         let base = module.id_at(chain, 0);
         let mut ty =
             base.and_then(|base| if module.op(base).is_type() { Some(Type(base)) } else { module.pointee_of(base) });
-        let mut traits = Traits::empty();
+        let mut traits = MemoryQualifiers::empty();
         for index in module.ids(chain).skip(first_index(module.op(chain)).unwrap_or(0)) {
             let (Some(outer), index) = (ty, module.constant_u32(index).unwrap_or(0)) else { break };
             traits |= self.of_member.get(&(outer, index)).copied().unwrap_or_default();
-            ty = module.part_type(outer, index);
+            ty = module.constituent_type(outer, index);
         }
         traits
     }
 
-    pub(super) fn of_pointer(&self, module: &Module, pointer: Inst) -> Traits {
-        self.of_value[pointer] | module.pointee_of(pointer).map_or(Traits::empty(), |pointee| self.within[pointee])
+    pub(super) fn of_pointer(&self, module: &Module, pointer: Inst) -> MemoryQualifiers {
+        self.of_value[pointer]
+            | module.pointee_of(pointer).map_or(MemoryQualifiers::empty(), |pointee| self.within[pointee])
     }
 }
 

@@ -1,0 +1,131 @@
+//! Constant folding of scalars, vectors and matrices, at each type's own width and the same on every host.
+//!
+//! Whatever is undefined, or would involve a NaN, an infinity or a subnormal, is left for the device to compute.
+
+mod core_ops;
+mod glsl;
+mod linear;
+mod number;
+
+use crate::grammar::*;
+pub use number::{Number, Scalar};
+use smallvec::SmallVec;
+
+use super::FastMathFlags;
+use crate::{Inst, Module, Operand, Type};
+
+/// The scalars of a constant; for a matrix, column after column.
+pub type Value = SmallVec<[Number; 4]>;
+
+/// A core instruction, or one of `GLSL.std.450`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// An opcode.
+    Core(Op),
+    /// An instruction of `GLSL.std.450`.
+    Glsl(Glsl),
+}
+
+impl Operation {
+    /// What an instruction computes, and from what. For an `OpSpecConstantOp`, that is what it wraps.
+    #[inline]
+    pub fn of(module: &Module, inst: Inst) -> (Operation, &[Operand]) {
+        match (module.op(inst), module.operands(inst)) {
+            (Op::ExtInst, _) if let Some((op, arguments)) = module.glsl(inst) => (Operation::Glsl(op), arguments),
+            (Op::SpecConstantOp, [Operand::Word(op), arguments @ ..]) => (Operation::Core(Op::from(*op)), arguments),
+            (op, operands) => (Operation::Core(op), operands),
+        }
+    }
+}
+
+/// Whether each lane of the result comes from that lane of the vector operands, and any operand is harmless.
+pub fn is_lanewise(module: &Module, inst: Inst) -> bool {
+    match Operation::of(module, inst).0 {
+        Operation::Core(Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod) => false,
+        Operation::Core(Op::ConvertFToS | Op::ConvertFToU) => false,
+        Operation::Core(Op::Select | Op::VectorTimesScalar | Op::CopyObject) => true,
+        Operation::Core(op) => core_ops::is_lanewise(op),
+        Operation::Glsl(op) => glsl::is_lanewise(op),
+    }
+}
+
+/// The scalar type of a scalar, vector or matrix type, and how many of them it holds.
+fn shape(module: &Module, ty: Type) -> Option<(Scalar, usize)> {
+    let (column, columns) = match module.op(ty) {
+        Op::TypeMatrix => (module.element_type(ty)?, module.constituent_count(ty)?),
+        _ => (ty, 1),
+    };
+    Some((Scalar::of(module, module.scalar_type(column))?, (module.lanes(column) * columns) as usize))
+}
+
+/// The result of an operation on constants, if it is defined and `fast-math flags` let the host compute it.
+pub fn evaluate(
+    module: &Module,
+    operation: Operation,
+    ty: Type,
+    arguments: &[Value],
+    flags: FastMathFlags,
+) -> Option<Value> {
+    let (scalar, count) = shape(module, ty)?;
+    let is_float = scalar.is_float() || arguments.iter().any(|argument| argument[0].scalar().is_float());
+    let moves_bits = matches!(operation, Operation::Core(Op::Bitcast | Op::Select));
+    if is_float && !moves_bits && !flags.contains(FastMathFlags::PLAIN_FLOATS) {
+        return None;
+    }
+    let may_round = flags.contains(FastMathFlags::INEXACT);
+    let lanewise = |fold: &dyn Fn(&[Number]) -> Option<Number>| {
+        let lane = |index| arguments.iter().map(|it| it.get(index).copied().unwrap_or(it[0])).collect::<Value>();
+        (0..count).map(|index| fold(&lane(index))).collect::<Option<Value>>()
+    };
+    let value = match operation {
+        Operation::Core(op)
+            if core_ops::is_lanewise(op)
+                || matches!(op, Op::Select | Op::VectorTimesScalar | Op::MatrixTimesScalar) =>
+        {
+            let host_may_round = flags.contains(FastMathFlags::HOST_ROUNDING);
+            lanewise(&|lane| {
+                core_ops::fold(op, scalar, lane).filter(|&it| host_may_round || core_ops::is_exact(op, lane, it))
+            })
+        }
+        Operation::Core(op) => linear::fold(op, scalar, count, arguments, may_round),
+        Operation::Glsl(op) if glsl::is_lanewise(op) => lanewise(&|lane| glsl::fold_lane(op, scalar, lane, may_round)),
+        Operation::Glsl(op) => glsl::fold_whole(op, scalar, arguments).filter(|_| may_round),
+    };
+    value.filter(|value| value.len() == count)
+}
+
+impl Module {
+    /// The value of a constant scalar, vector or matrix.
+    pub fn constant_value(&self, constant: Inst) -> Option<Value> {
+        if !self.is_constant(constant) {
+            return None;
+        }
+        let (scalar, count) = shape(self, self.type_of(constant)?)?;
+        match self.op(constant) {
+            Op::ConstantNull => Some(Value::from_elem(scalar.with_bits(0), count)),
+            Op::ConstantComposite => self.ids(constant).try_fold(Value::new(), |mut value, part| {
+                value.extend(self.constant_value(part)?);
+                Some(value)
+            }),
+            _ => Some(Value::from_elem(scalar.with_bits(self.constant_bits(constant)?), 1)),
+        }
+    }
+
+    /// The number that a scalar constant is, or that every lane of a vector is.
+    #[inline]
+    pub fn splat_value(&self, constant: Inst) -> Option<Number> {
+        if self.op(constant) == Op::Constant {
+            return Some(Scalar::of(self, self.type_of(constant)?)?.with_bits(self.constant_bits(constant)?));
+        }
+        if self.op(constant) == Op::ConstantComposite
+            && let [Operand::Id(first), rest @ ..] = self.operands(constant)
+            && self.op(*first) == Op::Constant
+            && self.op(self.type_of(constant)?) == Op::TypeVector
+            && rest.iter().all(|part| part.id() == Some(*first))
+        {
+            return self.splat_value(*first);
+        }
+        let value = self.constant_value(constant)?;
+        value.iter().all(|lane| *lane == value[0]).then(|| value[0])
+    }
+}

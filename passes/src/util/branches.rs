@@ -1,0 +1,75 @@
+//! Branches whose condition is a constant.
+
+use smallvec::SmallVec;
+use spv_opt_ir::grammar::{Capability, Op};
+use spv_opt_ir::view::{BranchConditional, Switch};
+use spv_opt_ir::{Block, Editor, Module, operands};
+
+use crate::util::prune::remove_phi_entries;
+
+/// The only block that a conditional branch or switch can go to, if structure lets [`fold_branch`] say so.
+pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
+    let last = module.last(block)?;
+    if let Some(switch @ Switch { selector, targets, .. }) = module.view(last) {
+        let taken = case_for(module, switch, module.constant_bits(selector).filter(|_| !targets.is_empty())?)?;
+        return (!licenses_later_branch(module, block, taken)).then_some(taken);
+    }
+    let BranchConditional { condition, if_true, if_false, .. } = module.view(last)?;
+    let holds = if if_true == if_false { true } else { module.constant_bool(condition)? };
+    let (taken, dropped) = if holds { (if_true, if_false) } else { (if_false, if_true) };
+    let drops_back_edge =
+        dropped != taken && module.loop_merge(dropped).is_some() && !module.comes_before(block, dropped);
+    (!drops_back_edge && !needs_selection(module, block, taken) && !licenses_later_branch(module, block, taken))
+        .then_some(taken)
+}
+
+/// A branch needs no merge instruction to go where an earlier one could have gone, as into the next case of a switch.
+/// Whether some branch does so to a target of `block` other than `taken`.
+fn licenses_later_branch(module: &Module, block: Block, taken: Block) -> bool {
+    let is_declared = |target: Block| module.users(target).any(|user| module.op(user).is_merge());
+    let needs_license = |from: Block| {
+        from != block
+            && module.merge_inst(from).is_none()
+            && module.last(from).is_some_and(|last| module.op(last) == Op::BranchConditional)
+            && !module.successors(from).any(is_declared)
+    };
+    let is_relied_on = |target: Block| !is_declared(target) && module.predecessors(target).any(needs_license);
+    module.has_capability(Capability::Shader) && other_targets(module, block, taken).into_iter().any(is_relied_on)
+}
+
+fn other_targets(module: &Module, block: Block, taken: Block) -> SmallVec<[Block; 2]> {
+    let mut others: SmallVec<_> = module.successors(block).filter(|&next| next != taken).collect();
+    others.sort_unstable();
+    others.dedup();
+    others
+}
+
+/// Where a switch goes if its selector has these bits.
+pub(crate) fn case_for(module: &Module, switch: Switch, bits: u64) -> Option<Block> {
+    let unused_bits = 64u32.checked_sub(module.width(module.type_of(switch.selector)?)?)?;
+    let case = switch.cases().find(|&(literal, _)| literal << unused_bits == bits << unused_bits);
+    Some(case.map_or(switch.default, |(_, target)| target))
+}
+
+/// Whether some conditional branch in a selection relies on being a break from it.
+pub(crate) fn needs_selection(module: &Module, header: Block, taken: Block) -> bool {
+    let Some(merge) = module.merge_block(header).filter(|_| module.loop_merge(header).is_none()) else { return false };
+    let is_loop_exit = |block: Block| module.users(block).any(|user| module.op(user) == Op::LoopMerge);
+    let relies = |from: Block| {
+        module.last(from).is_some_and(|last| module.op(last) != Op::Branch)
+            && !module.successors(from).any(|next| next != merge && is_loop_exit(next))
+    };
+    taken != merge && module.predecessors(merge).any(|from| from != header && relies(from))
+}
+
+/// Makes a block go only to its [`taken_target`]. A switch stays, since breaks may need it.
+pub(crate) fn fold_branch(editor: &mut Editor, block: Block, taken: Block) {
+    let Some(last) = editor.last(block) else { return };
+    other_targets(editor, block, taken).into_iter().for_each(|next| remove_phi_entries(editor, next, block));
+    match (editor.merge_inst(block), editor.view(last)) {
+        (Some(_), Some(Switch { selector, .. })) => return editor.set_operands(last, operands![selector, taken]),
+        (Some(declaration), _) if editor.op(declaration) == Op::SelectionMerge => editor.erase(declaration),
+        _ => {}
+    }
+    editor.rewrite(last, Op::Branch, operands![taken]);
+}

@@ -1,0 +1,129 @@
+//! Removes unreachable blocks, and restores the order of the others.
+
+use rustc_hash::FxHashSet;
+use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node, NodeMap};
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::view::Phi;
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operand, Operands, Position, operands};
+
+use crate::util::values::Insts;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Reachable,
+    Erased,
+    /// A merge block that has to exist.
+    EmptyMerge,
+    /// A continue target that has to exist, and lead to this header.
+    EmptyContinue(Node),
+    /// On the way from a live continue target to the back edge, which has to exist.
+    Skeleton,
+}
+
+/// Leaves no unreachable block but the empty merge blocks and continue targets that structure demands, and no phi entry
+/// without its edge. Does nothing to a function that is like that.
+pub(crate) fn prune(editor: &mut Editor, function: Func) {
+    let cfg = editor.cfg(function);
+    if cfg.reverse_postorder().len() < cfg.len() {
+        let fates = fates(&cfg, &editor.constructs(function));
+        let before = editor.now();
+        cfg.nodes().for_each(|node| empty_block(editor, &cfg, node, fates[node]));
+        if editor.now() != before {
+            for node in cfg.nodes().filter(|&node| fates[node] == Fate::Reachable) {
+                if cfg.predecessors(node).iter().any(|&from| fates[from] != Fate::Reachable)
+                    || editor.loop_merge(cfg.block(node)).is_some()
+                {
+                    fit_phis(editor, cfg.block(node));
+                }
+            }
+        }
+    }
+    // Each block comes after its dominators if it comes after some reachable predecessor.
+    let follows_predecessor =
+        |&node: &Node| cfg.predecessors(node).iter().any(|&from| from < node && cfg.is_reachable(from));
+    if !cfg.reverse_postorder().iter().skip(1).all(follows_predecessor) {
+        put_in_order(editor, function);
+    }
+}
+
+/// Lays the blocks out in structured order.
+pub(crate) fn put_in_order(editor: &mut Editor, function: Func) {
+    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    for pair in constructs.order().windows(2) {
+        editor.move_to(cfg.block(pair[1]), Position::After(cfg.block(pair[0]).0));
+    }
+}
+
+fn fates(cfg: &Cfg, constructs: &Constructs) -> NodeMap<Fate> {
+    let mut fates = NodeMap::new(cfg, Fate::Erased);
+    cfg.reverse_postorder().iter().for_each(|&node| fates[node] = Fate::Reachable);
+    let mut in_live_continue = NodeMap::new(cfg, false);
+    for &node in constructs.order() {
+        in_live_continue[node] = constructs.innermost(node).is_some_and(|it| {
+            let target = constructs.continue_target(it.header).filter(|_| it.kind == ConstructKind::Continue);
+            in_live_continue[it.header] || target.is_some_and(|target| cfg.is_reachable(target))
+        });
+        let is_live = |header: &Node| fates[*header] == Fate::Reachable;
+        fates[node] = match (constructs.continue_of(node).filter(is_live), constructs.merge_of(node).filter(is_live)) {
+            _ if cfg.is_reachable(node) => Fate::Reachable,
+            _ if in_live_continue[node] => Fate::Skeleton,
+            (Some(header), _) => Fate::EmptyContinue(header),
+            (None, Some(_)) => Fate::EmptyMerge,
+            (None, None) => Fate::Erased,
+        };
+    }
+    fates
+}
+
+fn empty_block(editor: &mut Editor, cfg: &Cfg, node: Node, fate: Fate) {
+    let block = cfg.block(node);
+    let Some(last) = editor.last(block) else { return };
+    match fate {
+        Fate::Reachable => return,
+        Fate::Erased => return editor.erase(block),
+        Fate::EmptyMerge => editor.rewrite(last, Op::Unreachable, &[]),
+        Fate::EmptyContinue(header) => editor.rewrite(last, Op::Branch, operands![cfg.block(header)]),
+        Fate::Skeleton => {
+            if let Some(ty) = editor.id_at(last, 0).and_then(|condition| editor.type_of(condition)) {
+                let nothing = editor.undef(ty);
+                editor.set_operand(last, 0, nothing);
+            }
+        }
+    }
+    let kept = editor.merge_inst(block).filter(|_| fate == Fate::Skeleton).unwrap_or(last);
+    while let Some(inst) = editor.prev(kept) {
+        editor.erase(inst);
+    }
+}
+
+/// Gives each phi one entry for each predecessor. On an edge that is never taken, a phi can choose itself.
+pub(crate) fn fit_phis(editor: &mut Editor, block: Block) {
+    let phis: Insts = editor.phis(block).collect();
+    if phis.is_empty() {
+        return;
+    }
+    for phi in phis {
+        let mut missing: FxHashSet<Block> = editor.predecessors(block).collect();
+        let mut entries = Operands::new();
+        for (value, from) in
+            editor.view(phi).into_iter().flat_map(Phi::incoming).filter(|(_, from)| missing.remove(from))
+        {
+            entries.extend_from_slice(operands![if editor.is_erased(value) { phi } else { value }, from]);
+        }
+        let mut missing: Vec<Block> = missing.into_iter().collect();
+        missing.sort_unstable();
+        entries.extend(missing.into_iter().flat_map(|from| [phi.into(), from.into()]));
+        editor.set_operands(phi, &entries);
+    }
+}
+
+pub(crate) fn remove_phi_entries(editor: &mut Editor, block: Block, from: Block) {
+    for phi in editor.phis(block).collect::<Insts>() {
+        let entries = entries_without(editor, phi, from);
+        editor.set_operands(phi, &entries);
+    }
+}
+
+fn entries_without(module: &Module, phi: Inst, from: Block) -> Operands {
+    module.operands(phi).chunks_exact(2).filter(|entry| entry[1] != Operand::from(from)).flatten().copied().collect()
+}
