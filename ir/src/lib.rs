@@ -28,9 +28,9 @@ pub use annotations::Decorated;
 #[doc(hidden)]
 pub use binary::Snapshot;
 pub use binary::{MAX_INSTRUCTION_WORDS, WriteError};
+pub use editor::{Builder, Editor, Position};
 #[doc(hidden)]
 pub use editor::{Change, Changes, DEFAULT_MAX_ID_BOUND};
-pub use editor::{Editor, Position};
 pub use error::{Place, ReadError};
 pub use handle::{Block, Func, Inst, InstMap, Operand, Type};
 pub use location::{Location, Markers, SourceLine};

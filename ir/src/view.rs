@@ -9,6 +9,12 @@ use crate::{Block, Func, Inst, Module, Operand, Type, decode_string};
 pub trait View<'m>: Sized {
     /// The view, if the opcode is one of this view's and the operands have its shape.
     fn of(op: Op, operands: &'m [Operand]) -> Option<Self>;
+
+    /// Whether the view is for instructions of this extended set. Only views of `OpExtInst` look at it.
+    #[inline]
+    fn is_for(_set: Option<ExtSet>) -> bool {
+        true
+    }
 }
 
 impl Module {
@@ -16,7 +22,7 @@ impl Module {
     #[inline]
     pub fn view<'m, V: View<'m>>(&'m self, inst: impl Into<Inst>) -> Option<V> {
         let inst = inst.into();
-        V::of(self.op(inst), self.operands(inst))
+        if V::is_for(self.ext_set(inst)) { V::of(self.op(inst), self.operands(inst)) } else { None }
     }
 }
 
@@ -40,6 +46,14 @@ take_one!(id: Inst = Inst::from, Type = Type, Block = Block, Func = Func);
 take_one!(word: u32 = u32::from, Op = Op::from, StorageClass = StorageClass, ExecutionModel = ExecutionModel);
 take_one!(word: ExecutionMode = ExecutionMode, FunctionControl = FunctionControl, LoopControl = LoopControl);
 take_one!(word: SelectionControl = SelectionControl, AddressingModel = AddressingModel, MemoryModel = MemoryModel);
+take_one!(word: DebugOp = DebugOp);
+
+impl Take<'_> for Operand {
+    #[inline]
+    fn take(operands: &mut &[Operand]) -> Option<Self> {
+        operands.split_off_first().copied()
+    }
+}
 
 impl<'m, T: Take<'m>> Take<'m> for Option<T> {
     #[inline]
@@ -103,6 +117,47 @@ macro_rules! run {
 run!(Ids of Inst, id);
 run!(Words of u32, word);
 
+/// The memory operands of a load, store or copy: a mask and its parameters, or nothing. A copy may have a second set,
+/// for its source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryOperands<'m>(pub &'m [Operand]);
+
+impl MemoryOperands<'_> {
+    /// The first mask; `None` if there is none.
+    #[inline]
+    pub fn mask(self) -> MemoryAccess {
+        self.0.first().and_then(|mask| mask.word()).map_or(MemoryAccess::None, MemoryAccess)
+    }
+
+    /// Whether there is not even an empty mask.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether they ask for nothing but alignment or caching, so that the access may be merged, moved or removed.
+    #[inline]
+    pub fn is_ordinary(self) -> bool {
+        let mut rest = self.0;
+        while let Some(mask) = u32::take(&mut rest).map(MemoryAccess) {
+            if !(MemoryAccess::Aligned | MemoryAccess::Nontemporal).contains(mask) {
+                return false;
+            }
+            if mask.contains(MemoryAccess::Aligned) {
+                rest.split_off_first();
+            }
+        }
+        true
+    }
+}
+
+impl<'m> Take<'m> for MemoryOperands<'m> {
+    #[inline]
+    fn take(operands: &mut &'m [Operand]) -> Option<Self> {
+        Some(MemoryOperands(std::mem::take(operands)))
+    }
+}
+
 /// The words of a literal string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Text<'m>(pub &'m [Operand]);
@@ -153,18 +208,57 @@ views! {
 
     Variable for Variable { class: StorageClass, initializer: Option<Inst> }
     UntypedVariable for UntypedVariableKHR { class: StorageClass, data_type: Option<Type>, initializer: Option<Inst> }
-    Load<'m> for Load { pointer: Inst, access: &'m [Operand] }
-    Store<'m> for Store { pointer: Inst, object: Inst, access: &'m [Operand] }
-    CopyMemory<'m> for CopyMemory { target: Inst, source: Inst, access: &'m [Operand] }
+    Load<'m> for Load { pointer: Inst, memory_operands: MemoryOperands<'m> }
+    Store<'m> for Store { pointer: Inst, object: Inst, memory_operands: MemoryOperands<'m> }
+    CopyMemory<'m> for CopyMemory { target: Inst, source: Inst, memory_operands: MemoryOperands<'m> }
     AccessChain<'m> for AccessChain | InBoundsAccessChain { base: Inst, indices: Ids<'m> }
     PtrAccessChain<'m> for PtrAccessChain | InBoundsPtrAccessChain { base: Inst, element: Inst, indices: Ids<'m> }
+    UntypedAccessChain<'m> for UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR {
+        base_type: Type, base: Inst, indices: Ids<'m>
+    }
+    UntypedPtrAccessChain<'m> for UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR {
+        base_type: Type, base: Inst, element: Inst, indices: Ids<'m>
+    }
+    ArrayLength for ArrayLength { structure: Inst, member: u32 }
+    UntypedArrayLength for UntypedArrayLengthKHR { structure: Type, pointer: Inst, member: u32 }
 
-    Construct<'m> for CompositeConstruct | ConstantComposite | SpecConstantComposite { parts: Ids<'m> }
+    /// An atomic operation with one set of semantics.
+    Atomic for AtomicLoad | AtomicStore | AtomicExchange | AtomicIIncrement | AtomicIDecrement | AtomicIAdd
+        | AtomicISub | AtomicSMin | AtomicUMin | AtomicSMax | AtomicUMax | AtomicAnd | AtomicOr | AtomicXor
+        | AtomicFlagTestAndSet | AtomicFlagClear | AtomicFMinEXT | AtomicFMaxEXT | AtomicFAddEXT {
+        pointer: Inst, scope: Inst, semantics: Inst, value: Option<Inst>
+    }
+    AtomicCompareExchange for AtomicCompareExchange | AtomicCompareExchangeWeak {
+        pointer: Inst, scope: Inst, equal: Inst, unequal: Inst, value: Inst, comparator: Inst
+    }
+
+    SampledImage for SampledImage { image: Inst, sampler: Inst }
+    ImageTexelPointer for ImageTexelPointer { image: Inst, coordinate: Inst, sample: Inst }
+    ImageSample<'m> for ImageSampleImplicitLod | ImageSampleExplicitLod | ImageSampleProjImplicitLod
+        | ImageSampleProjExplicitLod | ImageSparseSampleImplicitLod | ImageSparseSampleExplicitLod
+        | ImageSparseSampleProjImplicitLod | ImageSparseSampleProjExplicitLod {
+        sampled_image: Inst, coordinate: Inst, image_operands: &'m [Operand]
+    }
+    /// A sample or gather with a depth comparison.
+    ImageDref<'m> for ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageSampleProjDrefImplicitLod
+        | ImageSampleProjDrefExplicitLod | ImageSparseSampleDrefImplicitLod | ImageSparseSampleDrefExplicitLod
+        | ImageSparseSampleProjDrefImplicitLod | ImageSparseSampleProjDrefExplicitLod | ImageDrefGather
+        | ImageSparseDrefGather {
+        sampled_image: Inst, coordinate: Inst, reference: Inst, image_operands: &'m [Operand]
+    }
+    ImageGather<'m> for ImageGather | ImageSparseGather {
+        sampled_image: Inst, coordinate: Inst, component: Inst, image_operands: &'m [Operand]
+    }
+    ImageRead<'m> for ImageRead | ImageSparseRead | ImageFetch | ImageSparseFetch {
+        image: Inst, coordinate: Inst, image_operands: &'m [Operand]
+    }
+    ImageWrite<'m> for ImageWrite { image: Inst, coordinate: Inst, texel: Inst, image_operands: &'m [Operand] }
+
+    Construct<'m> for CompositeConstruct | ConstantComposite | SpecConstantComposite { constituents: Ids<'m> }
     Extract<'m> for CompositeExtract { composite: Inst, indices: Words<'m> }
     Insert<'m> for CompositeInsert { object: Inst, composite: Inst, indices: Words<'m> }
     Shuffle<'m> for VectorShuffle { first: Inst, second: Inst, lanes: Words<'m> }
     Select for Select { condition: Inst, if_true: Inst, if_false: Inst }
-    SampledImage for SampledImage { image: Inst, sampler: Inst }
 
     Phi<'m> for Phi { pairs: Ids<'m> }
     LoopMerge<'m> for LoopMerge { merge: Block, continue_target: Block, control: LoopControl, parameters: Words<'m> }
@@ -173,6 +267,44 @@ views! {
     BranchConditional<'m> for BranchConditional { condition: Inst, if_true: Block, if_false: Block, weights: Words<'m> }
     Switch<'m> for Switch { selector: Inst, default: Block, targets: &'m [Operand] }
     ReturnValue for ReturnValue { value: Inst }
+}
+
+macro_rules! debug_views {
+    ($($name:ident $(<$m:lifetime>)? for $op:ident { $($field:ident: $type:ty),* })*) => {$(
+        #[doc = concat!("A view of `", stringify!($name), "`, in any set of debug information.")]
+        #[derive(Clone, Copy, Debug)]
+        #[non_exhaustive]
+        #[allow(missing_docs)]
+        pub struct $name $(<$m>)? {
+            /// The import of its set.
+            pub set: Inst,
+            $(pub $field: $type),*
+        }
+
+        impl<'m> View<'m> for $name $(<$m>)? {
+            #[inline]
+            fn of(op: Op, mut operands: &'m [Operand]) -> Option<Self> {
+                let set = Inst::take(&mut operands)?;
+                if op != Op::ExtInst || DebugOp::take(&mut operands)? != DebugOp::$op {
+                    return None;
+                }
+                Some($name { set, $($field: Take::take(&mut operands)?),* })
+            }
+
+            #[inline]
+            fn is_for(set: Option<ExtSet>) -> bool {
+                set.is_some_and(ExtSet::is_debug_info)
+            }
+        }
+    )*};
+}
+
+// A line is a literal in some sets and a constant in others.
+debug_views! {
+    DebugDeclare<'m> for Declare { local_variable: Inst, variable: Inst, expression: Inst, indices: Ids<'m> }
+    DebugValue<'m> for Value { local_variable: Inst, value: Inst, expression: Inst, indices: Ids<'m> }
+    DebugScope for Scope { scope: Inst, inlined_at: Option<Inst> }
+    DebugInlinedAt for InlinedAt { line: Operand, scope: Inst, inlined: Option<Inst> }
 }
 
 impl Shuffle<'_> {

@@ -28,13 +28,13 @@ impl Machine<'_, '_> {
             Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR => Ok(Value::VOID),
             Op::Variable | Op::UntypedVariableKHR => self.local_variable(inst),
             Op::Load => {
-                let Load { pointer, access, .. } = module.view(inst).expected()?;
-                let pointer = self.accessed(pointer, access.first())?;
+                let Load { pointer, memory_operands, .. } = module.view(inst).expected()?;
+                let pointer = self.accessed(pointer, memory_operands.0.first())?;
                 self.load(pointer, module.type_of(inst).expected()?)
             }
             Op::Store => {
-                let Store { pointer, object, access, .. } = module.view(inst).expected()?;
-                let (pointer, value) = (self.accessed(pointer, access.first())?, self.value(object)?);
+                let Store { pointer, object, memory_operands, .. } = module.view(inst).expected()?;
+                let (pointer, value) = (self.accessed(pointer, memory_operands.0.first())?, self.value(object)?);
                 self.store(pointer, module.type_of(object).expected()?, &value).map(|()| Value::VOID)
             }
             Op::CopyMemory => self.copy(inst).map(|()| Value::VOID),
@@ -101,10 +101,10 @@ impl Machine<'_, '_> {
 
     fn copy(&mut self, inst: Inst) -> Run<()> {
         let module = self.globals.program.module;
-        let CopyMemory { target, source, access, .. } = module.view(inst).expected()?;
+        let CopyMemory { target, source, memory_operands, .. } = module.view(inst).expected()?;
         let is_mask = |field: &Field| field.spec.is_some_and(|spec| spec.kind == OperandKind::MemoryAccess);
         let source_access = module.fields(inst).filter(is_mask).last().map(|field| &field.words[0]);
-        let (to, from) = (self.accessed(target, access.first())?, self.accessed(source, source_access)?);
+        let (to, from) = (self.accessed(target, memory_operands.0.first())?, self.accessed(source, source_access)?);
         let (target_type, source_type) = (module.pointee_of(target), module.pointee_of(source));
         let value = self.load(from, source_type.or(target_type).expected()?)?;
         self.store(to, target_type.or(source_type).expected()?, &value)

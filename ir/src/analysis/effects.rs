@@ -1,9 +1,9 @@
 //! What an instruction does besides giving its result. Whatever is not listed here may do anything.
 
 use super::ModuleInfo;
-use super::pointers::{constant_path, is_ordinary_access, is_read_only, root_of};
+use super::pointers::{constant_path, is_read_only, root_of};
 use crate::grammar::*;
-use crate::view::AccessChain;
+use crate::view::{AccessChain, MemoryOperands};
 use crate::{Inst, Module, Operand};
 use bitflags::bitflags;
 
@@ -124,7 +124,7 @@ impl ModuleInfo {
     pub fn is_removable(&self, module: &Module, inst: Inst) -> bool {
         match (module.op(inst), module.operands(inst)) {
             (Op::Load, &[Operand::Id(pointer), ref access @ ..]) => {
-                is_ordinary_access(access) && !self.is_volatile(module, pointer)
+                MemoryOperands(access).is_ordinary() && !self.is_volatile(module, pointer)
             }
             (Op::ImageRead | Op::ImageSparseRead, _) if self.has_volatile() => false,
             _ => !Effects::of(module, inst).contains(Effects::WRITES),

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::grammar::*;
 use crate::view::{AccessChain, UntypedVariable};
-use crate::{Inst, Module, Operand};
+use crate::{Inst, Module};
 
 /// The literal indices that lead to a constituent of a composite.
 pub type Path = SmallVec<[u32; 4]>;
@@ -20,13 +20,6 @@ pub fn root_of(module: &Module, mut pointer: Inst) -> Inst {
         }
     }
     pointer
-}
-
-/// Whether memory operands ask for nothing but alignment or caching.
-#[inline]
-pub fn is_ordinary_access(access: &[Operand]) -> bool {
-    let mask = access.first().and_then(|mask| mask.word()).map(MemoryAccess);
-    mask.is_none_or(|mask| (MemoryAccess::Aligned | MemoryAccess::Nontemporal).contains(mask))
 }
 
 /// Whether a variable, typed or not, holds a `Block` or an array of them.

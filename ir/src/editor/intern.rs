@@ -118,6 +118,13 @@ impl Editor {
         }
     }
 
+    /// The float constant that is nearest to `value`. For a vector type, every component is that. None if the type
+    /// holds no floats, or none as large as `value`.
+    pub fn float_constant(&mut self, ty: Type, value: f64) -> Option<Inst> {
+        let bits = self.nearest_float(self.scalar_type(ty), value)?;
+        Some(self.constant(ty, bits))
+    }
+
     /// A 32-bit unsigned constant.
     pub fn u32_constant(&mut self, value: u32) -> Inst {
         let ty = self.int_type(32, false);

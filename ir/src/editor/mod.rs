@@ -5,6 +5,7 @@
 
 mod annotate;
 mod blocks;
+mod builder;
 mod declare;
 mod finish;
 mod fold;
@@ -17,6 +18,7 @@ use std::iter::successors;
 use std::ops::Deref;
 use std::rc::Rc;
 
+pub use builder::Builder;
 pub use finish::DEFAULT_MAX_ID_BOUND;
 pub(crate) use finish::Numbering;
 pub use journal::{Change, Changes};

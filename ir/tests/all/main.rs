@@ -2,6 +2,7 @@
 
 mod analysis;
 mod binary;
+mod builder;
 mod editor;
 mod text;
 

@@ -31,7 +31,7 @@ enum Recipe {
 
 /// `accesses` are those of a variable that only ever holds `whole`.
 pub(crate) fn dissolve(editor: &mut Editor, info: &ModuleInfo, whole: Inst, accesses: &Accesses) -> Option<()> {
-    let Construct { parts, .. } = editor.view(whole).filter(|_| has_op(editor, whole, Op::TypeArray))?;
+    let Construct { constituents: parts, .. } = editor.view(whole).filter(|_| has_op(editor, whole, Op::TypeArray))?;
     let mut recipes = (0..).zip(parts.iter()).map(|(index, part)| Recipe::of(editor, info, part, index, &mut 256));
     let recipe = recipes.next()??;
     recipes.all(|other| other.as_ref() == Some(&recipe)).then_some(())?;
@@ -73,7 +73,7 @@ impl Recipe {
             return Some(Recipe::Constant(value));
         }
         Recipe::element(module, info, value, index).or_else(|| {
-            let Construct { parts, .. } = module.view(value)?;
+            let Construct { constituents: parts, .. } = module.view(value)?;
             (module.constituent_count(module.type_of(value)?)? as usize == parts.len()).then_some(())?;
             parts
                 .iter()

@@ -84,7 +84,7 @@ fn fix_choice(editor: &mut Editor, inst: Inst, is_mended: &InstMap<bool>) -> Opt
 fn fix_extraction(editor: &mut Editor, inst: Inst) -> Option<()> {
     let Extract { composite, indices, .. } = editor.view(inst)?;
     let ty = editor.type_of(inst).filter(|&ty| editor.is_reference(ty))?;
-    let step = |whole, index| editor.view::<Construct>(whole)?.parts.get(index as usize);
+    let step = |whole, index| editor.view::<Construct>(whole)?.constituents.get(index as usize);
     let part = indices.iter().try_fold(composite, step).filter(|&part| editor.type_of(part) != Some(ty))?;
     editor.replace(inst, part);
     Some(())

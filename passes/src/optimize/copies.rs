@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, Construct, Extract, Load, Store, Variable};
+use spv_opt_ir::view::{AccessChain, Construct, Extract, Load, MemoryOperands, Store, Variable};
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Type, operands};
 
 use super::privates::Accesses;
@@ -163,7 +163,7 @@ fn takes_any_index(module: &Module, class: StorageClass, ty: Type) -> bool {
 /// The pointer, and the path within its pointee, that a value was loaded from: at once, or part by part.
 pub(crate) fn source_of(module: &Module, value: Inst, fuel: &mut u32) -> Option<(Inst, Path)> {
     *fuel = fuel.checked_sub(1)?;
-    if let Some(Load { pointer, access: [], .. }) = module.view(value) {
+    if let Some(Load { pointer, memory_operands: MemoryOperands([]), .. }) = module.view(value) {
         return Some((pointer, Path::new()));
     } else if let Some(Extract { composite, indices, .. }) = module.view(value) {
         let (pointer, mut path) = source_of(module, composite, fuel)?;
@@ -172,7 +172,7 @@ pub(crate) fn source_of(module: &Module, value: Inst, fuel: &mut u32) -> Option<
     } else if module.op(value) == Op::CopyLogical {
         return source_of(module, module.id_at(value, 0)?, fuel);
     }
-    let Construct { parts, .. } = module.view(value)?;
+    let Construct { constituents: parts, .. } = module.view(value)?;
     let (pointer, mut path) = source_of(module, parts.get(0)?, fuel)?;
     path.pop().filter(|&index| index == 0)?;
     for (index, part) in (0..).zip(parts.iter()).skip(1) {

@@ -5,7 +5,7 @@
 
 use spv_opt_ir::analysis::{Cfg, Constructs, Node, NodeMap};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Construct, Extract, Insert, Load, Phi, Shuffle};
+use spv_opt_ir::view::{Construct, Extract, Insert, Load, MemoryOperands, Phi, Shuffle};
 use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
 
 use crate::util::prune::prune;
@@ -14,7 +14,6 @@ use crate::util::values::moves_parts;
 use crate::{Context, Pass, Refusal};
 use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::is_lanewise;
-use spv_opt_ir::analysis::pointers::is_ordinary_access;
 use spv_opt_ir::analysis::pointers::root_of;
 
 pub(crate) const DEAD_CODE: Pass =
@@ -159,7 +158,7 @@ impl Marker<'_> {
         let module = self.module;
         let root = root_of(module, module.id_at(store, 0)?);
         let is_local = module.op(root) == Op::Variable && module.block_of(root).is_some();
-        (is_local && is_ordinary_access(&module.operands(store)[2..]) && !self.info.is_volatile(module, root))
+        (is_local && MemoryOperands(&module.operands(store)[2..]).is_ordinary() && !self.info.is_volatile(module, root))
             .then_some(root)
     }
 
@@ -227,7 +226,7 @@ impl Marker<'_> {
                 }
             }
             Op::CompositeConstruct
-                if let Some(Construct { parts, .. }) = module.view(inst)
+                if let Some(Construct { constituents: parts, .. }) = module.view(inst)
                     && is_vector(inst)
                     && lanes_of(inst) <= LAST_LANE
                     && parts.iter().all(|part| module.lane_count(part).is_some()) =>

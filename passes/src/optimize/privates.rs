@@ -1,14 +1,13 @@
 //! Global variables that need not be global, or need not be at all.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Variable;
+use spv_opt_ir::view::{MemoryOperands, Variable};
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Section};
 
 use crate::util::values::Insts;
 use crate::util::values::is_only_entry_point;
 use crate::{Context, Pass, Preserve, Refusal};
 use spv_opt_ir::analysis::pointers::is_block;
-use spv_opt_ir::analysis::pointers::is_ordinary_access;
 
 pub(crate) const LOCALIZE_PRIVATES: Pass = Pass::built_in(
     "localize-privates",
@@ -77,10 +76,10 @@ impl Accesses {
                 match (module.op(at.user), at.operand?) {
                     (Op::EntryPoint, _) => {}
                     (Op::AccessChain | Op::InBoundsAccessChain, 0) => accesses.chains.push(at.user),
-                    (Op::Load, 0) if is_ordinary_access(&operands[1..]) => accesses.loads.push(at.user),
+                    (Op::Load, 0) if MemoryOperands(&operands[1..]).is_ordinary() => accesses.loads.push(at.user),
                     // In raw HLSL output it reads a copy of an image's handle.
                     (Op::ImageTexelPointer, 0) if module.op(variable) == Op::Variable => accesses.loads.push(at.user),
-                    (Op::Store, 0) if is_ordinary_access(&operands[2..]) => accesses.stores.push(at.user),
+                    (Op::Store, 0) if MemoryOperands(&operands[2..]).is_ordinary() => accesses.stores.push(at.user),
                     _ => return None,
                 }
             }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, Load, Store};
+use spv_opt_ir::view::{AccessChain, Load, MemoryOperands, Store};
 use spv_opt_ir::{Editor, Func, Inst, Module, Operands, Position, Type, Use, operands};
 
 use crate::util::masked::split_copy;
@@ -11,7 +11,6 @@ use crate::{Context, Pass, Refusal};
 use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::pointers::constant_path;
 use spv_opt_ir::analysis::pointers::has_pointer_arithmetic;
-use spv_opt_ir::analysis::pointers::is_ordinary_access;
 
 pub(crate) const SPLIT_AGGREGATES: Pass =
     Pass::built_in("split-aggregates", "Splits local structs and arrays into their parts", |editor, cx| {
@@ -59,9 +58,10 @@ fn splittable(module: &Module, info: &ModuleInfo, variable: Inst) -> Option<(Typ
                 is_indexed = true;
                 stays_within_part(module, user).then_some(())?;
             }
-            (Op::Load, 0) if is_ordinary_access(&operands[1..]) => is_copied = true,
+            (Op::Load, 0) if MemoryOperands(&operands[1..]).is_ordinary() => is_copied = true,
             (Op::Store, 0)
-                if is_ordinary_access(&operands[2..]) && module.type_of(module.id_at(user, 1)?) == Some(ty) =>
+                if MemoryOperands(&operands[2..]).is_ordinary()
+                    && module.type_of(module.id_at(user, 1)?) == Some(ty) =>
             {
                 is_copied = true
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, Extract, Load};
+use spv_opt_ir::view::{AccessChain, Extract, Load, MemoryOperands};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, operands};
 
 use crate::util::retype::erase_if_unused;
@@ -57,7 +57,7 @@ fn narrow_loads(editor: &mut Editor, share: f64) -> Result<(), Refusal> {
     use StorageClass as Class;
     let info = editor.info();
     for load in editor.insts_where(|op| op == Op::Load) {
-        let Some(Load { pointer, access: [], .. }) = editor.view(load) else { continue };
+        let Some(Load { pointer, memory_operands: MemoryOperands([]), .. }) = editor.view(load) else { continue };
         let (Some(class @ (Class::UniformConstant | Class::Uniform | Class::PushConstant | Class::Input)), Some(ty)) =
             (editor.storage_class_of(pointer), editor.type_of(load))
         else {

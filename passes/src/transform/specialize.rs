@@ -135,7 +135,7 @@ fn follow(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
 fn restate_workgroup_size(editor: &mut Editor) {
     let is_size = |&inst: &Inst| editor.op(inst).is_constant() && editor.built_in(inst) == Some(BuiltIn::WorkgroupSize);
     let size = editor.section(Section::Globals).find(is_size);
-    let Some(Construct { parts, .. }) = size.and_then(|size| editor.view(size)) else { return };
+    let Some(Construct { constituents: parts, .. }) = size.and_then(|size| editor.view(size)) else { return };
     let extents: Vec<Option<u32>> = parts.iter().map(|extent| editor.constant_u32(extent)).collect();
     for inst in editor.section(Section::ExecutionModes).collect::<Vec<Inst>>() {
         if let Some(Mode { function, mode: ExecutionMode::LocalSize, arguments, .. }) = editor.view(inst) {

@@ -80,7 +80,7 @@ fn workgroup_size(c: &Check, function: Func, stage: Stages) -> Verdict {
     let entries = &c.facts.entries;
     let stated = entries.mode(function, M::LocalSize).or(entries.mode(function, M::LocalSizeId));
     let extents = match (entries.workgroup_sizes.first(), stated) {
-        (Some(&constant), _) => c.view(constant).map_or(&[][..], |Construct { parts, .. }| parts.0),
+        (Some(&constant), _) => c.view(constant).map_or(&[][..], |Construct { constituents: parts, .. }| parts.0),
         (None, Some(mode)) => c.view(mode).map_or(&[][..], |Mode { arguments, .. }| arguments),
         (None, None) => {
             let has_tiles = entries.mode(function, M::TileShadingRateQCOM).is_some();

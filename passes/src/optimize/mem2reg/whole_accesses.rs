@@ -1,7 +1,7 @@
 //! Prepares a variable for `ssa`: an access to a part becomes an access to the whole, with an extract or insert.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, Store};
+use spv_opt_ir::view::{AccessChain, MemoryOperands, Store};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type, Use, operands};
 
 use crate::util::masked::split_copy;
@@ -10,7 +10,6 @@ use crate::util::values::MAX_INDICES;
 use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::pointers::Path;
 use spv_opt_ir::analysis::pointers::has_pointer_arithmetic;
-use spv_opt_ir::analysis::pointers::is_ordinary_access;
 
 /// How deep chains on chains are followed.
 const MAX_NESTED_CHAINS: u32 = 8;
@@ -67,12 +66,12 @@ pub(super) fn promotable(module: &Module, info: &ModuleInfo, variable: Inst) -> 
 fn is_access(module: &Module, pointer: Inst, Use { user, operand, .. }: Use, part: &Part, depth: u32) -> bool {
     match (module.op(user), operand, module.operands(user)) {
         (Op::Load, Some(0), [_, access @ ..]) => {
-            is_ordinary_access(access) && module.type_of(user) == module.pointee_of(pointer)
+            MemoryOperands(access).is_ordinary() && module.type_of(user) == module.pointee_of(pointer)
         }
         (Op::Store, Some(0), &[_, Operand::Id(object), ref access @ ..]) => {
             // In raw HLSL output a handle or a pointer need not have the type of its variable.
             let fits = |ty| Some(ty) == module.pointee_of(pointer) || module.is_reference(ty);
-            is_ordinary_access(access) && module.type_of(object).is_some_and(fits)
+            MemoryOperands(access).is_ordinary() && module.type_of(object).is_some_and(fits)
         }
         (Op::CopyMemory, _, &[Operand::Id(target), Operand::Id(source)]) => {
             module.pointee_of(target) == module.pointee_of(source)

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Load, Store};
+use spv_opt_ir::view::{Load, MemoryOperands, Store};
 use spv_opt_ir::{Editor, Inst, Module, Operands, Position, Section, Type, operands};
 
 use crate::{Context, Refusal};
@@ -45,7 +45,7 @@ fn widen_loads(editor: &mut Editor, variable: Inst) {
     let Some(whole) = editor.pointee_of(variable) else { return };
     let mut by_vector = BTreeMap::<(Option<Inst>, Path), Vec<LaneLoad>>::new();
     for chain in editor.users(variable).filter(|&chain| !editor.is_decorated(chain)) {
-        let is_bare = |&load: &Inst| editor.view(load).is_some_and(|it: Load| it.access.is_empty());
+        let is_bare = |&load: &Inst| editor.view(load).is_some_and(|it: Load| it.memory_operands.is_empty());
         if let Some(load) = editor.only_user(chain).filter(is_bare)
             && let Some(mut path) = constant_path(editor, chain)
             && let Some(lane) = path.pop()
@@ -107,7 +107,7 @@ fn widen_stores(editor: &mut Editor, variable: Inst) -> Option<()> {
     let mut stores = vec![None; count as usize];
     for chain in editor.users(variable).filter(|&user| editor.op(user) != Op::EntryPoint) {
         let (store, path) = (editor.only_user(chain)?, constant_path(editor, chain).filter(|path| path.len() == 1)?);
-        let Store { object, access: [], .. } = editor.view(store)? else { return None };
+        let Store { object, memory_operands: MemoryOperands([]), .. } = editor.view(store)? else { return None };
         let is_first = stores[path[0] as usize].replace((store, chain, object)).is_none();
         (is_first && editor.type_of(object) == editor.constituent_type(ty, path[0])).then_some(())?;
     }

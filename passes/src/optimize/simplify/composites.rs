@@ -41,7 +41,7 @@ pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Fou
             }
         }
         _ => {
-            let Construct { parts, .. } = module.view(composite)?;
+            let Construct { constituents: parts, .. } = module.view(composite)?;
             match module.op(module.type_of(composite)?) {
                 // SPIRV-Cross declares no name for the constants of a workgroup size that can be specialized.
                 _ if module.is_open_workgroup_size(composite) => {

@@ -12,7 +12,6 @@ use spv_opt_ir::{Inst, InstMap, Module, Position};
 use super::gvn::ValueFlags;
 use super::{Simplifier, State};
 use spv_opt_ir::analysis::Effects;
-use spv_opt_ir::analysis::pointers::is_ordinary_access;
 use spv_opt_ir::analysis::pointers::is_read_only;
 use spv_opt_ir::analysis::pointers::root_of;
 
@@ -140,9 +139,9 @@ impl Simplifier<'_> {
     }
 
     pub(super) fn visit_load(&mut self, inst: Inst) {
-        let Some(Load { pointer, access, .. }) = self.editor.view(inst) else { return };
+        let Some(Load { pointer, memory_operands, .. }) = self.editor.view(inst) else { return };
         let region = self.tables.memory.region_of(self.editor, pointer);
-        if !is_ordinary_access(access) || self.info.is_volatile_or_coherent(self.editor, pointer) {
+        if !memory_operands.is_ordinary() || self.info.is_volatile_or_coherent(self.editor, pointer) {
             return self.clobber(Regions(region.overlapping().0 | Regions::SHARED.0));
         } else if !self.editor.is_used(inst) {
             return self.erase(inst);
@@ -188,9 +187,9 @@ impl Simplifier<'_> {
     }
 
     pub(super) fn visit_store(&mut self, inst: Inst) {
-        let Some(Store { pointer, object, access, .. }) = self.editor.view(inst) else { return };
+        let Some(Store { pointer, object, memory_operands, .. }) = self.editor.view(inst) else { return };
         let region = self.tables.memory.region_of(self.editor, pointer);
-        if !is_ordinary_access(access)
+        if !memory_operands.is_ordinary()
             || self.info.is_volatile_or_coherent(self.editor, pointer)
             || matches!(region, Regions::ALL | Regions::NONE)
         {
