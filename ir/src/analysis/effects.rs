@@ -1,7 +1,7 @@
 //! What an instruction does besides giving its result. Whatever is not listed here may do anything.
 
 use super::ModuleInfo;
-use super::pointers::{constant_path, is_read_only, root_of};
+use super::pointers::{PointerPath, is_read_only};
 use crate::grammar::*;
 use crate::view::{AccessChain, MemoryOperands};
 use crate::{Inst, Module, Operand};
@@ -159,11 +159,13 @@ impl ModuleInfo {
     /// Whether a pointer leads, by constant indices in range, into an input or a push constant. Unlike a descriptor, those
     /// are always there.
     pub fn is_always_readable(&self, module: &Module, pointer: Inst) -> bool {
-        let root = root_of(module, pointer);
-        matches!(module.storage_class_of(root), Some(StorageClass::Input | StorageClass::PushConstant))
-            && module.op(root) == Op::Variable
-            && (pointer == root || module.id_at(pointer, 0) == Some(root) && constant_path(module, pointer).is_some())
-            && is_read_only(module, root)
+        if !matches!(module.storage_class_of(pointer), Some(StorageClass::Input | StorageClass::PushConstant)) {
+            return false;
+        }
+        let path = PointerPath::of(module, pointer);
+        module.op(path.root) == Op::Variable
+            && path.constant_indices(module).is_some()
+            && is_read_only(module, path.root)
             && !self.is_volatile_or_coherent(module, pointer)
     }
 }

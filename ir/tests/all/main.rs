@@ -4,6 +4,7 @@ mod analysis;
 mod binary;
 mod builder;
 mod editor;
+mod pointers;
 mod text;
 
 use spv_opt_ir::grammar::Version;

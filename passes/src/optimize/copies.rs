@@ -13,7 +13,7 @@ use crate::{Context, Pass, Refusal};
 use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::pointers::Path;
 use spv_opt_ir::analysis::pointers::is_read_only;
-use spv_opt_ir::analysis::pointers::root_of;
+use spv_opt_ir::analysis::pointers::{PointerPath, root_of};
 
 pub(crate) const PROPAGATE_COPIES: Pass = Pass::built_in(
     "propagate-copies",
@@ -66,7 +66,7 @@ fn only_value(editor: &Editor, function: Func, variable: Inst, accesses: &Access
 
 /// Whether a pointer leads into a variable that never changes, and that every driver can index.
 pub(crate) fn is_fixed_source(module: &Module, info: &ModuleInfo, pointer: Inst) -> bool {
-    let root = root_of(module, pointer);
+    let root = PointerPath::of(module, pointer).root;
     module.op(root) == Op::Variable
         && is_read_only(module, root)
         && !info.is_volatile_or_coherent(module, pointer)

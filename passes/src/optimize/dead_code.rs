@@ -14,7 +14,7 @@ use crate::util::values::moves_parts;
 use crate::{Context, Pass, Refusal};
 use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::is_lanewise;
-use spv_opt_ir::analysis::pointers::root_of;
+use spv_opt_ir::analysis::pointers::{AccessKind, accesses, root_of};
 
 pub(crate) const DEAD_CODE: Pass =
     Pass::built_in("dead-code", "Removes unused instructions, vector lanes, stores and constructs", dead_code)
@@ -252,15 +252,8 @@ impl Marker<'_> {
     }
 
     fn mark_stores(&mut self, variable: Inst) {
-        let (module, mut pointers) = (self.module, smallvec::SmallVec::<[Inst; 8]>::from_elem(variable, 1));
-        while let Some(pointer) = pointers.pop() {
-            for at in module.uses(pointer).filter(|at| at.operand == Some(0)) {
-                match module.op(at.user) {
-                    Op::Store => self.mark(at.user, ALL),
-                    Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => pointers.push(at.user),
-                    _ => {}
-                }
-            }
+        for access in accesses(self.module, variable).filter(|access| access.kind == AccessKind::Store) {
+            self.mark(access.user, ALL);
         }
     }
 
