@@ -28,6 +28,8 @@ pub enum Error {
     Broken {
         /// The name of the pass.
         pass: &'static str,
+        /// Whether the pass is a part of spv-opt.
+        is_built_in: bool,
         /// What it broke.
         diagnostics: Vec<Diagnostic>,
     },
@@ -37,6 +39,8 @@ pub enum Error {
     Miscompiled {
         /// The name of the first pass after which the module differs.
         pass: &'static str,
+        /// Whether the pass is a part of spv-opt.
+        is_built_in: bool,
         /// The inputs, and both results.
         difference: Box<Difference>,
     },
@@ -48,24 +52,25 @@ impl Error {
         match self {
             Error::Read(error) => vec![Diagnostic::new(Severity::Error, "unreadable", error.to_string())],
             Error::Invalid(diagnostics) | Error::Refused { diagnostics, .. } => diagnostics.clone(),
-            Error::Broken { pass, diagnostics } => {
-                let hint = format!("the module was valid before pass `{pass}`; this is a bug in {}", culprit(pass));
+            Error::Broken { pass, is_built_in, diagnostics } => {
+                let hint =
+                    format!("the module was valid before pass `{pass}`; this is a bug in {}", culprit(*is_built_in));
                 let mut diagnostics = diagnostics.clone();
                 diagnostics.iter_mut().for_each(|each| each.hint = Some(hint.clone()));
                 diagnostics
             }
-            Error::Miscompiled { pass, difference } => {
+            Error::Miscompiled { pass, is_built_in, difference } => {
                 let message = format!("after pass `{pass}`, {difference}");
                 let mut diagnostic = Diagnostic::new(Severity::Error, "miscompiled", message);
-                diagnostic.hint = Some(format!("this is a bug in {}", culprit(pass)));
+                diagnostic.hint = Some(format!("this is a bug in {}", culprit(*is_built_in)));
                 vec![diagnostic]
             }
         }
     }
 }
 
-fn culprit(pass: &str) -> &'static str {
-    if crate::Pass::is_built_in(pass) { "spv-opt" } else { "that pass" }
+fn culprit(is_built_in: bool) -> &'static str {
+    if is_built_in { "spv-opt" } else { "that pass" }
 }
 
 impl fmt::Display for Error {
@@ -89,7 +94,9 @@ impl Error {
             Failure::Refused(pass, diagnostics) | Failure::Unfit(pass, diagnostics, _) => {
                 Error::Refused { pass, diagnostics }
             }
-            Failure::Broken(pass, diagnostics) => Error::Broken { pass, diagnostics },
+            Failure::Broken(pass, diagnostics) => {
+                Error::Broken { pass: pass.name(), is_built_in: pass.is_built_in(), diagnostics }
+            }
         }
     }
 }

@@ -278,7 +278,7 @@ fn named_passes(job: Optimizer, names: &str) -> Result<Optimizer, String> {
 fn skip_passes(job: Optimizer, names: &str) -> Result<Optimizer, String> {
     list_of(names)?.try_fold(job, |job, name| {
         let is_added = job.steps.iter().any(|step| matches!(step, Step::Pass(pass) if pass.name() == name));
-        if is_added || Pass::is_built_in(name) { Ok(job.skip_pass(name)) } else { Err(no_such_pass(name)) }
+        if is_added || Pass::is_built_in_name(name) { Ok(job.skip_pass(name)) } else { Err(no_such_pass(name)) }
     })
 }
 

@@ -19,11 +19,10 @@
 //! | Specialize at pipeline creation | [`Optimizer::prepare`] |
 //! | See what a module requires | [`Optimizer::explain`] |
 //! | Step around one pass | [`Optimizer::pipeline`], [`Optimizer::pass_limit`], [`Optimizer::skip_pass`] |
-//! | Write a pass | [`Pass::new`], over an [`Editor`](ir::Editor) |
+//! | Write a pass | [`Pass::new`], over an [`Editor`](ir::Editor) and its [`Builder`](ir::Builder) |
 //!
 //! What these pages document is stable. Hidden items, and the other `spv-opt-*` crates by themselves, are not.
 
-mod attempts;
 mod error;
 mod explain;
 pub mod flags;
@@ -42,7 +41,7 @@ pub use prepared::{Prepared, SpecValue};
 pub use spv_opt_interp::{Coverage, Difference, Options as VerifyOptions, Reason as NotVerified, Verdict};
 pub use spv_opt_ir as ir;
 pub use spv_opt_ir::analysis::Effects;
-pub use spv_opt_passes::{Checking, Context, Event, Pass, Preserve, Refusal};
+pub use spv_opt_passes::{Checking, Context, Event, Pass, Preserve, Refusal, fit_phis, prune};
 pub use spv_opt_validate::{Client, Diagnostic, Limits, Relax, Severity, Target, UnknownTarget};
 
 /// Checks a module for a target, and returns the warnings. [`Optimizer::validate`] takes more options.

@@ -1,6 +1,7 @@
 //! A job: what to do to a module, and under which settings.
 
 use spv_opt_ir::Module;
+use spv_opt_passes::pipelines::Repeat;
 use spv_opt_passes::{Outcome, Settings};
 
 use crate::explain::enabled_capabilities;
@@ -71,11 +72,12 @@ impl Optimizer {
 
     /// Sets the environment. Without one, the rules are those of SPIR-V 1.6 and the module keeps its version.
     pub fn target(mut self, target: Target) -> Optimizer {
-        (self.settings.validation.target, self.settings.has_target) = (target, true);
+        self.settings.validation.target = target;
+        self.settings.has_target = true;
         self
     }
 
-    /// Eases these rules of the validator, besides any relaxed before.
+    /// Relaxes these rules of the validator, besides any relaxed before.
     pub fn relax(mut self, rules: Relax) -> Optimizer {
         self.settings.validation.relax |= rules;
         self
@@ -131,6 +133,11 @@ impl Optimizer {
     /// Adds a pass.
     pub fn pass(self, pass: Pass) -> Optimizer {
         self.step(Step::Pass(pass))
+    }
+
+    /// Adds passes that run in rounds, until they change nothing or have had `max` rounds.
+    pub fn repeat(self, passes: &[Pass], max: u8) -> Optimizer {
+        Repeat { passes, max }.unrolled().into_iter().fold(self, Optimizer::pass)
     }
 
     /// Adds the passes that make a module right for the target.

@@ -2,25 +2,18 @@
 
 use spv_opt_ir::grammar::Version;
 use spv_opt_ir::{Module, escape_controls};
-use spv_opt_passes::pipelines;
+use spv_opt_passes::{Failure, Job, Outcome, Schedule, pipelines};
 
 use crate::optimizer::Step;
-use crate::{Diagnostic, Error, Optimizer, Pass, Severity};
-
-/// The passes of a job, with those that do not run marked as skipped.
-pub(crate) struct Schedule {
-    pub passes: Vec<Pass>,
-    /// Where the limit on passes falls, if there is one.
-    pub note: Option<String>,
-}
+use crate::{Diagnostic, Error, Event, Optimizer, Pass, Severity};
 
 impl Optimizer {
     /// The passes that the job runs, in order, without the [skipped](Self::skip_pass) ones.
     ///
     /// Those of [`legalize`](Self::legalize) depend on the module. Without one, they are the conversions to the target's
-    /// version.
+    /// version. [Repeated](Self::repeat) passes are listed for every round that they may need.
     pub fn pipeline(&self, module: Option<&Module>) -> Vec<Pass> {
-        let legalizes_hlsl = module.is_some_and(|module| self.needs_hlsl_legalization(module));
+        let legalizes_hlsl = module.is_some_and(|module| self.job().needs_hlsl_legalization(module));
         let mut passes = self.schedule(module, legalizes_hlsl).passes;
         passes.retain(|pass| !pass.is_skipped());
         passes
@@ -35,7 +28,7 @@ impl Optimizer {
         let Some(name) = self.skipped.iter().find(|&name| possible.iter().all(|pass| pass.name() != name)) else {
             return Ok(());
         };
-        let problem = if Pass::is_built_in(name) { "the job does not run it" } else { "no pass has that name" };
+        let problem = if Pass::is_built_in_name(name) { "the job does not run it" } else { "no pass has that name" };
         let message = format!("cannot skip `{}`: {problem}", escape_controls(name));
         let mut error = Diagnostic::new(Severity::Error, "skip-pass", message);
         error.hint = Some("`--print-pipeline` lists the passes of a job".into());
@@ -51,7 +44,20 @@ impl Optimizer {
         passes
     }
 
-    pub(crate) fn schedule(&self, module: Option<&Module>, legalizes_hlsl: bool) -> Schedule {
+    fn job(&self) -> Job<'_> {
+        Job {
+            settings: &self.settings,
+            legalizes: self.legalizes(),
+            legalizes_hlsl: self.steps.iter().any(|step| matches!(step, Step::LegalizeHlsl)),
+            skips_passes: !self.skipped.is_empty() || self.settings.pass_limit.is_some(),
+        }
+    }
+
+    pub(crate) fn run_passes(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Outcome, Failure> {
+        self.job().run(module, |module, adds_hlsl| self.schedule(Some(module), adds_hlsl), observe)
+    }
+
+    fn schedule(&self, module: Option<&Module>, legalizes_hlsl: bool) -> Schedule {
         let mut passes = self.expand(module, legalizes_hlsl);
         for pass in passes.iter_mut().filter(|pass| self.skipped.iter().any(|name| name == pass.name())) {
             pass.skip();

@@ -7,7 +7,7 @@
 use spv_opt_ir::{Module, Snapshot};
 
 use crate::optimizer::Step;
-use crate::{Checking, Error, Event, Optimizer, Output, Pass};
+use crate::{Checking, Error, Event, Optimizer, Output};
 
 impl Optimizer {
     pub(crate) fn run_without_growth(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
@@ -43,7 +43,7 @@ impl Optimizer {
     }
 
     fn has_custom_passes(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step, Step::Pass(pass) if !Pass::is_built_in(pass.name())))
+        self.steps.iter().any(|step| matches!(step, Step::Pass(pass) if !pass.is_built_in()))
     }
 
     /// The words that the job would write, found without its checks.

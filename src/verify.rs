@@ -5,13 +5,8 @@ use spv_opt_ir::grammar::Decoration;
 use spv_opt_ir::{Epoch, Module, Section};
 
 use crate::{
-    Checking, Diagnostic, Error, Event, NotVerified, Optimizer, Output, Relax, Severity, Verdict, VerifyOptions,
+    Checking, Diagnostic, Error, Event, NotVerified, Optimizer, Output, Pass, Relax, Severity, Verdict, VerifyOptions,
 };
-
-/// The passes that fix the values of specialization constants, in place. The input then runs with the same values.
-const SPECIALIZING: [&str; 3] = ["specialize", "set-spec-default", "freeze-spec-constants"];
-/// The passes whose job is to change the interface.
-const REBINDING: [&str; 2] = ["switch-descriptor-set", "resolve-binding-conflicts"];
 
 impl Optimizer {
     /// Runs the input and the output on generated inputs, and fails with [`Error::Miscompiled`] if they differ. Any
@@ -39,20 +34,22 @@ impl Optimizer {
                 verifier.observe(event);
             })?;
             verifier.check(&output.module);
-            Ok::<_, Error>((verifier.pass, Output { verdict: verifier.verdict, ..output }))
+            Ok::<_, Error>((verifier.last_to_change, Output { verdict: verifier.verdict, ..output }))
         };
         let (mut pass, mut output) = if self.is_fit_to_interpret(&input) {
             watch(false, observe)?
         } else {
             let verdict = Some(Verdict::NotVerified(NotVerified::Invalid));
-            ("", Output { verdict, ..self.run_module(input.clone(), observe)? })
+            (None, Output { verdict, ..self.run_module(input.clone(), observe)? })
         };
         if let Some(Verdict::Different(_)) = output.verdict {
             (pass, output) = watch(true, &mut |_| {})?;
         }
         match output.verdict {
             Some(Verdict::Different(difference)) => {
-                return Err(Error::Miscompiled { pass, difference: difference.into() });
+                let is_built_in = pass.as_ref().is_none_or(Pass::is_built_in);
+                let pass = pass.as_ref().map_or("", Pass::name);
+                return Err(Error::Miscompiled { pass, is_built_in, difference: difference.into() });
             }
             Some(Verdict::NotVerified(ref reason)) => {
                 output.warnings.push(Diagnostic::new(
@@ -85,10 +82,11 @@ pub(crate) fn default_options() -> VerifyOptions {
 
 /// Whether what comes before a pass and what comes after it have to be compared apart. The input cannot be given a value
 /// for a constant that is specialized by its name and has no id.
-fn is_incomparable(pass: &str, input: &Module) -> bool {
+fn is_incomparable(pass: &Pass, input: &Module) -> bool {
     let lacks_id = |inst| input.default_bits(inst).is_some() && !input.has_decoration(inst, Decoration::SpecId);
-    REBINDING.contains(&pass)
-        || pass == "specialize" && input.section(Section::Globals).any(|it| lacks_id(it) && input.name(it).is_some())
+    pass.rebinds()
+        || pass.specializes_by_name()
+            && input.section(Section::Globals).any(|it| lacks_id(it) && input.name(it).is_some())
 }
 
 /// Follows a run until it finds a difference.
@@ -97,7 +95,7 @@ struct Verifier {
     options: VerifyOptions,
     checks_each_pass: bool,
     /// The last pass that changed the module.
-    pass: &'static str,
+    last_to_change: Option<Pass>,
     before_pass: Epoch,
     /// The worst so far.
     verdict: Option<Verdict>,
@@ -105,8 +103,14 @@ struct Verifier {
 
 impl Verifier {
     fn new(input: &Module, options: &VerifyOptions, checks_each_pass: bool) -> Verifier {
-        let (reference, options) = (input.clone(), options.clone());
-        Verifier { reference, options, checks_each_pass, pass: "", before_pass: input.now(), verdict: None }
+        Verifier {
+            reference: input.clone(),
+            options: options.clone(),
+            checks_each_pass,
+            last_to_change: None,
+            before_pass: input.now(),
+            verdict: None,
+        }
     }
 
     fn observe(&mut self, event: Event) {
@@ -114,16 +118,17 @@ impl Verifier {
             _ if matches!(self.verdict, Some(Verdict::Different(_))) => {}
             Event::Before(pass, module) => {
                 self.before_pass = module.now();
-                if is_incomparable(pass.name(), &self.reference) {
+                if is_incomparable(pass, &self.reference) {
                     self.check(module);
                 }
             }
             Event::After(pass, module) if module.now() != self.before_pass => {
-                self.pass = pass.name();
-                if SPECIALIZING.contains(&self.pass) {
-                    self.note_specialization(module);
+                self.last_to_change = Some(pass.clone());
+                // The input then runs with the same values.
+                if pass.specializes() {
+                    self.record_specialization(module);
                 }
-                if is_incomparable(self.pass, &self.reference) {
+                if is_incomparable(pass, &self.reference) {
                     self.reference = module.clone();
                 } else if self.checks_each_pass {
                     self.check(module);
@@ -133,11 +138,12 @@ impl Verifier {
         }
     }
 
-    fn note_specialization(&mut self, module: &Module) {
+    fn record_specialization(&mut self, module: &Module) {
         let reference = &self.reference;
         self.options.specialized.extend(reference.section(Section::Globals).filter_map(|constant| {
             let id = reference.decoration_word(constant, Decoration::SpecId)?;
-            let (frozen, old) = (module.constant_bits(constant), reference.default_bits(constant));
+            let frozen = module.constant_bits(constant);
+            let old = reference.default_bits(constant);
             let new = frozen.or(module.default_bits(constant)).filter(|&bits| Some(bits) != old);
             frozen.or(new).map(|_| (id, new))
         }));

@@ -80,7 +80,10 @@ impl<'a> Reports<'a> {
     pub(crate) fn observe(&mut self, event: Event, messages: &mut Messages) {
         let now = Instant::now();
         match event {
-            Event::Before(_, module) => (self.pass_start, self.before_pass) = (now, module.now()),
+            Event::Before(_, module) => {
+                self.pass_start = now;
+                self.before_pass = module.now();
+            }
             Event::After(pass, module) => {
                 match self.times.iter_mut().find(|(name, _)| *name == pass.name()) {
                     Some((_, time)) => *time += now - self.pass_start,

@@ -21,7 +21,7 @@ pub enum Checking {
     Everything,
 }
 
-/// The validator, with the rules relaxed that passes yet to come will mend.
+/// The validator, with the rules relaxed that passes yet to come will fix.
 pub(crate) struct Checker {
     validator: Validator,
     checking: Checking,
@@ -83,7 +83,7 @@ impl Checker {
         warnings_or_errors(findings).map(drop)
     }
 
-    /// Enforces the rules that none of the remaining passes mends.
+    /// Enforces the rules that none of the remaining passes fixes.
     pub(crate) fn enforce(&mut self, editor: &Editor, remaining: &[Pass]) -> Result<(), Vec<Diagnostic>> {
         let relaxed = self.always_relaxed | fixed_by(remaining);
         if std::mem::replace(&mut self.relaxed, relaxed) == relaxed || self.checking == Checking::Off {

@@ -106,8 +106,9 @@ impl<'s> Context<'s> {
         }
     }
 
-    /// The functions with a body that may have changed since this pass last saw them.
-    pub(crate) fn edited_functions(&self, module: &Module) -> SmallVec<[Func; 8]> {
+    /// The functions with a body that may have changed since this pass last saw them. That is all of them,
+    /// unless the pass is [incremental](crate::Pass::incremental).
+    pub fn edited_functions(&self, module: &Module) -> SmallVec<[Func; 8]> {
         let is_edited = |&function: &Func| self.last_run.is_none_or(|then| module.body_edited(function) > then);
         module.functions().filter(is_edited).filter(|&function| module.entry_block(function).is_some()).collect()
     }

@@ -13,11 +13,14 @@ mod pass;
 pub mod pipelines;
 mod preconditions;
 mod registry;
+mod retries;
 mod strip;
 mod transform;
 mod util;
 
 pub use checker::Checking;
 pub use context::{Context, Preserve, Refusal, Settings};
-pub use manager::{Event, Failure, Outcome, run};
+pub use manager::{Event, Failure, Outcome};
 pub use pass::Pass;
+pub use retries::{Job, Schedule, run};
+pub use util::prune::{fit_phis, prune};

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use bitflags::bitflags;
 use spv_opt_ir::Editor;
 use spv_opt_validate::Relax;
 
-use crate::registry::{PARAMETERIZED, PASSES};
 use crate::{Context, Refusal};
 
 type Function = fn(&mut Editor, &mut Context) -> Result<(), Refusal>;
@@ -18,17 +18,41 @@ pub struct Pass {
     name: &'static str,
     summary: &'static str,
     action: Action,
+    flags: Flags,
     pub(crate) fixes: Relax,
-    pub(crate) is_incremental: bool,
-    pub(crate) is_driven_by_user: bool,
-    is_in_preset: bool,
-    is_skipped: bool,
+    /// In a later round of a [`Repeat`](crate::pipelines::Repeat), how many passes a round has.
+    pub(crate) period: Option<usize>,
 }
 
 #[derive(Clone)]
 enum Action {
     Function(Function),
     Closure(Arc<Closure>),
+}
+
+bitflags! {
+    /// What the manager has to know of a pass. Nothing depends on its name, which a custom pass may share.
+    #[derive(Clone, Copy)]
+    pub(crate) struct Flags: u16 {
+        /// It is a part of spv-opt.
+        const BUILT_IN = 1;
+        /// It promises no particular change, so a job is still done without it.
+        const OPTIMIZES = 1 << 1;
+        /// See [`Pass::incremental`].
+        const INCREMENTAL = 1 << 2;
+        /// It does what it is told, like setting an array's length. If the result is invalid, that is a refusal.
+        const DRIVEN_BY_USER = 1 << 3;
+        /// It fixes the values of specialization constants.
+        const SPECIALIZES = 1 << 4;
+        /// It may find a specialization constant by its name, even one without an id.
+        const SPECIALIZES_BY_NAME = 1 << 5;
+        /// It moves resources to other bindings.
+        const REBINDS = 1 << 6;
+        /// The user asked for `-O` or `-Os`, and not for this pass, so it need not say what it leaves undone.
+        const IN_PRESET = 1 << 7;
+        /// It does not run. It holds its place, so the rules that it would have fixed are enforced there.
+        const SKIPPED = 1 << 8;
+    }
 }
 
 impl Pass {
@@ -44,26 +68,37 @@ impl Pass {
     }
 
     pub(crate) const fn built_in(name: &'static str, summary: &'static str, action: Function) -> Pass {
-        Pass::with_action(name, summary, Action::Function(action))
+        Pass::with_action(name, summary, Action::Function(action)).with(Flags::BUILT_IN)
+    }
+
+    /// A built-in pass that is made with a value.
+    pub(crate) fn parameterized(
+        name: &'static str,
+        action: impl Fn(&mut Editor, &mut Context) -> Result<(), Refusal> + Send + Sync + 'static,
+    ) -> Pass {
+        Pass::new(name, action).with(Flags::BUILT_IN)
     }
 
     const fn with_action(name: &'static str, summary: &'static str, action: Action) -> Pass {
-        Pass {
-            name,
-            summary,
-            action,
-            fixes: Relax::empty(),
-            is_incremental: false,
-            is_driven_by_user: false,
-            is_in_preset: false,
-            is_skipped: false,
-        }
+        Pass { name, summary, action, flags: Flags::empty(), fixes: Relax::empty(), period: None }
     }
 
-    /// Lets the pass skip what is as it left it. The input of such a pass is the code, not the settings or the globals.
-    pub(crate) const fn incremental(mut self) -> Pass {
-        self.is_incremental = true;
+    pub(crate) const fn with(mut self, flags: Flags) -> Pass {
+        self.flags = self.flags.union(flags);
         self
+    }
+
+    pub(crate) fn has(&self, flags: Flags) -> bool {
+        self.flags.contains(flags)
+    }
+
+    /// Lets the pass skip what is as it left it, which makes a second run cheap. It is not run on a module that has not
+    /// changed since, and [`Context::edited_functions`] lists only the functions that have.
+    ///
+    /// Such a pass must finish its work on a function in one run, and must not change the meaning of a global that is
+    /// in use. A clone counts as the same pass.
+    pub const fn incremental(self) -> Pass {
+        self.with(Flags::INCREMENTAL)
     }
 
     /// Has these rules relaxed until the pass has run. If they fail then, the module is refused.
@@ -72,52 +107,57 @@ impl Pass {
         self
     }
 
-    /// The pass does what it is told, like setting an array's length. If the result is invalid, that is a refusal.
-    pub(crate) const fn driven_by_user(mut self) -> Pass {
-        self.is_driven_by_user = true;
-        self
-    }
-
-    /// The user asked for `-O` or `-Os`, and not for this pass, so it need not say what it leaves undone.
-    pub(crate) fn in_preset(mut self) -> Pass {
-        self.is_in_preset = true;
-        self
+    /// Whether the pass is a part of spv-opt.
+    pub fn is_built_in(&self) -> bool {
+        self.has(Flags::BUILT_IN)
     }
 
     #[doc(hidden)]
     pub fn is_in_preset(&self) -> bool {
-        self.is_in_preset
+        self.has(Flags::IN_PRESET)
     }
 
-    /// Keeps the pass from running. It holds its place, so the rules that it would have mended are enforced there.
+    #[doc(hidden)]
+    pub fn optimizes(&self) -> bool {
+        self.has(Flags::OPTIMIZES)
+    }
+
+    #[doc(hidden)]
+    pub fn specializes(&self) -> bool {
+        self.has(Flags::SPECIALIZES)
+    }
+
+    #[doc(hidden)]
+    pub fn specializes_by_name(&self) -> bool {
+        self.has(Flags::SPECIALIZES_BY_NAME)
+    }
+
+    #[doc(hidden)]
+    pub fn rebinds(&self) -> bool {
+        self.has(Flags::REBINDS)
+    }
+
     #[doc(hidden)]
     pub fn skip(&mut self) {
-        self.is_skipped = true;
+        self.flags |= Flags::SKIPPED;
     }
 
     #[doc(hidden)]
     pub fn is_skipped(&self) -> bool {
-        self.is_skipped
-    }
-
-    /// Whether a pass of spv-opt has this name, be it one of [`all`](Self::all) or one that takes a value.
-    #[doc(hidden)]
-    pub fn is_built_in(name: &str) -> bool {
-        PARAMETERIZED.contains(&name) || Pass::all().any(|pass| pass.name == name)
+        self.has(Flags::SKIPPED)
     }
 
     pub(crate) fn legalizes(&self) -> bool {
         self.fixes.contains(Relax::BEFORE_LEGALIZATION)
     }
 
-    /// The built-in passes.
-    pub fn all() -> impl Iterator<Item = &'static Pass> {
-        PASSES.iter().flat_map(|group| group.iter())
-    }
-
-    /// The built-in pass of this name.
-    pub fn named(name: &str) -> Option<Pass> {
-        Pass::all().find(|pass| pass.name == name).cloned()
+    /// Whether one is a clone of the other.
+    pub(crate) fn is_same_as(&self, other: &Pass) -> bool {
+        match (&self.action, &other.action) {
+            (Action::Function(_), Action::Function(_)) => self.name == other.name,
+            (Action::Closure(one), Action::Closure(other)) => Arc::ptr_eq(one, other),
+            _ => false,
+        }
     }
 
     /// The name that messages and `--passes` use.

@@ -1,7 +1,6 @@
 //! The sequences of passes behind the presets.
 //!
-//! Rounds are written out, since they cost nothing once the code has settled: a pass skips each function that is as it
-//! left it.
+//! A round costs little once the code has converged, since a pass skips each function that is as it left it.
 
 use spv_opt_ir::grammar::Version;
 use spv_opt_ir::{Inst, Module};
@@ -9,8 +8,36 @@ use spv_opt_ir::{Inst, Module};
 use crate::hlsl::*;
 use crate::legalize::TRIM_REQUIREMENTS;
 use crate::optimize::*;
+use crate::pass::Flags;
 use crate::transform::{FREEZE_SPEC_CONSTANTS, WRAP_KILLS};
 use crate::{Pass, Settings};
+
+/// Passes that run in rounds, until they change nothing or have had `max` rounds.
+pub struct Repeat<'a> {
+    /// One round.
+    pub passes: &'a [Pass],
+    /// The most rounds.
+    pub max: u8,
+}
+
+impl Repeat<'_> {
+    /// Every round, so that each pass has one number to bisect by whatever the module is. The manager leaves out a
+    /// pass of a later round if the module has not changed since its last turn.
+    pub fn unrolled(&self) -> Vec<Pass> {
+        let mut unrolled = Vec::with_capacity(self.passes.len() * usize::from(self.max));
+        for round in 0..self.max {
+            for pass in self.passes {
+                let mut pass = pass.clone();
+                pass.period = (round > 0).then_some(self.passes.len());
+                unrolled.push(pass);
+            }
+        }
+        unrolled
+    }
+}
+
+/// A round unrolls one level of nested loops, and the last one cleans up.
+const MAX_HLSL_ROUNDS: u8 = 5;
 
 /// `--legalize`: the conversions for the version that the output will have.
 pub fn legalize(module: &Module, settings: &Settings) -> Vec<Pass> {
@@ -45,7 +72,8 @@ pub fn legalize_hlsl() -> Vec<Pass> {
         LOCALIZE_PRIVATES,
     ];
     let end = [FIX_INTERPOLANTS, FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, MAKE_PORTABLE, DEAD_GLOBALS, CHECK_RESOURCES];
-    [&start[..], &round, &round, &round, &round, &round, &end].concat()
+    let rounds = Repeat { passes: &round, max: MAX_HLSL_ROUNDS }.unrolled();
+    [&start[..], &rounds, &end].concat()
 }
 
 /// `-O`: the least work for the driver.
@@ -91,5 +119,5 @@ pub fn for_size() -> Vec<Pass> {
 }
 
 fn preset(parts: &[&[Pass]]) -> Vec<Pass> {
-    parts.iter().copied().flatten().cloned().map(Pass::in_preset).collect()
+    parts.iter().copied().flatten().cloned().map(|pass| pass.with(Flags::IN_PRESET)).collect()
 }

@@ -1,12 +1,15 @@
-//! What every pass takes for granted, checked in one sweep when validation is off.
+//! What every pass takes for granted, checked in one sweep when validation is off, and the valid
+//! modules that passes cannot take.
 //!
 //! Passes follow operands to their definitions: through types, constants, pointers and copies. Those walks end because
 //! each id is defined before it is used, except where the specification makes room for a cycle. Front ends keep to this
 //! even in the modules that they leave invalid.
 
-use spv_opt_ir::grammar::{Op, OpClass};
-use spv_opt_ir::{Func, Inst, Module, Names, Type, TypeKind};
+use spv_opt_ir::grammar::{Capability, Op, OpClass};
+use spv_opt_ir::{Func, Inst, Module, Names, Section, Type, TypeKind};
 use spv_opt_validate::{Diagnostic, Severity};
+
+use crate::Refusal;
 
 /// A rule's code, and what is wrong with a definition that an instruction refers to.
 type Fault = (&'static str, &'static str);
@@ -84,4 +87,32 @@ fn may_come_later(module: &Module, user: Inst, def: Inst) -> bool {
         }
         _ => false,
     }
+}
+
+/// `LongVectorEXT` allows any length, but passes write out an operand for each lane.
+pub(crate) fn check_vector_lengths(module: &Module) -> Result<(), Refusal> {
+    const MAX_LANES: u32 = 1 << 14;
+    module.section(Section::Globals).find(|&inst| module.lanes(Type(inst)) > MAX_LANES).map_or(Ok(()), |ty| {
+        let message = format!("no pass can run on a module with a vector of more than {MAX_LANES} components");
+        Err(Refusal::new("vector-too-long", message).at(module, ty))
+    })
+}
+
+/// The optimizer would take the first instruction of a composite for the whole.
+pub(crate) fn check_long_composites(module: &Module) -> Result<(), Refusal> {
+    if !module.has_capability(Capability::LongCompositesINTEL) {
+        return Ok(());
+    }
+    let continues = |&inst: &Inst| {
+        matches!(
+            module.op(inst),
+            Op::TypeStructContinuedINTEL
+                | Op::ConstantCompositeContinuedINTEL
+                | Op::SpecConstantCompositeContinuedINTEL
+                | Op::CompositeConstructContinuedINTEL
+        )
+    };
+    let Some(inst) = module.all_insts().find(continues) else { return Ok(()) };
+    let message = "a composite that is continued over several instructions cannot be optimized";
+    Err(Refusal::new("continued-composite", message).at(module, inst))
 }

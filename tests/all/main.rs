@@ -1,6 +1,7 @@
 //! The tests of the library as a whole, in one binary so that it is linked once.
 
 mod compatible;
+mod custom_passes;
 mod declarations;
 mod files;
 mod jobs;

@@ -8,6 +8,10 @@ use crate::{Block, Func, Inst, Operand, Type, Use, operands};
 
 impl Editor {
     /// Adds an empty block. It needs a terminator before the pass ends.
+    ///
+    /// # Panics
+    ///
+    /// Where [`insert`](Self::insert) does.
     pub fn add_block(&mut self, at: Position) -> Block {
         Block(self.insert(at, Op::Label, None, &[]))
     }
@@ -28,7 +32,11 @@ impl Editor {
         self.merge_inst(block).or(self.terminator(block)).map_or(Position::End(block), Position::Before)
     }
 
-    /// Adds a variable to a function that has a body.
+    /// Adds a variable to a function.
+    ///
+    /// # Panics
+    ///
+    /// If the function has no body.
     pub fn add_local(&mut self, function: Func, pointee: Type) -> Inst {
         let entry = self.entry_block(function).expect("a local variable in a function without a body");
         let ty = self.pointer_type(StorageClass::Function, pointee);
@@ -37,6 +45,10 @@ impl Editor {
 
     /// Moves `first` and all after it into a new block right after their own, which is left without a terminator.
     /// The phis of its successors follow. Linear in what is moved.
+    ///
+    /// # Panics
+    ///
+    /// If `first` is in no block, or in one that has been erased.
     pub fn split_block(&mut self, first: Inst) -> Block {
         let old = self.block_of(first).expect("a split outside a block");
         let new = self.add_block(Position::After(old.0));
@@ -46,6 +58,10 @@ impl Editor {
     }
 
     /// Moves `first` and all after it to the end of another block.
+    ///
+    /// # Panics
+    ///
+    /// If the block of `first` has been erased.
     pub fn move_rest(&mut self, first: Inst, to: Block) {
         let (_, mut next) = self.resolve(Position::Before(first));
         let stays_in_function = self.function_of(first) == self.function_of(to);

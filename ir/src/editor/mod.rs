@@ -50,6 +50,10 @@ pub enum Position {
 /// Owns a module while it is being changed, and derefs to it for reading.
 ///
 /// Opening a module flattens its decoration groups and lifts its line markers (see [`Location`]).
+///
+/// # Panics
+///
+/// A handle means something only to the module that it came from. Any method may panic on one from another module.
 pub struct Editor {
     module: Module,
     journal: journal::Journal,
@@ -118,6 +122,16 @@ impl Editor {
     /// What the decorations and execution modes say about all code.
     pub fn info(&self) -> Rc<ModuleInfo> {
         self.analyses.info(self)
+    }
+
+    /// Whether an instruction in a block can be erased if nothing uses its result. A volatile load cannot.
+    pub fn is_removable(&self, inst: Inst) -> bool {
+        self.info().is_removable(self, inst)
+    }
+
+    /// Whether an instruction in a block may also run where it did not before, given its operands.
+    pub fn can_speculate(&self, inst: Inst) -> bool {
+        self.info().can_speculate(self, inst)
     }
 
     /// Which functions refer to which.
@@ -191,6 +205,10 @@ impl Editor {
     }
 
     /// Adds an instruction that has a result type.
+    ///
+    /// # Panics
+    ///
+    /// Where [`insert`](Self::insert) does.
     #[inline]
     pub fn value(&mut self, at: Position, op: Op, ty: Type, operands: &[Operand]) -> Inst {
         self.insert(at, op, Some(ty), operands)
@@ -198,6 +216,10 @@ impl Editor {
 
     /// Adds a copy of an instruction, with its decorations and source location, and with `map` applied to its ids.
     /// The copy of a block or function is empty.
+    ///
+    /// # Panics
+    ///
+    /// Where [`insert`](Self::insert) does.
     pub fn copy(&mut self, inst: Inst, at: Position, mut map: impl FnMut(Inst) -> Inst) -> Inst {
         let map_operand = |operand: &Operand| operand.id().map_or(*operand, |def| Operand::Id(map(def)));
         let mut operands = Operands::new();
@@ -261,6 +283,10 @@ impl Editor {
     }
 
     /// Changes one operand.
+    ///
+    /// # Panics
+    ///
+    /// If the instruction has no operand at `index`.
     pub fn set_operand(&mut self, inst: Inst, index: usize, operand: impl Into<Operand>) {
         let operand = operand.into();
         if self.operands(inst)[index] != operand {
@@ -312,6 +338,10 @@ impl Editor {
     }
 
     /// Points one use at another definition.
+    ///
+    /// # Panics
+    ///
+    /// If the user has lost that operand since `at` was found.
     #[inline]
     pub fn set_use(&mut self, at: Use, def: Inst) {
         match at.operand {
@@ -381,8 +411,8 @@ impl Editor {
         self.unlink_operands(inst);
         self.module.detach(inst);
         self.module.record_mut(inst).flags |= Flags::ERASED;
-        while let Some(note) = { self.weak_uses(inst).next().or_else(|| self.member_weak_uses(inst).next()) } {
-            self.drop_weak_use(note);
+        while let Some(weak_use) = { self.weak_uses(inst).next().or_else(|| self.member_weak_uses(inst).next()) } {
+            self.drop_weak_use(weak_use);
         }
     }
 

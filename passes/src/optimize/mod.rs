@@ -19,10 +19,11 @@ mod sroa;
 mod unroll;
 
 use crate::Pass;
+use crate::pass::Flags;
 
 macro_rules! passes {
     ($($module:ident: $($pass:ident),+;)*) => {
-        $(pub(crate) use $module::{$($pass),+};)*
+        $($(pub(crate) const $pass: Pass = $module::$pass.with(Flags::OPTIMIZES);)+)*
         pub(crate) const PASSES: &[Pass] = &[$($($pass),+),*];
     };
 }

@@ -21,7 +21,7 @@ pub(crate) const SPLIT_AGGREGATES: Pass =
 impl Pass {
     /// Splits the local structs and arrays that have at most this many parts.
     pub fn split_aggregates_up_to(parts: u32) -> Pass {
-        Pass::new("split-small-aggregates", move |editor, cx| split_aggregates(editor, cx, parts))
+        Pass::parameterized("split-small-aggregates", move |editor, cx| split_aggregates(editor, cx, parts))
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) const NARROW_LOADS: Pass =
 impl Pass {
     /// Loads only the used parts of a read-only struct or array, if they are less than this share of its parts.
     pub fn narrow_loads_below(share: f64) -> Pass {
-        Pass::new("narrow-loads", move |editor, _| narrow_loads(editor, share))
+        Pass::parameterized("narrow-loads", move |editor, _| narrow_loads(editor, share))
     }
 }
 

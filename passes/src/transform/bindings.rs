@@ -5,13 +5,15 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section};
 
 use crate::legalize::interfaces::UsedGlobals;
+use crate::pass::Flags;
 use crate::{Context, Pass, Refusal};
 
 pub(super) const RESOLVE_BINDING_CONFLICTS: Pass = Pass::built_in(
     "resolve-binding-conflicts",
     "Raises bindings until no entry point uses two resources at one",
     resolve_binding_conflicts,
-);
+)
+.with(Flags::REBINDS);
 
 /// The descriptor set and the binding of a resource.
 pub(super) fn place(module: &Module, variable: Inst) -> Option<(u32, u32)> {
@@ -78,11 +80,12 @@ fn resolve_binding_conflicts(editor: &mut Editor, _: &mut Context) -> Result<(),
 impl Pass {
     /// Moves every resource of one descriptor set to another.
     pub fn switch_descriptor_set(from: u32, to: u32) -> Pass {
-        Pass::new("switch-descriptor-set", move |editor, _| {
+        Pass::parameterized("switch-descriptor-set", move |editor, _| {
             for variable in editor.section(Section::Globals).collect::<Vec<Inst>>() {
                 change_literal(editor, variable, Decoration::DescriptorSet, |set| if set == from { to } else { set });
             }
             Ok(())
         })
+        .with(Flags::REBINDS)
     }
 }

@@ -5,6 +5,7 @@ use spv_opt_ir::view::{Function, Mode};
 use spv_opt_ir::{Editor, Func, Position, Section, operands};
 
 use crate::legalize::add_requirements;
+use crate::pass::Flags;
 use crate::{Context, Pass, Refusal};
 
 /// Opening an editor does the work, since no pass could edit one target of a group otherwise.
@@ -19,7 +20,7 @@ pub(super) const ALLOW_INLINING: Pass =
 
 pub(super) const ADD_RECONVERGENCE: Pass =
     Pass::built_in("add-maximal-reconvergence", "Gives each entry point MaximallyReconvergesKHR", add_reconvergence)
-        .driven_by_user();
+        .with(Flags::DRIVEN_BY_USER);
 
 pub(super) const REMOVE_RECONVERGENCE: Pass = Pass::built_in(
     "remove-maximal-reconvergence",

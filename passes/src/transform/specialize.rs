@@ -6,14 +6,17 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Construct, Mode};
 use spv_opt_ir::{Editor, Inst, Module, Operands, Section, TypeKind, escape_controls, operands, parse_word};
 
+use crate::pass::Flags;
 use crate::{Context, Pass, Refusal};
+
+const SPECIALIZING: Flags = Flags::SPECIALIZES.union(Flags::DRIVEN_BY_USER);
 
 pub(crate) const FREEZE_SPEC_CONSTANTS: Pass = Pass::built_in(
     "freeze-spec-constants",
     "Makes each specialization constant a constant of its default value",
     freeze_all,
 )
-.driven_by_user();
+.with(SPECIALIZING);
 
 impl Pass {
     /// Makes a specialization constant a plain constant of this value, and leaves the others open. `constant` is its
@@ -35,7 +38,7 @@ impl Pass {
             constants.into_iter().for_each(|constant| freeze(editor, constant));
             follow(editor, cx)
         };
-        Pass::new("specialize", action).driven_by_user()
+        Pass::parameterized("specialize", action).with(SPECIALIZING | Flags::SPECIALIZES_BY_NAME)
     }
 
     /// Changes the default value of the specialization constants with this `SpecId`, if there are any.
@@ -44,12 +47,12 @@ impl Pass {
         let action = move |editor: &mut Editor, _: &mut Context| {
             find(editor, &id.to_string()).into_iter().try_for_each(|constant| set_default(editor, constant, &value))
         };
-        Pass::new("set-spec-default", action).driven_by_user()
+        Pass::parameterized("set-spec-default", action).with(SPECIALIZING)
     }
 
     /// Changes the default value of each constant to these bits.
     pub(crate) fn set_spec_bits(values: Vec<(Inst, u64)>) -> Pass {
-        Pass::new("specialize", move |editor, _| {
+        Pass::parameterized("specialize", move |editor, _| {
             values.iter().for_each(|&(constant, bits)| set_default_bits(editor, constant, bits));
             Ok(())
         })

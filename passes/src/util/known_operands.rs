@@ -1,23 +1,37 @@
 //! Some operands are valid while they are computed, and invalid once they are known: a negative index, a copy of no
-//! bytes, an undefined pointer. Almost any pass can make one known, so the manager mends them after each.
+//! bytes, an undefined pointer. Almost any pass can make one known, so the manager fixes them after each.
 
 use spv_opt_ir::grammar::{ExtSet, Op, StorageClass};
-use spv_opt_ir::{Editor, Inst, Module, Position, Section, operands};
+use spv_opt_ir::{Editor, Inst, Module, Position, Section};
 
-/// Looks at what the journal holds.
-pub(crate) fn mend(editor: &mut Editor) {
+use crate::{Context, Pass, Refusal};
+
+/// No pipeline lists it. It shows in reports where it has work to do.
+pub(crate) const FIX_KNOWN_OPERANDS: Pass =
+    Pass::built_in("fix-known-operands", "Rewrites operands that became invalid by becoming known", fix_known_operands);
+
+/// The instructions with such an operand, among those that the journal holds and their users.
+fn suspects(editor: &Editor) -> Vec<Inst> {
     let mut suspects: Vec<Inst> = Vec::new();
     for inst in editor.touched() {
         match editor.op(inst) {
             // Specialization changes the constant, not its users.
             Op::Constant => suspects.extend(editor.users(inst).filter(|&user| is_suspect(editor, user))),
-            _ => suspects.extend(is_suspect(editor, inst).then_some(inst)),
+            _ if is_suspect(editor, inst) => suspects.push(inst),
+            _ => {}
         }
     }
-    drop_orphans(editor);
     suspects.sort_unstable();
     suspects.dedup();
-    for inst in suspects {
+    suspects
+}
+
+pub(crate) fn need_fixing(editor: &Editor) -> bool {
+    !suspects(editor).is_empty()
+}
+
+fn fix_known_operands(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+    for inst in suspects(editor) {
         if editor.op(inst) == Op::CopyMemorySized {
             editor.erase(inst);
             continue;
@@ -28,10 +42,11 @@ pub(crate) fn mend(editor: &mut Editor) {
             }
         }
     }
+    Ok(())
 }
 
 /// A non-semantic instruction between functions may name a value within one, and does not keep it alive.
-fn drop_orphans(editor: &mut Editor) {
+pub(crate) fn drop_orphans(editor: &mut Editor) {
     let is_orphan =
         |module: &Module, inst| module.is_non_semantic(inst) && module.ids(inst).any(|it| module.is_erased(it));
     if editor.section(Section::Imports).any(|import| editor.ext_set(import).is_some_and(ExtSet::is_non_semantic)) {
@@ -69,8 +84,9 @@ fn is_suspect(module: &Module, inst: Inst) -> bool {
 fn disguise(editor: &mut Editor, user: Inst, operand: Inst) -> Option<Inst> {
     let ty = editor.type_of(operand)?;
     match editor.op(user) {
-        Op::Load | Op::Store | Op::CopyMemory => is_undefined_pointer(editor, operand)
-            .then(|| editor.value(Position::Before(user), Op::CopyObject, ty, operands![operand])),
+        Op::Load | Op::Store | Op::CopyMemory => {
+            is_undefined_pointer(editor, operand).then(|| editor.at(Position::Before(user)).copy_object(operand))
+        }
         _ => {
             let (width, bits) =
                 editor.width(ty).zip(editor.constant_bits(operand)).filter(|_| is_negative(editor, operand))?;

@@ -20,9 +20,11 @@ enum Fate {
     Skeleton,
 }
 
+/// Removes the unreachable blocks of a function, and puts each block after its dominators.
+///
 /// Leaves no unreachable block but the empty merge blocks and continue targets that structure demands, and no phi entry
 /// without its edge. Does nothing to a function that is like that.
-pub(crate) fn prune(editor: &mut Editor, function: Func) {
+pub fn prune(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
     if cfg.reverse_postorder().len() < cfg.len() {
         let fates = fates(&cfg, &editor.constructs(function));
@@ -96,8 +98,8 @@ fn empty_block(editor: &mut Editor, cfg: &Cfg, node: Node, fate: Fate) {
     }
 }
 
-/// Gives each phi one entry for each predecessor. On an edge that is never taken, a phi can choose itself.
-pub(crate) fn fit_phis(editor: &mut Editor, block: Block) {
+/// Gives each phi of a block one entry for each predecessor. On an edge that is never taken, a phi can choose itself.
+pub fn fit_phis(editor: &mut Editor, block: Block) {
     let phis: Insts = editor.phis(block).collect();
     if phis.is_empty() {
         return;

@@ -12,12 +12,13 @@ use spv_opt_ir::{Editor, Func, Inst, Operand, Position, Section, Type, operands}
 
 pub(crate) use self::traits::has_old_decorations;
 use self::traits::{Memory, MemoryQualifiers, old_decoration};
+use crate::pass::Flags;
 use crate::util::masked::{CopyAccess, Masked, split_copy};
 use crate::{Context, Pass, Refusal};
 
 pub(super) const UPGRADE_MEMORY_MODEL: Pass =
     Pass::built_in("upgrade-memory-model", "Moves a shader to the Vulkan memory model", upgrade_memory_model)
-        .driven_by_user();
+        .with(Flags::DRIVEN_BY_USER);
 
 fn upgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let is_glsl =
