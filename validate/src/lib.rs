@@ -21,6 +21,7 @@ mod target;
 mod validator;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use options::{DescriptorLayout, Descriptors, Limits, Options, Relax};
+pub use options::{Limits, Options, Relax};
+pub use spv_opt_ir::analysis::layout::{DescriptorLayout, Descriptors};
 pub use target::{Client, Target, UnknownTarget};
 pub use validator::{Validator, validate};

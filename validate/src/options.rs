@@ -2,6 +2,7 @@
 
 use bitflags::bitflags;
 use spv_opt_ir::DEFAULT_MAX_ID_BOUND;
+use spv_opt_ir::analysis::layout::Descriptors;
 
 use crate::Target;
 
@@ -17,29 +18,6 @@ pub struct Options {
     pub limits: Limits,
     /// What descriptors take in a descriptor heap.
     pub descriptors: Descriptors,
-}
-
-/// The size and alignment of one kind of descriptor, in bytes. Zeros, the default, leave it unchecked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct DescriptorLayout {
-    /// What `OpConstantSizeOfEXT` gives.
-    pub size: u32,
-    /// What its offsets and strides must be a multiple of.
-    pub alignment: u32,
-}
-
-/// The layouts of descriptors, which depend on the device. Each is a `-descriptor-layout` flag of `spirv-val`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Descriptors {
-    /// Also of an acceleration structure.
-    pub buffer: DescriptorLayout,
-    /// Also of a sampled image.
-    pub image: DescriptorLayout,
-    /// Of a sampler.
-    pub sampler: DescriptorLayout,
-    /// Of a tensor.
-    pub tensor: DescriptorLayout,
 }
 
 bitflags! {

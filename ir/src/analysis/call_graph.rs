@@ -2,7 +2,6 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{DfsPostOrder, Reversed, VisitMap};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{Func, Module};
@@ -30,15 +29,14 @@ impl CallGraph {
                 let Some(&from) = nodes.get(&caller) else { continue };
                 if latest_callee[from.index()].replace(callee) != Some(callee) {
                     graph.add_edge(from, nodes[&callee], ());
-                    recursive.extend((caller == callee).then_some(callee));
+                    if caller == callee {
+                        recursive.insert(callee);
+                    }
                 }
             }
         }
         if graph.edge_count() == 0 {
             return CallGraph { bottom_up: module.functions().collect(), graph, nodes, recursive };
-        }
-        if let Some(bottom_up) = order_without_cycles(&graph) {
-            return CallGraph { bottom_up, graph, nodes, recursive };
         }
         // Unlike `tarjan_scc`, this does not recurse.
         let components = kosaraju_scc(&graph);
@@ -82,18 +80,4 @@ impl CallGraph {
         }
         found
     }
-}
-
-/// The order of [`kosaraju_scc`] if each function is a component by itself, without a list for each.
-fn order_without_cycles(graph: &DiGraph<Func, ()>) -> Option<Vec<Func>> {
-    let (mut search, mut order) = (DfsPostOrder::empty(graph), Vec::with_capacity(graph.node_count()));
-    for start in graph.node_indices() {
-        search.move_to(start);
-        while let Some(node) = search.next(Reversed(graph)) {
-            let mut callers = graph.neighbors_directed(node, petgraph::Incoming);
-            order.push(callers.all(|caller| search.finished.is_visited(&caller)).then_some(graph[node])?);
-        }
-    }
-    order.reverse();
-    Some(order)
 }

@@ -1,7 +1,4 @@
-//! Dominators in one pass where that suffices. Else by Lengauer and Tarjan's algorithm, which stays near linear on wide
-//! switches and irreducible graphs.
-
-use smallvec::SmallVec;
+//! Dominators by Lengauer and Tarjan's algorithm, which stays near linear on wide switches and irreducible graphs.
 
 use super::cfg::{UNREACHED, search};
 use super::{Cfg, Node, NodeMap};
@@ -9,105 +6,72 @@ use super::{Cfg, Node, NodeMap};
 /// The dominator tree of a [`Cfg`]. Unreachable nodes are not in it.
 #[derive(Debug)]
 pub struct Dominators {
-    places: NodeMap<Place>,
+    tree: NodeMap<TreeNode>,
     preorder: Vec<Node>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Place {
-    parent: Node,
+struct TreeNode {
+    idom: Node,
     /// The subtree is `preorder[start..][..size]`.
     start: u32,
     size: u32,
     depth: u32,
 }
 
-impl Place {
-    const NOWHERE: Place = Place { parent: Node::ENTRY, start: UNREACHED, size: 0, depth: 0 };
-
-    fn below(parent: Node, depth: u32) -> Place {
-        Place { parent, start: 0, size: 1, depth }
-    }
+impl TreeNode {
+    const UNREACHABLE: TreeNode = TreeNode { idom: Node::ENTRY, start: UNREACHED, size: 0, depth: 0 };
 }
 
 impl Dominators {
     /// Builds the tree.
     pub fn new(cfg: &Cfg) -> Dominators {
-        Dominators::in_one_pass(cfg).unwrap_or_else(|| Dominators::by_semidominators(cfg))
-    }
-
-    /// A node's parent is where the paths from its earlier predecessors meet, if each later one lies below it.
-    /// Gives up rather than walk up the tree for long.
-    fn in_one_pass(cfg: &Cfg) -> Option<Dominators> {
-        let (mut places, mut steps_left) = (NodeMap::new(cfg, Place::NOWHERE), 8 * cfg.len());
-        let mut back_edges = SmallVec::<[(Node, Node); 16]>::new();
-        let (&entry, others) = cfg.reverse_postorder().split_first()?;
-        places[entry] = Place::below(entry, 0);
-        for &node in others {
-            let mut meeting = None;
-            for mut other in cfg.predecessors(node).iter().copied() {
-                if places[other].size == 0 {
-                    back_edges.extend(cfg.is_reachable(other).then_some((other, node)));
-                    continue;
-                }
-                let meeting = meeting.get_or_insert(other);
-                while *meeting != other {
-                    steps_left = steps_left.checked_sub(1)?;
-                    let lower = if places[*meeting].depth > places[other].depth { &mut *meeting } else { &mut other };
-                    *lower = places[*lower].parent;
-                }
-            }
-            places[node] = Place::below(meeting?, places[meeting?].depth + 1);
-        }
-        let tree = Dominators::of_parents(cfg, places);
-        back_edges.iter().all(|&(from, to)| tree.dominates(to, from)).then_some(tree)
-    }
-
-    #[cold]
-    fn by_semidominators(cfg: &Cfg) -> Dominators {
-        let (search, mut places) = (Numbering::new(cfg), NodeMap::new(cfg, Place::NOWHERE));
+        let search = Numbering::new(cfg);
+        let mut tree = NodeMap::new(cfg, TreeNode::UNREACHABLE);
         for (vertex, &(node, _)) in immediate_dominators(cfg, &search).iter().zip(&search.preorder) {
-            places[node] = Place::below(search.preorder[vertex.dominator as usize].0, 0);
+            let (idom, _) = search.preorder[vertex.dominator as usize];
+            tree[node] = TreeNode { idom, start: 0, size: 1, depth: 0 };
         }
-        Dominators::of_parents(cfg, places)
+        Dominators::number_subtrees(cfg, tree)
     }
 
-    fn of_parents(cfg: &Cfg, mut places: NodeMap<Place>) -> Dominators {
+    fn number_subtrees(cfg: &Cfg, mut tree: NodeMap<TreeNode>) -> Dominators {
         // Until the second loop, `start` is the distance from the end of the subtree to the end of its parent's.
         let below_entry = cfg.reverse_postorder().get(1..).unwrap_or_default();
         for &node in below_entry.iter().rev() {
-            let Place { parent, size, .. } = places[node];
-            places[node].start = places[parent].size - 1;
-            places[parent].size += size;
+            let TreeNode { idom: parent, size, .. } = tree[node];
+            tree[node].start = tree[parent].size - 1;
+            tree[parent].size += size;
         }
         let mut preorder = vec![Node::ENTRY; cfg.reverse_postorder().len()];
         for &node in below_entry {
-            let (own, parent) = (places[node], places[places[node].parent]);
+            let own = tree[node];
+            let parent = tree[own.idom];
             let start = parent.start + parent.size - own.start - own.size;
-            places[node] = Place { start, depth: parent.depth + 1, ..own };
+            tree[node] = TreeNode { start, depth: parent.depth + 1, ..own };
             preorder[start as usize] = node;
         }
-        Dominators { places, preorder }
+        Dominators { tree, preorder }
     }
 
     /// Whether every path from the entry to `b` passes `a`. A reachable node dominates itself; an unreachable one
     /// neither dominates nor is dominated.
     #[inline]
     pub fn dominates(&self, a: Node, b: Node) -> bool {
-        let (a, b) = (self.places[a], self.places[b]);
+        let (a, b) = (self.tree[a], self.tree[b]);
         b.start.wrapping_sub(a.start) < a.size
     }
 
     /// The immediate dominator; none for the entry and for unreachable nodes.
     #[inline]
     pub fn idom(&self, node: Node) -> Option<Node> {
-        (self.places[node].depth > 0).then_some(self.places[node].parent)
+        (self.tree[node].depth > 0).then_some(self.tree[node].idom)
     }
 
     /// How many strict dominators a node has.
     #[inline]
     pub fn depth(&self, node: Node) -> u32 {
-        self.places[node].depth
+        self.tree[node].depth
     }
 
     /// The reachable nodes, each followed by those that it dominates. Siblings come in reverse postorder, so in a
@@ -120,7 +84,7 @@ impl Dominators {
     /// The nodes that `node` dominates, itself first, in [`preorder`](Self::preorder).
     #[inline]
     pub fn subtree(&self, node: Node) -> &[Node] {
-        let Place { start, size, .. } = self.places[node];
+        let TreeNode { start, size, .. } = self.tree[node];
         self.preorder.get(start as usize..).map_or(&[], |rest| &rest[..size as usize])
     }
 
@@ -130,7 +94,7 @@ impl Dominators {
         let mut rest = self.subtree(node).get(1..).unwrap_or_default();
         std::iter::from_fn(move || {
             let child = *rest.first()?;
-            rest = &rest[self.places[child].size as usize..];
+            rest = &rest[self.tree[child].size as usize..];
             Some(child)
         })
     }
@@ -161,7 +125,8 @@ struct Numbering {
 
 impl Numbering {
     fn new(cfg: &Cfg) -> Numbering {
-        let mut numbering = Numbering { preorder: Vec::new(), numbers: NodeMap::new(cfg, UNREACHED) };
+        let mut numbering =
+            Numbering { preorder: Vec::with_capacity(cfg.len()), numbers: NodeMap::new(cfg, UNREACHED) };
         let enter = |Numbering { preorder, numbers }: &mut Numbering, node, parent| {
             let is_new = numbers[node] == UNREACHED;
             if is_new {
@@ -202,8 +167,8 @@ fn immediate_dominators(cfg: &Cfg, search: &Numbering) -> Vec<Vertex> {
         let mut waiting = std::mem::replace(&mut vertices[parent as usize].bucket, NONE);
         while waiting != NONE {
             let best = best_ancestor(&mut vertices, waiting, &mut path);
-            let is_settled = vertices[best as usize].semi == vertices[waiting as usize].semi;
-            vertices[waiting as usize].dominator = if is_settled { parent } else { best };
+            let is_final = vertices[best as usize].semi == vertices[waiting as usize].semi;
+            vertices[waiting as usize].dominator = if is_final { parent } else { best };
             waiting = vertices[waiting as usize].next_in_bucket;
         }
     }

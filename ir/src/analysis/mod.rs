@@ -3,11 +3,15 @@
 mod call_graph;
 mod cfg;
 mod constructs;
+mod declarations;
 mod dominators;
 mod effects;
 mod evaluate;
+pub mod interface;
+pub mod layout;
 mod module_info;
 pub mod pointers;
+mod type_memo;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -30,6 +34,7 @@ pub struct Analyses {
     functions: RefCell<FxHashMap<Func, FunctionAnalyses>>,
     call_graph: RefCell<Option<(Epoch, Rc<CallGraph>)>>,
     info: RefCell<Option<(Epoch, Rc<ModuleInfo>)>>,
+    declarations: declarations::Cache,
     keeps_one_function: bool,
 }
 

@@ -4,6 +4,8 @@ mod analysis;
 mod binary;
 mod builder;
 mod editor;
+mod interface;
+mod layout;
 mod pointers;
 mod text;
 

@@ -3,7 +3,6 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section, Type};
 
-use super::interfaces::UsedGlobals;
 use super::{has_physical_buffers, report};
 use crate::{Context, Refusal};
 
@@ -40,14 +39,16 @@ pub(super) fn is_workgroup_block(module: &Module, variable: Inst) -> bool {
 pub(crate) fn alias_workgroup_blocks(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let has_untyped_pointers = editor.has_capability(Capability::UntypedPointersKHR)
         || editor.section(Section::Globals).any(|inst| editor.op(inst) == Op::TypeUntypedPointerKHR);
-    if has_untyped_pointers {
+    let has_blocks = editor.section(Section::Globals).any(|inst| is_workgroup_block(editor, inst));
+    if has_untyped_pointers || !has_blocks {
         return Ok(());
     }
-    let used = UsedGlobals::new(editor, |variable| is_workgroup_block(editor, variable));
+    let used = editor.used_globals();
     let mut overlapping = Vec::new();
     for (_, entry) in editor.entry_points() {
-        let mut blocks = used.of_call_tree(editor, entry.function);
-        blocks.extend(entry.interface.iter().filter(|&variable| is_workgroup_block(editor, variable)));
+        let mut blocks = used.of_call_tree(entry.function);
+        blocks.extend(entry.interface.iter());
+        blocks.retain(|&variable| is_workgroup_block(editor, variable));
         if blocks.iter().any(|&block| block != blocks[0]) {
             overlapping.append(&mut blocks);
         }

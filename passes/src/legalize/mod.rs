@@ -77,7 +77,7 @@ conversions! {
     Below(V1_2) "lower-id-operands" id_operands::lower_id_operands, "Gives modes and decorations literals instead of ids";
     Always "lower-local-size-id" id_operands::lower_local_size_id, "Replaces LocalSizeId where the target lacks it";
     Below(V1_6) "drop-later-hints" hints::drop_later_hints, "Drops the hints and notes that came after the target's version";
-    Always "mend-interfaces" interfaces::mend_interfaces, "Makes entry points list what the version asks for";
+    Always "mend-interfaces" interfaces::legalize_interfaces, "Makes entry points list what the version asks for";
     Always "declare-requirements" declarations::declare_requirements, "Sets the version, and declares exactly what is needed";
 }
 

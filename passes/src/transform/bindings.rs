@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section};
 
-use crate::legalize::interfaces::UsedGlobals;
 use crate::pass::Flags;
 use crate::{Context, Pass, Refusal};
 
@@ -53,10 +52,10 @@ pub(super) fn replace_variables(editor: &mut Editor, replacements: &Replacements
 
 /// Resources keep their order within a set, and of two at one binding the sampler moves.
 fn resolve_binding_conflicts(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
-    let used = UsedGlobals::new(editor, |variable| place(editor, variable).is_some());
+    let used = editor.used_globals();
     let mut stages = FxHashMap::<Inst, Vec<Inst>>::default();
     for (entry_point, entry) in editor.entry_points() {
-        for variable in used.of_call_tree(editor, entry.function) {
+        for variable in used.of_call_tree(entry.function) {
             stages.entry(variable).or_default().push(entry_point);
         }
     }

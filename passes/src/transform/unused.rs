@@ -3,7 +3,6 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Section};
 
-use crate::legalize::interfaces::UsedGlobals;
 use crate::optimize::dead_globals::stays_listed;
 use crate::util::retype::erase_if_unused;
 use crate::{Context, Pass, Preserve, Refusal};
@@ -52,9 +51,9 @@ fn trim_interfaces(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal>
     if cx.preserve().contains(Preserve::INTERFACE) {
         return Ok(());
     }
-    let used = UsedGlobals::new(editor, |_| true);
+    let used = editor.used_globals();
     let trimmed = editor.entry_points().map(|(inst, entry)| {
-        let used = used.of_call_tree(editor, entry.function);
+        let used = used.of_call_tree(entry.function);
         let stays = |variable: &Inst| {
             used.binary_search(variable).is_ok() || stays_listed(editor, *variable, entry, cx.preserve())
         };

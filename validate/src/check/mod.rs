@@ -12,6 +12,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
+use spv_opt_ir::analysis::layout::Layouts;
 use spv_opt_ir::analysis::{Analyses, Cfg, Dominators};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{UntypedVariable, View};
@@ -20,8 +21,8 @@ use spv_opt_ir::{Block, Func, Inst, Module, Operand, Type};
 pub(crate) use self::problem::{Argument, Problem, Verdict};
 pub(crate) use self::signature::*;
 pub(crate) use self::table::{Row, Table};
-use crate::facts::{Facts, Holds, Reach, Shape, Stages};
-use crate::rules::{Layouts, SourceLines};
+use crate::facts::{Facts, Holds, Needs, Reach, Shape, Stages};
+use crate::rules::SourceLines;
 use crate::{Client, Descriptors, Limits, Options, Relax, Target};
 
 /// A module that is being checked, with what is known of it. It derefs to the module.
@@ -42,7 +43,6 @@ pub(crate) struct Context<'a> {
     /// Whether pointers other than physical ones are bound by the rules of logical addressing.
     pub restricts_pointers: bool,
     pub descriptors: Descriptors,
-    pub layouts: RefCell<Layouts>,
     pub source_lines: RefCell<SourceLines>,
     /// The pairs of types that have been found to match logically.
     pub matches: RefCell<FxHashSet<(Type, Type)>>,
@@ -81,7 +81,6 @@ impl<'a> Context<'a> {
             restricts_pointers: is_logical
                 && !options.relax.intersects(Relax::LOGICAL_POINTER | Relax::BEFORE_HLSL_LEGALIZATION),
             descriptors: options.descriptors,
-            layouts: RefCell::default(),
             source_lines: RefCell::default(),
             matches: RefCell::default(),
             watchers: RefCell::default(),
@@ -98,6 +97,10 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn shape(&self, ty: Type) -> &'a Shape {
         self.facts.types.shape(ty)
+    }
+
+    pub(crate) fn layouts(&self) -> Rc<Layouts> {
+        self.analyses.layouts(self, self.descriptors)
     }
 
     /// Whether a type is or contains any of these.
@@ -146,8 +149,10 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn body(&'a self, function: Func) -> Body<'a> {
-        let (entry, reach) = (self.entry_block(function), self.facts.entries.reach(function));
-        Body { context: self, function, entry, reach, graph: OnceCell::new() }
+        let entry = self.entry_block(function);
+        let reach = self.facts.entries.reach(function);
+        let needs = self.facts.entries.needs(reach);
+        Body { context: self, function, entry, reach, needs, graph: OnceCell::new() }
     }
 }
 
@@ -163,6 +168,7 @@ pub(crate) struct Body<'a> {
     pub function: Func,
     pub entry: Option<Block>,
     pub reach: &'a Reach,
+    pub needs: Needs,
     graph: OnceCell<(Rc<Cfg>, Rc<Dominators>)>,
 }
 
@@ -336,6 +342,11 @@ impl<'a> Check<'a> {
     #[inline(always)]
     pub(crate) fn reach(&self) -> &'a Reach {
         self.body.map_or(self.facts.entries.unreached(), |body| body.reach)
+    }
+
+    /// Whether an entry point that reaches this instruction demands this.
+    pub(crate) fn needs(&self, needs: Needs) -> bool {
+        self.body.is_some_and(|body| body.needs.contains(needs))
     }
 
     /// Demands that only these stages reach the instruction. `what` names the thing that they alone have, and `vuid` is

@@ -76,7 +76,8 @@ arguments! { value:
     Block | Func => Argument::Result(value.0);
     Type => Argument::Type(Some(value));
     Option<Type> => Argument::Type(value);
-    &str | String | u32 | u64 | usize | i128 | Version | Target | Stages => Argument::Text(value.to_string());
+    &str | String | u32 | u64 | usize | i128 | Version | Target => Argument::Text(value.to_string());
+    Stages => Argument::Text(super::alternatives(value.models()));
     Op | AddressingModel | BuiltIn | Decoration | Dim | ExecutionMode | ExecutionModel | GroupOperation | ImageFormat
         | ImageOperands | LoopControl | MemoryAccess | MemorySemantics | Scope | StorageClass | DebugOp
         => Argument::Text(value.to_string());

@@ -3,10 +3,11 @@
 mod entries;
 mod types;
 
+pub(crate) use spv_opt_ir::analysis::interface::{Reach, Stages};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module};
 
-pub(crate) use self::entries::{Entries, Needs, Reach, Stages};
+pub(crate) use self::entries::{Entries, Needs};
 pub(crate) use self::types::{Forms, Holds, Scalars, Shape, Types};
 
 /// Kept from one check to the next, and brought up to date from the journal.

@@ -86,8 +86,6 @@ pub(crate) struct Shape {
     pub forms: Forms,
     /// Whether an earlier declaration says the same, where that is forbidden.
     pub is_repeat: bool,
-    /// In bytes.
-    pub largest_scalar: u8,
     /// Of the scalar.
     pub width: u32,
     /// 1 for a scalar, the rows of a matrix, and 0 if it is not known.
@@ -95,8 +93,6 @@ pub(crate) struct Shape {
     pub scalar: Option<Type>,
     pub holds: Holds,
     pub struct_depth: u32,
-    /// How many locations it takes in an interface.
-    pub locations: u32,
     /// The element inside all levels of arrays, if it is an array.
     pub innermost: Option<Type>,
 }
@@ -171,12 +167,10 @@ impl Types {
         let scalar = |scalars, width: u32, holds| Shape {
             scalars,
             forms: Forms::SCALAR,
-            largest_scalar: (width / 8).min(128) as u8,
             width,
             lanes: 1,
             scalar: Some(ty),
             holds,
-            locations: 1,
             ..Shape::default()
         };
         match module.kind(ty) {
@@ -193,16 +187,13 @@ impl Types {
                 Some(_) => scalar(Scalars::MICROSCALING, width, Holds::TINY_FLOAT),
             },
             TypeKind::Vector { element, count } => self.vector(element, Forms::VECTOR, count, Holds::empty()),
-            TypeKind::Matrix { column, count } => {
+            TypeKind::Matrix { column, .. } => {
                 let column = *self.shape(column);
-                let locations = column.locations.saturating_mul(count);
-                Shape { forms: Forms::MATRIX, holds: column.holds | Holds::MATRIX, locations, ..column }
+                Shape { forms: Forms::MATRIX, holds: column.holds | Holds::MATRIX, ..column }
             }
-            TypeKind::Array { element, length } => {
-                self.array(element, module.constant_u32(length).unwrap_or(1), Holds::empty())
-            }
+            TypeKind::Array { element, .. } => self.array(element, Holds::empty()),
             TypeKind::RuntimeArray { element } => {
-                self.array(element, 1, Holds::RUNTIME_ARRAY | Holds::NO_NULL | Holds::NO_LOCATION)
+                self.array(element, Holds::RUNTIME_ARRAY | Holds::NO_NULL | Holds::NO_LOCATION)
             }
             TypeKind::Struct => self.structure(module, ty),
             TypeKind::Pointer { class: class @ StorageClass::PhysicalStorageBuffer, .. } => pointer(ty, class),
@@ -242,27 +233,19 @@ impl Types {
     fn vector(&self, element: Type, forms: Forms, lanes: u32, holds: Holds) -> Shape {
         let element = *self.shape(element);
         let holds = element.holds | holds | if lanes > 4 { Holds::LONG_VECTOR } else { Holds::empty() };
-        Shape { forms, lanes, holds, locations: if element.width == 64 && lanes > 2 { 2 } else { 1 }, ..element }
+        Shape { forms, lanes, holds, ..element }
     }
 
-    fn array(&self, element: Type, length: u32, holds: Holds) -> Shape {
+    fn array(&self, element: Type, holds: Holds) -> Shape {
         let part = *self.shape(element);
-        Shape {
-            largest_scalar: part.largest_scalar,
-            holds: part.holds | holds,
-            locations: part.locations.saturating_mul(length),
-            innermost: part.innermost.or(Some(element)),
-            ..Shape::default()
-        }
+        Shape { holds: part.holds | holds, innermost: part.innermost.or(Some(element)), ..Shape::default() }
     }
 
     fn structure(&self, module: &Module, ty: Type) -> Shape {
         let mut whole = Shape { struct_depth: 1, ..Shape::default() };
         for member in module.members(ty).map(|member| self.shape(member)) {
-            whole.largest_scalar = whole.largest_scalar.max(member.largest_scalar);
             whole.holds |= member.holds;
             whole.struct_depth = whole.struct_depth.max(member.struct_depth + 1);
-            whole.locations = whole.locations.saturating_add(member.locations);
         }
         whole
     }
@@ -276,7 +259,7 @@ fn pointer(ty: Type, class: StorageClass) -> Shape {
         }
         _ => (Forms::LOGICAL_POINTER, Holds::OTHER_POINTER | Holds::NO_LOCATION),
     };
-    Shape { forms, holds, scalar: Some(ty), width: 64, largest_scalar: 8, locations: 1, ..Shape::default() }
+    Shape { forms, holds, scalar: Some(ty), width: 64, ..Shape::default() }
 }
 
 fn by_decorations(module: &Module, ty: Type) -> Holds {

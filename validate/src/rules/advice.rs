@@ -92,12 +92,13 @@ fn transform_feedback(context: &Context, entry: &EntryPoint) -> Verdict {
 
 /// In bytes. For a struct, that of its largest scalar stands in.
 fn captured_size(context: &Context, ty: Type, offset: u32) -> Verdict<u64> {
-    let (whole, element) = (context.shape(ty), context.shape(context.innermost(ty)));
-    let bytes = u32::from(whole.largest_scalar);
+    let element = context.shape(context.innermost(ty));
+    let bytes = context.layouts().largest_scalar(context, ty);
     ensure!(bytes >= 4, ("transform-feedback", 4692), "only 32- and 64-bit scalars are captured, not {}", ty);
     let rule = ("transform-feedback", if bytes == 8 { 4687 } else { 4691 });
     ensure!(offset.is_multiple_of(bytes), rule, "{} is captured at {}, no multiple of {}", ty, offset, bytes);
-    let vectors = whole.locations / if bytes == 8 && element.lanes > 2 { 2 } else { 1 };
+    let locations = context.analyses.locations(context).count(context, ty);
+    let vectors = locations / if bytes == 8 && element.lanes > 2 { 2 } else { 1 };
     Ok((u64::from(vectors) * u64::from(element.lanes)).clamp(1, u32::MAX.into()) * u64::from(bytes))
 }
 

@@ -275,7 +275,7 @@ fn in_stages(context: &Context, def: Inst, declared: &Declared, reach: &Reach) -
     let others = reach.stages - if class == Class::Input { input } else { output };
     let vuid = direction_vuid(built_in, class).unwrap_or(vuids[1]);
     ensure!(others.is_empty(), ("built-in-class", built_in, vuid), "{} is no {} of {}", built_in, class, others);
-    let lacks_mode = built_in == B::FragDepth && reach.needs.contains(Needs::NO_DEPTH_WRITE);
+    let lacks_mode = built_in == B::FragDepth && context.facts.entries.needs(reach).contains(Needs::NO_DEPTH_WRITE);
     ensure!(!lacks_mode, ("missing-mode", built_in, 4216), "an entry point that uses FragDepth needs DepthReplacing");
     if is_per_element && !reach.stages.is_empty() {
         let may_be_arrayed = matches!(built_in, B::PrimitiveId | B::Layer | B::ViewportIndex)

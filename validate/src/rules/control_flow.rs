@@ -48,7 +48,7 @@ pub(crate) fn function(context: &Context, body: &Body) -> Verdict {
             return Err(problem!("block-order", "{} stands before its dominator {}", block, dominator).at(block));
         }
     }
-    if body.reach.needs.contains(Needs::RECONVERGENCE) {
+    if body.needs.contains(Needs::RECONVERGENCE) {
         cfg.nodes()
             .filter(|&node| cfg.predecessors(node).len() > 1)
             .try_for_each(|node| join(context, cfg.block(node)))?;
@@ -133,7 +133,7 @@ fn branch_conditional(c: &Check) -> Verdict {
         "a branch has two weights or none, not {}",
         weights.len()
     );
-    let is_needless = if_true == if_false && c.reach().needs.contains(Needs::RECONVERGENCE);
+    let is_needless = if_true == if_false && c.needs(Needs::RECONVERGENCE);
     ensure!(!is_needless, "reconvergence", "under maximal reconvergence, the two targets must differ");
     ends_block(c)?;
     targets(c, 1)

@@ -368,7 +368,7 @@ pub(super) fn fast_math(mode: FPFastMathMode) -> Verdict {
 fn older_float_control(c: &Check, what: &str) -> Verdict {
     let users = c.users(c.inst).take_while(|_| c.body.is_none()).filter_map(|user| c.function_of(user));
     let mut reaches = users.map(|function| c.facts.entries.reach(function)).chain([c.reach()]);
-    let has_default = reaches.any(|reach| reach.needs.contains(Needs::NO_OLD_FLOAT_CONTROLS));
+    let has_default = reaches.any(|reach| c.facts.entries.needs(reach).contains(Needs::NO_OLD_FLOAT_CONTROLS));
     ensure!(!has_default, "fast-math", "an entry point with FPFastMathDefault cannot use {}", what);
     Ok(())
 }

@@ -193,7 +193,8 @@ fn fast_math_default(c: &Check) -> Verdict {
 pub(super) fn together(sweep: &mut Sweep) {
     let context = sweep.context;
     let (mut names, mut stages) = (FxHashSet::default(), Stages::empty());
-    for (inst, EntryPoint { model, name, .. }) in context.entry_points().filter(|_| context.facts.entries.all.len() > 1)
+    for (inst, EntryPoint { model, name, .. }) in
+        context.entry_points().filter(|_| context.facts.entries.all().len() > 1)
     {
         stages |= model.into();
         if !names.insert((model, name.0)) {

@@ -33,7 +33,7 @@ pub(super) fn one(sweep: &mut Sweep, def: Inst, user: Inst, body: &Body) {
     match context.storage_class_of(def) {
         Some(Class::PushConstant) => sweep.note(push_constants(context)),
         Some(Class::Input | Class::Output) if built_ins::is_declared_by(context, def) => {
-            let entries = body.reach.entries.iter().map(|index| context.facts.entries.all[index]);
+            let entries = body.reach.entries.iter().map(|index| context.facts.entries.all()[index]);
             entries.for_each(|entry| sweep.requirements_of(entry));
         }
         _ => {}

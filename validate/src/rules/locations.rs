@@ -1,29 +1,26 @@
 //! Locations and components of the variables that pass between stages in Vulkan.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use spv_opt_ir::analysis::interface::{Assignment, LocationRange, LocationSpace, Locations};
 use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
 use spv_opt_ir::{Inst, Type};
 
 use crate::check::{Check, Verdict};
-use crate::facts::{Forms, Holds, Stages};
+use crate::facts::{Holds, Stages};
 
 /// Higher locations are not checked for overlap. No device has as many, and it bounds the work.
-const LOCATIONS: u32 = 4096;
+const MAX_LOCATIONS: u32 = 4096;
 
-/// Variables compete for locations only if they agree in all of this.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Space {
-    is_patch: bool,
-    is_second_source: bool,
-    stream: u32,
-}
-
-struct Assignment<'a> {
+/// The locations of one storage class in one entry point.
+struct Occupancy<'a> {
     c: &'a Check<'a>,
+    stage: Stages,
     class: Class,
+    locations: Rc<Locations>,
     /// A bit for each component that is taken.
-    taken: FxHashMap<(Space, u32), u8>,
+    taken: FxHashMap<(LocationSpace, u32), u8>,
 }
 
 /// The variables that an entry point lists in one storage class.
@@ -32,133 +29,90 @@ pub(super) fn check(c: &Check, model: ExecutionModel, class: Class, variables: i
     if !(Stages::VERTEX | Stages::TESSELLATION | Stages::GEOMETRY | Stages::FRAGMENT).contains(stage) {
         return Ok(());
     }
-    let mut assignment = Assignment { c, class, taken: FxHashMap::default() };
+    let mut occupancy = Occupancy { c, stage, class, locations: c.analyses.locations(c), taken: FxHashMap::default() };
     for variable in variables {
-        assignment.variable(stage, variable).map_err(|problem| problem.at(variable))?;
+        occupancy.variable(variable).map_err(|problem| problem.at(variable))?;
     }
     Ok(())
 }
 
-impl Assignment<'_> {
-    fn variable(&mut self, stage: Stages, variable: Inst) -> Verdict {
-        let (c, is_output) = (self.c, self.class == Class::Output);
+impl Occupancy<'_> {
+    fn variable(&mut self, variable: Inst) -> Verdict {
+        let c = self.c;
         let Some(declared) = c.contents(variable) else { return Ok(()) };
-        let (mut space, mut location, mut component, mut is_per_vertex) = (Space::default(), None, 0, false);
-        for decorated in c.decorations(variable) {
-            let word = decorated.word().unwrap_or(0);
-            match decorated.kind {
-                D::BuiltIn => return Ok(()),
-                D::Location => location = Some(word),
-                D::Component => component = word,
-                D::Patch => space.is_patch = true,
-                D::Stream if stage == Stages::GEOMETRY && is_output => space.stream = word,
-                D::Index => {
-                    ensure!(
-                        stage == Stages::FRAGMENT && is_output,
-                        "decoration-class",
-                        "Index is for outputs of Fragment"
-                    );
-                    space.is_second_source = word == 1;
-                }
-                D::PerVertexKHR => {
-                    ensure!(
-                        stage == Stages::FRAGMENT,
-                        ("decoration-class", 6777),
-                        "PerVertexKHR is for inputs of Fragment"
-                    );
-                    ensure!(
-                        c.without_array(declared) != declared,
-                        ("interface", 6778),
-                        "a PerVertexKHR input is an array"
-                    );
-                    is_per_vertex = true;
-                }
-                _ => {}
-            }
-        }
+        self.decorations(variable, declared)?;
+        let Some(Assignment { space, ty, ranges, .. }) = Assignment::of(c, self.stage, variable) else { return Ok(()) };
         if self.class == Class::TileImageEXT {
+            let location = c.decoration_word(variable, D::Location);
             return location.map_or(Ok(()), |location| self.take(space, location, 0xf));
         }
-        let is_arrayed = match stage {
-            Stages::CONTROL => !space.is_patch,
-            Stages::EVALUATION => !is_output && !space.is_patch,
-            Stages::GEOMETRY => !is_output,
-            _ => is_per_vertex,
-        };
-        let ty = if is_arrayed { c.without_array(declared) } else { declared };
         let is_struct = c.op(ty) == Op::TypeStruct;
-        match location {
-            _ if is_struct && c.holds(ty, Holds::BUILT_IN) => Ok(()),
-            Some(location) => self.place(space, ty, location, component),
-            None if c.has_decoration(ty, D::Block) => self.block(space, ty),
-            None => fail!(("location-missing", if is_struct { 4917 } else { 4916 }), "{} needs a Location", variable),
+        if is_struct && c.holds(ty, Holds::BUILT_IN) {
+            return Ok(());
         }
+        for range in ranges {
+            match (range.location, range.member) {
+                (Some(_), _) => self.range(space, range)?,
+                (None, Some(member)) => {
+                    let rule = ("location-missing", 4919);
+                    fail!(rule, "the variable has no Location, so member {} of {} needs one", member, ty)
+                }
+                (None, None) => {
+                    fail!(("location-missing", if is_struct { 4917 } else { 4916 }), "{} needs a Location", variable)
+                }
+            }
+        }
+        Ok(())
     }
 
-    fn block(&mut self, space: Space, block: Type) -> Verdict {
-        let c = self.c;
-        let mut places: SmallVec<[(Option<u32>, u32); 8]> = smallvec![(None, 0); c.members(block).count()];
-        for decorated in c.member_decorations(block) {
-            match (decorated.member.and_then(|member| places.get_mut(member as usize)), decorated.kind) {
-                (Some(place), D::Location) => place.0 = decorated.word(),
-                (Some(place), D::Component) => place.1 = decorated.word().unwrap_or(0),
+    /// Those that only the interface of a fragment shader may have.
+    fn decorations(&self, variable: Inst, declared: Type) -> Verdict {
+        let is_fragment = self.stage == Stages::FRAGMENT;
+        for decorated in self.c.decorations(variable) {
+            match decorated.kind {
+                D::BuiltIn => break,
+                D::Index => {
+                    let is_allowed = is_fragment && self.class == Class::Output;
+                    ensure!(is_allowed, "decoration-class", "Index is for outputs of Fragment");
+                }
+                D::PerVertexKHR => {
+                    ensure!(is_fragment, ("decoration-class", 6777), "PerVertexKHR is for inputs of Fragment");
+                    let is_array = self.c.without_array(declared) != declared;
+                    ensure!(is_array, ("interface", 6778), "a PerVertexKHR input is an array");
+                }
                 _ => {}
             }
         }
-        for (index, (member, (location, component))) in c.members(block).zip(places).enumerate() {
-            let Some(location) = location else {
-                fail!(
-                    ("location-missing", 4919),
-                    "the variable has no Location, so member {} of {} needs one",
-                    index,
-                    block
-                )
-            };
-            self.place(space, member, location, component)?;
-        }
         Ok(())
     }
 
-    fn place(&mut self, space: Space, ty: Type, first: u32, component: u32) -> Verdict {
-        let (c, shape) = (self.c, self.c.shape(ty));
+    fn range(&mut self, space: LocationSpace, range: LocationRange) -> Verdict {
+        let c = self.c;
+        let ty = range.ty;
         ensure!(!c.holds(ty, Holds::NO_LOCATION), "location-type", "{} cannot be given a location", ty);
-        ensure!(
-            !c.holds(ty, Holds::MEMBER_LOCATION),
-            ("location-twice", 4918),
-            "{} has a Location, and so have its members",
-            ty
-        );
-        let element = c.shape(c.innermost(ty));
-        // Only scalars and vectors can leave a part of a location free.
-        let components = match element.forms.intersects(Forms::SCALAR | Forms::VECTOR) {
-            true => ((1 << (element.lanes.min(4) * if element.width == 64 { 2 } else { 1 })) - 1) << component.min(3),
-            false => u32::MAX,
-        };
-        for location in first..first.saturating_add(shape.locations).min(LOCATIONS) {
-            let part = if components == u32::MAX { 0 } else { (location - first) % element.locations.max(1) };
-            self.take(space, location, (components >> (4 * part) & 0xf) as u8)?;
+        let is_repeated = c.holds(ty, Holds::MEMBER_LOCATION);
+        ensure!(!is_repeated, ("location-twice", 4918), "{} has a Location, and so have its members", ty);
+        for (location, components) in self.locations.slots(c, range) {
+            if location >= MAX_LOCATIONS {
+                break;
+            }
+            self.take(space, location, components)?;
         }
         Ok(())
     }
 
-    fn take(&mut self, space: Space, location: u32, components: u8) -> Verdict {
+    fn take(&mut self, space: LocationSpace, location: u32, components: u8) -> Verdict {
         let taken = self.taken.entry((space, location)).or_default();
-        let (shared, class) = (*taken & components, self.class);
+        let shared = *taken & components;
         *taken |= components;
-        let vuid = match class {
+        let vuid = match self.class {
             Class::Input => 8721,
             Class::Output => 8722,
             _ => 8723,
         };
+        let rule = ("location-overlap", vuid);
         let component = shared.trailing_zeros();
-        ensure!(
-            shared == 0,
-            ("location-overlap", vuid),
-            "component {} of {} location {} is taken twice",
-            component,
-            class,
-            location
-        );
+        ensure!(shared == 0, rule, "component {} of {} location {} is taken twice", component, self.class, location);
         Ok(())
     }
 }

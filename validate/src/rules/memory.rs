@@ -201,7 +201,7 @@ fn memory_parameters(
         ensure!(alignment.is_power_of_two(), "aligned", "an alignment is a power of two, not {}", alignment);
         let physical = places.iter().filter(|place| place.class == Class::PhysicalStorageBuffer);
         for ty in physical.filter_map(|place| place.pointee.or(c.ty)) {
-            let least = u32::from(c.shape(ty).largest_scalar);
+            let least = c.layouts().largest_scalar(c, ty);
             ensure!(alignment >= least, ("aligned", 6314), "{} needs an alignment of {}, not {}", ty, least, alignment);
         }
     }

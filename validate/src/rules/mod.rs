@@ -44,7 +44,6 @@ use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::{Inst, Module, Section, Type};
 
 pub(crate) use self::advice::check as advice;
-pub(crate) use self::block_layout::Layouts;
 pub(crate) use self::control_flow::function as control_flow;
 pub(crate) use self::cooperative::shapes_agree as cooperative_shapes_agree;
 pub(crate) use self::debug_info::SourceLines;

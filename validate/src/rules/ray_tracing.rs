@@ -105,7 +105,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
 
 /// The invocation may go on in another subgroup.
 fn repack(c: &Check) -> Verdict {
-    let reconverges = c.reach().needs.contains(Needs::RECONVERGENCE);
+    let reconverges = c.needs(Needs::RECONVERGENCE);
     ensure!(!reconverges, ("reconvergence", 9565), "an entry point that reaches {} cannot reconverge maximally", c.op);
     Ok(())
 }

@@ -23,7 +23,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 fn derivative(c: &Check) -> Verdict {
-    let is_checked = c.reach().needs.contains(Needs::NO_DERIVATIVES);
+    let is_checked = c.needs(Needs::NO_DERIVATIVES);
     if is_checked && c.declares_extension(Extension::KHR_compute_shader_derivatives) {
         has_neighbours(c)
     } else {
@@ -36,13 +36,13 @@ pub(super) fn has_neighbours(c: &Check) -> Verdict {
     if !Stages::DERIVATIVES.contains(c.reach().stages) {
         return c.only_in(Stages::DERIVATIVES, 0, &c.title());
     }
-    let is_grouped = !c.reach().needs.contains(Needs::NO_DERIVATIVES);
+    let is_grouped = !c.needs(Needs::NO_DERIVATIVES);
     ensure!(is_grouped, "missing-mode", "outside Fragment, {} needs DerivativeGroupQuadsKHR or its linear twin", c.op);
     Ok(())
 }
 
 fn interlock(c: &Check) -> Verdict {
-    ensure!(!c.reach().needs.contains(Needs::NO_INTERLOCK), "missing-mode", "{} needs an interlock mode", c.op);
+    ensure!(!c.needs(Needs::NO_INTERLOCK), "missing-mode", "{} needs an interlock mode", c.op);
     Ok(())
 }
 

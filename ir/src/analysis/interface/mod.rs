@@ -1,0 +1,12 @@
+//! What a module shows to the pipeline: its entry points, the globals that each uses, and the locations of its inputs
+//! and outputs.
+
+mod entry_points;
+mod locations;
+mod stages;
+mod used_globals;
+
+pub use entry_points::{EntryPoints, EntrySet, Reach};
+pub use locations::{Assignment, LocationRange, LocationSpace, Locations};
+pub use stages::Stages;
+pub use used_globals::UsedGlobals;
