@@ -35,8 +35,14 @@ pub fn base_of(module: &Module, pointer: Inst) -> Option<Inst> {
 /// The variable, parameter or other pointer that a pointer is derived from. After 32 steps the walk gives up, and
 /// returns a derived pointer, which is no variable and so counts as unknown.
 #[inline]
-pub fn root_of(module: &Module, mut pointer: Inst) -> Inst {
-    for _ in 0..MAX_STEPS {
+pub fn root_of(module: &Module, pointer: Inst) -> Inst {
+    root_within(module, pointer, MAX_STEPS)
+}
+
+/// [`root_of`], with another bound on the walk.
+#[inline]
+pub fn root_within(module: &Module, mut pointer: Inst, max_steps: usize) -> Inst {
+    for _ in 0..max_steps {
         let Some(base) = base_of(module, pointer) else { break };
         pointer = base;
     }

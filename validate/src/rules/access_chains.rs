@@ -1,5 +1,6 @@
 //! Access chains: typed, untyped and raw.
 
+use spv_opt_ir::analysis::pointers::root_within;
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 use spv_opt_ir::{Inst, Type};
 
@@ -38,11 +39,7 @@ pub(super) fn has_element(op: Op) -> bool {
 
 /// The pointer that another is derived from by access chains and copies.
 pub(super) fn root(context: &Context, pointer: Inst) -> Inst {
-    let base = |&pointer: &Inst| match context.op(pointer) {
-        op if is_access_chain(op) || op == Op::CopyObject => context.id_at(pointer, is_untyped_chain(op).into()),
-        _ => None,
-    };
-    std::iter::successors(Some(pointer), base).take(MAX_STEPS).last().unwrap_or(pointer)
+    root_within(context, pointer, MAX_STEPS)
 }
 
 fn access_chain(c: &Check) -> Verdict {
