@@ -21,7 +21,7 @@ impl Expected {
         Expected { operands, parameters: &[], mask: (OperandKind::ImageOperands, 0), second_half: None }
     }
 
-    /// Takes note of the value of the operand just yielded, so that its parameters come next.
+    /// Records the value of the operand just yielded, so that its parameters come next.
     /// Returns whether the grammar knows the value.
     #[inline]
     pub fn found(&mut self, kind: OperandKind, value: u32) -> bool {

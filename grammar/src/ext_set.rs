@@ -90,7 +90,7 @@ impl ExtSet {
 
     /// The number of the instruction with this name.
     pub fn number_named(self, name: &str) -> Option<u32> {
-        set_row(self)?.spellings.value_spelled(name)
+        set_row(self)?.spellings.value_named(name)
     }
 
     /// Whether its name starts with `NonSemantic.`, so that a driver may ignore it.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::generated::tables::{CORE, INSTRUCTIONS, OP_ROWS, OPERANDS};
-use crate::plain::Plain;
+use crate::id_pattern::FixedLayout;
 use crate::table::{Span, Text};
 use crate::{Availability, IdPattern, OpClass, OperandSpec};
 
@@ -31,7 +31,7 @@ impl Op {
 
     /// The opcode with a name or alias like `OpLoad`.
     pub fn from_name(name: &str) -> Option<Op> {
-        CORE.spellings.value_spelled(name).map(|number| Op(number as u16))
+        CORE.spellings.value_named(name).map(|number| Op(number as u16))
     }
 
     /// What the grammar says of this opcode, if it knows it.
@@ -79,7 +79,7 @@ pub struct InstInfo {
     leading_ids: u8,
     operands: Span,
     availability: u16,
-    plain: Plain,
+    fixed_layout: FixedLayout,
 }
 
 impl InstInfo {
@@ -94,8 +94,8 @@ impl InstInfo {
         operands: Span,
         availability: u16,
     ) -> InstInfo {
-        let plain = Plain::of(operands);
-        InstInfo { number, name, class, has_type, has_result, leading_ids, operands, availability, plain }
+        let fixed_layout = FixedLayout::of(operands);
+        InstInfo { number, name, class, has_type, has_result, leading_ids, operands, availability, fixed_layout }
     }
 
     /// Its opcode, or its number in its set.
@@ -134,11 +134,11 @@ impl InstInfo {
         self.class
     }
 
-    /// Which of `count` operands are ids, if it may have that many and they are all ids or plain numbers.
+    /// Which of `count` operands are ids, if it may have that many and they are all ids or literal integers.
     #[inline]
     #[doc(hidden)]
-    pub fn plain_ids(&self, count: usize) -> Option<IdPattern> {
-        self.plain.ids(count)
+    pub fn id_pattern(&self, count: usize) -> Option<IdPattern> {
+        self.fixed_layout.ids(count)
     }
 
     /// Its operands after the result type and the result.

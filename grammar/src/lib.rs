@@ -11,9 +11,9 @@ mod newtypes;
 mod availability;
 mod expected;
 mod ext_set;
+mod id_pattern;
 mod instruction;
 mod operand;
-mod plain;
 mod sets;
 mod supplement;
 mod table;
@@ -32,10 +32,10 @@ pub use availability::{Availability, Extension};
 pub use expected::Expected;
 pub use ext_set::ExtSet;
 pub use generated::constants::*;
+#[doc(hidden)]
+pub use id_pattern::IdPattern;
 pub use instruction::{InstInfo, Op};
 pub use operand::{Category, Enumerant, OperandSpec, Quantifier, set_bits};
-#[doc(hidden)]
-pub use plain::IdPattern;
 pub use sets::{CapabilitySet, ExtensionSet};
 pub use version::Version;
 pub use vulkan::VulkanEnabler;

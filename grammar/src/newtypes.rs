@@ -54,7 +54,7 @@ macro_rules! operand_number {
 
         impl std::fmt::Display for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                OperandKind::$type.spell(self.0, f)
+                OperandKind::$type.format(self.0, f)
             }
         }
     };

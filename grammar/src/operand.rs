@@ -129,11 +129,11 @@ impl OperandKind {
 
     /// The value of the enumerant with this name or alias.
     pub fn value_named(self, name: &str) -> Option<u32> {
-        self.row().spellings.value_spelled(name)
+        self.row().spellings.value_named(name)
     }
 
-    /// Writes a value as assembly spells it, with numbers for what has no name.
-    pub fn spell(self, value: u32, out: &mut impl fmt::Write) -> fmt::Result {
+    /// Writes a value as assembly has it, with numbers for what has no name.
+    pub fn format(self, value: u32, out: &mut impl fmt::Write) -> fmt::Result {
         if let Some(enumerant) = self.enumerant(value) {
             return out.write_str(enumerant.name());
         }
@@ -142,7 +142,7 @@ impl OperandKind {
         }
         set_bits(value).enumerate().try_for_each(|(count, bit)| {
             out.write_str(if count == 0 { "" } else { "|" })?;
-            self.spell(bit, out)
+            self.format(bit, out)
         })
     }
 }

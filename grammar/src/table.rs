@@ -24,7 +24,7 @@ impl Span {
     }
 
     /// Looks a name up in this run of `SPELLINGS`.
-    pub(crate) fn value_spelled(self, name: &str) -> Option<u32> {
+    pub(crate) fn value_named(self, name: &str) -> Option<u32> {
         let spellings = self.of(&SPELLINGS);
         spellings.binary_search_by_key(&name, |each| each.0.get()).ok().map(|at| spellings[at].1)
     }

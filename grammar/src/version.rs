@@ -33,7 +33,7 @@ impl Version {
         Version::all().find(|version| version.to_word() == word)
     }
 
-    /// The known version spelled like `1.5`.
+    /// The known version written like `1.5`.
     pub fn from_name(name: &str) -> Option<Version> {
         Version::all().find(|version| version.to_string() == name)
     }

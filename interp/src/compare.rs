@@ -4,12 +4,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spv_opt_ir::{InstMap, Module};
 
 use crate::cells::Cells;
+use crate::endpoint::Endpoint;
 use crate::globals::Globals;
 use crate::machine::{Effect, Machine, Outcome, Setup, descriptor_arrays};
 use crate::program::{Entry, Program};
 use crate::value::Scalar;
+use crate::verdict::{Coverage, Difference, Reason, Verdict};
 use crate::world::World;
-use crate::{Coverage, Difference, Place, Reason, Verdict};
 
 /// The most invocations of a workgroup that run if they need each other, and if they do not.
 const COOPERATING_INVOCATIONS: usize = 1024;
@@ -68,15 +69,15 @@ pub fn compare(before: &Module, after: &Module, options: &Options) -> Verdict {
             let missing = Mismatch::new("the list of entry points", "present", "missing");
             return Verdict::Different(missing.explain(entry, 0, Vec::new()));
         };
-        let most_invocations = if before.cooperates { COOPERATING_INVOCATIONS } else { INDEPENDENT_INVOCATIONS };
+        let max_invocations = if before.cooperates { COOPERATING_INVOCATIONS } else { INDEPENDENT_INVOCATIONS };
         trials.push(Trial {
             entries: [entry, counterpart],
-            most_invocations,
+            max_invocations,
             steps: 0,
             values: 0,
             has_agreed: false,
             has_concluded: false,
-            is_settled: false,
+            is_verified: false,
             excuse: None,
             obstacle: None,
         });
@@ -131,7 +132,7 @@ fn inputs(world: &World, specialized: &FxHashMap<u32, u64>) -> Vec<(String, Stri
     let mut constants: Vec<_> = specialized.iter().collect();
     constants.sort();
     let constants =
-        constants.into_iter().map(|(&id, bits)| (Place::Specialization(id).to_string(), format!("{bits:#x}")));
+        constants.into_iter().map(|(&id, bits)| (Endpoint::Specialization(id).to_string(), format!("{bits:#x}")));
     // Buffers hold the most and explain the least, so they come last.
     let read = world
         .inputs
@@ -144,14 +145,14 @@ fn inputs(world: &World, specialized: &FxHashMap<u32, u64>) -> Vec<(String, Stri
 /// How the comparison of one entry point stands.
 struct Trial<'a> {
     entries: [&'a Entry; 2],
-    most_invocations: usize,
+    max_invocations: usize,
     steps: u64,
     values: u64,
     has_agreed: bool,
     /// Whether a conclusive run has agreed.
     has_concluded: bool,
     /// Whether a conclusive run has compared something.
-    is_settled: bool,
+    is_verified: bool,
     /// Why some run that agreed was not conclusive.
     excuse: Option<&'static str>,
     /// Why some round came to nothing.
@@ -160,25 +161,25 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     fn wants_more(&self, options: &Options) -> bool {
-        self.steps < options.max_steps.saturating_mul(if self.is_settled { 2 } else { 8 })
+        self.steps < options.max_steps.saturating_mul(if self.is_verified { 2 } else { 8 })
     }
 
     /// Runs that leave at once, or that miss an unsupported instruction by chance, do not make up for the others. Only a
     /// conclusive run outweighs one that differed.
     fn failure(&self) -> Option<Reason> {
         match &self.obstacle {
-            Some(reason @ Reason::Undefined(_)) if !self.is_settled => Some(reason.clone()),
+            Some(reason @ Reason::Undefined(_)) if !self.is_verified => Some(reason.clone()),
             Some(reason) if self.values == 0 || matches!(reason, Reason::Unsupported(_)) => Some(reason.clone()),
             _ if !self.has_agreed => Some(Reason::StepLimit),
             // Runs in which no difference would have counted are no evidence.
-            _ if !self.has_concluded || self.values > 0 && !self.is_settled => self.excuse.map(Reason::Undefined),
+            _ if !self.has_concluded || self.values > 0 && !self.is_verified => self.excuse.map(Reason::Undefined),
             _ => None,
         }
     }
 
     fn give_up_round(&mut self, reason: Reason) {
         if matches!(reason, Reason::StepLimit | Reason::MemoryLimit) {
-            self.most_invocations = (self.most_invocations / 16).max(INDEPENDENT_INVOCATIONS);
+            self.max_invocations = (self.max_invocations / 16).max(INDEPENDENT_INVOCATIONS);
         }
         let weight =
             |reason: &Reason| (matches!(reason, Reason::Unsupported(_)), matches!(reason, Reason::Undefined(_)));
@@ -195,8 +196,8 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn try_round(&mut self, trial: &mut Trial, globals: &[Globals; 2], world: &mut World) -> Result<(), Mismatch> {
-        let (most_invocations, max_steps) = (trial.most_invocations, self.options.max_steps);
-        let setup = Setup { most_invocations, max_steps, kept_arrays: &self.kept_arrays };
+        let (max_invocations, max_steps) = (trial.max_invocations, self.options.max_steps);
+        let setup = Setup { max_invocations, max_steps, kept_arrays: &self.kept_arrays };
         let (before, steps) = Machine::run(&globals[0], trial.entries[0], setup, world);
         trial.steps += steps.min(max_steps);
         let before = match before {
@@ -229,7 +230,7 @@ impl Comparison<'_> {
                 (trial.has_agreed, trial.values) = (true, trial.values + values);
                 trial.excuse = trial.excuse.or(excuse);
                 trial.has_concluded |= excuse.is_none();
-                trial.is_settled |= excuse.is_none() && values > 0;
+                trial.is_verified |= excuse.is_none() && values > 0;
                 self.coverage.runs += 1;
                 self.coverage.conclusive_runs += u32::from(excuse.is_none());
                 self.coverage.values += values;
@@ -289,10 +290,10 @@ fn check(before: &Outcome, after: &Outcome, world: &mut World) -> Result<u64, Mi
 
     for (slot, &expected) in &before.outputs {
         let subject = || match (slot.place, slot.vertex) {
-            (Place::Result, _) => format!("the result, scalar {}", slot.index),
-            (place, 0) => format!("output {}", place.at(Place::stage_offset(slot.invocation, slot.index))),
+            (Endpoint::Result, _) => format!("the result, scalar {}", slot.index),
+            (place, 0) => format!("output {}", place.at(Endpoint::stage_offset(slot.invocation, slot.index))),
             (place, vertex) => {
-                format!("output {}, vertex {vertex}", place.at(Place::stage_offset(slot.invocation, slot.index)))
+                format!("output {}, vertex {vertex}", place.at(Endpoint::stage_offset(slot.invocation, slot.index)))
             }
         };
         agree(expected, after.outputs.get(slot).copied().unwrap_or(Scalar::undefined(expected.format)), &subject)?;

@@ -8,12 +8,12 @@
 
 mod cells;
 mod compare;
+mod endpoint;
 mod float;
 mod globals;
 mod machine;
 mod math;
 mod ops;
-mod place;
 mod program;
 mod shape;
 #[cfg(test)]
@@ -23,5 +23,4 @@ mod verdict;
 mod world;
 
 pub use compare::{Options, compare};
-use place::Place;
 pub use verdict::{Coverage, Difference, Reason, Verdict};

@@ -16,18 +16,18 @@ const ULPS_PER_FUNCTION: f64 = 8.0;
 /// What a module says of one float instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rules {
-    pub liberties: FPFastMathMode,
+    pub fast_math_flags: FPFastMathMode,
     pub rounding: FPRoundingMode,
     pub flushes_denormals: bool,
 }
 
 impl Rules {
     pub(crate) const EXACT: Rules =
-        Rules { liberties: FPFastMathMode::None, rounding: FPRoundingMode::RTE, flushes_denormals: false };
-    pub(crate) const SHADER: Rules = Rules { liberties: FPFastMathMode::Fast, ..Rules::EXACT };
+        Rules { fast_math_flags: FPFastMathMode::None, rounding: FPRoundingMode::RTE, flushes_denormals: false };
+    pub(crate) const SHADER: Rules = Rules { fast_math_flags: FPFastMathMode::Fast, ..Rules::EXACT };
 
     fn permits(self, liberty: FPFastMathMode) -> bool {
-        self.liberties.intersects(liberty | FPFastMathMode::Fast)
+        self.fast_math_flags.intersects(liberty | FPFastMathMode::Fast)
     }
 
     fn may_round_otherwise(self) -> bool {

@@ -7,7 +7,6 @@ use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Func, Inst, InstMap, Module, Section, TypeKind, decode_string};
 
 use crate::float::Float;
-use crate::machine::is_collective;
 use crate::value::{Format, Scalar};
 use crate::world::Dictionary;
 
@@ -102,6 +101,26 @@ impl<'m> Program<'m> {
         let constants = self.module.section(Section::Globals).filter(|&inst| self.module.op(inst).is_spec_constant());
         constants.filter_map(|inst| Some((self.module.decoration_word(inst, Decoration::SpecId)?, inst)))
     }
+}
+
+pub(crate) fn is_collective(op: Op) -> bool {
+    match op.class() {
+        OpClass::Derivative | OpClass::NonUniform | OpClass::Group => true,
+        _ => op == Op::ControlBarrier || has_implicit_lod(op),
+    }
+}
+
+pub(crate) fn has_implicit_lod(op: Op) -> bool {
+    matches!(
+        op,
+        Op::ImageQueryLod
+            | Op::ImageSampleImplicitLod
+            | Op::ImageSampleDrefImplicitLod
+            | Op::ImageSampleProjImplicitLod
+            | Op::ImageSampleProjDrefImplicitLod
+            | Op::ImageSparseSampleImplicitLod
+            | Op::ImageSparseSampleDrefImplicitLod
+    )
 }
 
 pub(crate) fn linkage_name(module: &Module, target: Inst) -> Option<String> {

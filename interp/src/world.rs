@@ -8,8 +8,8 @@ use std::hash::{Hash, Hasher};
 
 use spv_opt_ir::grammar::StorageClass;
 
-use crate::Place;
 use crate::cells::Cells;
+use crate::endpoint::Endpoint;
 use crate::float::Float;
 use crate::value::{Format, Scalar};
 
@@ -96,7 +96,7 @@ pub(crate) struct World<'a> {
     seed: u64,
     round: u32,
     dictionary: &'a Dictionary,
-    pub inputs: BTreeMap<Place, Cells>,
+    pub inputs: BTreeMap<Endpoint, Cells>,
 }
 
 impl<'a> World<'a> {
@@ -119,11 +119,11 @@ impl<'a> World<'a> {
         if self.round % 3 == 1 { self.random(("workgroup", axis)) % 3 / 2 } else { 0 }
     }
 
-    pub(crate) fn set(&mut self, place: Place, offset: u64, value: Scalar) {
+    pub(crate) fn set(&mut self, place: Endpoint, offset: u64, value: Scalar) {
         self.inputs.entry(place).or_default().write(offset, value.format.size(), value.into());
     }
 
-    pub(crate) fn read(&mut self, place: Place, offset: u64, format: Format) -> Scalar {
+    pub(crate) fn read(&mut self, place: Endpoint, offset: u64, format: Format) -> Scalar {
         // An image and a buffer may share a binding, but no bytes.
         if format == Format::Handle {
             return self.generate(place, self.random((place, offset)), format);
@@ -145,7 +145,7 @@ impl<'a> World<'a> {
 
     /// A value for a specialization constant, unless it keeps its default in this round.
     pub(crate) fn specialization(&self, id: u32, format: Format) -> Option<Scalar> {
-        let (place, random) = (Place::Specialization(id), self.random(Place::Specialization(id)));
+        let (place, random) = (Endpoint::Specialization(id), self.random(Endpoint::Specialization(id)));
         let keeps_default = self.round == 0 || random >> 62 < u64::from(self.round % 4);
         (!keeps_default).then(|| match format {
             // They size arrays and workgroups.
@@ -156,7 +156,7 @@ impl<'a> World<'a> {
         })
     }
 
-    pub(crate) fn generate(&self, place: Place, random: u64, format: Format) -> Scalar {
+    pub(crate) fn generate(&self, place: Endpoint, random: u64, format: Format) -> Scalar {
         let bits = match format {
             Format::Bool => random,
             Format::Int(width) => self.integer(place, random, width) as u64,
@@ -167,7 +167,7 @@ impl<'a> World<'a> {
         Scalar::new(format, bits)
     }
 
-    fn integer(&self, place: Place, random: u64, width: u8) -> i64 {
+    fn integer(&self, place: Endpoint, random: u64, width: u8) -> i64 {
         let between = |low: i64, high: i64| low + (random % (high - low + 1) as u64) as i64;
         let (least, width) = (i64::MIN >> (64 - width), i64::from(width));
         match STYLES[self.round as usize % STYLES.len()].0 {
@@ -179,7 +179,7 @@ impl<'a> World<'a> {
             Integers::Constants if random >> 62 != 0 => {
                 pick(random >> 8, &self.dictionary.integers).unwrap_or(0).wrapping_add(between(-3, 3) / 3)
             }
-            Integers::Any if place != Place::Class(StorageClass::PushConstant) => random as i64,
+            Integers::Any if place != Endpoint::Class(StorageClass::PushConstant) => random as i64,
             _ => between(1, 6),
         }
     }

@@ -62,7 +62,7 @@ impl Module {
             (Op::Variable, &[Operand::Word(class)]) if class == StorageClass::Function.0 => return true,
             (Op::SelectionMerge, [Operand::Id(_), Operand::Word(0..4)]) => return true,
             (Op::LoopMerge, [Operand::Id(_), Operand::Id(_), Operand::Word(0..4)]) => return true,
-            _ => match info.plain_ids(operands.len()) {
+            _ => match info.id_pattern(operands.len()) {
                 Some(ids) => ids,
                 None => return self.follows_fields(inst, info),
             },

@@ -36,7 +36,7 @@ pub struct Diagnostic {
     pub assembly_line: Option<usize>,
     /// The rule's identifier in the Vulkan specification.
     pub vuid: Option<String>,
-    /// What would mend it.
+    /// What would fix it.
     pub hint: Option<String>,
 }
 

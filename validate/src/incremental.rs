@@ -1,4 +1,4 @@
-//! Works out from an editor's journal which rules could have another verdict than before.
+//! Works out from an editor's journal which rules could have another result than before.
 //!
 //! | What was edited | What is checked again |
 //! |---|---|
@@ -18,9 +18,9 @@ use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Change, Changes, Func, Inst, Module, Section};
 
-use crate::facts::{Dialect, Entries, Facts};
+use crate::cache::{Dialect, Entries, ValidationCache};
+use crate::driver::Driver;
 use crate::rules;
-use crate::sweep::Sweep;
 
 /// What is to be checked.
 #[derive(Default)]
@@ -42,24 +42,32 @@ pub(crate) struct Plan {
     variables: Vec<Inst>,
 }
 
+/// An edit reaches so far that the whole module has to be checked.
+struct CheckAll;
+
 impl Plan {
     /// After a change to what the module declares, or to what is demanded of that.
     pub(crate) fn for_declarations() -> Plan {
         Plan { requirements: true, declarations: true, ..Plan::default() }
     }
 
-    /// Brings the facts up to date. There is no plan if everything has to be checked.
-    pub(crate) fn after(module: &Module, analyses: &Analyses, changes: &Changes, facts: &mut Facts) -> Option<Plan> {
+    /// Brings the cache up to date. There is no plan if everything has to be checked.
+    pub(crate) fn after(
+        module: &Module,
+        analyses: &Analyses,
+        changes: &Changes,
+        cache: &mut ValidationCache,
+    ) -> Option<Plan> {
         let was_edited = |section| module.section_edited(section) > changes.since;
         let redeclared = changes.version || was_edited(Section::Capabilities) || was_edited(Section::Extensions);
-        if was_edited(Section::MemoryModel) || redeclared && Dialect::of(module) != facts.dialect {
+        if was_edited(Section::MemoryModel) || redeclared && Dialect::of(module) != cache.dialect {
             return None;
         }
         let mut plan = if redeclared { Plan::for_declarations() } else { Plan::default() };
         let mut decorated_types = Vec::new();
         plan.written.reserve(changes.insts.len());
         for &(inst, change) in &changes.insts {
-            plan.add(module, inst, change, &mut decorated_types)?;
+            plan.add(module, inst, change, &mut decorated_types).ok()?;
         }
         if was_edited(Section::Sources) {
             plan.concerned.extend(module.section(Section::Sources));
@@ -69,20 +77,20 @@ impl Plan {
             return None;
         }
         plan.spread_reshaped(module);
-        plan.learn_types(module, facts);
-        plan.variables.iter().for_each(|&variable| facts.learn(module, variable));
+        plan.learn_types(module, cache);
+        plan.variables.iter().for_each(|&variable| cache.learn(module, variable));
 
         let has_new_entries = was_edited(Section::EntryPoints) || was_edited(Section::ExecutionModes);
         plan.declarations |= has_new_entries;
         plan.calls = has_new_entries || module.calls_edited() > changes.since;
         if plan.calls {
             let mut entries = Entries::new(module, analyses);
-            plan.whole_functions.extend(entries.grown_since(&facts.entries));
-            entries.workgroup_sizes = std::mem::take(&mut facts.entries.workgroup_sizes);
-            facts.entries = entries;
+            plan.whole_functions.extend(entries.grown_since(&cache.entries));
+            entries.workgroup_sizes = std::mem::take(&mut cache.entries.workgroup_sizes);
+            cache.entries = entries;
         }
         if plan.declarations {
-            facts.entries.find_workgroup_sizes(module);
+            cache.entries.find_workgroup_sizes(module);
         }
         plan.graphs.extend(module.functions().filter(|&function| module.cfg_edited(function) > changes.since));
         Some(plan)
@@ -93,11 +101,17 @@ impl Plan {
     }
 
     /// Whether an instruction may now be invalid although one just like it was valid.
-    pub(crate) fn voids_precedents(&self) -> bool {
+    pub(crate) fn invalidates_memo(&self) -> bool {
         self.requirements || self.has_rewritten_globals
     }
 
-    fn add(&mut self, module: &Module, inst: Inst, change: Change, decorated_types: &mut Vec<Inst>) -> Option<()> {
+    fn add(
+        &mut self,
+        module: &Module,
+        inst: Inst,
+        change: Change,
+        decorated_types: &mut Vec<Inst>,
+    ) -> Result<(), CheckAll> {
         let (op, is_new, is_erased) = (module.op(inst), change.contains(Change::INSERTED), module.is_erased(inst));
         if is_erased {
             self.concerned.extend(module.users(inst));
@@ -106,14 +120,16 @@ impl Plan {
         }
         if let Some(function) = module.function_of(inst) {
             self.add_local(module, inst, change, function);
-            return Some(());
+            return Ok(());
         }
         let is_rewritten = !is_new && !is_erased && change.intersects(Change::EDITED | Change::REDEFINED);
         self.declarations |= op.class() == OpClass::Graph || module.has_capability(Capability::GraphARM);
         match module.section_of(inst) {
             // An edited decoration may have had another target.
-            Some(Section::Imports | Section::Sources | Section::Annotations) if is_rewritten => return None,
-            Some(Section::Annotations) if op == Op::GroupDecorate || op == Op::GroupMemberDecorate => return None,
+            Some(Section::Imports | Section::Sources | Section::Annotations) if is_rewritten => return Err(CheckAll),
+            Some(Section::Annotations) if op == Op::GroupDecorate || op == Op::GroupMemberDecorate => {
+                return Err(CheckAll);
+            }
             Some(Section::Annotations) => {
                 if let Some(target) = module.id_at(inst, 0).filter(|&target| !module.is_erased(target)) {
                     self.add_decorated(module, inst, target, decorated_types)?;
@@ -122,8 +138,8 @@ impl Plan {
             Some(Section::Globals) if matches!(op, Op::TypeStruct | Op::TypeArray) && change == Change::EDITED => {
                 self.reshaped.push(inst);
             }
-            Some(Section::Globals) if op.is_type() && is_rewritten => return None,
-            Some(Section::Globals) if op == Op::TypeForwardPointer && is_rewritten => return None,
+            Some(Section::Globals) if op.is_type() && is_rewritten => return Err(CheckAll),
+            Some(Section::Globals) if op == Op::TypeForwardPointer && is_rewritten => return Err(CheckAll),
             Some(Section::Globals) if op == Op::TypeForwardPointer && !is_new => {
                 self.concerned.extend(module.ids(inst).flat_map(|pointer| module.users(pointer)));
             }
@@ -133,9 +149,11 @@ impl Plan {
             }
             Some(Section::Globals | Section::Functions) if !is_erased => {
                 if is_rewritten && op.is_constant() && module.users(inst).any(|user| module.block_of(user).is_none()) {
-                    return None;
+                    return Err(CheckAll);
                 }
-                self.variables.extend(op.is_variable().then_some(inst));
+                if op.is_variable() {
+                    self.variables.push(inst);
+                }
                 if is_rewritten || change.contains(Change::MOVED) {
                     self.add_users(module, inst);
                 }
@@ -147,7 +165,7 @@ impl Plan {
             }
             _ => {}
         }
-        Some(())
+        Ok(())
     }
 
     #[inline]
@@ -180,7 +198,7 @@ impl Plan {
     }
 
     fn add_users(&mut self, module: &Module, def: Inst) {
-        self.concerned.extend(module.users(def).chain(module.weak_uses(def).map(|note| note.user)));
+        self.concerned.extend(module.users(def).chain(module.weak_uses(def).map(|weak| weak.user)));
     }
 
     fn add_decorated(
@@ -189,7 +207,7 @@ impl Plan {
         inst: Inst,
         target: Inst,
         decorated_types: &mut Vec<Inst>,
-    ) -> Option<()> {
+    ) -> Result<(), CheckAll> {
         self.concerned.push(target);
         if module.op(target) == Op::TypeStruct && module.op(inst).is_member_decorate() {
             self.reshaped.push(target);
@@ -201,10 +219,10 @@ impl Plan {
             let kind = module.as_decoration(inst).map_or(Decoration::BuiltIn, |decorated| decorated.kind);
             let is_heap = kind == Decoration::BuiltIn && module.op(target) == Op::UntypedVariableKHR;
             if is_heap || (Decoration::WeightTextureQCOM..=Decoration::BlockMatchSamplerQCOM).contains(&kind) {
-                return None;
+                return Err(CheckAll);
             }
         }
-        Some(())
+        Ok(())
     }
 
     /// Adds the types that are made of reshaped ones, the values of all those, and their users.
@@ -217,7 +235,7 @@ impl Plan {
             (self.declarations, self.has_rewritten_globals) = (true, true);
             self.new_types.push(ty);
             self.concerned.push(ty);
-            self.concerned.extend(module.member_weak_uses(ty).chain(module.weak_uses(ty)).map(|note| note.user));
+            self.concerned.extend(module.member_weak_uses(ty).chain(module.weak_uses(ty)).map(|weak| weak.user));
             for user in module.users(ty) {
                 if module.op(user).is_type() {
                     self.reshaped.push(user);
@@ -229,57 +247,57 @@ impl Plan {
         }
     }
 
-    fn learn_types(&mut self, module: &Module, facts: &mut Facts) {
+    fn learn_types(&mut self, module: &Module, cache: &mut ValidationCache) {
         let order = |a: &Inst, b: &Inst| module.comes_before(*b, *a).cmp(&module.comes_before(*a, *b));
         self.new_types.sort_unstable_by(order);
         let announced = self.new_types.iter().filter(|&&ty| module.is_forward_declared(spv_opt_ir::Type(ty)));
-        announced.chain(&self.new_types).for_each(|&ty| facts.types.learn(module, ty));
+        announced.chain(&self.new_types).for_each(|&ty| cache.types.learn(module, ty));
     }
 
-    /// Takes over the instructions that watch the declarations, if those have changed.
-    pub(crate) fn wake(&mut self, module: &Module, watchers: &mut Vec<Inst>) {
+    /// Takes over the instructions that depend on the declarations, if those have changed.
+    pub(crate) fn take_dependents(&mut self, module: &Module, dependents: &mut Vec<Inst>) {
         if self.declarations {
-            self.concerned.append(watchers);
+            self.concerned.append(dependents);
             self.concerned.extend(module.section(Section::EntryPoints).chain(module.section(Section::ExecutionModes)));
         }
     }
 
-    pub(crate) fn run(mut self, sweep: &mut Sweep) {
-        let context = sweep.context;
+    pub(crate) fn run(mut self, driver: &mut Driver) {
+        let context = driver.context;
         for functions in [&mut self.whole_functions, &mut self.graphs] {
             functions.retain(|&function| !context.is_erased(function) && context.op(function) == Op::Function);
             functions.sort_unstable();
             functions.dedup();
         }
         if self.requirements {
-            rules::module_layout::header(sweep);
-            sweep.all_requirements();
+            rules::module_layout::header(driver);
+            driver.all_requirements();
         }
-        self.check_instructions(sweep, context.module);
+        self.check_instructions(driver, context.module);
         for &function in &self.whole_functions {
-            sweep.function(function);
+            driver.function(function);
             let body = context.body(function);
-            context.descendants(function).for_each(|inst| rules::as_user(sweep, context.module, inst, &body));
+            context.descendants(function).for_each(|inst| rules::as_user(driver, context.module, inst, &body));
         }
         for &function in self.graphs.iter().filter(|function| self.whole_functions.binary_search(function).is_err()) {
             let body = context.body(function);
-            sweep.control_flow(&body);
-            sweep.note(rules::ids::dominance(context.module, &body));
+            driver.control_flow(&body);
+            driver.report(rules::ids::dominance(context.module, &body));
         }
         if self.declarations {
-            rules::declarations(sweep);
+            rules::declarations(driver);
         } else if !self.variables.is_empty() {
-            sweep.note(rules::module_layout::global_variable_count(context));
+            driver.report(rules::module_layout::global_variable_count(context));
         }
         if self.calls || context.handle_bound() > context.limits.local_variables as usize {
-            rules::calls(sweep);
+            rules::calls(driver);
         }
-        rules::pointer_flow(sweep);
+        rules::pointer_flow(driver);
     }
 
     /// The module comes as an argument so that its tables stay in registers.
     #[inline(never)]
-    fn check_instructions(&self, sweep: &mut Sweep, module: &Module) {
+    fn check_instructions(&self, driver: &mut Driver, module: &Module) {
         let mut is_done = vec![0u64; module.handle_bound().div_ceil(64)];
         let (mut latest, mut body) = (None, None);
         for (index, &inst) in self.written.iter().chain(&self.concerned).enumerate() {
@@ -288,18 +306,18 @@ impl Plan {
                 continue;
             }
             if index < self.written.len() {
-                sweep.note(rules::ids::follows_grammar(module, inst));
+                driver.report(rules::ids::follows_grammar(module, inst));
             }
             let Some(function) = module.function_of(inst).or(module.as_function(inst)) else {
-                sweep.instruction(module, inst, None);
+                driver.instruction(module, inst, None);
                 continue;
             };
             if latest.replace(function) != Some(function) {
-                body = self.whole_functions.binary_search(&function).is_err().then(|| sweep.context.body(function));
+                body = self.whole_functions.binary_search(&function).is_err().then(|| driver.context.body(function));
             }
             if let Some(body) = &body {
-                sweep.instruction(module, inst, Some(body));
-                rules::as_user(sweep, module, inst, body);
+                driver.instruction(module, inst, Some(body));
+                rules::as_user(driver, module, inst, body);
             }
         }
     }

@@ -2,21 +2,21 @@
 //!
 //! This crate is a part of `spv-opt`. Depend on that crate, which re-exports what is stable.
 //!
-//! `rules` has one file for each chapter of the specifications, written in the terms of `check`. `facts` holds what
-//! is worked out once, `sweep` runs the rules, `shortcuts` spares most instructions them, and
+//! `rules` has one file for each chapter of the specifications, written in the terms of `check`. `cache` holds what
+//! is worked out once, `driver` runs the rules, `memo` skips them for an instruction like an earlier one, and
 //! `incremental` tells which of them an edit concerns.
 
 #[macro_use]
 mod check;
 
+mod cache;
 mod diagnostic;
-mod facts;
+mod driver;
 mod incremental;
 mod memo;
 mod options;
 pub mod requirements;
 mod rules;
-mod sweep;
 mod target;
 mod validator;
 

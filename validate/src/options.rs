@@ -12,7 +12,7 @@ use crate::Target;
 pub struct Options {
     /// The environment.
     pub target: Target,
-    /// The rules that are eased.
+    /// The rules that are relaxed.
     pub relax: Relax,
     /// The universal limits.
     pub limits: Limits,
@@ -21,7 +21,7 @@ pub struct Options {
 }
 
 bitflags! {
-    /// Rules that are eased. Most are flags of `spirv-val`, and mean what they mean there.
+    /// Rules that are relaxed. Most are flags of `spirv-val`, and mean what they mean there.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Relax: u32 {
         /// `--relax-logical-pointer`
@@ -46,7 +46,7 @@ bitflags! {
         const VULKAN_32_BIT_BITWISE = 1 << 9;
         /// `--before-hlsl-legalization`, which also relaxes logical pointers.
         const BEFORE_HLSL_LEGALIZATION = 1 << 10;
-        /// Everything that legalization mends: the version, capabilities, extensions, interface lists and so on.
+        /// Everything that legalization fixes: the version, capabilities, extensions, interface lists and so on.
         const BEFORE_LEGALIZATION = 1 << 11;
         /// Opcodes, enumerants and extended sets from a newer grammar are warned of instead of refused.
         const UNKNOWN_TOKENS = 1 << 12;

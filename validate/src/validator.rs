@@ -3,12 +3,12 @@
 use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::{Changes, Epoch, Inst, Module, Section};
 
+use crate::cache::{Dialect, Entries, Types, ValidationCache};
 use crate::check::Context;
-use crate::facts::{Dialect, Entries, Facts, Types};
+use crate::driver::Driver;
 use crate::incremental::Plan;
-use crate::memo::Precedents;
+use crate::memo::Memo;
 use crate::requirements::Requirements;
-use crate::sweep::Sweep;
 use crate::{Diagnostic, Options, Relax};
 
 /// Checks a module in full. It is valid unless a finding [is an error](Diagnostic::is_error).
@@ -19,12 +19,12 @@ pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
 /// Follows one module through its edits.
 pub struct Validator {
     options: Options,
-    facts: Facts,
+    cache: ValidationCache,
     /// None while the module awaits legalization, or when its types have changed.
     requirements: Option<Requirements>,
-    /// The instructions whose verdict rests on declarations.
-    watchers: Vec<Inst>,
-    precedents: Precedents,
+    /// The instructions whose validity rests on declarations.
+    dependents: Vec<Inst>,
+    memo: Memo,
     /// When the module was last checked, if it was valid then.
     valid_at: Option<Epoch>,
 }
@@ -34,10 +34,10 @@ impl Validator {
     pub fn new(options: Options) -> Validator {
         Validator {
             options,
-            facts: Facts::default(),
+            cache: ValidationCache::default(),
             requirements: None,
-            watchers: Vec::new(),
-            precedents: Precedents::default(),
+            dependents: Vec::new(),
+            memo: Memo::default(),
             valid_at: None,
         }
     }
@@ -51,18 +51,18 @@ impl Validator {
     ///
     /// Checks the whole module instead if the last check found an error, or after a rare edit that reaches far.
     pub fn check_changes(&mut self, module: &Module, analyses: &Analyses, changes: &Changes) -> Vec<Diagnostic> {
-        let is_continuous = self.valid_at.is_some_and(|stamp| changes.since <= stamp);
+        let is_continuous = self.valid_at.is_some_and(|epoch| changes.since <= epoch);
         if is_continuous && changes.is_empty() {
             self.valid_at = Some(module.now());
             return Vec::new();
         }
-        match is_continuous.then(|| Plan::after(module, analyses, changes, &mut self.facts)).flatten() {
+        match is_continuous.then(|| Plan::after(module, analyses, changes, &mut self.cache)).flatten() {
             Some(plan) => self.follow(module, analyses, plan, false),
             None => self.check_everything(module, analyses, false),
         }
     }
 
-    /// Checks the whole module from now on with these rules eased instead.
+    /// Checks the whole module from now on with these rules relaxed instead.
     ///
     /// If only [`Relax::BEFORE_LEGALIZATION`] changes, and the module has not since its last check, this runs just the
     /// rules that the flag concerns.
@@ -75,29 +75,29 @@ impl Validator {
     }
 
     fn check_everything(&mut self, module: &Module, analyses: &Analyses, with_warnings: bool) -> Vec<Diagnostic> {
-        self.facts = Facts {
+        self.cache = ValidationCache {
             dialect: Dialect::of(module),
             entries: Entries::new(module, analyses),
             types: Types::new(module),
-            ..Facts::default()
+            ..ValidationCache::default()
         };
-        self.facts.entries.find_workgroup_sizes(module);
-        module.section(Section::Globals).for_each(|inst| self.facts.learn(module, inst));
+        self.cache.entries.find_workgroup_sizes(module);
+        module.section(Section::Globals).for_each(|inst| self.cache.learn(module, inst));
         self.requirements = None;
-        self.watchers.clear();
-        self.precedents = Precedents::new(module);
-        self.run(module, analyses, with_warnings, |sweep| sweep.everything())
+        self.dependents.clear();
+        self.memo = Memo::new(module);
+        self.run(module, analyses, with_warnings, |driver| driver.everything())
     }
 
     fn follow(&mut self, module: &Module, analyses: &Analyses, mut plan: Plan, with_warnings: bool) -> Vec<Diagnostic> {
         if plan.has_new_types() {
             self.requirements = None;
         }
-        if plan.voids_precedents() {
-            self.precedents = Precedents::new(module);
+        if plan.invalidates_memo() {
+            self.memo = Memo::new(module);
         }
-        plan.wake(module, &mut self.watchers);
-        self.run(module, analyses, with_warnings, |sweep| plan.run(sweep))
+        plan.take_dependents(module, &mut self.dependents);
+        self.run(module, analyses, with_warnings, |driver| plan.run(driver))
     }
 
     fn run(
@@ -105,18 +105,18 @@ impl Validator {
         module: &Module,
         analyses: &Analyses,
         with_warnings: bool,
-        work: impl FnOnce(&mut Sweep),
+        work: impl FnOnce(&mut Driver),
     ) -> Vec<Diagnostic> {
         if self.options.relax.contains(Relax::BEFORE_LEGALIZATION) {
             self.requirements = None;
         } else if self.requirements.is_none() {
             self.requirements = Some(Requirements::new(module, &self.options));
         }
-        let context = Context::new(module, analyses, &self.facts, &self.options);
-        let mut sweep = Sweep::new(&context, self.requirements.as_ref(), &mut self.precedents);
-        work(&mut sweep);
-        let found = sweep.finish(with_warnings);
-        self.watchers.append(&mut context.watchers.borrow_mut());
+        let context = Context::new(module, analyses, &self.cache, &self.options);
+        let mut driver = Driver::new(&context, self.requirements.as_ref(), &mut self.memo);
+        work(&mut driver);
+        let found = driver.finish(with_warnings);
+        self.dependents.append(&mut context.dependents.borrow_mut());
         self.valid_at = (!found.iter().any(Diagnostic::is_error)).then(|| module.now());
         found
     }

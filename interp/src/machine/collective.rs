@@ -5,32 +5,13 @@ use spv_opt_ir::grammar::{GroupOperation, Op, OpClass, OperandKind, Scope};
 
 use super::{Machine, State};
 use crate::ops::{Combiner, Operation, zip};
+use crate::program::has_implicit_lod;
 use crate::value::{Scalar, Value};
 use crate::verdict::{Expected, Run};
 
 /// The lanes of a subgroup fit in the first word of a ballot.
 pub(super) const SUBGROUP_SIZE: usize = 32;
 const QUAD_SIZE: usize = 4;
-
-pub(crate) fn is_collective(op: Op) -> bool {
-    match op.class() {
-        OpClass::Derivative | OpClass::NonUniform | OpClass::Group => true,
-        _ => op == Op::ControlBarrier || has_implicit_lod(op),
-    }
-}
-
-fn has_implicit_lod(op: Op) -> bool {
-    matches!(
-        op,
-        Op::ImageQueryLod
-            | Op::ImageSampleImplicitLod
-            | Op::ImageSampleDrefImplicitLod
-            | Op::ImageSampleProjImplicitLod
-            | Op::ImageSampleProjDrefImplicitLod
-            | Op::ImageSparseSampleImplicitLod
-            | Op::ImageSparseSampleDrefImplicitLod
-    )
-}
 
 /// An invocation that takes part, with its operands after the scope.
 struct Member {

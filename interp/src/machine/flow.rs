@@ -5,8 +5,8 @@ use spv_opt_ir::grammar::{Decoration, FunctionParameterAttribute, Op};
 use spv_opt_ir::view::{Branch, BranchConditional, Call, Phi, ReturnValue, Switch};
 use spv_opt_ir::{Block, Func, Inst};
 
-use super::{Invocation, Machine, State, is_collective};
-use crate::program::linkage_name;
+use super::{Invocation, Machine, State};
+use crate::program::{is_collective, linkage_name};
 use crate::value::{Scalar, Value};
 use crate::verdict::{Expected, Reason, Run};
 use crate::world::hash;

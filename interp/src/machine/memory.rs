@@ -5,8 +5,8 @@ use spv_opt_ir::Type;
 use spv_opt_ir::grammar::Op;
 
 use super::Machine;
-use crate::Place;
 use crate::cells::Cells;
+use crate::endpoint::Endpoint;
 use crate::shape::{Kind, Shape, Sort};
 use crate::value::{Format, MatrixLayout, Pointer, RegionId, Scalar, Value};
 use crate::verdict::{Expected, Reason, Run};
@@ -16,7 +16,7 @@ pub(super) struct Region {
     /// What has been written.
     pub cells: Cells,
     /// Where the rest comes from. A variable has no place, and the rest of it is undefined.
-    pub place: Option<Place>,
+    pub place: Option<Endpoint>,
     size: u64,
     pub is_shared: bool,
 }
@@ -47,12 +47,12 @@ impl Races {
 }
 
 impl Machine<'_, '_> {
-    fn add_region(&mut self, place: Option<Place>, size: u64) -> RegionId {
+    fn add_region(&mut self, place: Option<Endpoint>, size: u64) -> RegionId {
         self.regions.push(Region { cells: Cells::default(), place, size, is_shared: place.is_some() });
         RegionId(self.regions.len() as u32 - 1)
     }
 
-    pub(super) fn region_of(&mut self, place: Place) -> RegionId {
+    pub(super) fn region_of(&mut self, place: Endpoint) -> RegionId {
         if let Some(&region) = self.places.get(&place) {
             return region;
         }
@@ -110,12 +110,12 @@ impl Machine<'_, '_> {
         let is_block = pointer.is_explicit && is_struct && !shape.is_group;
         if shape.descriptors > 0
             && !is_block
-            && let Some(Place::Descriptor { set, binding, element }) = self.region(pointer)?.place
+            && let Some(Endpoint::Descriptor { set, binding, element }) = self.region(pointer)?.place
         {
             let place = if !is_struct && self.setup.kept_arrays.contains(&(set, binding)) {
-                Place::Descriptor { set, binding, element: element.wrapping_add(descriptors as u32) }
+                Endpoint::Descriptor { set, binding, element: element.wrapping_add(descriptors as u32) }
             } else {
-                Place::Descriptor { set, binding: binding.wrapping_add(descriptors as u32), element }
+                Endpoint::Descriptor { set, binding: binding.wrapping_add(descriptors as u32), element }
             };
             return Ok(Pointer { region: self.region_of(place), ..pointer });
         }
@@ -200,7 +200,7 @@ impl Machine<'_, '_> {
         self.allocate(after)
     }
 
-    /// Notes an access, and tells whether it is within bounds.
+    /// Records an access, and tells whether it is within bounds.
     fn access(&mut self, pointer: Pointer, format: Format, op: Op) -> Run<bool> {
         let &mut Region { place, size, is_shared, .. } = self.region(pointer)?;
         if pointer.is_out_of_bounds || pointer.offset + format.size() > size {

@@ -17,12 +17,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Block, Inst};
 
-pub(crate) use self::collective::is_collective;
 use self::flow::Mark;
 use self::memory::{Races, Region};
 pub(crate) use self::variables::descriptor_arrays;
-use crate::Place;
 use crate::cells::Cells;
+use crate::endpoint::Endpoint;
 use crate::globals::{FloatModes, Globals};
 use crate::ops::Operation;
 use crate::program::Entry;
@@ -33,7 +32,7 @@ use crate::world::World;
 /// What both runs of a round have in common, besides their inputs.
 #[derive(Clone, Copy)]
 pub(crate) struct Setup<'a> {
-    pub most_invocations: usize,
+    pub max_invocations: usize,
     pub max_steps: u64,
     /// The arrays of descriptors that both modules have, by set and binding. Any other one may have been split, so
     /// its element `i` counts as binding `binding + i`.
@@ -63,7 +62,7 @@ pub(crate) struct OutputSlot {
     pub invocation: usize,
     /// How many vertices the invocation had emitted before.
     pub vertex: u32,
-    pub place: Place,
+    pub place: Endpoint,
     pub index: u32,
 }
 
@@ -71,7 +70,7 @@ pub(crate) struct OutputSlot {
 pub(crate) struct Outcome {
     pub workgroup_size: [u64; 3],
     /// What was written to buffers.
-    pub memory: BTreeMap<Place, Cells>,
+    pub memory: BTreeMap<Endpoint, Cells>,
     pub outputs: BTreeMap<OutputSlot, Scalar>,
     /// For each invocation, in order.
     pub effects: Vec<Vec<Effect>>,
@@ -114,7 +113,7 @@ pub(crate) struct Machine<'a, 'w> {
     invocations: Vec<Invocation>,
     current: usize,
     regions: Vec<Region>,
-    places: FxHashMap<Place, RegionId>,
+    places: FxHashMap<Endpoint, RegionId>,
     /// The variables that all invocations share.
     shared: FxHashMap<Inst, Pointer>,
     /// The variables whose contents go to the next stage, each after the invocation that owns it.
@@ -154,7 +153,7 @@ impl<'a, 'w> Machine<'a, 'w> {
             outcome: Outcome::default(),
         };
         // The first region is `RegionId::DEVICE`.
-        machine.region_of(Place::Device);
+        machine.region_of(Endpoint::Device);
         let result = machine.start().and_then(|()| machine.schedule()).and_then(|()| machine.finish());
         (result.map(|()| machine.outcome), machine.steps)
     }
@@ -187,7 +186,7 @@ impl<'a, 'w> Machine<'a, 'w> {
 
     fn allocate(&mut self, scalars: u64) -> Run<()> {
         self.scalars_in_memory = self.scalars_in_memory.saturating_add(scalars);
-        if self.scalars_in_memory > self.globals.heaviest_value { Err(Reason::MemoryLimit) } else { Ok(()) }
+        if self.scalars_in_memory > self.globals.max_weight { Err(Reason::MemoryLimit) } else { Ok(()) }
     }
 
     fn excuse(&mut self, cause: &'static str) {

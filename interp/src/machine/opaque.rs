@@ -5,7 +5,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Type, TypeKind};
 
 use super::Machine;
-use crate::Place;
+use crate::endpoint::Endpoint;
 use crate::ops::{Combiner, Operation, zip};
 use crate::shape::COOPERATIVE_LENGTH;
 use crate::value::{Format, Pointer, Scalar, Value};
@@ -31,7 +31,7 @@ impl Machine<'_, '_> {
                 self.perform(inst, operands())
             }
             Op::ReportIntersectionKHR => {
-                let region = self.region_of(Place::Class(StorageClass::HitAttributeKHR));
+                let region = self.region_of(Endpoint::Class(StorageClass::HitAttributeKHR));
                 let attributes = self.regions[region.0 as usize].cells.iter().map(|(_, scalar)| scalar);
                 self.perform(inst, attributes.chain(operands()).collect())
             }
@@ -81,7 +81,7 @@ impl Machine<'_, '_> {
             let Some(float) = format.float() else {
                 return self
                     .world
-                    .generate(Place::Device, hash((seed, position.to_bits())), format)
+                    .generate(Endpoint::Device, hash((seed, position.to_bits())), format)
                     .doubted_if(slack > 0.0);
             };
             let value = Scalar::float(float, 0.5 + 0.5 * libm::sin(position + 7.0 * unit(seed)));
@@ -95,7 +95,7 @@ impl Machine<'_, '_> {
         let mut seed = self.world.random((self.current, self.outcome.effects[self.current].len()));
         self.globals.fill(ty, &mut |format| {
             seed = hash(seed);
-            self.world.generate(Place::Device, seed, format)
+            self.world.generate(Endpoint::Device, seed, format)
         })
     }
 
@@ -170,7 +170,7 @@ impl Machine<'_, '_> {
         let image = self.load_scalar(operation.pointer(0).expected()?, Format::Handle)?;
         let coordinates = operation.leaves_from(1);
         let texel = coordinates.iter().fold(0, |texel, coordinate| hash((texel, coordinate.bits)));
-        let pointer = Pointer::new(self.region_of(Place::Other(image.bits as u32)), texel >> 32 << 3, false);
+        let pointer = Pointer::new(self.region_of(Endpoint::Other(image.bits as u32)), texel >> 32 << 3, false);
         Ok(Value::Pointer(pointer).doubted_if(image.derived_from(&coordinates).is_doubtful()))
     }
 

@@ -7,7 +7,7 @@ use super::collective::SUBGROUP_SIZE;
 use super::flow::Mark;
 use super::variables::contents;
 use super::{Invocation, Machine, OutputSlot, State};
-use crate::Place;
+use crate::endpoint::Endpoint;
 use crate::shape::Kind;
 use crate::value::{Format, Pointer, Scalar, Value};
 use crate::verdict::{Expected, Reason, Run};
@@ -16,25 +16,25 @@ use crate::verdict::{Expected, Reason, Run};
 const STAGE_INVOCATIONS: u64 = 4;
 
 /// The place that the decorations of a variable or member give it.
-pub(super) fn stage_place<'m>(decorations: impl Iterator<Item = Decorated<'m>>) -> Option<Place> {
+pub(super) fn stage_endpoint<'m>(decorations: impl Iterator<Item = Decorated<'m>>) -> Option<Endpoint> {
     let (mut location, mut component) = (None, 0u32);
     for decorated in decorations {
         match (decorated.kind, decorated.word()) {
-            (Decoration::BuiltIn, Some(built_in)) => return Some(Place::BuiltIn(built_in.into())),
+            (Decoration::BuiltIn, Some(built_in)) => return Some(Endpoint::BuiltIn(built_in.into())),
             (Decoration::Location, word) => location = word,
             (Decoration::Component, Some(word)) => component |= word,
             (Decoration::Index, Some(word)) => component |= word << 2,
             _ => {}
         }
     }
-    Some(Place::Location { location: location?, component })
+    Some(Endpoint::Location { location: location?, component })
 }
 
 /// One scalar of a stage's input or output.
 struct Port {
     pointer: Pointer,
     format: Format,
-    place: Place,
+    place: Endpoint,
     /// Counts the scalars of its place.
     index: u32,
 }
@@ -47,7 +47,7 @@ impl Machine<'_, '_> {
         if self.workgroup_volume() == 0 {
             return Err(Reason::Undefined("a workgroup of size zero"));
         }
-        for current in 0..self.workgroup_volume().min(self.setup.most_invocations as u64) as usize {
+        for current in 0..self.workgroup_volume().min(self.setup.max_invocations as u64) as usize {
             self.allocate(program.slot_count as u64)?;
             self.charge(program.slot_count as u64 / 32)?;
             let (values, trail) = (vec![None; program.slot_count], Vec::new());
@@ -105,17 +105,17 @@ impl Machine<'_, '_> {
     fn argument(&mut self, parameter: Inst, index: u32) -> Run<Value> {
         let (ty, mut scalars) = (self.globals.program.module.type_of(parameter).expected()?, 0..);
         self.globals.fill(ty, &mut |format| {
-            let offset = Place::stage_offset(0, scalars.next().unwrap_or(0));
-            let scalar = self.world.read(Place::Argument(index), offset, format);
+            let offset = Endpoint::stage_offset(0, scalars.next().unwrap_or(0));
+            let scalar = self.world.read(Endpoint::Argument(index), offset, format);
             self.own_half(ty, scalar)
         })
     }
 
     fn ports(&mut self, variable: Inst, pointer: Pointer) -> Run<Vec<Port>> {
         let module = self.globals.program.module;
-        let class = Place::Class(module.storage_class_of(variable).expected()?);
+        let class = Endpoint::Class(module.storage_class_of(variable).expected()?);
         let mut ports = Vec::new();
-        let place = stage_place(module.decorations(variable)).unwrap_or(class);
+        let place = stage_endpoint(module.decorations(variable)).unwrap_or(class);
         self.push_ports(pointer, contents(module, variable).0.expected()?, place, &mut ports)?;
         ports.sort_by_key(|port| port.place);
         for same_place in ports.chunk_by_mut(|a, b| a.place == b.place) {
@@ -124,7 +124,7 @@ impl Machine<'_, '_> {
         Ok(ports)
     }
 
-    fn push_ports(&mut self, pointer: Pointer, ty: Type, place: Place, ports: &mut Vec<Port>) -> Run<()> {
+    fn push_ports(&mut self, pointer: Pointer, ty: Type, place: Endpoint, ports: &mut Vec<Port>) -> Run<()> {
         let shape = self.globals.shape(ty)?;
         self.charge(1)?;
         if let Kind::Scalar | Kind::Pointer = shape.kind {
@@ -138,7 +138,7 @@ impl Machine<'_, '_> {
         }
         for index in 0..shape.parts() {
             let decorations = self.globals.program.module.member_decorations(ty);
-            let own = stage_place(decorations.filter(|decorated| decorated.member == Some(index as u32)));
+            let own = stage_endpoint(decorations.filter(|decorated| decorated.member == Some(index as u32)));
             let part = self.part(pointer, shape, index as i64)?;
             self.push_ports(part, shape.constituent_type(index)?, own.unwrap_or(place), ports)?;
         }
@@ -149,10 +149,11 @@ impl Machine<'_, '_> {
     pub(super) fn receive(&mut self, variable: Inst, pointer: Pointer) -> Run<()> {
         let invocation = if self.world.is_uniform() { 0 } else { self.current };
         for Port { pointer, format, place, index } in self.ports(variable, pointer)? {
-            let value = match if let Place::BuiltIn(built_in) = place { self.built_in(built_in, index) } else { None } {
-                Some(bits) => Scalar::new(format, bits),
-                None => self.world.read(place, Place::stage_offset(invocation, index), format),
-            };
+            let value =
+                match if let Endpoint::BuiltIn(built_in) = place { self.built_in(built_in, index) } else { None } {
+                    Some(bits) => Scalar::new(format, bits),
+                    None => self.world.read(place, Endpoint::stage_offset(invocation, index), format),
+                };
             self.store_leaf(pointer, format, value.into())?;
         }
         Ok(())
@@ -230,7 +231,7 @@ impl Machine<'_, '_> {
     /// Records what a function returns, if it is the one that the run started in.
     pub(super) fn hand_over_result(&mut self, result: &Value) {
         if !self.invocation().trail.iter().any(|mark| matches!(mark, Mark::Call(_))) {
-            let slot = |index| OutputSlot { invocation: 0, vertex: 0, place: Place::Result, index };
+            let slot = |index| OutputSlot { invocation: 0, vertex: 0, place: Endpoint::Result, index };
             self.outcome.outputs.extend((0..).map(slot).zip(result.leaves()));
         }
     }

@@ -5,8 +5,8 @@ use spv_opt_ir::view::{UntypedVariable, Variable};
 use spv_opt_ir::{Inst, Module, Section, Type};
 
 use super::Machine;
-use super::stage::stage_place;
-use crate::Place;
+use super::stage::stage_endpoint;
+use crate::endpoint::Endpoint;
 use crate::program::linkage_name;
 use crate::shape::is_block;
 use crate::value::{Pointer, Value};
@@ -17,7 +17,7 @@ use crate::world::hash;
 /// arrays only once leaves a shallower one at the same binding.
 pub(crate) fn descriptor_arrays(module: &Module) -> impl Iterator<Item = (u32, u32, usize)> {
     module.section(Section::Globals).filter_map(|inst| {
-        let Place::Descriptor { set, binding, .. } = descriptor(module, inst)? else { return None };
+        let Endpoint::Descriptor { set, binding, .. } = descriptor(module, inst)? else { return None };
         let first_part = |&ty: &Type| {
             module.constituent_type(ty, 0).filter(|&part| !is_block(module, ty) && module.comes_before(part, ty))
         };
@@ -26,9 +26,9 @@ pub(crate) fn descriptor_arrays(module: &Module) -> impl Iterator<Item = (u32, u
     })
 }
 
-fn descriptor(module: &Module, variable: Inst) -> Option<Place> {
+fn descriptor(module: &Module, variable: Inst) -> Option<Endpoint> {
     let binding = module.decoration_word(variable, Decoration::Binding)?;
-    Some(Place::binding(module.decoration_word(variable, Decoration::DescriptorSet).unwrap_or(0), binding))
+    Some(Endpoint::binding(module.decoration_word(variable, Decoration::DescriptorSet).unwrap_or(0), binding))
 }
 
 /// The type that a variable holds, and its initializer.
@@ -41,22 +41,22 @@ pub(super) fn contents(module: &Module, variable: Inst) -> (Option<Type>, Option
 }
 
 /// The memory outside the module that a global variable stands for.
-fn place_of(module: &Module, variable: Inst, class: StorageClass) -> Option<Place> {
+fn place_of(module: &Module, variable: Inst, class: StorageClass) -> Option<Endpoint> {
     use StorageClass as Class;
-    let by_name = |name: Option<String>| name.map(|name| Place::Other(hash(name) as u32));
+    let by_name = |name: Option<String>| name.map(|name| Endpoint::Other(hash(name) as u32));
     match class {
         Class::PushConstant | Class::ShaderRecordBufferKHR | Class::TaskPayloadWorkgroupEXT => {
-            Some(Place::Class(class))
+            Some(Endpoint::Class(class))
         }
         Class::IncomingRayPayloadKHR | Class::IncomingCallableDataKHR | Class::HitAttributeKHR => {
-            Some(Place::Class(class))
+            Some(Endpoint::Class(class))
         }
         Class::UniformConstant if contents(module, variable).1.is_some() => None,
         Class::UniformConstant | Class::Uniform | Class::StorageBuffer | Class::AtomicCounter => {
             descriptor(module, variable)
-                .or_else(|| stage_place(module.decorations(variable)))
+                .or_else(|| stage_endpoint(module.decorations(variable)))
                 .or_else(|| by_name(linkage_name(module, variable)))
-                .or(Some(Place::Class(if class == Class::StorageBuffer { Class::Uniform } else { class })))
+                .or(Some(Endpoint::Class(if class == Class::StorageBuffer { Class::Uniform } else { class })))
         }
         _ => by_name(linkage_name(module, variable)).filter(|_| class != Class::Input),
     }

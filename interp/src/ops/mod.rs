@@ -14,9 +14,9 @@ use smallvec::SmallVec;
 use spv_opt_ir::grammar::{ExtSet, Glsl, Op, OpenCl};
 
 pub(crate) use self::combiner::Combiner;
-use crate::Reason;
 use crate::math::Math;
 use crate::value::{Format, Pointer, Scalar, Value};
+use crate::verdict::Reason;
 
 /// An instruction with the values of its operands.
 pub(crate) struct Operation {

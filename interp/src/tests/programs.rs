@@ -3,7 +3,7 @@
 use spv_opt_testkit::fixture;
 
 use super::{assemble, compute, run, words};
-use crate::{Options, Place, Reason};
+use crate::{Endpoint, Options, Reason};
 
 #[test]
 fn euclid_finds_the_greatest_common_divisor() {
@@ -79,7 +79,7 @@ fn a_row_major_matrix_is_read_by_its_strides() {
         %r = OpBitcast %uint %entry_0_1
         OpStore %out %r";
     let outputs = compute(lines, &[&[10, 11, 12, 13, 14, 15, 16, 17]]);
-    assert_eq!(outputs.word(Place::binding(0, 4), 0), Some(15));
+    assert_eq!(outputs.word(Endpoint::binding(0, 4), 0), Some(15));
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn derivatives_are_differences_within_the_quad() {
     let output = |lines: &str, invocation| {
         let outputs = run(&assemble(&fixture::fragment(lines)), &[], &Options::default()).unwrap();
         outputs
-            .scalar(Place::Location { location: 0, component: 0 }, invocation, 0)
+            .scalar(Endpoint::Location { location: 0, component: 0 }, invocation, 0)
             .map(|bits| f32::from_bits(bits as u32))
     };
     assert_eq!(output(lines, 1), output("OpStore %fout %f", 3));
@@ -120,7 +120,7 @@ fn a_kernel_may_read_the_bytes_of_a_struct() {
         %rotated = OpExtInst %uchar %cl rotate %byte %one
         OpReturnValue %rotated
         OpFunctionEnd"#;
-    assert_eq!(run(&assemble(text), &[], &Options::default()).unwrap().scalar(Place::Result, 0, 0), Some(0x66));
+    assert_eq!(run(&assemble(text), &[], &Options::default()).unwrap().scalar(Endpoint::Result, 0, 0), Some(0x66));
 }
 
 #[test]

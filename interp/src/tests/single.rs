@@ -8,21 +8,21 @@ use crate::machine::{Machine, Outcome, OutputSlot, Setup, descriptor_arrays};
 use crate::program::Program;
 use crate::value::{Format, Scalar};
 use crate::world::World;
-use crate::{Options, Place, Reason};
+use crate::{Endpoint, Options, Reason};
 
 /// What a run wrote.
 pub(super) struct Outputs(Outcome);
 
 impl Outputs {
     /// The 32-bit word with this index in a buffer, if the run wrote it and it is defined.
-    pub(super) fn word(&self, place: Place, index: u32) -> Option<u32> {
+    pub(super) fn word(&self, place: Endpoint, index: u32) -> Option<u32> {
         let word =
             self.0.memory.get(&place)?.read(u64::from(index) * 4, Format::WORD, |_, format| Scalar::undefined(format));
         (!word.is_undefined()).then_some(word.bits as u32)
     }
 
     /// The bits of one scalar of an invocation's output or of a function's result, if it is defined.
-    pub(super) fn scalar(&self, place: Place, invocation: usize, index: u32) -> Option<u64> {
+    pub(super) fn scalar(&self, place: Endpoint, invocation: usize, index: u32) -> Option<u64> {
         let scalar = self.0.outputs.get(&OutputSlot { invocation, vertex: 0, place, index })?;
         (!scalar.is_undefined()).then_some(scalar.bits)
     }
@@ -30,7 +30,7 @@ impl Outputs {
 
 /// Runs one workgroup of the first entry point, or else the first exported function. `buffers` gives the first words
 /// of some buffers; all other inputs are generated.
-pub(super) fn run(module: &Module, buffers: &[(Place, &[u32])], options: &Options) -> Result<Outputs, Reason> {
+pub(super) fn run(module: &Module, buffers: &[(Endpoint, &[u32])], options: &Options) -> Result<Outputs, Reason> {
     let program = Program::new(module);
     let entry = program.entries.first().ok_or(Reason::NoEntryPoint)?;
     let dictionary = program.dictionary();
@@ -40,6 +40,6 @@ pub(super) fn run(module: &Module, buffers: &[(Place, &[u32])], options: &Option
     }
     let globals = Globals::new(&program, &options.given_constants().collect(), options.max_memory);
     let kept_arrays: FxHashSet<_> = descriptor_arrays(module).map(|(set, binding, _)| (set, binding)).collect();
-    let setup = Setup { most_invocations: usize::MAX, max_steps: options.max_steps, kept_arrays: &kept_arrays };
+    let setup = Setup { max_invocations: usize::MAX, max_steps: options.max_steps, kept_arrays: &kept_arrays };
     Machine::run(&globals, entry, setup, &mut world).0.map(Outputs)
 }

@@ -1,14 +1,14 @@
 //! Reads words into a module in three sweeps: the instructions and their ids, [their lists](super::nesting), and
 //! [their operands](super::link).
 
-use std::cell::OnceCell;
 use std::hint::select_unpredictable;
 
 use smallvec::SmallVec;
 
 use super::ids::Ids;
-use super::link::Unread;
+use super::link::{FastPath, read_operands, too_many};
 use super::nesting::nest;
+use super::unread::Unread;
 use super::{HEADER_WORDS, MAGIC};
 use crate::grammar::*;
 use crate::module::{Flags, Header, Record};
@@ -20,13 +20,23 @@ use crate::{Inst, MAX_INPUT_BYTES, Module, Place, ReadError, Section};
 impl Module {
     /// Reads a binary, in either byte order.
     pub fn from_words(words: &[u32]) -> Result<Module, ReadError> {
+        Module::decode(words, FastPath::On)
+    }
+
+    /// [`from_words`](Self::from_words) with every operand read by the grammar, for tests to compare the two.
+    #[doc(hidden)]
+    pub fn from_words_without_fast_path(words: &[u32]) -> Result<Module, ReadError> {
+        Module::decode(words, FastPath::Off)
+    }
+
+    fn decode(words: &[u32], fast_path: FastPath) -> Result<Module, ReadError> {
         if words.first() == Some(&MAGIC.swap_bytes()) {
-            return Module::from_words(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<_>>());
+            let swapped: Vec<u32> = words.iter().map(|word| word.swap_bytes()).collect();
+            return Module::decode(&swapped, fast_path);
         }
         let header = read_header(words)?;
         let module = Module::with_capacity(header, words.len());
-        let mut decoder =
-            Decoder { words, module, ids: Ids::new(header.bound, words.len()), instructions: OnceCell::new() };
+        let mut decoder = Decoder { words, module, ids: Ids::new(header.bound, words.len()) };
         let mut function_ends = SmallVec::new();
         let read = decoder.read_instructions(&mut function_ends);
         // What has been read may have an earlier fault than the one at which reading stopped.
@@ -36,7 +46,7 @@ impl Module {
             _ => read?,
         }
         decoder.name_sets();
-        decoder.read_operands()?;
+        read_operands(words, &mut decoder.module, decoder.ids, fast_path)?;
         decoder.module.gather_declarations();
         Ok(decoder.module)
     }
@@ -58,21 +68,19 @@ fn read_header(words: &[u32]) -> Result<Header, ReadError> {
     }
 }
 
-pub(super) struct Decoder<'w> {
-    pub words: &'w [u32],
-    pub module: Module,
-    pub ids: Ids,
-    /// The words of each instruction after its first, if a forward reference has to know.
-    pub instructions: OnceCell<Vec<&'w [u32]>>,
+struct Decoder<'w> {
+    words: &'w [u32],
+    module: Module,
+    ids: Ids,
 }
 
 impl Decoder<'_> {
-    /// Makes a record for each instruction, with room for its operands. Notes how many records stand before each
+    /// Makes a record for each instruction, with room for its operands. Records how many records stand before each
     /// `OpFunctionEnd`, which gets none.
     fn read_instructions(&mut self, function_ends: &mut SmallVec<[usize; 16]>) -> Result<(), ReadError> {
         let (mut rest, mut slots) = (&self.words[HEADER_WORDS..], NO_SLOT + 1);
         loop {
-            (rest, slots) = read_plain(rest, slots, &mut self.module, self.ids.near_mut());
+            (rest, slots) = read_known_instructions(rest, slots, &mut self.module, self.ids.near_mut());
             let Some(&first) = rest.first() else { break };
             let (op, count, left) = (Op(first as u16), (first >> 16) as usize, rest.len());
             let fail = |why| ReadError::new(Place::Word(self.words.len() - left), why);
@@ -150,7 +158,7 @@ impl Head {
 
 /// Reads on while each opcode is known and each id is new and in the table. Returns what is left, and the next slot.
 #[inline(never)]
-fn read_plain<'w>(
+fn read_known_instructions<'w>(
     mut rest: &'w [u32],
     mut slots: u32,
     module: &mut Module,
@@ -197,9 +205,4 @@ fn bad_count(op: Op, count: usize, left: usize) -> String {
         0 => "an instruction has a word count of 0".into(),
         _ => format!("the input is cut short: {op} has {count} words, but {left} are left"),
     }
-}
-
-#[cold]
-pub(super) fn too_many(op: Op) -> String {
-    format!("{op} has too many operands")
 }

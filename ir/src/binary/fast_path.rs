@@ -1,6 +1,6 @@
 //! Reads the operands of the commonest instructions without a walk through the grammar, if they are well formed.
 
-use super::link::Unread;
+use super::unread::Unread;
 use crate::grammar::*;
 use crate::module::Record;
 use crate::operands::ends_string;
@@ -15,18 +15,19 @@ enum Form {
     /// Ids that keep their definitions alive, and literals.
     Strong(IdPattern),
     /// The id that it tells of, then literals.
-    Note(UseKind),
+    Weak(UseKind),
     /// A set of debug information, a number in it, then ids.
     DebugInfo(IdPattern),
 }
 
-/// Reads on up to an instruction that is not usual, and returns that. It is untouched, unless it uses an undefined id.
+/// Reads on up to an instruction that needs the slow path, and returns that. It is untouched, unless it uses an
+/// undefined id.
 #[inline(never)]
-pub(super) fn read_usual<'w>(unread: &mut Unread<'w>, mut linker: Linker, ids: &Ids) -> Option<(Inst, &'w [u32])> {
+pub(super) fn read_run<'w>(unread: &mut Unread<'w>, mut linker: Linker, ids: &Ids) -> Option<(Inst, &'w [u32])> {
     let mut rest = *unread;
-    let unusual = rest.find(|&(inst, words)| read(&mut linker, ids, inst, words).is_none());
+    let first_left = rest.find(|&(inst, words)| read(&mut linker, ids, inst, words).is_none());
     *unread = rest;
-    unusual
+    first_left
 }
 
 #[inline(always)]
@@ -34,6 +35,7 @@ fn resolve(ids: &Ids, id: u32) -> Option<Inst> {
     *ids.get(id as usize)?
 }
 
+/// Returns none if the instruction is left to the slow path.
 #[inline(always)]
 fn read(linker: &mut Linker, ids: &Ids, inst: Inst, all: &[u32]) -> Option<()> {
     let op = Op(*all.first()? as u16);
@@ -48,11 +50,11 @@ fn read(linker: &mut Linker, ids: &Ids, inst: Inst, all: &[u32]) -> Option<()> {
         Some(())
     };
     let resolve = |id| resolve(ids, id);
-    let pattern = match op.info()?.plain_ids(words.len()) {
+    let pattern = match op.info()?.id_pattern(words.len()) {
         Some(pattern) if op != Op::GroupDecorate => pattern,
         _ => match mixed_form(linker, ids, inst, op, head, words)? {
             Form::Strong(pattern) => pattern,
-            Form::Note(kind) => return linker.fill(inst, start, words, FIRST, resolve, |_, _| kind),
+            Form::Weak(kind) => return linker.fill(inst, start, words, FIRST, resolve, |_, _| kind),
             Form::DebugInfo(pattern) => {
                 link_type(linker)?;
                 return linker.fill(inst, start, words, pattern, resolve, UseKind::in_debug_info);
@@ -70,14 +72,14 @@ const SECOND: IdPattern = FIRST.after(false);
 /// For those that have strings or enumerants.
 #[inline(always)]
 fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, op: Op, head: &[u32], words: &[u32]) -> Option<Form> {
-    use Form::{Note, Strong};
+    use Form::{Strong, Weak};
     let is_class = |class| StorageClass(class).info().is_some();
     let is_aligned = |access| access & !MemoryAccess::Volatile.0 == MemoryAccess::Aligned.0;
-    let (is_usual, form) = match (op, words) {
-        (Op::Name, [_, text @ ..]) => (is_string(text), Note(UseKind::Name)),
-        (Op::MemberName, [_, _, text @ ..]) => (is_string(text), Note(UseKind::WeakMember)),
-        (Op::Decorate, [_, rest @ ..]) => (is_literal_decoration(rest), Note(UseKind::Weak)),
-        (Op::MemberDecorate, [_, _, rest @ ..]) => (is_literal_decoration(rest), Note(UseKind::WeakMember)),
+    let (is_well_formed, form) = match (op, words) {
+        (Op::Name, [_, text @ ..]) => (is_string(text), Weak(UseKind::Name)),
+        (Op::MemberName, [_, _, text @ ..]) => (is_string(text), Weak(UseKind::WeakMember)),
+        (Op::Decorate, [_, rest @ ..]) => (is_literal_decoration(rest), Weak(UseKind::Weak)),
+        (Op::MemberDecorate, [_, _, rest @ ..]) => (is_literal_decoration(rest), Weak(UseKind::WeakMember)),
         (Op::String | Op::SourceExtension, text) => (is_string(text), Strong(IdPattern::NONE)),
         (Op::TypePointer, &[class, _]) | (Op::Variable, &[class] | &[class, _]) => (is_class(class), Strong(SECOND)),
         (Op::Constant | Op::SpecConstant, _) => {
@@ -96,7 +98,7 @@ fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, op: Op, head: &[u32], 
             let set = import.set.filter(|_| import.op == Op::ExtInstImport)?;
             let pattern = match set.is_non_semantic() {
                 true => IdPattern::ALL,
-                false => set.instruction(*number)?.plain_ids(arguments.len())?,
+                false => set.instruction(*number)?.id_pattern(arguments.len())?,
             };
             linker.records[inst.index()].set = Some(set);
             let pattern = pattern.after(false).after(true);
@@ -104,7 +106,7 @@ fn mixed_form(linker: &mut Linker, ids: &Ids, inst: Inst, op: Op, head: &[u32], 
         }
         _ => return None,
     };
-    is_usual.then_some(form)
+    is_well_formed.then_some(form)
 }
 
 /// How many words a number of a type that has been read takes.

@@ -1,58 +1,60 @@
 //! The third sweep of reading: fills the slots, and links each id into the use list of its definition.
 //!
-//! The [usual forms](super::usual) are told at a glance. The others, and every fault, are left to the grammar.
+//! The [fast path](super::fast_path) reads the commonest forms. The others, and every fault, are left to the grammar.
 
-use super::HEADER_WORDS;
-use super::decode::{Decoder, too_many};
-use super::fast_path::read_usual;
+use std::cell::OnceCell;
+
+use super::fast_path;
+use super::ids::Ids;
+use super::unread::Unread;
 use crate::grammar::*;
 use crate::module::{Flags, Record};
 use crate::operands::{ends_string, follow};
 use crate::order::FIRST_RECORD;
 use crate::uses::UseKind;
-use crate::{Inst, Operand, Place, ReadError, Type};
+use crate::{Inst, Module, Operand, Place, ReadError, Type};
 
-/// The instructions that the sweep has yet to take. Their word counts have been checked.
-#[derive(Clone, Copy)]
-pub(super) struct Unread<'w> {
+/// Whether the commonest forms bypass the grammar.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FastPath {
+    On,
+    Off,
+}
+
+/// Reads the operands of the records that `words` gave.
+pub(super) fn read_operands(
+    words: &[u32],
+    module: &mut Module,
+    ids: Ids,
+    fast_path: FastPath,
+) -> Result<(), ReadError> {
+    let mut reader = OperandReader { words, module, ids, instructions: OnceCell::new() };
+    let mut unread = Unread::all(words);
+    while let Some((inst, own_words)) = reader.next_for_grammar(&mut unread, fast_path) {
+        let offset = words.len() - unread.words_left() - own_words.len();
+        reader.read_any(inst, own_words).map_err(|why| ReadError::new(Place::Word(offset), why))?;
+    }
+    Ok(())
+}
+
+struct OperandReader<'w> {
     words: &'w [u32],
-    inst: Inst,
+    module: &'w mut Module,
+    ids: Ids,
+    /// The words of each instruction after its first, if a forward reference has to know.
+    instructions: OnceCell<Vec<&'w [u32]>>,
 }
 
-impl<'w> Unread<'w> {
-    pub(super) fn all(words: &'w [u32]) -> Unread<'w> {
-        Unread { words: &words[HEADER_WORDS..], inst: Inst::from_index(FIRST_RECORD) }
-    }
-}
-
-/// Each instruction that has a record, with its words.
-impl<'w> Iterator for Unread<'w> {
-    type Item = (Inst, &'w [u32]);
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            let first = *self.words.first()?;
-            let words = self.words.split_off(..(first >> 16) as usize)?;
-            if Op(first as u16) != Op::FunctionEnd {
-                let following = self.inst.following();
-                return Some((std::mem::replace(&mut self.inst, following), words));
+impl<'w> OperandReader<'w> {
+    /// Lets the fast path read as far as it can, and returns the instruction that it stopped at.
+    #[inline]
+    fn next_for_grammar(&mut self, unread: &mut Unread<'w>, fast_path: FastPath) -> Option<(Inst, &'w [u32])> {
+        match self.ids.as_table() {
+            Some(ids) if fast_path == FastPath::On && !self.module.is_opaque => {
+                fast_path::read_run(unread, self.module.linker(), ids)
             }
+            _ => unread.next(),
         }
-    }
-}
-
-impl<'w> Decoder<'w> {
-    pub(super) fn read_operands(&mut self) -> Result<(), ReadError> {
-        let mut unread = Unread::all(self.words);
-        while let Some((inst, words)) = match self.ids.as_table().filter(|_| !self.module.is_opaque) {
-            Some(ids) => read_usual(&mut unread, self.module.linker(), ids),
-            None => unread.next(),
-        } {
-            let offset = self.words.len() - unread.words.len() - words.len();
-            self.read_any(inst, words).map_err(|why| ReadError::new(Place::Word(offset), why))?;
-        }
-        Ok(())
     }
 
     /// The words after the first of an instruction that this sweep may not have come to.
@@ -205,4 +207,9 @@ impl<'w> Decoder<'w> {
 #[cold]
 fn lacks(op: Op, spec: OperandSpec) -> String {
     format!("{op} lacks its operand {}", spec.name())
+}
+
+#[cold]
+pub(super) fn too_many(op: Op) -> String {
+    format!("{op} has too many operands")
 }

@@ -1,12 +1,12 @@
 //! The second sweep of reading: which section, function or block each instruction falls into.
 //!
-//! Each record starts out linked to its neighbours in the binary, so only the ends of a run need mending.
+//! Each record starts out linked to its neighbours in the binary, so only the ends of a run need fixing.
 
 use crate::grammar::Op;
 use crate::order::FIRST_RECORD;
 use crate::{Inst, Module, Section};
 
-/// For each low opcode, whether it plainly goes where the instruction before it went.
+/// For each low opcode, whether it always goes where the instruction before it went.
 type Followers = [bool; 256];
 
 const fn followers(mut ranges: &[(Op, Op)]) -> Followers {

@@ -103,7 +103,7 @@ impl Names<'_> {
             _ if kind.category() == Category::Literal => Some(word.to_string()),
             _ => {
                 let mut text = String::new();
-                kind.spell(word, &mut text).ok()?;
+                kind.format(word, &mut text).ok()?;
                 Expected::new(&[]).found(kind, word).then_some(text)
             }
         }

@@ -18,10 +18,10 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{UntypedVariable, View};
 use spv_opt_ir::{Block, Func, Inst, Module, Operand, Type};
 
-pub(crate) use self::problem::{Argument, Problem, Verdict};
+pub(crate) use self::problem::{Argument, Problem, Result};
 pub(crate) use self::signature::*;
 pub(crate) use self::table::{Row, Table};
-use crate::facts::{Facts, Holds, Needs, Reach, Shape, Stages};
+use crate::cache::{Holds, Needs, Reach, Shape, Stages, ValidationCache};
 use crate::rules::SourceLines;
 use crate::{Client, Descriptors, Limits, Options, Relax, Target};
 
@@ -29,7 +29,7 @@ use crate::{Client, Descriptors, Limits, Options, Relax, Target};
 pub(crate) struct Context<'a> {
     pub module: &'a Module,
     pub analyses: &'a Analyses,
-    pub facts: &'a Facts,
+    pub cache: &'a ValidationCache,
     pub target: Target,
     pub limits: Limits,
     pub is_vulkan: bool,
@@ -46,8 +46,8 @@ pub(crate) struct Context<'a> {
     pub source_lines: RefCell<SourceLines>,
     /// The pairs of types that have been found to match logically.
     pub matches: RefCell<FxHashSet<(Type, Type)>>,
-    /// The instructions whose verdict rests on the module's declarations or on [`Relax::BEFORE_LEGALIZATION`].
-    pub watchers: RefCell<Vec<Inst>>,
+    /// The instructions whose validity rests on the module's declarations or on [`Relax::BEFORE_LEGALIZATION`].
+    pub dependents: RefCell<Vec<Inst>>,
     relax: Relax,
 }
 
@@ -61,14 +61,19 @@ impl<'a> Deref for Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(module: &'a Module, analyses: &'a Analyses, facts: &'a Facts, options: &Options) -> Context<'a> {
-        let dialect = facts.dialect;
+    pub(crate) fn new(
+        module: &'a Module,
+        analyses: &'a Analyses,
+        cache: &'a ValidationCache,
+        options: &Options,
+    ) -> Context<'a> {
+        let dialect = cache.dialect;
         let is_logical =
             matches!(dialect.addressing, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64);
         Context {
             module,
             analyses,
-            facts,
+            cache,
             target: options.target,
             limits: options.limits,
             is_vulkan: options.target.is_vulkan(),
@@ -83,7 +88,7 @@ impl<'a> Context<'a> {
             descriptors: options.descriptors,
             source_lines: RefCell::default(),
             matches: RefCell::default(),
-            watchers: RefCell::default(),
+            dependents: RefCell::default(),
             relax: options.relax,
         }
     }
@@ -96,7 +101,7 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub(crate) fn shape(&self, ty: Type) -> &'a Shape {
-        self.facts.types.shape(ty)
+        self.cache.types.shape(ty)
     }
 
     pub(crate) fn layouts(&self) -> Rc<Layouts> {
@@ -127,7 +132,7 @@ impl<'a> Context<'a> {
     }
 
     /// The `size_t` of a kernel.
-    pub(crate) fn size_type(&self) -> Want {
+    pub(crate) fn size_type(&self) -> TypeConstraint {
         INT.bits(if self.addressing == AddressingModel::Physical64 { 64 } else { 32 })
     }
 
@@ -136,9 +141,9 @@ impl<'a> Context<'a> {
         contents(self, variable)
     }
 
-    /// Lets a problem pass if the module awaits legalization, which mends it.
-    pub(crate) fn unless_legalized(&self, problem: Problem) -> Verdict {
-        if self.relaxes(Relax::BEFORE_LEGALIZATION) { Ok(()) } else { Err(problem.hint("`--legalize` mends this")) }
+    /// Lets a problem pass if the module awaits legalization, which fixes it.
+    pub(crate) fn unless_legalized(&self, problem: Problem) -> Result {
+        if self.relaxes(Relax::BEFORE_LEGALIZATION) { Ok(()) } else { Err(problem.hint("`--legalize` fixes this")) }
     }
 
     /// Prepares to check an instruction; `body` is that of its function.
@@ -150,8 +155,8 @@ impl<'a> Context<'a> {
 
     pub(crate) fn body(&'a self, function: Func) -> Body<'a> {
         let entry = self.entry_block(function);
-        let reach = self.facts.entries.reach(function);
-        let needs = self.facts.entries.needs(reach);
+        let reach = self.cache.entries.reach(function);
+        let needs = self.cache.entries.needs(reach);
         Body { context: self, function, entry, reach, needs, graph: OnceCell::new() }
     }
 }
@@ -226,7 +231,7 @@ impl<'a> Check<'a> {
 
     /// The operands, by name.
     #[inline]
-    pub(crate) fn parts<V: View<'a>>(&self) -> Verdict<V> {
+    pub(crate) fn view<V: View<'a>>(&self) -> Result<V> {
         V::of(self.op, self.operands).ok_or_else(|| self.malformed())
     }
 
@@ -241,37 +246,37 @@ impl<'a> Check<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn id(&self, index: usize) -> Verdict<Inst> {
+    pub(crate) fn id(&self, index: usize) -> Result<Inst> {
         self.optional_id(index).ok_or_else(|| self.malformed())
     }
 
     #[inline(always)]
-    pub(crate) fn word(&self, index: usize) -> Verdict<u32> {
+    pub(crate) fn word(&self, index: usize) -> Result<u32> {
         self.optional_word(index).ok_or_else(|| self.malformed())
     }
 
     /// The result type.
     #[inline(always)]
-    pub(crate) fn result(&self) -> Verdict<Type> {
+    pub(crate) fn result(&self) -> Result<Type> {
         self.ty.ok_or_else(|| self.malformed())
     }
 
     /// The type of something that has to be a value.
     #[inline(always)]
-    pub(crate) fn type_of_value(&self, value: Inst) -> Verdict<Type> {
+    pub(crate) fn type_of_value(&self, value: Inst) -> Result<Type> {
         let missing = || problem!("not-a-value", "expected a value, but {} is an {}", value, self.op(value));
         self.type_of(value).ok_or_else(missing)
     }
 
     /// The type of the value at `index`.
     #[inline(always)]
-    pub(crate) fn type_at(&self, index: usize) -> Verdict<Type> {
+    pub(crate) fn type_at(&self, index: usize) -> Result<Type> {
         self.type_of_value(self.id(index)?)
     }
 
     /// The operand at `index`, which has to be a type.
     #[inline]
-    pub(crate) fn type_operand(&self, index: usize) -> Verdict<Type> {
+    pub(crate) fn type_operand(&self, index: usize) -> Result<Type> {
         let def = self.id(index)?;
         ensure!(self.op(def).is_type(), "not-a-type", "expected a type, but {} is an {}", def, self.op(def));
         Ok(Type(def))
@@ -303,16 +308,16 @@ impl<'a> Check<'a> {
     }
 
     /// Has this instruction checked again when the version, the declarations or the entry points change.
-    pub(crate) fn watch(&self) {
-        let mut watchers = self.watchers.borrow_mut();
-        if watchers.last() != Some(&self.inst) {
-            watchers.push(self.inst);
+    pub(crate) fn depend_on_declarations(&self) {
+        let mut dependents = self.dependents.borrow_mut();
+        if dependents.last() != Some(&self.inst) {
+            dependents.push(self.inst);
         }
     }
 
     /// Whether a capability is declared. A rule that only demands one belongs in the requirements table instead.
     pub(crate) fn declares(&self, capability: Capability) -> bool {
-        self.watch();
+        self.depend_on_declarations();
         self.has_capability(capability)
     }
 
@@ -322,26 +327,26 @@ impl<'a> Check<'a> {
     }
 
     pub(crate) fn declares_extension(&self, extension: Extension) -> bool {
-        self.watch();
+        self.depend_on_declarations();
         self.extensions().contains(extension)
     }
 
     /// Whether the module has this version or a later one.
     pub(crate) fn is_at_least(&self, version: Version) -> bool {
-        self.watch();
+        self.depend_on_declarations();
         self.version() >= version
     }
 
     /// [`Context::unless_legalized`], and has this instruction checked again once legalization is over.
-    pub(crate) fn mendable(&self, problem: Problem) -> Verdict {
-        self.watch();
+    pub(crate) fn legalizable(&self, problem: Problem) -> Result {
+        self.depend_on_declarations();
         self.unless_legalized(problem)
     }
 
     /// The entry points that reach this instruction.
     #[inline(always)]
     pub(crate) fn reach(&self) -> &'a Reach {
-        self.body.map_or(self.facts.entries.unreached(), |body| body.reach)
+        self.body.map_or(self.cache.entries.unreached(), |body| body.reach)
     }
 
     /// Whether an entry point that reaches this instruction demands this.
@@ -352,7 +357,7 @@ impl<'a> Check<'a> {
     /// Demands that only these stages reach the instruction. `what` names the thing that they alone have, and `vuid` is
     /// zero where Vulkan has no number for the rule.
     #[inline]
-    pub(crate) fn only_in(&self, allowed: Stages, vuid: u32, what: &str) -> Verdict {
+    pub(crate) fn only_in(&self, allowed: Stages, vuid: u32, what: &str) -> Result {
         let others = self.reach().stages - allowed;
         let is_for_most = || allowed.bits().count_ones() > (!allowed).bits().count_ones();
         ensure!(

@@ -7,11 +7,11 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Block, Func, Inst, Module, Names, Type, TypeKind, escape_controls};
 
 use super::vuid;
-use crate::facts::Stages;
+use crate::cache::Stages;
 use crate::{Diagnostic, Severity, Target};
 
 /// What a rule found.
-pub(crate) type Verdict<T = ()> = Result<T, Problem>;
+pub(crate) type Result<T = ()> = std::result::Result<T, Problem>;
 
 /// A broken rule. It is one pointer wide, so that passing a check costs nothing.
 pub(crate) struct Problem(Box<Details>);
@@ -157,7 +157,7 @@ impl Problem {
             message.push_str(text);
             match arguments.next() {
                 Some(&Argument::Result(inst)) => _ = write!(message, "%{}", names.get(inst)),
-                Some(&Argument::Type(Some(ty))) => message.push_str(&spell(module, names, ty, 4)),
+                Some(&Argument::Type(Some(ty))) => message.push_str(&format_type(module, names, ty, 4)),
                 Some(Argument::Type(None)) => message.push_str("untyped"),
                 Some(Argument::Text(text)) => message.push_str(&escape_controls(text)),
                 None => {}
@@ -174,8 +174,8 @@ impl Problem {
 }
 
 /// A type like `ptr<Function, vec4<f32>>`, down to `depth` levels.
-fn spell(module: &Module, names: &Names, ty: Type, depth: u32) -> String {
-    let inner = |part| spell(module, names, part, depth - 1);
+fn format_type(module: &Module, names: &Names, ty: Type, depth: u32) -> String {
+    let inner = |part| format_type(module, names, part, depth - 1);
     match module.kind(ty) {
         TypeKind::Void => "void".into(),
         TypeKind::Bool => "bool".into(),

@@ -1,16 +1,16 @@
-//! The words that signatures are written in. A [`Want`] both tests a type and describes itself for a message.
+//! The words that signatures are written in. A [`TypeConstraint`] both tests a type and describes itself for a message.
 
 use bitflags::bitflags;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Type, TypeKind};
 
-use super::{Check, Context, Problem, Verdict};
-use crate::facts::{Forms, Scalars, Shape};
+use super::{Check, Context, Problem, Result};
+use crate::cache::{Forms, Scalars, Shape};
 use crate::rules::{cooperative_shapes_agree, scopes};
 
 /// What is wanted of an operand or a result: `FLOAT.bits(32).vec(3)`, `INTS.lanes_of(RESULT)`.
 #[derive(Clone, Copy)]
-pub(crate) struct Want {
+pub(crate) struct TypeConstraint {
     /// Empty if it need not be made of numbers or booleans.
     scalars: Scalars,
     forms: Forms,
@@ -34,12 +34,12 @@ bitflags! {
         const SCALAR = 2;
         const WIDTH = 4;
         const LANES = 8;
-        /// Not a relation: it marks the one [`Want`] that anything satisfies, even a literal.
+        /// Not a relation: it marks the one [`TypeConstraint`] that anything satisfies, even a literal.
         const NOTHING = 16;
     }
 }
 
-/// What stands between the value's type and the type that the rest of a [`Want`] describes.
+/// What stands between the value's type and the type that the rest of a [`TypeConstraint`] describes.
 #[derive(Clone, Copy)]
 enum Wrapper {
     None,
@@ -64,7 +64,7 @@ enum Role {
 pub(crate) const RESULT: u8 = u8::MAX;
 
 /// Any value.
-pub(crate) const VALUE: Want = Want {
+pub(crate) const VALUE: TypeConstraint = TypeConstraint {
     scalars: Scalars::empty(),
     forms: Forms::SCALAR,
     widths: [0; 2],
@@ -76,77 +76,77 @@ pub(crate) const VALUE: Want = Want {
     role: Role::Value,
 };
 /// Anything, even a literal.
-pub(crate) const ANY: Want = Want { shared: Shared::NOTHING, ..VALUE };
+pub(crate) const ANY: TypeConstraint = TypeConstraint { shared: Shared::NOTHING, ..VALUE };
 /// The result type.
-pub(crate) const SAME: Want = VALUE.type_of(RESULT);
+pub(crate) const SAME: TypeConstraint = VALUE.type_of(RESULT);
 /// The component type of the result.
-pub(crate) const COMPONENT: Want = scalar(Scalars::all()).scalar_of(RESULT);
-pub(crate) const VOID: Want = declared_by(Op::TypeVoid);
-pub(crate) const POINTER: Want = VALUE.behind(&[]);
-pub(crate) const EXECUTION_SCOPE: Want = Want { role: Role::ExecutionScope, ..INT32 };
-pub(crate) const MEMORY_SCOPE: Want = Want { role: Role::MemoryScope, ..INT32 };
+pub(crate) const COMPONENT: TypeConstraint = scalar(Scalars::all()).scalar_of(RESULT);
+pub(crate) const VOID: TypeConstraint = declared_by(Op::TypeVoid);
+pub(crate) const POINTER: TypeConstraint = VALUE.behind(&[]);
+pub(crate) const EXECUTION_SCOPE: TypeConstraint = TypeConstraint { role: Role::ExecutionScope, ..INT32 };
+pub(crate) const MEMORY_SCOPE: TypeConstraint = TypeConstraint { role: Role::MemoryScope, ..INT32 };
 
-pub(crate) const BOOL: Want = scalar(Scalars::BOOL);
-pub(crate) const INT: Want = scalar(Scalars::INT);
-pub(crate) const UINT: Want = scalar(Scalars::UNSIGNED);
+pub(crate) const BOOL: TypeConstraint = scalar(Scalars::BOOL);
+pub(crate) const INT: TypeConstraint = scalar(Scalars::INT);
+pub(crate) const UINT: TypeConstraint = scalar(Scalars::UNSIGNED);
 /// In the encoding of IEEE 754, the only one that has arithmetic.
-pub(crate) const FLOAT: Want = scalar(Scalars::IEEE);
-pub(crate) const ANY_FLOAT: Want = scalar(Scalars::FLOAT);
-pub(crate) const NUMBER: Want = scalar(Scalars::INT.union(Scalars::IEEE));
-pub(crate) const ANY_NUMBER: Want = scalar(Scalars::INT.union(Scalars::FLOAT));
-pub(crate) const SCALAR: Want = scalar(Scalars::all());
-pub(crate) const INT32: Want = INT.bits(32);
-pub(crate) const UINT32: Want = UINT.bits(32);
-pub(crate) const FLOAT32: Want = FLOAT.bits(32);
+pub(crate) const FLOAT: TypeConstraint = scalar(Scalars::IEEE);
+pub(crate) const ANY_FLOAT: TypeConstraint = scalar(Scalars::FLOAT);
+pub(crate) const NUMBER: TypeConstraint = scalar(Scalars::INT.union(Scalars::IEEE));
+pub(crate) const ANY_NUMBER: TypeConstraint = scalar(Scalars::INT.union(Scalars::FLOAT));
+pub(crate) const SCALAR: TypeConstraint = scalar(Scalars::all());
+pub(crate) const INT32: TypeConstraint = INT.bits(32);
+pub(crate) const UINT32: TypeConstraint = UINT.bits(32);
+pub(crate) const FLOAT32: TypeConstraint = FLOAT.bits(32);
 
 // A plural is a scalar or a vector.
-pub(crate) const BOOLS: Want = BOOL.or_vector();
-pub(crate) const INTS: Want = INT.or_vector();
-pub(crate) const UINTS: Want = UINT.or_vector();
-pub(crate) const FLOATS: Want = FLOAT.or_vector();
-pub(crate) const NUMBERS: Want = NUMBER.or_vector();
-pub(crate) const ANY_NUMBERS: Want = ANY_NUMBER.or_vector();
+pub(crate) const BOOLS: TypeConstraint = BOOL.or_vector();
+pub(crate) const INTS: TypeConstraint = INT.or_vector();
+pub(crate) const UINTS: TypeConstraint = UINT.or_vector();
+pub(crate) const FLOATS: TypeConstraint = FLOAT.or_vector();
+pub(crate) const NUMBERS: TypeConstraint = NUMBER.or_vector();
+pub(crate) const ANY_NUMBERS: TypeConstraint = ANY_NUMBER.or_vector();
 
-pub(crate) const fn scalar(scalars: Scalars) -> Want {
-    Want { scalars, ..VALUE }
+pub(crate) const fn scalar(scalars: Scalars) -> TypeConstraint {
+    TypeConstraint { scalars, ..VALUE }
 }
 
 /// A type that this opcode declares.
-pub(crate) const fn declared_by(opcode: Op) -> Want {
-    Want { opcode: Some(opcode), ..VALUE }
+pub(crate) const fn declared_by(opcode: Op) -> TypeConstraint {
+    TypeConstraint { opcode: Some(opcode), ..VALUE }
 }
 
-impl Want {
-    pub(crate) const fn bits(self, width: u8) -> Want {
+impl TypeConstraint {
+    pub(crate) const fn bits(self, width: u8) -> TypeConstraint {
         self.either_bits(width, width)
     }
 
-    pub(crate) const fn either_bits(self, first: u8, second: u8) -> Want {
-        Want { widths: [first, second], ..self }
+    pub(crate) const fn either_bits(self, first: u8, second: u8) -> TypeConstraint {
+        TypeConstraint { widths: [first, second], ..self }
     }
 
-    pub(crate) const fn formed(self, forms: Forms) -> Want {
-        Want { forms, ..self }
+    pub(crate) const fn formed(self, forms: Forms) -> TypeConstraint {
+        TypeConstraint { forms, ..self }
     }
 
-    pub(crate) const fn or(self, forms: Forms) -> Want {
+    pub(crate) const fn or(self, forms: Forms) -> TypeConstraint {
         self.formed(self.forms.union(forms))
     }
 
-    pub(crate) const fn or_vector(self) -> Want {
+    pub(crate) const fn or_vector(self) -> TypeConstraint {
         self.or(Forms::VECTOR)
     }
 
-    pub(crate) const fn vector(self) -> Want {
+    pub(crate) const fn vector(self) -> TypeConstraint {
         self.formed(Forms::VECTOR)
     }
 
-    pub(crate) const fn vec(self, lanes: u32) -> Want {
+    pub(crate) const fn vec(self, lanes: u32) -> TypeConstraint {
         self.vector().lanes(&[lanes])
     }
 
     /// With one of these numbers of components, each below 31.
-    pub(crate) const fn lanes(mut self, mut counts: &[u32]) -> Want {
+    pub(crate) const fn lanes(mut self, mut counts: &[u32]) -> TypeConstraint {
         self.lanes = 0;
         while let [count, rest @ ..] = counts {
             (self.lanes, counts) = (self.lanes | 1 << *count, rest);
@@ -154,54 +154,54 @@ impl Want {
         self
     }
 
-    const fn sharing(self, shared: Shared, anchor: u8) -> Want {
-        Want { shared: self.shared.union(shared), anchor, ..self }
+    const fn sharing(self, shared: Shared, anchor: u8) -> TypeConstraint {
+        TypeConstraint { shared: self.shared.union(shared), anchor, ..self }
     }
 
-    pub(crate) const fn type_of(self, anchor: u8) -> Want {
+    pub(crate) const fn type_of(self, anchor: u8) -> TypeConstraint {
         self.sharing(Shared::TYPE, anchor)
     }
 
-    pub(crate) const fn scalar_of(self, anchor: u8) -> Want {
+    pub(crate) const fn scalar_of(self, anchor: u8) -> TypeConstraint {
         self.sharing(Shared::SCALAR, anchor)
     }
 
-    pub(crate) const fn width_of(self, anchor: u8) -> Want {
+    pub(crate) const fn width_of(self, anchor: u8) -> TypeConstraint {
         self.sharing(Shared::WIDTH, anchor)
     }
 
-    pub(crate) const fn lanes_of(self, anchor: u8) -> Want {
+    pub(crate) const fn lanes_of(self, anchor: u8) -> TypeConstraint {
         self.sharing(Shared::LANES, anchor)
     }
 
     /// With the width and the component count of another.
-    pub(crate) const fn like(self, anchor: u8) -> Want {
+    pub(crate) const fn like(self, anchor: u8) -> TypeConstraint {
         self.width_of(anchor).lanes_of(anchor)
     }
 
     /// A pointer to it, or an untyped one, in one of these storage classes or in any.
-    pub(crate) const fn behind(self, classes: &'static [StorageClass]) -> Want {
-        Want { wrapper: Wrapper::Pointer(classes), ..self }
+    pub(crate) const fn behind(self, classes: &'static [StorageClass]) -> TypeConstraint {
+        TypeConstraint { wrapper: Wrapper::Pointer(classes), ..self }
     }
 
     /// A variable that holds it, in one of these storage classes.
-    pub(crate) const fn variable(self, classes: &'static [StorageClass]) -> Want {
-        Want { role: Role::Variable, ..self.behind(classes) }
+    pub(crate) const fn variable(self, classes: &'static [StorageClass]) -> TypeConstraint {
+        TypeConstraint { role: Role::Variable, ..self.behind(classes) }
     }
 
     /// An array of it; a length of zero allows any.
-    pub(crate) const fn array(self, length: u8) -> Want {
-        Want { wrapper: Wrapper::Array(length), ..self }
+    pub(crate) const fn array(self, length: u8) -> TypeConstraint {
+        TypeConstraint { wrapper: Wrapper::Array(length), ..self }
     }
 
     /// A matrix with columns like it; a count of zero allows any.
-    pub(crate) const fn matrix(self, columns: u8) -> Want {
-        Want { wrapper: Wrapper::Matrix(columns), ..self.vector() }
+    pub(crate) const fn matrix(self, columns: u8) -> TypeConstraint {
+        TypeConstraint { wrapper: Wrapper::Matrix(columns), ..self.vector() }
     }
 
     /// A constant or a specialization constant.
-    pub(crate) const fn constant(self) -> Want {
-        Want { role: Role::Constant, ..self }
+    pub(crate) const fn constant(self) -> TypeConstraint {
+        TypeConstraint { role: Role::Constant, ..self }
     }
 
     #[inline]
@@ -358,41 +358,45 @@ pub(crate) fn alternatives<T: ToString>(items: impl Iterator<Item = T>) -> Strin
 impl Check<'_> {
     /// Demands this of the result type.
     #[inline]
-    pub(crate) fn want_result(&self, want: &Want) -> Verdict {
-        self.want_part(self.result()?, want, "the result")
+    pub(crate) fn expect_result(&self, constraint: &TypeConstraint) -> Result {
+        self.expect_part(self.result()?, constraint, "the result")
     }
 
     /// Demands this of a type that belongs to the result.
     #[inline]
-    pub(crate) fn want_part(&self, ty: Type, want: &Want, what: &str) -> Verdict {
-        if want.holds_for(self, ty) { Ok(()) } else { Err(want.mismatch(self, "result-type", what.into(), ty)) }
+    pub(crate) fn expect_part(&self, ty: Type, constraint: &TypeConstraint, what: &str) -> Result {
+        if constraint.holds_for(self, ty) {
+            Ok(())
+        } else {
+            Err(constraint.mismatch(self, "result-type", what.into(), ty))
+        }
     }
 
     /// Demands this of the value at `index`.
-    pub(crate) fn want(&self, index: usize, want: &Want) -> Verdict {
-        self.want_inline(index, want)
+    pub(crate) fn expect(&self, index: usize, constraint: &TypeConstraint) -> Result {
+        self.expect_inline(index, constraint)
     }
 
-    /// [`want`](Self::want), for the few places that nearly every instruction passes.
+    /// [`constraint`](Self::constraint), for the few places that nearly every instruction passes.
     #[inline(always)]
-    pub(crate) fn want_inline(&self, index: usize, want: &Want) -> Verdict {
+    pub(crate) fn expect_inline(&self, index: usize, constraint: &TypeConstraint) -> Result {
         let value = self.id(index)?;
         let ty = self.type_of_value(value)?;
-        if !want.holds_for(self, ty) {
-            return Err(self.operand_mismatch(index, want, ty));
+        if !constraint.holds_for(self, ty) {
+            return Err(self.operand_mismatch(index, constraint, ty));
         }
-        if want.role == Role::Value { Ok(()) } else { self.want_role(index, value, want.role) }
+        if constraint.role == Role::Value { Ok(()) } else { self.expect_role(index, value, constraint.role) }
     }
 
     /// Demands this of the operand at `index`, which has to be a type.
-    pub(crate) fn want_type_operand(&self, index: usize, want: &Want) -> Verdict {
+    pub(crate) fn expect_type_operand(&self, index: usize, constraint: &TypeConstraint) -> Result {
         let ty = self.type_operand(index)?;
-        if want.holds_for(self, ty) { Ok(()) } else { Err(self.operand_mismatch(index, want, ty)) }
+        if constraint.holds_for(self, ty) { Ok(()) } else { Err(self.operand_mismatch(index, constraint, ty)) }
     }
 
     /// Demands exactly this type of the value at `index`.
     #[inline]
-    pub(crate) fn want_exactly(&self, index: usize, expected: Type) -> Verdict {
+    pub(crate) fn expect_exactly(&self, index: usize, expected: Type) -> Result {
         let (value, found) = (self.id(index)?, self.type_at(index)?);
         let name = || self.operand_name(index);
         ensure!(found == expected, "operand-type", "the {} must be {}, but {} is {}", name(), expected, value, found);
@@ -401,14 +405,14 @@ impl Check<'_> {
 
     /// Demands exactly this result type.
     #[inline]
-    pub(crate) fn want_result_exactly(&self, expected: Type) -> Verdict {
+    pub(crate) fn expect_result_exactly(&self, expected: Type) -> Result {
         let found = self.result()?;
         ensure!(found == expected, "result-type", "this {} yields {}, not {}", self.title(), expected, found);
         Ok(())
     }
 
     /// The two members of the result, which has to be such a struct.
-    pub(crate) fn result_pair(&self) -> Verdict<(Type, Type)> {
+    pub(crate) fn result_pair(&self) -> Result<(Type, Type)> {
         let result = self.result()?;
         match (
             self.kind(result),
@@ -422,11 +426,11 @@ impl Check<'_> {
     }
 
     #[cold]
-    fn operand_mismatch(&self, index: usize, want: &Want, found: Type) -> Problem {
-        want.mismatch(self, "operand-type", format!("the {}", self.operand_name(index)), found)
+    fn operand_mismatch(&self, index: usize, constraint: &TypeConstraint, found: Type) -> Problem {
+        constraint.mismatch(self, "operand-type", format!("the {}", self.operand_name(index)), found)
     }
 
-    fn want_role(&self, index: usize, value: Inst, role: Role) -> Verdict {
+    fn expect_role(&self, index: usize, value: Inst, role: Role) -> Result {
         let (op, name) = (self.op(value), || self.operand_name(index));
         match role {
             Role::Constant if !op.is_constant() => {

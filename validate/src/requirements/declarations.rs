@@ -115,7 +115,7 @@ mod tests {
             .any(|word| word == name)
     }
 
-    /// What the grammar asks of each instruction, and of each enumerant that an instruction can spell out.
+    /// What the grammar asks of each instruction, and of each enumerant that an instruction can name.
     fn rows() -> Vec<&'static Availability> {
         let sets = [
             ExtSet::Glsl,

@@ -1,7 +1,7 @@
 //! What it takes to choose a descriptor at run time.
 //!
 //! Vulkan asks for a capability whenever the resource behind an access is not determined by constants. An index into
-//! an array of descriptors shows that plainly. Whatever else may hide such a choice keeps what is declared.
+//! an array of descriptors shows that directly. Whatever else may hide such a choice keeps what is declared.
 
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Capability as C, *};
@@ -106,7 +106,7 @@ pub(super) fn pointer_type(query: &mut Query, class: StorageClass, pointee: Type
 #[inline]
 pub(super) fn indexing(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
-    let Some(class) = module.storage_class_of(inst).filter(|&class| lie_in(class) && !query.facts.is_kernel) else {
+    let Some(class) = module.storage_class_of(inst).filter(|&class| lie_in(class) && !query.table.is_kernel) else {
         return;
     };
     let (indexed, first_index) = match module.view(inst) {
@@ -130,7 +130,7 @@ pub(super) fn indexing(query: &mut Query) {
         return;
     }
     let Some(kind @ [dynamic, non_uniform]) = kind_of(module, class, module.without_arrays(ty)) else {
-        // An acceleration structure, or a struct of descriptors. In other classes the array is plain data.
+        // An acceleration structure, or a struct of descriptors. In other classes the array is ordinary data.
         if class == StorageClass::UniformConstant {
             may_be_chosen(query, class);
         }

@@ -17,20 +17,24 @@ pub(super) fn require(query: &mut Query) {
             capability(query, declared);
         }
     } else if matches!(query.op, Op::Extension | Op::ConditionalExtensionINTEL) {
-        module.declared_extension(query.inst).into_iter().flat_map(of_extension).for_each(|each| query.require(each));
+        if let Some(declared) = module.declared_extension(query.inst) {
+            for requirement in of_extension(declared) {
+                query.require(requirement);
+            }
+        }
     } else if has_scope(query.op) || !simple_operands(query, info) {
         module.fields(query.inst).for_each(|field| operand(query, field));
     }
 }
 
 fn capability(query: &mut Query, declared: Capability) {
-    let in_shader = of_shader_capability(declared).filter(|_| query.facts.is_shader);
-    for requirement in of_capability(declared, query.facts.target).chain(in_shader) {
+    let in_shader = of_shader_capability(declared).filter(|_| query.table.is_shader);
+    for requirement in of_capability(declared, query.table.target).chain(in_shader) {
         query.require(requirement);
     }
 }
 
-/// Serves the usual instruction, whose words stand where the grammar lists them. Returns whether that was all.
+/// The fast path, for an instruction whose words stand where the grammar lists them. Returns whether that was all.
 #[inline]
 fn simple_operands(query: &mut Query, info: &InstInfo) -> bool {
     let words = query.module.operands(query.inst);
@@ -143,8 +147,12 @@ fn restricted_enumerant(query: &mut Query, kind: OperandKind, value: u32, availa
         _ => {}
     }
     query.require_if(!enabled.capabilities.is_empty(), enabled);
-    availability.until().map(Requirement::until).into_iter().for_each(|until| query.require(until));
-    version_or_extension(availability).into_iter().for_each(|provided| query.require(provided));
+    if let Some(last) = availability.until() {
+        query.require(Requirement::until(last));
+    }
+    if let Some(provided) = version_or_extension(availability) {
+        query.require(provided);
+    }
 }
 
 fn extended(query: &mut Query, number: u32) {

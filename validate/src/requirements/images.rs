@@ -33,7 +33,7 @@ pub(super) fn declaration(query: &mut Query) {
         }
         _ => as_storage(&image).for_each(|requirement| query.require(requirement.possible())),
     }
-    if query.facts.is_kernel {
+    if query.table.is_kernel {
         query.require(any_of!(ImageBasic).overlooked());
         query.require_if(image.access == Some(AccessQualifier::ReadWrite), any_of!(ImageReadWrite).overlooked());
         return query.keep(&[Capability::ImageMipmap]);
@@ -74,6 +74,6 @@ pub(super) fn access(query: &mut Query) {
     if image.sampled == 2 {
         as_storage(&image).for_each(|requirement| query.require(requirement));
     }
-    let lacks_format = image.format == ImageFormat::Unknown && image.dim != Dim::SubpassData && !query.facts.is_kernel;
-    query.require_if(lacks_format, without_format.enforced_if(query.facts.target.is_vulkan()));
+    let lacks_format = image.format == ImageFormat::Unknown && image.dim != Dim::SubpassData && !query.table.is_kernel;
+    query.require_if(lacks_format, without_format.enforced_if(query.table.target.is_vulkan()));
 }

@@ -51,7 +51,7 @@ pub(super) fn entry_point(query: &mut Query) {
                 query.require_if(is_block, any_of!(WorkgroupMemoryExplicitLayoutKHR));
             }
             Some(StorageClass::Input | StorageClass::Output) => {
-                let most = if query.facts.target.is_vulkan() { Strength::Enforced } else { Strength::Overlooked };
+                let most = if query.table.target.is_vulkan() { Strength::Enforced } else { Strength::Overlooked };
                 built_ins(query, variable, model, most);
             }
             _ => {}

@@ -40,7 +40,7 @@ pub struct Requirements {
 /// One instruction being asked what it requires.
 struct Query<'a> {
     module: &'a Module,
-    facts: &'a Requirements,
+    table: &'a Requirements,
     inst: Inst,
     op: Op,
     report: &'a mut dyn FnMut(Requirement),
@@ -97,26 +97,26 @@ impl Requirements {
     #[inline(always)]
     pub fn of(&self, module: &Module, inst: Inst, report: &mut dyn FnMut(Requirement)) {
         let op = module.op(inst);
-        if self.is_routine(module, inst, op) {
-            debug_assert!(self.needs_nothing(module, inst), "{op} is not routine");
+        if self.needs_nothing_fast(module, inst, op) {
+            debug_assert!(self.needs_nothing(module, inst), "{op} needs something after all");
         } else {
-            Query { module, facts: self, inst, op, report }.by_opcode();
+            Query { module, table: self, inst, op, report }.by_opcode();
         }
         if self.small_types.concern(module, inst) {
-            small_types::require(&mut Query { module, facts: self, inst, op, report });
+            small_types::require(&mut Query { module, table: self, inst, op, report });
         }
     }
 
-    /// A shortcut past the tables for most of a module: whether an instruction is plainly one that needs nothing.
+    /// The fast path, for most of a module: whether an instruction needs nothing, without a look at the tables.
     #[inline(always)]
-    fn is_routine(&self, module: &Module, inst: Inst, op: Op) -> bool {
+    fn needs_nothing_fast(&self, module: &Module, inst: Inst, op: Op) -> bool {
         let is_data = |value| module.storage_class_of(value).is_none();
         let is_at_most = |index, most| module.word_at(inst, index).is_none_or(|word| word <= most);
-        let plain_access = (MemoryAccess::Volatile | MemoryAccess::Aligned).0;
+        let ordinary_access = (MemoryAccess::Volatile | MemoryAccess::Aligned).0;
         let is_in = |first, last| (first..=last).contains(&op);
         match op {
-            Op::Load => is_data(inst) && is_at_most(1, plain_access),
-            Op::Store => module.id_at(inst, 1).is_some_and(is_data) && is_at_most(2, plain_access),
+            Op::Load => is_data(inst) && is_at_most(1, ordinary_access),
+            Op::Store => module.id_at(inst, 1).is_some_and(is_data) && is_at_most(2, ordinary_access),
             Op::Phi => is_data(inst),
             Op::Function => is_data(inst) && is_at_most(0, 15),
             Op::FunctionCall => is_data(inst) && module.ids(inst).all(is_data),
@@ -156,10 +156,10 @@ impl Requirements {
         }
     }
 
-    /// What the tables say, against which debug builds check the shortcut.
+    /// What the tables say, against which debug builds check the fast path.
     fn needs_nothing(&self, module: &Module, inst: Inst) -> bool {
         let mut count = 0;
-        Query { module, facts: self, inst, op: module.op(inst), report: &mut |_| count += 1 }.by_opcode();
+        Query { module, table: self, inst, op: module.op(inst), report: &mut |_| count += 1 }.by_opcode();
         count == 0 || !module.follows_grammar(inst)
     }
 }

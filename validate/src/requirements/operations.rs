@@ -140,9 +140,9 @@ fn type_declaration(query: &mut Query) {
         }
         TypeKind::UntypedPointer { class } => {
             let is_heap = matches!(class, StorageClass::UniformConstant | StorageClass::Image);
-            query.require_if(is_heap && query.facts.target.is_vulkan(), any_of!(DescriptorHeapEXT));
+            query.require_if(is_heap && query.table.target.is_vulkan(), any_of!(DescriptorHeapEXT));
             query.require_if(
-                class == StorageClass::Workgroup && query.facts.target.is_vulkan(),
+                class == StorageClass::Workgroup && query.table.target.is_vulkan(),
                 any_of!(WorkgroupMemoryExplicitLayoutKHR),
             );
         }
@@ -151,7 +151,7 @@ fn type_declaration(query: &mut Query) {
             descriptors::handle_type(query);
         }
         TypeKind::Sampler => {
-            query.require_if(query.facts.is_kernel, any_of!(ImageBasic).overlooked());
+            query.require_if(query.table.is_kernel, any_of!(ImageBasic).overlooked());
             descriptors::handle_type(query);
         }
         TypeKind::SampledImage { image } => {
@@ -206,7 +206,7 @@ fn decoration(query: &mut Query) {
                     | StorageInputOutput16
                     | WorkgroupMemoryExplicitLayout16BitAccessKHR
             );
-            query.require_if(query.facts.target.is_vulkan(), storage);
+            query.require_if(query.table.target.is_vulkan(), storage);
             query.keep(&[Capability::RoundedDivideSqrtINTEL]);
         }
         // A kernel has the decoration anyway, but on fewer instructions.
@@ -235,7 +235,7 @@ fn spec_constant_op(query: &mut Query) {
     match op {
         Op::UConvert => {
             let allowed = Requirement::since(Version::V1_4).or_extension(&[Extension::AMD_gpu_shader_int16]);
-            query.require_if(!query.facts.is_kernel, allowed);
+            query.require_if(!query.table.is_kernel, allowed);
         }
         Op::Select => select(query, operands.first().and_then(|condition| condition.id())),
         _ => {}
@@ -325,9 +325,9 @@ fn subgroup(query: &mut Query) {
         }
         // The grammar would let Ballot and Clustered stand in for it together.
         op if (Op::GroupNonUniformIAdd..=Op::GroupNonUniformLogicalXor).contains(&op) => {
-            let is_plain =
+            let is_core_operation =
                 module.word_at(inst, 1).is_some_and(|operation| operation <= GroupOperation::ExclusiveScan.0);
-            query.require_if(is_plain, any_of!(GroupNonUniformArithmetic).overlooked());
+            query.require_if(is_core_operation, any_of!(GroupNonUniformArithmetic).overlooked());
         }
         _ => {}
     }
@@ -415,14 +415,14 @@ pub(super) fn scope_or_semantics(query: &mut Query, spec: OperandSpec, id: Inst)
     }
     let is_memory_scope = matches!(spec.name(), "Memory" | "IdScope");
     match Scope(value) {
-        Scope::Device if query.facts.has_vulkan_model => {
+        Scope::Device if query.table.has_vulkan_model => {
             let requirement = any_of!(VulkanMemoryModelDeviceScope);
             query.require(if is_memory_scope { requirement } else { requirement.possible() });
         }
         Scope::QueueFamily if is_memory_scope => query.require(any_of!(VulkanMemoryModel)),
         Scope::ShaderCallKHR => query.keep(&[Capability::RayTracingKHR]),
         Scope::Subgroup if is_memory_scope => {
-            query.require_if(query.facts.target == Target::Vulkan1_0, any_of!(SubgroupBallotKHR | SubgroupVoteKHR))
+            query.require_if(query.table.target == Target::Vulkan1_0, any_of!(SubgroupBallotKHR | SubgroupVoteKHR))
         }
         _ => {}
     }

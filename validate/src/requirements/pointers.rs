@@ -37,7 +37,7 @@ pub(super) fn require(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
     let class = match query.op {
         Op::Variable | Op::UntypedVariableKHR => {
-            contents(module, inst).and_then(|held| query.facts.held_pointers.class_in(module, held))
+            contents(module, inst).and_then(|held| query.table.held_pointers.class_in(module, held))
         }
         Op::Store => module.view(inst).and_then(|store: Store| module.storage_class_of(store.object)),
         Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
@@ -59,7 +59,7 @@ pub(super) fn require(query: &mut Query) {
 /// The result is a pointer that may be one of several.
 fn choice(query: &mut Query, class: StorageClass) {
     if class == StorageClass::StorageBuffer {
-        let is_checked = query.facts.restricts_pointers && matches!(query.op, Op::Select | Op::Phi);
+        let is_checked = query.table.restricts_pointers && matches!(query.op, Op::Select | Op::Phi);
         match spans_buffers(query.module, query.inst) {
             Some(false) => return,
             Some(true) if is_checked => query.require(any_of!(VariablePointers)),
@@ -136,7 +136,7 @@ fn variable_pointer(query: &mut Query, class: StorageClass) {
         StorageClass::Workgroup => any_of!(VariablePointers),
         _ => return,
     };
-    query.require(if query.facts.restricts_pointers { requirement } else { requirement.possible() });
+    query.require(if query.table.restricts_pointers { requirement } else { requirement.possible() });
 }
 
 fn argument(query: &mut Query, argument: Inst) {

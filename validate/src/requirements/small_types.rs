@@ -86,9 +86,9 @@ impl SmallTypes {
     }
 }
 
-/// Where small types are stored. Each place has a capability for 8 bits and one for 16, or lacks one.
+/// Where small types are stored. Each kind of memory has a capability for 8 bits and one for 16, or lacks one.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum MemoryKind {
     StorageBuffer,
     UniformBuffer,
     PushConstant,
@@ -97,12 +97,12 @@ enum Place {
     Other,
 }
 
-/// For one scalar in one place: the capability for arithmetic on it, and then the one for storing it there, if any.
-fn capabilities(scalar: Small, place: Place) -> &'static [Capability] {
+/// For one scalar in one kind of memory: the capability for arithmetic on it, and then any for storing it there.
+fn capabilities(scalar: Small, memory: MemoryKind) -> &'static [Capability] {
     macro_rules! by_place {
-        ($arithmetic:ident, $($place:ident: $storage:ident),*) => {
-            match place {
-                $(Place::$place => &[Capability::$arithmetic, Capability::$storage],)*
+        ($arithmetic:ident, $($memory:ident: $storage:ident),*) => {
+            match memory {
+                $(MemoryKind::$memory => &[Capability::$arithmetic, Capability::$storage],)*
                 _ => &[Capability::$arithmetic],
             }
         };
@@ -126,31 +126,31 @@ fn capabilities(scalar: Small, place: Place) -> &'static [Capability] {
 
 const ENCODED: Small = Small::ENCODED8.union(Small::ENCODED16);
 
-fn place(module: &Module, class: StorageClass, pointee: Option<Type>) -> Place {
+fn memory(module: &Module, class: StorageClass, pointee: Option<Type>) -> MemoryKind {
     match class {
         StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer | StorageClass::ShaderRecordBufferKHR => {
-            Place::StorageBuffer
+            MemoryKind::StorageBuffer
         }
         StorageClass::Uniform => match pointee {
             Some(pointee) if module.has_decoration(module.without_arrays(pointee), Decoration::BufferBlock) => {
-                Place::StorageBuffer
+                MemoryKind::StorageBuffer
             }
-            _ => Place::UniformBuffer,
+            _ => MemoryKind::UniformBuffer,
         },
-        StorageClass::PushConstant => Place::PushConstant,
-        StorageClass::Input | StorageClass::Output => Place::InputOutput,
-        StorageClass::Workgroup => Place::Workgroup,
-        _ => Place::Other,
+        StorageClass::PushConstant => MemoryKind::PushConstant,
+        StorageClass::Input | StorageClass::Output => MemoryKind::InputOutput,
+        StorageClass::Workgroup => MemoryKind::Workgroup,
+        _ => MemoryKind::Other,
     }
 }
 
 pub(super) fn require(query: &mut Query) {
-    let (module, inst, types) = (query.module, query.inst, &query.facts.small_types);
+    let (module, inst, types) = (query.module, query.inst, &query.table.small_types);
     if query.op.is_type() {
         return declaration(query);
     }
     let result = types.in_value(module, inst);
-    if !query.facts.is_shader {
+    if !query.table.is_shader {
         // Float16Buffer allows only pointers to halves.
         return query.require_if(result.contains(Small::FLOAT16), any_of!(Float16).overlooked());
     }
@@ -165,7 +165,7 @@ pub(super) fn require(query: &mut Query) {
         // These lead to memory that no variable's type describes.
         Op::BufferPointerEXT | Op::RawAccessChainNV => {
             if let TypeKind::Pointer { class, pointee } = module.kind_of(inst) {
-                storage(query, types.of(pointee).own, place(module, class, Some(pointee)));
+                storage(query, types.of(pointee).own, memory(module, class, Some(pointee)));
             }
         }
         // spirv-val counts what lies behind the pointers of a cast.
@@ -204,14 +204,14 @@ pub(super) fn require(query: &mut Query) {
 #[inline]
 fn arithmetic(query: &mut Query, scalars: Small, is_enforced: bool) {
     for scalar in [Small::INT8, Small::INT16, Small::FLOAT16].into_iter().filter(|&scalar| scalars.contains(scalar)) {
-        query.require(Requirement::capability(capabilities(scalar, Place::Other)).enforced_if(is_enforced));
+        query.require(Requirement::capability(capabilities(scalar, MemoryKind::Other)).enforced_if(is_enforced));
     }
 }
 
 /// Drivers want the storage capability even where the one for arithmetic is declared.
-fn storage(query: &mut Query, scalars: Small, place: Place) {
+fn storage(query: &mut Query, scalars: Small, memory: MemoryKind) {
     for scalar in scalars {
-        match capabilities(scalar, place) {
+        match capabilities(scalar, memory) {
             [_] => arithmetic(query, scalar, false),
             both if ENCODED.contains(scalar) => query.keep(&both[1..]),
             both => query.require(Requirement::capability(&both[1..]).overlooked()),
@@ -249,7 +249,7 @@ fn declaration(query: &mut Query) {
             );
         }
         TypeKind::Pointer { class: StorageClass::PhysicalStorageBuffer, pointee } => {
-            storage(query, query.facts.small_types.of(pointee).own, Place::StorageBuffer);
+            storage(query, query.table.small_types.of(pointee).own, MemoryKind::StorageBuffer);
         }
         _ => {}
     }
@@ -258,15 +258,15 @@ fn declaration(query: &mut Query) {
 fn variable(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
     let (Some(class), Some(held)) = (module.storage_class_of(inst), contents(module, inst)) else { return };
-    let Contents { own, reachable } = query.facts.small_types.of(held);
+    let Contents { own, reachable } = query.table.small_types.of(held);
     if reachable.is_empty() {
         return;
     }
-    let own_place = match place(module, class, Some(held)) {
-        Place::Workgroup if !module.has_decoration(held, Decoration::Block) => Place::Other,
+    let own_place = match memory(module, class, Some(held)) {
+        MemoryKind::Workgroup if !module.has_decoration(held, Decoration::Block) => MemoryKind::Other,
         // Handles are not stored.
         _ if class == StorageClass::UniformConstant => return arithmetic(query, reachable, true),
-        place => place,
+        memory => memory,
     };
     storage(query, own, own_place);
 
@@ -275,12 +275,15 @@ fn variable(query: &mut Query) {
         TypeKind::Pointer { class, pointee } => (class, pointee),
         _ => (class, held),
     };
-    let place =
-        if class == StorageClass::ShaderRecordBufferKHR { Place::Other } else { place(module, class, Some(held)) };
+    let memory = if class == StorageClass::ShaderRecordBufferKHR {
+        MemoryKind::Other
+    } else {
+        memory(module, class, Some(held))
+    };
     reachable
         .difference(ENCODED)
         .iter()
-        .for_each(|scalar| query.require(Requirement::capability(capabilities(scalar, place))));
+        .for_each(|scalar| query.require(Requirement::capability(capabilities(scalar, memory))));
 }
 
 #[inline]
@@ -289,13 +292,13 @@ fn through_untyped_pointer(query: &mut Query, scalars: Small) {
         && let Some(TypeKind::UntypedPointer { class }) =
             query.module.id_at(query.inst, 0).map(|pointer| query.module.kind_of(pointer))
     {
-        storage(query, scalars, place(query.module, class, None));
+        storage(query, scalars, memory(query.module, class, None));
     }
 }
 
 /// An atomic, a copy, a matrix access or an access chain may move any small type that it names through an untyped pointer.
 fn beside_untyped_pointer(query: &mut Query) {
-    let (module, inst, types) = (query.module, query.inst, &query.facts.small_types);
+    let (module, inst, types) = (query.module, query.inst, &query.table.small_types);
     for pointer in module.ids(inst) {
         let TypeKind::UntypedPointer { class } = module.kind_of(pointer) else { continue };
         let named = module.ids(inst).chain([inst]).map(|def| module.type_of(def).unwrap_or(Type(def)));
@@ -306,7 +309,7 @@ fn beside_untyped_pointer(query: &mut Query) {
 
 fn keep_storage(query: &mut Query, scalars: Small, class: StorageClass) {
     for scalar in scalars {
-        query.keep(&capabilities(scalar, place(query.module, class, None))[1..]);
+        query.keep(&capabilities(scalar, memory(query.module, class, None))[1..]);
     }
 }
 
@@ -314,7 +317,7 @@ fn keep_storage(query: &mut Query, scalars: Small, class: StorageClass) {
 pub(super) fn copy_size(query: &mut Query) {
     let (module, inst) = (query.module, query.inst);
     let size = module.id_at(inst, 2).and_then(|size| module.constant_bits(size));
-    if query.op != Op::CopyMemorySized || !query.facts.is_shader || size.is_some_and(|size| size % 4 == 0) {
+    if query.op != Op::CopyMemorySized || !query.table.is_shader || size.is_some_and(|size| size % 4 == 0) {
         return;
     }
     for class in module.ids(inst).take(2).filter_map(|pointer| module.storage_class_of(pointer)) {
@@ -323,17 +326,17 @@ pub(super) fn copy_size(query: &mut Query) {
             query.keep(&[Capability::Int8, Capability::Int16]);
             continue;
         };
-        let place = place(module, class, None);
-        query.require(match place {
-            _ if size % 2 != 0 => Requirement::capability(capabilities(Small::INT8, place)),
-            Place::StorageBuffer => any_of!(Int16 | Int8 | StorageBuffer16BitAccess | StorageBuffer8BitAccess),
-            Place::UniformBuffer => {
+        let memory = memory(module, class, None);
+        query.require(match memory {
+            _ if size % 2 != 0 => Requirement::capability(capabilities(Small::INT8, memory)),
+            MemoryKind::StorageBuffer => any_of!(Int16 | Int8 | StorageBuffer16BitAccess | StorageBuffer8BitAccess),
+            MemoryKind::UniformBuffer => {
                 any_of!(Int16 | Int8 | UniformAndStorageBuffer16BitAccess | UniformAndStorageBuffer8BitAccess)
             }
-            Place::PushConstant => any_of!(Int16 | Int8 | StoragePushConstant16 | StoragePushConstant8),
-            Place::InputOutput => any_of!(Int16 | Int8 | StorageInputOutput16),
-            Place::Workgroup => any_of!(Int16 | Int8 | WorkgroupMemoryExplicitLayout16BitAccessKHR),
-            Place::Other => any_of!(Int16 | Int8),
+            MemoryKind::PushConstant => any_of!(Int16 | Int8 | StoragePushConstant16 | StoragePushConstant8),
+            MemoryKind::InputOutput => any_of!(Int16 | Int8 | StorageInputOutput16),
+            MemoryKind::Workgroup => any_of!(Int16 | Int8 | WorkgroupMemoryExplicitLayout16BitAccessKHR),
+            MemoryKind::Other => any_of!(Int16 | Int8),
         });
     }
 }

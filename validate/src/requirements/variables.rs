@@ -18,7 +18,7 @@ pub(super) fn require(query: &mut Query) {
 fn resource(query: &mut Query, class: StorageClass) {
     let module = query.module;
     let is_unsized = contents(module, query.inst).is_some_and(|held| module.op(held) == Op::TypeRuntimeArray);
-    let is_checked = query.facts.target.is_vulkan() && class != StorageClass::TileAttachmentQCOM;
+    let is_checked = query.table.target.is_vulkan() && class != StorageClass::TileAttachmentQCOM;
     query.require_if(is_unsized, any_of!(RuntimeDescriptorArray).enforced_if(is_checked));
     // Each access chain may take an untyped variable for something else.
     if query.op == Op::UntypedVariableKHR {

@@ -4,15 +4,15 @@ use spv_opt_ir::analysis::pointers::root_within;
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 use spv_opt_ir::{Inst, Type};
 
-use super::memory::{BUFFERS, Place, TYPED, UNTYPED, place};
+use super::memory::{BUFFERS, PointerType, TYPED, UNTYPED, pointer_type};
 use super::{block_layout, types};
 use crate::Relax;
+use crate::cache::{Holds, Scalars};
 use crate::check::*;
-use crate::facts::{Holds, Scalars};
 
 pub(super) const RULES: &[Row] = rules! { Op:
-    AccessChain | InBoundsAccessChain, then access_chain;
-    PtrAccessChain | InBoundsPtrAccessChain (TYPED, INT), then access_chain;
+    #[memo(picks_no_descriptor)] AccessChain | InBoundsAccessChain, then access_chain;
+    #[memo(picks_no_descriptor)] PtrAccessChain | InBoundsPtrAccessChain (TYPED, INT), then access_chain;
     UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR (ANY, POINTER) -> UNTYPED, then untyped_access_chain;
     UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR (ANY, POINTER, INT) -> UNTYPED, then untyped_access_chain;
     RawAccessChainNV (POINTER, INT.constant(), INT32, INT32) -> SCALAR.or_vector().behind(BUFFERS), then raw_access_chain;
@@ -42,8 +42,16 @@ pub(super) fn root(context: &Context, pointer: Inst) -> Inst {
     root_within(context, pointer, MAX_STEPS)
 }
 
-fn access_chain(c: &Check) -> Verdict {
-    let (Place { class, pointee: Some(base) }, result) = (place(c, 0)?, c.result()?) else { return c.want(0, &TYPED) };
+/// What an index into an array of descriptors requires depends on its decorations.
+fn picks_no_descriptor(c: &Check) -> bool {
+    let Ok(PointerType { class, pointee: Some(base) }) = pointer_type(c, 0) else { return false };
+    let is_bound = matches!(class, Class::UniformConstant | Class::Uniform | Class::StorageBuffer);
+    !is_bound || c.without_array(base) == base
+}
+
+fn access_chain(c: &Check) -> Result {
+    let PointerType { class, pointee: Some(base) } = pointer_type(c, 0)? else { return c.expect(0, &TYPED) };
+    let result = c.result()?;
     let part = indices(c, class, base, 1)?;
     let fits = c.pointee(result) == Some(part) && c.storage_class(result) == Some(class)
         || c.relaxes(Relax::HLSL_TYPES) && c.pointee(result).is_some_and(|pointee| c.is_taken_for(pointee, part));
@@ -51,8 +59,8 @@ fn access_chain(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn untyped_access_chain(c: &Check) -> Verdict {
-    let (base, class, result) = (c.type_operand(0)?, place(c, 1)?.class, c.result()?);
+fn untyped_access_chain(c: &Check) -> Result {
+    let (base, class, result) = (c.type_operand(0)?, pointer_type(c, 1)?.class, c.result()?);
     ensure!(c.storage_class(base).is_none(), "not-a-composite", "the base type cannot be a pointer like {}", base);
     ensure!(c.storage_class(result) == Some(class), "result-type", "the base lies in {}, unlike {}", class, result);
     let copied = |&pointer: &Inst| c.id_at(pointer, 0).filter(|_| c.op(pointer) == Op::CopyObject);
@@ -69,7 +77,7 @@ fn untyped_access_chain(c: &Check) -> Verdict {
 
 /// Follows the operands from `first` on into `ty`, and returns where they lead.
 #[inline]
-fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Verdict<Type> {
+fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Result<Type> {
     if has_element(c.op) {
         element(c, class, ty, first)?;
         first += 1;
@@ -77,7 +85,7 @@ fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Verdict<T
     let (count, limit) = (c.operands.len().saturating_sub(first), c.limits.access_chain_indexes);
     ensure!(count <= limit as usize, "limit", "{} indices exceed the limit of {}", count, limit);
     for position in first..c.operands.len() {
-        c.want_inline(position, &INT)?;
+        c.expect_inline(position, &INT)?;
         let (index, is_struct) = (c.id(position)?, c.op(ty) == Op::TypeStruct);
         let may_be_negative = c.shape(c.type_at(position)?).scalars == Scalars::SIGNED;
         let value = if is_struct || may_be_negative { c.constant_int(index) } else { None };
@@ -98,7 +106,7 @@ fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Verdict<T
     Ok(ty)
 }
 
-fn element(c: &Check, class: Class, base: Type, index: usize) -> Verdict {
+fn element(c: &Check, class: Class, base: Type, index: usize) -> Result {
     if c.op == Op::InBoundsPtrAccessChain {
         return Ok(());
     }
@@ -116,7 +124,7 @@ fn element(c: &Check, class: Class, base: Type, index: usize) -> Verdict {
     Ok(())
 }
 
-fn raw_access_chain(c: &Check) -> Verdict {
+fn raw_access_chain(c: &Check) -> Result {
     use RawAccessChainOperands as Robustness;
     let robustness = Robustness(c.optional_word(4).unwrap_or(0));
     ensure!(c.op(c.id(1)?) == Op::Constant, "not-a-constant", "the stride must be an OpConstant");

@@ -5,33 +5,33 @@ use spv_opt_ir::grammar::{BuiltIn as B, Decoration as D, StorageClass as Class, 
 use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Decorated, Inst, Section, Type};
 
+use crate::cache::Stages;
 use crate::check::*;
-use crate::facts::Stages;
-use crate::sweep::Sweep;
+use crate::driver::Driver;
 
 /// For a module that is valid.
-pub(crate) fn check(sweep: &mut Sweep) {
-    let context = sweep.context;
+pub(crate) fn check(driver: &mut Driver) {
+    let context = driver.context;
     for (inst, entry) in context.entry_points() {
-        if context.is_vulkan && context.facts.entries.mode(entry.function, ExecutionMode::Xfb).is_some() {
-            sweep.warn(transform_feedback(context, &entry).map_err(|problem| problem.at(inst)));
+        if context.is_vulkan && context.cache.entries.mode(entry.function, ExecutionMode::Xfb).is_some() {
+            driver.warn(transform_feedback(context, &entry).map_err(|problem| problem.at(inst)));
         }
         let may_move = (Stages::RAY_PIPELINE - Stages::ANY_HIT).contains(entry.model.into());
         for variable in entry.interface.iter().take_while(|_| context.is_vulkan && may_move) {
-            sweep.warn(volatile_built_in(context, variable, entry.model).map_err(|problem| problem.at(variable)));
+            driver.warn(volatile_built_in(context, variable, entry.model).map_err(|problem| problem.at(variable)));
         }
         for parameter in context.parameters(entry.function).take_while(|_| context.is_opencl) {
-            sweep.warn(kernel_parameter(context, parameter).map_err(|problem| problem.at(parameter)));
+            driver.warn(kernel_parameter(context, parameter).map_err(|problem| problem.at(parameter)));
         }
     }
     if context.is_opencl {
         for inst in context.section(Section::Globals) {
-            sweep.warn(kernel_built_in(context, inst).map_err(|problem| problem.at(inst)));
+            driver.warn(kernel_built_in(context, inst).map_err(|problem| problem.at(inst)));
         }
         let graph = context.analyses.call_graph(context);
         for function in context.functions().filter(|&function| graph.is_recursive(function)) {
             let problem = problem!("recursion", "{} can call itself, and OpenCL has no recursion", function);
-            sweep.warn(Err(problem.at(function)));
+            driver.warn(Err(problem.at(function)));
         }
     }
 }
@@ -57,7 +57,7 @@ impl Capture {
     }
 }
 
-fn transform_feedback(context: &Context, entry: &EntryPoint) -> Verdict {
+fn transform_feedback(context: &Context, entry: &EntryPoint) -> Result {
     let (mut buffers, mut ranges) = (FxHashMap::default(), Vec::new());
     for variable in entry.interface.iter().filter(|&it| context.storage_class_of(it) == Some(Class::Output)) {
         let Some(ty) = context.contents(variable) else { continue };
@@ -65,7 +65,9 @@ fn transform_feedback(context: &Context, entry: &EntryPoint) -> Verdict {
         context.decorations(variable).for_each(|each| whole.absorb(&each));
         let mut parts: Vec<_> = context.members(ty).map(|ty| (ty, Capture { offset: None, ..whole })).collect();
         for each in context.member_decorations(ty) {
-            each.member.and_then(|it| parts.get_mut(it as usize)).into_iter().for_each(|part| part.1.absorb(&each));
+            if let Some((_, capture)) = each.member.and_then(|member| parts.get_mut(member as usize)) {
+                capture.absorb(&each);
+            }
         }
         let mut own_buffer = None;
         for (ty, capture) in parts.into_iter().chain([(ty, whole)]) {
@@ -75,8 +77,8 @@ fn transform_feedback(context: &Context, entry: &EntryPoint) -> Verdict {
             };
             let is_together = *own_buffer.get_or_insert(buffer) == buffer;
             ensure!(is_together, ("transform-feedback", 4697), "the members of {} go to several buffers", variable);
-            let (usual, stream) = *buffers.entry(buffer).or_insert((stride, capture.stream));
-            ensure!(usual == stride, ("transform-feedback", 4693), "XfbBuffer {} has several strides", buffer);
+            let (first_stride, stream) = *buffers.entry(buffer).or_insert((stride, capture.stream));
+            ensure!(first_stride == stride, ("transform-feedback", 4693), "XfbBuffer {} has several strides", buffer);
             ensure!(stream == capture.stream, ("transform-feedback", 4694), "XfbBuffer {} has several streams", buffer);
             ranges.push((buffer, u64::from(offset), captured_size(context, ty, offset)?));
         }
@@ -91,7 +93,7 @@ fn transform_feedback(context: &Context, entry: &EntryPoint) -> Verdict {
 }
 
 /// In bytes. For a struct, that of its largest scalar stands in.
-fn captured_size(context: &Context, ty: Type, offset: u32) -> Verdict<u64> {
+fn captured_size(context: &Context, ty: Type, offset: u32) -> Result<u64> {
     let element = context.shape(context.innermost(ty));
     let bytes = context.layouts().largest_scalar(context, ty);
     ensure!(bytes >= 4, ("transform-feedback", 4692), "only 32- and 64-bit scalars are captured, not {}", ty);
@@ -103,7 +105,7 @@ fn captured_size(context: &Context, ty: Type, offset: u32) -> Verdict<u64> {
 }
 
 /// A ray tracing invocation may go on in another subgroup after a call.
-fn volatile_built_in(context: &Context, variable: Inst, model: ExecutionModel) -> Verdict {
+fn volatile_built_in(context: &Context, variable: Inst, model: ExecutionModel) -> Result {
     let Some(built_in) = context.built_in(variable) else { return Ok(()) };
     let varies = matches!(built_in, B::SMIDNV | B::WarpIDNV | B::SubgroupSize | B::SubgroupLocalInvocationId)
         || (B::SubgroupEqMask..=B::SubgroupLtMask).contains(&built_in)
@@ -113,7 +115,7 @@ fn volatile_built_in(context: &Context, variable: Inst, model: ExecutionModel) -
     Ok(())
 }
 
-fn kernel_parameter(context: &Context, parameter: Inst) -> Verdict {
+fn kernel_parameter(context: &Context, parameter: Inst) -> Result {
     let is_allowed = match context.storage_class_of(parameter) {
         Some(class) => {
             matches!(class, Class::CrossWorkgroup | Class::Workgroup | Class::UniformConstant | Class::Function)
@@ -126,10 +128,10 @@ fn kernel_parameter(context: &Context, parameter: Inst) -> Verdict {
     Ok(())
 }
 
-fn kernel_built_in(context: &Context, variable: Inst) -> Verdict {
+fn kernel_built_in(context: &Context, variable: Inst) -> Result {
     let (Some(built_in), Some(ty)) = (context.built_in(variable), context.type_of(variable)) else { return Ok(()) };
     let size = context.size_type();
-    let want = match built_in {
+    let constraint = match built_in {
         B::GlobalSize | B::GlobalInvocationId | B::GlobalOffset | B::NumWorkgroups | B::WorkgroupId => size.vec(3),
         B::WorkgroupSize | B::EnqueuedWorkgroupSize | B::LocalInvocationId => size.vec(3),
         B::GlobalLinearId | B::LocalInvocationIndex => size,
@@ -137,7 +139,14 @@ fn kernel_built_in(context: &Context, variable: Inst) -> Verdict {
         _ if (B::SubgroupSize..=B::SubgroupLocalInvocationId).contains(&built_in) => INT32,
         _ => return Ok(()),
     };
-    let want = want.behind(&[Class::Input]);
-    ensure!(want.admits(context, ty), "built-in-type", "in OpenCL {} is {}, not {}", built_in, want.describe(), ty);
+    let constraint = constraint.behind(&[Class::Input]);
+    ensure!(
+        constraint.admits(context, ty),
+        "built-in-type",
+        "in OpenCL {} is {}, not {}",
+        built_in,
+        constraint.describe(),
+        ty
+    );
     Ok(())
 }

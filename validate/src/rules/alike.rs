@@ -55,7 +55,7 @@ impl Context<'_> {
     }
 }
 
-/// Whether two types differ only in what HLSL does not spell: storage classes, layouts and image formats.
+/// Whether two types differ only in what HLSL does not state: storage classes, layouts and image formats.
 #[cold]
 fn are_one_type_in_hlsl(context: &Context, a: Type, b: Type) -> bool {
     let shape =

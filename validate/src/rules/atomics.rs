@@ -3,12 +3,12 @@
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 
 use super::{memory, scopes};
+use crate::cache::Stages;
 use crate::check::*;
-use crate::facts::Stages;
 use crate::{Relax, Target};
 
-const TO_RESULT: Want = SAME.behind(&[]);
-const FLAG: Want = INT32.behind(&[]);
+const TO_RESULT: TypeConstraint = SAME.behind(&[]);
+const FLAG: TypeConstraint = INT32.behind(&[]);
 
 pub(super) const RULES: &[Row] = rules! { Op:
     AtomicLoad (TO_RESULT, MEMORY_SCOPE) -> NUMBER, then atomic;
@@ -29,11 +29,11 @@ pub(super) const RULES: &[Row] = rules! { Op:
     MemoryNamedBarrier (declared_by(Op::TypeNamedBarrier), MEMORY_SCOPE), then barrier;
 };
 
-fn atomic(c: &Check) -> Verdict {
+fn atomic(c: &Check) -> Result {
     if c.ty.is_some_and(|ty| c.shape(ty).lanes != 1) {
-        c.want_result(&FLOAT.bits(16).vector().lanes(&[2, 4]))?;
+        c.expect_result(&FLOAT.bits(16).vector().lanes(&[2, 4]))?;
     }
-    let class = memory::place(c, 0)?.class;
+    let class = memory::pointer_type(c, 0)?.class;
     let is_allowed = match class {
         Class::Workgroup => true,
         Class::Uniform | Class::StorageBuffer | Class::PhysicalStorageBuffer => !c.is_opencl,
@@ -54,23 +54,23 @@ fn atomic(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn flag(c: &Check) -> Verdict {
-    c.want(0, &declared_by(Op::TypePointer))?;
+fn flag(c: &Check) -> Result {
+    c.expect(0, &declared_by(Op::TypePointer))?;
     atomic(c)
 }
 
 /// The memory scope and the semantics are the last two operands.
-fn barrier(c: &Check) -> Verdict {
+fn barrier(c: &Check) -> Result {
     let last = c.operands.len().max(2) - 1;
     scopes::semantics(c, last - 1, last).map(drop)
 }
 
-fn control_barrier(c: &Check) -> Verdict {
+fn control_barrier(c: &Check) -> Result {
     let always = Stages::CONTROL | Stages::COMPUTE | Stages::KERNEL | Stages::TASK_NV | Stages::MESH_NV;
     if let Err(problem) = c.only_in(always, 0, "before SPIR-V 1.3, OpControlBarrier")
         && !c.is_at_least(Version::V1_3)
     {
-        c.mendable(problem)?;
+        c.legalizable(problem)?;
     }
     barrier(c)
 }

@@ -5,18 +5,18 @@ use spv_opt_ir::analysis::layout::{LayoutError, LayoutFault, LayoutRules};
 use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
 
 use super::{types, variables};
-use crate::check::{Check, Context, Problem, Verdict};
-use crate::facts::Holds;
+use crate::cache::Holds;
+use crate::check::{Check, Context, Problem, Result};
 use crate::{Relax, Target};
 
 #[inline]
-pub(super) fn variable(c: &Check, class: Class, contents: Type) -> Verdict {
+pub(super) fn variable(c: &Check, class: Class, contents: Type) -> Result {
     let is_handle = class == Class::UniformConstant;
     let element = c.without_array(contents);
     if element != contents && (is_handle || matches!(class, Class::Uniform | Class::StorageBuffer)) {
         let problem = || problem!(("needless-layout", 10684), "an array of descriptors has no ArrayStride");
         if types::has_stride(c, contents) {
-            if is_handle { c.mendable(problem())? } else { return Err(problem()) }
+            if is_handle { c.legalizable(problem())? } else { return Err(problem()) }
         }
     }
     let is_forbidden = match class {
@@ -29,7 +29,7 @@ pub(super) fn variable(c: &Check, class: Class, contents: Type) -> Verdict {
         _ => is_handle || class == Class::Workgroup,
     };
     if is_forbidden {
-        c.mendable(problem!(
+        c.legalizable(problem!(
             ("needless-layout", 10684),
             "{} has an explicit layout, so it cannot lie in {}",
             contents,
@@ -40,19 +40,19 @@ pub(super) fn variable(c: &Check, class: Class, contents: Type) -> Verdict {
 }
 
 /// An instruction whose result is a physical pointer.
-pub(super) fn physical_pointer(c: &Check) -> Verdict {
+pub(super) fn physical_pointer(c: &Check) -> Result {
     let pointee = c.pointee(c.result()?).filter(|_| c.is_vulkan);
     pointee.map_or(Ok(()), |pointee| required(c, Class::PhysicalStorageBuffer, pointee))
 }
 
 /// Memory behind an untyped pointer is taken to be a `ty`.
-pub(super) fn untyped_access(c: &Check, class: Class, ty: Type) -> Verdict {
+pub(super) fn untyped_access(c: &Check, class: Class, ty: Type) -> Result {
     let element = Some(c.without_array(ty)).filter(|&element| c.is_block(element));
     if c.is_vulkan { required(c, class, element.unwrap_or(ty)) } else { Ok(()) }
 }
 
 /// Demands that a type has a valid layout for this storage class.
-fn required(context: &Context, class: Class, ty: Type) -> Verdict {
+fn required(context: &Context, class: Class, ty: Type) -> Result {
     let is_aggregate = matches!(context.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray);
     if context.relaxes(Relax::SKIP_BLOCK_LAYOUT) || !is_aggregate {
         return Ok(());
@@ -77,14 +77,14 @@ fn rules_for(context: &Context, class: Class, ty: Type) -> (LayoutRules, &'stati
     if is_uniform && !context.relaxes(Relax::UNIFORM_BUFFER_STANDARD_LAYOUT) {
         let rules = if is_relaxed { LayoutRules::RelaxedStd140 } else { LayoutRules::Std140 };
         let hint =
-            "these are the rules of std140; `--uniform-buffer-standard-layout` and `--scalar-block-layout` ease them";
+            "these are the rules of std140; `--uniform-buffer-standard-layout` and `--scalar-block-layout` relax them";
         return (rules, hint);
     }
     let rules = if is_relaxed { LayoutRules::RelaxedStd430 } else { LayoutRules::Std430 };
     if is_workgroup {
-        (rules, "these are the rules of std430; `--workgroup-scalar-block-layout` eases them")
+        (rules, "these are the rules of std430; `--workgroup-scalar-block-layout` relaxes them")
     } else {
-        (rules, "these are the rules of std430; `--scalar-block-layout` eases them")
+        (rules, "these are the rules of std430; `--scalar-block-layout` relaxes them")
     }
 }
 

@@ -4,13 +4,13 @@ use spv_opt_ir::grammar::{BuiltIn as B, StorageClass as Class, *};
 use spv_opt_ir::{Decorated, Inst, Type};
 
 use super::entry_points::mode_number;
+use crate::cache::{Holds, Needs, Reach, Stages};
 use crate::check::*;
-use crate::facts::{Holds, Needs, Reach, Stages};
 
 /// What Vulkan says of a built-in.
 #[derive(Clone, Copy)]
 struct Definition {
-    ty: Want,
+    ty: TypeConstraint,
     input: Stages,
     output: Stages,
     /// Whether it passes between stages, some of which have an array of it.
@@ -22,21 +22,21 @@ struct Definition {
 const NONE: Stages = Stages::empty();
 const ALL: Stages = Stages::all();
 
-const fn input(ty: Want, stages: Stages, first_vuid: u32) -> Option<Definition> {
+const fn input(ty: TypeConstraint, stages: Stages, first_vuid: u32) -> Option<Definition> {
     let vuids = if first_vuid == 0 { [0; 3] } else { [first_vuid, first_vuid + 1, first_vuid + 2] };
     Some(Definition { ty, input: stages, output: NONE, is_per_element: false, vuids })
 }
 
 /// An input of every stage, so the first of its rules is about the storage class.
-const fn everywhere(ty: Want, first_vuid: u32) -> Option<Definition> {
+const fn everywhere(ty: TypeConstraint, first_vuid: u32) -> Option<Definition> {
     input(ty, ALL, first_vuid - 1)
 }
 
-const fn both(ty: Want, input: Stages, output: Stages, vuids: [u32; 3]) -> Option<Definition> {
+const fn both(ty: TypeConstraint, input: Stages, output: Stages, vuids: [u32; 3]) -> Option<Definition> {
     Some(Definition { ty, input, output, is_per_element: false, vuids })
 }
 
-const fn passed(ty: Want, input: Stages, output: Stages, vuids: [u32; 3]) -> Option<Definition> {
+const fn passed(ty: TypeConstraint, input: Stages, output: Stages, vuids: [u32; 3]) -> Option<Definition> {
     Some(Definition { ty, input, output, is_per_element: true, vuids })
 }
 
@@ -154,16 +154,17 @@ impl Declared {
         Some(Declared { built_in, definition: definition(built_in)?, ty, is_member: decorated.member.is_some() })
     }
 
-    fn has_type(&self, context: &Context, may_be_arrayed: bool) -> Verdict {
-        let (Declared { built_in, ty, .. }, want) = (*self, &self.definition.ty);
+    fn has_type(&self, context: &Context, may_be_arrayed: bool) -> Result {
+        let (Declared { built_in, ty, .. }, constraint) = (*self, &self.definition.ty);
         let is_arrayed = may_be_arrayed && !self.is_member && context.op(ty) == Op::TypeArray;
-        let fits = want.admits(context, ty) || is_arrayed && want.admits(context, context.without_array(ty));
+        let fits =
+            constraint.admits(context, ty) || is_arrayed && constraint.admits(context, context.without_array(ty));
         ensure!(
             fits,
             ("built-in-type", built_in, self.definition.vuids[2]),
             "{} must be {}, not {}",
             built_in,
-            want.describe(),
+            constraint.describe(),
             ty
         );
         Ok(())
@@ -171,7 +172,7 @@ impl Declared {
 }
 
 /// What holds wherever a built-in is used, and even if it is not.
-pub(super) fn declaration(c: &Check, decorated: &Decorated) -> Verdict {
+pub(super) fn declaration(c: &Check, decorated: &Decorated) -> Result {
     let built_in = B(decorated.word().unwrap_or(0));
     if decorated.member.is_some() {
         let is_own_variable =
@@ -215,13 +216,13 @@ pub(super) fn declaration(c: &Check, decorated: &Decorated) -> Verdict {
 }
 
 /// The members of the block that a variable holds.
-pub(super) fn members_in_class(context: &Context, contents: Type, class: Class) -> Verdict {
+pub(super) fn members_in_class(context: &Context, contents: Type, class: Class) -> Result {
     let block = context.innermost(contents);
     let mut members = context.member_decorations(block).filter_map(|each| Declared::of(context, block.0, &each));
     members.try_for_each(|declared| in_class(&declared, class))
 }
 
-fn in_class(declared: &Declared, class: Class) -> Verdict {
+fn in_class(declared: &Declared, class: Class) -> Result {
     let Definition { input, output, vuids, .. } = declared.definition;
     let is_allowed = class == Class::Input && !input.is_empty() || class == Class::Output && !output.is_empty();
     ensure!(
@@ -241,7 +242,7 @@ pub(super) fn is_declared_by(context: &Context, variable: Inst) -> bool {
 }
 
 /// A variable or constant in a function that these entry points reach. A use of a block is one of all its members.
-pub(super) fn used(context: &Context, def: Inst, reach: &Reach) -> Verdict {
+pub(super) fn used(context: &Context, def: Inst, reach: &Reach) -> Result {
     if !context.is_vulkan {
         return Ok(());
     }
@@ -260,7 +261,7 @@ pub(super) fn used(context: &Context, def: Inst, reach: &Reach) -> Verdict {
     Ok(())
 }
 
-fn in_stages(context: &Context, def: Inst, declared: &Declared, reach: &Reach) -> Verdict {
+fn in_stages(context: &Context, def: Inst, declared: &Declared, reach: &Reach) -> Result {
     let (built_in, Definition { input, output, is_per_element, vuids, .. }) = (declared.built_in, declared.definition);
     let strangers = reach.stages - input - output;
     ensure!(
@@ -275,7 +276,7 @@ fn in_stages(context: &Context, def: Inst, declared: &Declared, reach: &Reach) -
     let others = reach.stages - if class == Class::Input { input } else { output };
     let vuid = direction_vuid(built_in, class).unwrap_or(vuids[1]);
     ensure!(others.is_empty(), ("built-in-class", built_in, vuid), "{} is no {} of {}", built_in, class, others);
-    let lacks_mode = built_in == B::FragDepth && context.facts.entries.needs(reach).contains(Needs::NO_DEPTH_WRITE);
+    let lacks_mode = built_in == B::FragDepth && context.cache.entries.needs(reach).contains(Needs::NO_DEPTH_WRITE);
     ensure!(!lacks_mode, ("missing-mode", built_in, 4216), "an entry point that uses FragDepth needs DepthReplacing");
     if is_per_element && !reach.stages.is_empty() {
         let may_be_arrayed = matches!(built_in, B::PrimitiveId | B::Layer | B::ViewportIndex)
@@ -301,13 +302,7 @@ fn direction_vuid(built_in: B, class: Class) -> Option<u32> {
 }
 
 /// An output of a mesh shader has one element for each primitive.
-fn per_primitive(
-    context: &Context,
-    variable: Inst,
-    block: Option<Type>,
-    declared: &Declared,
-    reach: &Reach,
-) -> Verdict {
+fn per_primitive(context: &Context, variable: Inst, block: Option<Type>, declared: &Declared, reach: &Reach) -> Result {
     use ExecutionMode as M;
     let built_in = declared.built_in;
     let (topology, first_vuid, size_vuid) = match built_in {
@@ -340,7 +335,7 @@ fn per_primitive(
             built_in
         );
     }
-    let entries = &context.facts.entries;
+    let entries = &context.cache.entries;
     let array = if topology.is_some() { Some(declared.ty) } else { context.contents(variable) };
     let length = array.filter(|&ty| context.op(ty) == Op::TypeArray).and_then(|ty| context.constituent_count(ty));
     for entry in reach.entries.iter().filter_map(|index| entries.get(context, index)) {

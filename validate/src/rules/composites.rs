@@ -5,29 +5,29 @@ use spv_opt_ir::view::{Extract, Insert, Shuffle, Words};
 use spv_opt_ir::{Type, TypeKind};
 
 use super::{alike, constants, tensors};
+use crate::cache::Forms;
 use crate::check::*;
-use crate::facts::Forms;
 
-const VECTOR: Want = SCALAR.vector();
+const VECTOR: TypeConstraint = SCALAR.vector();
 
 pub(super) const RULES: &[Row] = rules! { Op:
-    VectorExtractDynamic (VECTOR.scalar_of(RESULT), INT) -> SCALAR;
-    VectorInsertDynamic (SAME, COMPONENT, INT) -> VECTOR;
-    VectorShuffle (VECTOR.scalar_of(RESULT), VECTOR.scalar_of(RESULT)) -> VECTOR, then shuffle;
-    CompositeConstruct, then construct;
+    #[memo] VectorExtractDynamic (VECTOR.scalar_of(RESULT), INT) -> SCALAR;
+    #[memo] VectorInsertDynamic (SAME, COMPONENT, INT) -> VECTOR;
+    #[memo] VectorShuffle (VECTOR.scalar_of(RESULT), VECTOR.scalar_of(RESULT)) -> VECTOR, then shuffle;
+    #[memo] CompositeConstruct, then construct;
     CompositeConstructReplicateEXT, then replicate;
-    CompositeExtract, then extract;
-    CompositeInsert (VALUE, SAME), then insert;
-    CopyObject (SAME), then constants::is_not_void;
+    #[memo] CompositeExtract, then extract;
+    #[memo] CompositeInsert (VALUE, SAME), then insert;
+    #[memo] CopyObject (SAME), then constants::is_not_void;
     CopyLogical, then copy_logical;
-    Transpose (ANY_FLOAT.matrix(0).scalar_of(RESULT)) -> ANY_FLOAT.matrix(0), then transpose;
+    #[memo] Transpose (ANY_FLOAT.matrix(0).scalar_of(RESULT)) -> ANY_FLOAT.matrix(0), then transpose;
 };
 
 /// The most indices that an extraction or an insertion may have.
 const MAX_INDICES: usize = 255;
 
-fn shuffle(c: &Check) -> Verdict {
-    let (Shuffle { lanes, .. }, result) = (c.parts()?, c.result()?);
+fn shuffle(c: &Check) -> Result {
+    let (Shuffle { lanes, .. }, result) = (c.view()?, c.result()?);
     let count = c.shape(result).lanes;
     let fits = count == 0 || count as usize == lanes.len();
     ensure!(fits, "part-count", "{} has {} components, but {} are chosen", result, count, lanes.len());
@@ -39,12 +39,12 @@ fn shuffle(c: &Check) -> Verdict {
     }
 }
 
-fn construct(c: &Check) -> Verdict {
+fn construct(c: &Check) -> Result {
     parts(c, true)
 }
 
 /// The operands are the parts of the result. A vector may be made of shorter ones where `joins_vectors`.
-pub(super) fn parts(c: &Check, joins_vectors: bool) -> Verdict {
+pub(super) fn parts(c: &Check, joins_vectors: bool) -> Result {
     let result = c.result()?;
     let (forms, mut given) = (c.shape(result).forms, 0u64);
     let expected = match c.op(result) {
@@ -82,18 +82,20 @@ pub(super) fn parts(c: &Check, joins_vectors: bool) -> Verdict {
     Ok(())
 }
 
-pub(super) fn replicate(c: &Check) -> Verdict {
+pub(super) fn replicate(c: &Check) -> Result {
     let result = c.result()?;
     match (c.op(result), c.element_type(result)) {
-        (Op::TypeStruct, _) => c.members(result).try_for_each(|member| c.want_exactly(0, member)),
-        (Op::TypeTensorARM, _) if c.module.operands(result).len() > 2 => c.want_exactly(0, tensors::element(c, result)),
-        (op, Some(element)) if op != Op::TypeRuntimeArray => c.want_exactly(0, element),
+        (Op::TypeStruct, _) => c.members(result).try_for_each(|member| c.expect_exactly(0, member)),
+        (Op::TypeTensorARM, _) if c.module.operands(result).len() > 2 => {
+            c.expect_exactly(0, tensors::element(c, result))
+        }
+        (op, Some(element)) if op != Op::TypeRuntimeArray => c.expect_exactly(0, element),
         _ => fail!("not-a-composite", "{} cannot be built from parts", result),
     }
 }
 
 #[inline]
-fn part_at(c: &Check, mut ty: Type, indices: Words) -> Verdict<Type> {
+fn part_at(c: &Check, mut ty: Type, indices: Words) -> Result<Type> {
     let count = indices.len();
     ensure!(
         (1..=MAX_INDICES).contains(&count),
@@ -113,24 +115,24 @@ fn part_at(c: &Check, mut ty: Type, indices: Words) -> Verdict<Type> {
     Ok(ty)
 }
 
-fn extract(c: &Check) -> Verdict {
-    let Extract { indices, .. } = c.parts()?;
-    c.want_result_exactly(part_at(c, c.type_at(0)?, indices)?)
+fn extract(c: &Check) -> Result {
+    let Extract { indices, .. } = c.view()?;
+    c.expect_result_exactly(part_at(c, c.type_at(0)?, indices)?)
 }
 
-fn insert(c: &Check) -> Verdict {
-    let Insert { indices, .. } = c.parts()?;
-    c.want_exactly(0, part_at(c, c.result()?, indices)?)
+fn insert(c: &Check) -> Result {
+    let Insert { indices, .. } = c.view()?;
+    c.expect_exactly(0, part_at(c, c.result()?, indices)?)
 }
 
-fn transpose(c: &Check) -> Verdict {
+fn transpose(c: &Check) -> Result {
     let (matrix, result) = (c.type_at(0)?, c.result()?);
     let fits = |a, b| c.constituent_count(a) == Some(c.shape(b).lanes);
     ensure!(fits(matrix, result) && fits(result, matrix), "result-type", "{} is not {} transposed", result, matrix);
     Ok(())
 }
 
-fn copy_logical(c: &Check) -> Verdict {
+fn copy_logical(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     ensure!(from != to, "copy-logical", "the operand is {} already; OpCopyObject copies that", to);
     ensure!(alike::match_logically(c, from, to), "copy-logical", "{} and {} do not match logically", from, to);

@@ -5,8 +5,8 @@ use spv_opt_ir::view::Function;
 use spv_opt_ir::{Operand, Type};
 
 use super::{OPCODES, access_chains, composites};
+use crate::cache::{Holds, Scalars};
 use crate::check::*;
-use crate::facts::{Holds, Scalars};
 
 pub(super) const RULES: &[Row] = rules! { Op:
     ConstantTrue | ConstantFalse | SpecConstantTrue | SpecConstantFalse -> BOOL;
@@ -22,12 +22,12 @@ pub(super) const RULES: &[Row] = rules! { Op:
     Undef | PoisonKHR, then is_not_void;
 };
 
-fn number(c: &Check) -> Verdict {
+fn number(c: &Check) -> Result {
     literal(c, c.result()?, c.operands)
 }
 
 /// A literal fills its words with its sign, or with zeros.
-pub(super) fn literal(c: &Check, ty: Type, words: &[Operand]) -> Verdict {
+pub(super) fn literal(c: &Check, ty: Type, words: &[Operand]) -> Result {
     let shape = c.shape(ty);
     let fits = words.len() == shape.width.div_ceil(32) as usize;
     ensure!(fits, "literal", "a literal of {} does not take {} words", ty, words.len());
@@ -39,39 +39,39 @@ pub(super) fn literal(c: &Check, ty: Type, words: &[Operand]) -> Verdict {
     Ok(())
 }
 
-fn composite(c: &Check) -> Verdict {
+fn composite(c: &Check) -> Result {
     composites::parts(c, false)?;
     parts_are_constant(c)
 }
 
-fn replicate(c: &Check) -> Verdict {
+fn replicate(c: &Check) -> Result {
     composites::replicate(c)?;
     parts_are_constant(c)
 }
 
-fn parts_are_constant(c: &Check) -> Verdict {
+fn parts_are_constant(c: &Check) -> Result {
     for part in c.module.ids(c.inst) {
         let op = c.op(part);
         let is_constant = op.is_constant() || matches!(op, Op::Undef | Op::PoisonKHR);
         ensure!(is_constant, "not-a-constant", "a constant is made of constants, but {} is an {}", part, op);
-        let is_settled = c.op.is_spec_constant() || !op.is_spec_constant();
-        ensure!(is_settled, "not-a-constant", "{} can be specialized, so no {} may hold it", part, c.op);
+        let is_allowed = c.op.is_spec_constant() || !op.is_spec_constant();
+        ensure!(is_allowed, "not-a-constant", "{} can be specialized, so no {} may hold it", part, c.op);
     }
     Ok(())
 }
 
-fn null(c: &Check) -> Verdict {
+fn null(c: &Check) -> Result {
     let ty = c.result()?;
     ensure!(!c.holds(ty, Holds::NO_NULL), "null-type", "{} has no null value", ty);
     Ok(())
 }
 
-pub(super) fn is_not_void(c: &Check) -> Verdict {
+pub(super) fn is_not_void(c: &Check) -> Result {
     ensure!(c.op(c.result()?) != Op::TypeVoid, "result-type", "an {} cannot be void", c.op);
     Ok(())
 }
 
-fn operation(c: &Check) -> Verdict {
+fn operation(c: &Check) -> Result {
     let op = Op::from(c.word(0)?);
     let is_in = |first, last| (first..=last).contains(&op);
     let is_allowed = match op {
@@ -91,16 +91,16 @@ fn operation(c: &Check) -> Verdict {
     OPCODES.apply(op.0.into(), &c.inner(op, 1))
 }
 
-fn size_of(c: &Check) -> Verdict {
+fn size_of(c: &Check) -> Result {
     let ty = c.type_operand(0)?;
     let is_descriptor = c.holds(ty, Holds::DESCRIPTOR) && !c.holds(ty, Holds::SAMPLED_IMAGE);
     ensure!(is_descriptor && c.constituent_type(ty, 0).is_none(), "operand-type", "{} is no descriptor", ty);
     Ok(())
 }
 
-fn function_pointer(c: &Check) -> Verdict {
+fn function_pointer(c: &Check) -> Result {
     let function = c.id(0)?;
-    let Some(Function { signature, .. }) = c.view(function) else {
+    let Some(Function { signature, .. }) = c.module.view(function) else {
         fail!("not-a-function", "{} is no function", function)
     };
     let ty = c.result()?;
@@ -109,7 +109,7 @@ fn function_pointer(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn data(c: &Check) -> Verdict {
+fn data(c: &Check) -> Result {
     let (ty, found) = (c.result()?, c.operands.len() as u64);
     let has_stride = c.has_decoration(ty, Decoration::ArrayStride);
     ensure!(!has_stride, "array-stride", "constant data is packed, so {} has no ArrayStride", ty);

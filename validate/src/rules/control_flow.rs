@@ -8,13 +8,13 @@ use spv_opt_ir::{Block, Inst};
 
 use super::{alike, constants, functions, module_layout, structure};
 use crate::Relax;
+use crate::cache::{Holds, Needs};
 use crate::check::*;
-use crate::facts::{Holds, Needs};
 
 pub(super) const RULES: &[Row] = rules! { Op:
     Phi, then phi;
     Branch, then branch;
-    BranchConditional (BOOL), then branch_conditional;
+    #[memo] BranchConditional (BOOL), then branch_conditional;
     Switch (INT), then switch;
     SelectionMerge, then selection_merge;
     LoopMerge, then loop_merge;
@@ -24,7 +24,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 /// The rules of a function's graph as a whole.
-pub(crate) fn function(context: &Context, body: &Body) -> Verdict {
+pub(crate) fn function(context: &Context, body: &Body) -> Result {
     let Some(entry) = body.entry else {
         return functions::linkage(context, body.function).map_err(|problem| problem.at(body.function));
     };
@@ -56,17 +56,17 @@ pub(crate) fn function(context: &Context, body: &Body) -> Verdict {
     if context.is_shader { structure::check(context, cfg) } else { Ok(()) }
 }
 
-fn join(context: &Context, block: Block) -> Verdict {
+fn join(context: &Context, block: Block) -> Result {
     let declares = |user| context.op(user).is_merge() || context.op(user) == Op::Switch;
     if context.loop_merge(block).is_some() || context.users(block).any(declares) {
         return Ok(());
     }
-    Err(problem!("reconvergence", "under maximal reconvergence, paths cannot join at the plain block {}", block)
+    Err(problem!("reconvergence", "under maximal reconvergence, paths cannot join at the ordinary block {}", block)
         .at(block))
 }
 
-pub(super) fn phi(c: &Check) -> Verdict {
-    let (phi, ty, Some(block), Some(body)): (Phi, _, _, _) = (c.parts()?, c.result()?, c.block, c.body) else {
+pub(super) fn phi(c: &Check) -> Result {
+    let (phi, ty, Some(block), Some(body)): (Phi, _, _, _) = (c.view()?, c.result()?, c.block, c.body) else {
         fail!("placement", "a phi stands in a block")
     };
     let is_first = module_layout::code_before(c).is_none_or(|op| op == Op::Phi);
@@ -103,30 +103,30 @@ pub(super) fn phi(c: &Check) -> Verdict {
 }
 
 #[inline]
-pub(super) fn ends_block(c: &Check) -> Verdict {
+pub(super) fn ends_block(c: &Check) -> Result {
     ensure!(c.next(c.inst).is_none(), "terminator", "{} must be the last instruction of its block", c.op);
     Ok(())
 }
 
 #[inline]
-fn is_block(c: &Check, target: Inst) -> Verdict {
+fn is_block(c: &Check, target: Inst) -> Result {
     ensure!(c.op(target) == Op::Label, "not-a-block", "expected a block, but {} is an {}", target, c.op(target));
     Ok(())
 }
 
 /// Every id after the first `skipped` operands is a block.
 #[inline]
-fn targets(c: &Check, skipped: usize) -> Verdict {
+fn targets(c: &Check, skipped: usize) -> Result {
     c.operands.iter().skip(skipped).filter_map(|operand| operand.id()).try_for_each(|target| is_block(c, target))
 }
 
-fn branch(c: &Check) -> Verdict {
+fn branch(c: &Check) -> Result {
     ends_block(c)?;
     targets(c, 0)
 }
 
-fn branch_conditional(c: &Check) -> Verdict {
-    let BranchConditional { if_true, if_false, weights, .. } = c.parts()?;
+fn branch_conditional(c: &Check) -> Result {
+    let BranchConditional { if_true, if_false, weights, .. } = c.view()?;
     ensure!(
         matches!(weights.len(), 0 | 2),
         "branch-weights",
@@ -139,7 +139,7 @@ fn branch_conditional(c: &Check) -> Verdict {
     targets(c, 1)
 }
 
-fn switch(c: &Check) -> Verdict {
+fn switch(c: &Check) -> Result {
     let (selector, mut count, limit) = (c.type_at(0)?, 0usize, c.limits.switch_branches);
     for case in c.inner(c.op, 2).operands.split_inclusive(|operand| operand.id().is_some()) {
         constants::literal(c, selector, &case[..case.len() - 1])?;
@@ -151,7 +151,7 @@ fn switch(c: &Check) -> Verdict {
 }
 
 /// What both merge instructions have to satisfy.
-fn merge(c: &Check, branches: [Op; 2]) -> Verdict {
+fn merge(c: &Check, branches: [Op; 2]) -> Result {
     let is_placed = c.next(c.inst).is_some_and(|next| branches.contains(&c.op(next)));
     ensure!(is_placed, "placement", "{} must stand right before an {} or {}", c.op, branches[0], branches[1]);
     targets(c, 0)?;
@@ -160,14 +160,14 @@ fn merge(c: &Check, branches: [Op; 2]) -> Verdict {
     Ok(())
 }
 
-fn selection_merge(c: &Check) -> Verdict {
+fn selection_merge(c: &Check) -> Result {
     merge(c, [Op::BranchConditional, Op::Switch])
 }
 
-fn loop_merge(c: &Check) -> Verdict {
+fn loop_merge(c: &Check) -> Result {
     use LoopControl as Control;
     merge(c, [Op::Branch, Op::BranchConditional])?;
-    let LoopMerge { merge, continue_target, control, parameters, .. } = c.parts()?;
+    let LoopMerge { merge, continue_target, control, parameters, .. } = c.view()?;
     ensure!(merge != continue_target, "merge-block", "{} cannot be both merge block and continue target", merge);
     let unrolls = control & (Control::Unroll | Control::PeelCount | Control::PartialCount);
     let contradicts = control.contains(Control::DontUnroll) && unrolls != Control::None;
@@ -180,7 +180,7 @@ fn loop_merge(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn return_from(c: &Check) -> Verdict {
+fn return_from(c: &Check) -> Result {
     ends_block(c)?;
     let Some(returns) = c.body.and_then(|body| c.type_of(body.function)) else { return Ok(()) };
     let is_void = c.op(returns) == Op::TypeVoid;
@@ -195,7 +195,7 @@ fn return_from(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn abort(c: &Check) -> Verdict {
+fn abort(c: &Check) -> Result {
     let (stated, found) = (c.type_operand(0)?, c.type_at(1)?);
     ensure!(!c.holds(stated, Holds::ABSTRACT), "operand-type", "a message has a concrete type, not {}", stated);
     let fits = alike::match_logically(c, stated, found);

@@ -2,18 +2,18 @@
 
 use spv_opt_ir::grammar::*;
 
+use crate::cache::{Forms, Holds, Scalars};
 use crate::check::*;
-use crate::facts::{Forms, Holds, Scalars};
 
 /// A scalar, a vector or a cooperative matrix.
-const fn any_form(scalar: Want) -> Want {
+const fn any_form(scalar: TypeConstraint) -> TypeConstraint {
     scalar.or_vector().or(Forms::COOPERATIVE_MATRIX)
 }
 
-const FROM_INT: Want = any_form(INT).lanes_of(RESULT);
-const FROM_FLOAT: Want = any_form(ANY_FLOAT).lanes_of(RESULT);
-const GENERIC: Want = VALUE.behind(&[StorageClass::Generic]);
-const NAMED: Want = VALUE.behind(&[
+const FROM_INT: TypeConstraint = any_form(INT).lanes_of(RESULT);
+const FROM_FLOAT: TypeConstraint = any_form(ANY_FLOAT).lanes_of(RESULT);
+const GENERIC: TypeConstraint = VALUE.behind(&[StorageClass::Generic]);
+const NAMED: TypeConstraint = VALUE.behind(&[
     StorageClass::Workgroup,
     StorageClass::CrossWorkgroup,
     StorageClass::Function,
@@ -21,19 +21,19 @@ const NAMED: Want = VALUE.behind(&[
 ]);
 
 pub(super) const RULES: &[Row] = rules! { Op:
-    ConvertFToU (FROM_FLOAT) -> any_form(UINT), then between_kinds;
-    ConvertFToS (FROM_FLOAT) -> any_form(INT), then between_kinds;
-    ConvertSToF | ConvertUToF (FROM_INT) -> any_form(ANY_FLOAT), then between_kinds;
-    UConvert (FROM_INT) -> any_form(UINT), then integer_width;
-    SConvert (FROM_INT) -> any_form(INT), then integer_width;
-    FConvert (FROM_FLOAT) -> any_form(ANY_FLOAT), then float_width;
-    QuantizeToF16 (SAME) -> FLOATS.bits(32);
-    SatConvertSToU | SatConvertUToS (INTS.lanes_of(RESULT)) -> INTS;
-    ConvertPtrToU -> UINTS, then address;
-    ConvertUToPtr (INTS), then address;
-    PtrCastToGeneric (NAMED) -> GENERIC, then same_pointee;
-    GenericCastToPtr | GenericCastToPtrExplicit (GENERIC) -> NAMED, then same_pointee;
-    Bitcast, then bitcast;
+    #[memo] ConvertFToU (FROM_FLOAT) -> any_form(UINT), then between_kinds;
+    #[memo] ConvertFToS (FROM_FLOAT) -> any_form(INT), then between_kinds;
+    #[memo] ConvertSToF | ConvertUToF (FROM_INT) -> any_form(ANY_FLOAT), then between_kinds;
+    #[memo] UConvert (FROM_INT) -> any_form(UINT), then integer_width;
+    #[memo] SConvert (FROM_INT) -> any_form(INT), then integer_width;
+    #[memo] FConvert (FROM_FLOAT) -> any_form(ANY_FLOAT), then float_width;
+    #[memo] QuantizeToF16 (SAME) -> FLOATS.bits(32);
+    #[memo] SatConvertSToU | SatConvertUToS (INTS.lanes_of(RESULT)) -> INTS;
+    #[memo] ConvertPtrToU -> UINTS, then address;
+    #[memo] ConvertUToPtr (INTS), then address;
+    #[memo] PtrCastToGeneric (NAMED) -> GENERIC, then same_pointee;
+    #[memo] GenericCastToPtr | GenericCastToPtrExplicit (GENERIC) -> NAMED, then same_pointee;
+    #[memo] Bitcast, then bitcast;
     BitcastExtractEXT (ANY_NUMBERS.lanes_of(RESULT), INT) -> ANY_NUMBERS, then bitcast_extract;
     ConvertUToAccelerationStructureKHR -> declared_by(Op::TypeAccelerationStructureKHR), then handle_operand;
     ConvertUToImageNV (INTS) -> declared_by(Op::TypeImage);
@@ -47,20 +47,20 @@ pub(super) const RULES: &[Row] = rules! { Op:
     RoundFToTF32INTEL (SAME) -> FLOATS.bits(32);
 };
 
-fn between_kinds(c: &Check) -> Verdict {
+fn between_kinds(c: &Check) -> Result {
     let scalars = c.shape(c.result()?).scalars | c.shape(c.type_at(0)?).scalars;
     let is_allowed = !c.is_vulkan || !scalars.contains(Scalars::MICROSCALING);
     ensure!(is_allowed, ("microscaling", 12465), "Vulkan converts no microscaling float to or from an integer");
     Ok(())
 }
 
-fn integer_width(c: &Check) -> Verdict {
+fn integer_width(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     ensure!(c.shape(from).width != c.shape(to).width, "same-width", "{} and {} have the same width", from, to);
     Ok(())
 }
 
-fn float_width(c: &Check) -> Verdict {
+fn float_width(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     ensure!(c.shape(from).scalar != c.shape(to).scalar, "same-width", "{} and {} have the same components", from, to);
     let is_allowed = !c.is_vulkan || c.shape(to).scalars != Scalars::MICROSCALING;
@@ -68,7 +68,7 @@ fn float_width(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn address(c: &Check) -> Verdict {
+fn address(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     let (pointer, integer) = if c.op == Op::ConvertPtrToU { (from, to) } else { (to, from) };
     let class = c.storage_class(c.scalar_type(pointer)).filter(|_| c.lanes(pointer) == c.lanes(integer));
@@ -82,14 +82,14 @@ fn address(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn same_pointee(c: &Check) -> Verdict {
+fn same_pointee(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     ensure!(c.pointee(from) == c.pointee(to), "pointer-cast", "{} and {} point to different types", from, to);
     let stated = c.optional_word(1).map(StorageClass).filter(|&class| Some(class) != c.storage_class(to));
     stated.map_or(Ok(()), |class| Err(problem!("pointer-cast", "{} does not point into {}", to, class)))
 }
 
-fn bitcast(c: &Check) -> Verdict {
+fn bitcast(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     let (source, result) = (c.shape(from), c.shape(to));
     let has_pointer_bits = |ty| c.storage_class(ty).is_some() || INT.admits(c, ty) || INTS.bits(32).admits(c, ty);
@@ -97,35 +97,35 @@ fn bitcast(c: &Check) -> Verdict {
         ensure!(has_pointer_bits(from) && has_pointer_bits(to), "bitcast", "{} cannot be cast to {}", from, to);
         return Ok(());
     }
-    c.want_result(&any_form(ANY_NUMBER))?;
-    c.want(0, &any_form(ANY_NUMBER))?;
+    c.expect_result(&any_form(ANY_NUMBER))?;
+    c.expect(0, &any_form(ANY_NUMBER))?;
     let forms = source.forms | result.forms;
     if forms.intersects(Forms::COOPERATIVE_MATRIX)
         || forms.contains(Forms::COOPERATIVE_VECTOR) && !c.declares(Capability::LongVectorEXT)
     {
         ensure!(source.forms == result.forms, "bitcast", "{} cannot be cast to {}", from, to);
-        c.want(0, &any_form(ANY_NUMBER).lanes_of(RESULT))?;
+        c.expect(0, &any_form(ANY_NUMBER).lanes_of(RESULT))?;
     }
     let [before, after] = [source, result].map(|shape| u64::from(shape.width) * u64::from(shape.lanes));
     ensure!(before == after, "bitcast", "{} has {} bits, but {} has {}", from, before, to, after);
     Ok(())
 }
 
-fn bitcast_extract(c: &Check) -> Verdict {
+fn bitcast_extract(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     ensure!(c.shape(from).width > c.shape(to).width, "bitcast", "{} is no wider than {}", from, to);
     if c.is_vulkan {
         ensure!(c.holds(to, Holds::SUB_BYTE_FLOAT), ("microscaling", 12468), "{} is no 4- or 6-bit float", to);
-        c.want(0, &INTS).map_err(|problem| problem.vuid(12469))?;
+        c.expect(0, &INTS).map_err(|problem| problem.vuid(12469))?;
     }
     Ok(())
 }
 
 /// 64 unsigned bits, whole or in two halves.
-pub(super) fn handle(is_vector: bool) -> Want {
+pub(super) fn handle(is_vector: bool) -> TypeConstraint {
     if is_vector { UINT32.vec(2) } else { UINT.bits(64) }
 }
 
-fn handle_operand(c: &Check) -> Verdict {
-    c.want(0, &handle(c.lanes(c.type_at(0)?) > 1))
+fn handle_operand(c: &Check) -> Result {
+    c.expect(0, &handle(c.lanes(c.type_at(0)?) > 1))
 }

@@ -5,19 +5,19 @@ use spv_opt_ir::{Inst, Type};
 
 use super::memory::{self, Direction};
 use super::{functions, tensors};
+use crate::cache::Forms;
 use crate::check::*;
-use crate::facts::Forms;
 
-const MATRIX: Want = ANY_NUMBER.formed(Forms::MATRIX_KHR);
-const MATRIX_NV: Want = NUMBER.formed(Forms::MATRIX_NV);
-const VECTOR: Want = ANY_NUMBER.formed(Forms::COOPERATIVE_VECTOR);
+const MATRIX: TypeConstraint = ANY_NUMBER.formed(Forms::MATRIX_KHR);
+const MATRIX_NV: TypeConstraint = NUMBER.formed(Forms::MATRIX_NV);
+const VECTOR: TypeConstraint = ANY_NUMBER.formed(Forms::COOPERATIVE_VECTOR);
 const SHARED: &[Class] = &[Class::Workgroup, Class::StorageBuffer, Class::PhysicalStorageBuffer];
-const ELEMENTS: Want = ANY_NUMBERS.behind(&[]);
-const BUFFER: Want = VALUE.behind(SHARED);
-const OFFSET: Want = INT.either_bits(32, 64);
-const CHOICE: Want = INT32.constant();
-const LAYOUT: Want = declared_by(Op::TypeTensorLayoutNV);
-const WORDS: Want = NUMBER.either_bits(16, 32).array(0);
+const ELEMENTS: TypeConstraint = ANY_NUMBERS.behind(&[]);
+const BUFFER: TypeConstraint = VALUE.behind(SHARED);
+const OFFSET: TypeConstraint = INT.either_bits(32, 64);
+const CHOICE: TypeConstraint = INT32.constant();
+const LAYOUT: TypeConstraint = declared_by(Op::TypeTensorLayoutNV);
+const WORDS: TypeConstraint = NUMBER.either_bits(16, 32).array(0);
 
 pub(super) const RULES: &[Row] = rules! { Op:
     TypeCooperativeMatrixKHR | TypeCooperativeMatrixNV
@@ -26,8 +26,8 @@ pub(super) const RULES: &[Row] = rules! { Op:
 
     CooperativeMatrixLoadKHR (ELEMENTS, INT.constant(), INT) -> MATRIX, then matrix_access;
     CooperativeMatrixStoreKHR (ELEMENTS, MATRIX, INT.constant(), INT), then matrix_access;
-    CooperativeMatrixLoadNV (NUMBERS.behind(SHARED), INT, BOOL.constant()) -> MATRIX_NV, then plain_access;
-    CooperativeMatrixStoreNV (NUMBERS.behind(SHARED), MATRIX_NV, INT, BOOL.constant()), then plain_access;
+    CooperativeMatrixLoadNV (NUMBERS.behind(SHARED), INT, BOOL.constant()) -> MATRIX_NV, then memory_access;
+    CooperativeMatrixStoreNV (NUMBERS.behind(SHARED), MATRIX_NV, INT, BOOL.constant()), then memory_access;
     CooperativeMatrixLoadTensorNV (BUFFER, SAME, LAYOUT) -> MATRIX, then tensors::matrix_access;
     CooperativeMatrixStoreTensorNV (BUFFER, MATRIX, LAYOUT), then tensors::matrix_access;
     CooperativeMatrixMulAddKHR (MATRIX, MATRIX, MATRIX) -> MATRIX, then multiply;
@@ -106,14 +106,14 @@ pub(crate) fn shapes_agree(c: &Check, result: Type, operand: Type) -> bool {
         && agree([new.columns, columns])
 }
 
-fn matrix_type(c: &Check) -> Verdict {
-    c.want_type_operand(0, &ANY_NUMBER)?;
+fn matrix_type(c: &Check) -> Result {
+    c.expect_type_operand(0, &ANY_NUMBER)?;
     let Some(scope) = c.known(1).map(Scope) else { return Ok(()) };
     let is_group = matches!(scope, Scope::Workgroup | Scope::Subgroup);
     ensure!(is_group, ("scope", 12243), "a matrix belongs to a Workgroup or a Subgroup, not to {}", scope);
     for (_, entry) in c.entry_points().filter(|_| scope == Scope::Workgroup) {
-        c.watch();
-        let size = |mode| c.facts.entries.mode(entry.function, mode);
+        c.depend_on_declarations();
+        let size = |mode| c.cache.entries.mode(entry.function, mode);
         let size = size(ExecutionMode::LocalSize).or(size(ExecutionMode::LocalSizeId));
         let is_known = size.is_some_and(|size| c.module.ids(size).skip(1).all(|extent| c.comes_before(extent, c.inst)));
         ensure!(
@@ -126,15 +126,15 @@ fn matrix_type(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn vector_type(c: &Check) -> Verdict {
+fn vector_type(c: &Check) -> Result {
     let is_bool = c.op(c.id(0)?) == Op::TypeBool && c.declares(Capability::LongVectorEXT);
-    c.want_type_operand(0, &if is_bool { BOOL } else { ANY_NUMBER })?;
+    c.expect_type_operand(0, &if is_bool { BOOL } else { ANY_NUMBER })?;
     ensure!(c.known(1) != Some(0), "vector-type", "a vector needs at least one component");
     Ok(())
 }
 
 /// The memory operands are the first literal.
-fn plain_access(c: &Check) -> Verdict {
+fn memory_access(c: &Check) -> Result {
     let place = memory::accessed(c, 0)?;
     match c.operands.iter().position(|operand| operand.word().is_some()) {
         Some(index) => memory::memory_operands(c, index, &[place], Direction::of(c)).map(drop),
@@ -142,10 +142,10 @@ fn plain_access(c: &Check) -> Verdict {
     }
 }
 
-fn matrix_access(c: &Check) -> Verdict {
+fn matrix_access(c: &Check) -> Result {
     use CooperativeMatrixLayout as Layout;
     if c.is_vulkan {
-        c.want(0, &BUFFER).map_err(|problem| problem.vuid(8973))?;
+        c.expect(0, &BUFFER).map_err(|problem| problem.vuid(8973))?;
     }
     let (index, ty) = match c.ty {
         Some(ty) => (1, ty),
@@ -154,7 +154,7 @@ fn matrix_access(c: &Check) -> Verdict {
     let layout = c.known(index).map(Layout).filter(|layout| layout.info().is_some());
     ensure!(layout.is_none() || c.operands.len() > index + 1, "matrix-layout", "this layout needs a stride");
     if let Some(layout @ (Layout::RowBlockedInterleavedARM | Layout::ColumnBlockedInterleavedARM)) = layout {
-        c.want(index + 1, &INT.constant())?;
+        c.expect(index + 1, &INT.constant())?;
         let (stride, Matrix { rows, columns, .. }) = (c.known(index + 1).unwrap_or(1), matrix(c, ty));
         ensure!(matches!(stride, 1 | 2 | 4), "matrix-layout", "an interleaved layout has a stride of 1, 2 or 4");
         let (tall, wide) = if layout == Layout::RowBlockedInterleavedARM { (1, stride) } else { (stride, 1) };
@@ -162,10 +162,10 @@ fn matrix_access(c: &Check) -> Verdict {
         let tiles = rows.is_none_or(|rows| rows % height == 0) && columns.is_none_or(|columns| columns % width == 0);
         ensure!(tiles, "matrix-layout", "the matrix does not divide into blocks of {} by {}", height, width);
     }
-    plain_access(c)
+    memory_access(c)
 }
 
-fn multiply(c: &Check) -> Verdict {
+fn multiply(c: &Check) -> Result {
     let [a, b, sum, result] = [c.type_at(0)?, c.type_at(1)?, c.type_at(2)?, c.result()?].map(|ty| matrix(c, ty));
     if c.op == Op::CooperativeMatrixMulAddKHR {
         let roles = [Use::MatrixAKHR, Use::MatrixBKHR, Use::MatrixAccumulatorKHR].map(Some);
@@ -183,17 +183,17 @@ fn multiply(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn length(c: &Check) -> Verdict {
-    c.want_type_operand(0, if c.op == Op::CooperativeMatrixLengthKHR { &MATRIX } else { &MATRIX_NV })
+fn length(c: &Check) -> Result {
+    c.expect_type_operand(0, if c.op == Op::CooperativeMatrixLengthKHR { &MATRIX } else { &MATRIX_NV })
 }
 
-fn convert_use(c: &Check) -> Verdict {
+fn convert_use(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     let is_integer = |ty| INT.formed(Forms::MATRIX_KHR).admits(c, ty);
     if c.op == Op::CooperativeMatrixTransposeNV {
         ensure!(agree([matrix(c, to).role, Some(Use::MatrixBKHR)]), "matrix-use", "a transposed matrix has the use B");
     } else if !is_integer(from) || !is_integer(to) {
-        c.want(0, &MATRIX.scalar_of(RESULT))?;
+        c.expect(0, &MATRIX.scalar_of(RESULT))?;
     }
     let (old, new) = (matrix(c, from).role, matrix(c, to).role);
     let changes = c.id_at(from, 4) != c.id_at(to, 4) && (old.is_none() || old != new);
@@ -202,14 +202,14 @@ fn convert_use(c: &Check) -> Verdict {
 }
 
 /// A function that is given as an operand has these types.
-fn has_signature(c: &Check, function: Inst, returns: Option<Type>, fits: impl Fn(&[Type]) -> bool) -> Verdict {
+fn has_signature(c: &Check, function: Inst, returns: Option<Type>, fits: impl Fn(&[Type]) -> bool) -> Result {
     let (found, parameters) = functions::signature(c, function)?;
     let is_right = Some(found) == returns && fits(&parameters.collect::<Vec<_>>());
     ensure!(is_right, "function-type", "{} does not have the signature that {} calls it with", function, c.op);
     Ok(())
 }
 
-fn reduce(c: &Check) -> Verdict {
+fn reduce(c: &Check) -> Result {
     use CooperativeMatrixReduce as Reduce;
     let (from, to, component) = (matrix(c, c.type_at(0)?), matrix(c, c.result()?), c.shape(c.result()?).scalar);
     ensure!(agree([from.scope, to.scope]), "scope", "the matrices differ in scope");
@@ -231,7 +231,7 @@ fn reduce(c: &Check) -> Verdict {
     has_signature(c, c.id(2)?, component, |parameters| parameters.iter().map(|&ty| Some(ty)).eq([component; 2]))
 }
 
-fn per_element(c: &Check) -> Verdict {
+fn per_element(c: &Check) -> Result {
     let (ty, component) = (c.result()?, c.shape(c.result()?).scalar);
     let passed = |value: Inst| match c.type_of(value) {
         Some(own) if c.shape(own).forms.intersects(Forms::COOPERATIVE_MATRIX) => component.filter(|_| own == ty),
@@ -245,7 +245,7 @@ fn per_element(c: &Check) -> Verdict {
 }
 
 /// The pointer at `index` leads to an array of numbers.
-fn array_at(c: &Check, index: usize) -> Verdict {
+fn array_at(c: &Check, index: usize) -> Result {
     let pointee = memory::accessed(c, index)?.pointee;
     let is_array = pointee.is_some_and(|ty| c.without_array(ty) != ty && ANY_NUMBERS.admits(c, c.without_array(ty)));
     ensure!(
@@ -258,15 +258,15 @@ fn array_at(c: &Check, index: usize) -> Verdict {
     Ok(())
 }
 
-fn accumulate(c: &Check) -> Verdict {
+fn accumulate(c: &Check) -> Result {
     array_at(c, 0)
 }
 
-fn vector_access(c: &Check) -> Verdict {
-    array_at(c, 0).and_then(|()| plain_access(c))
+fn vector_access(c: &Check) -> Result {
+    array_at(c, 0).and_then(|()| memory_access(c))
 }
 
-fn vector_multiply(c: &Check) -> Verdict {
+fn vector_multiply(c: &Check) -> Result {
     let has_bias = c.op == Op::CooperativeVectorMatrixMulAddNV;
     array_at(c, 2)?;
     array_at(c, if has_bias { 5 } else { 2 })?;
@@ -274,9 +274,9 @@ fn vector_multiply(c: &Check) -> Verdict {
     let rows = if has_bias { 8 } else { 5 };
     ensure!(agree([c.known(rows), lanes(c.result()?)]), "matrix-product", "M is not the length of the result");
     let packed = [ComponentType::SignedInt8PackedNV, ComponentType::UnsignedInt8PackedNV];
-    let is_plain = c.known(1).is_some_and(|meaning| !packed.contains(&ComponentType(meaning)));
+    let is_unpacked = c.known(1).is_some_and(|meaning| !packed.contains(&ComponentType(meaning)));
     ensure!(
-        !is_plain || agree([c.known(rows + 1), lanes(c.type_at(0)?)]),
+        !is_unpacked || agree([c.known(rows + 1), lanes(c.type_at(0)?)]),
         "matrix-product",
         "K is not the length of the input"
     );
@@ -284,7 +284,7 @@ fn vector_multiply(c: &Check) -> Verdict {
 }
 
 /// An invocation holds one row of an A or accumulator matrix, or one column of a B matrix, packed or not.
-fn array_conversion(c: &Check) -> Verdict {
+fn array_conversion(c: &Check) -> Result {
     let (operand, result) = (c.type_at(0)?, c.result()?);
     let (ty, array) = if c.op == Op::CompositeConstructCoopMatQCOM { (result, operand) } else { (operand, result) };
     let (Matrix { scope, rows, columns, role }, shape, element) = (matrix(c, ty), c.shape(ty), c.without_array(array));
@@ -308,13 +308,13 @@ fn array_conversion(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn sub_array(c: &Check) -> Verdict {
+fn sub_array(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     ensure!(c.element_type(from) == c.element_type(to), "result-type", "{} is no part of {}", to, from);
     Ok(())
 }
 
-fn cast_array(c: &Check) -> Verdict {
+fn cast_array(c: &Check) -> Result {
     let (from, to) = (c.type_at(0)?, c.result()?);
     let bits = |ty| Some(u64::from(c.constituent_count(ty)?) * u64::from(c.shape(c.without_array(ty)).width));
     ensure!(agree([bits(from), bits(to)]), "bitcast", "{} and {} differ in size", from, to);

@@ -32,7 +32,7 @@ enum Kind {
     Count,
     Integer,
     /// That, but no specialization constant.
-    Settled(&'static Kind),
+    Unspecialized(&'static Kind),
     /// Either that, or `DebugInfoNone`.
     Maybe(&'static Kind),
     /// Either that, or `OpTypeVoid`.
@@ -62,7 +62,7 @@ fn signature(which: D, is_shader: bool) -> (&'static [Kind], &'static [Kind]) {
         D::TypeBasic => (&[Text, Constant, Number, Number, Number], &[]),
         D::TypePointer | D::TypeQualifier => (&[Type, Number, Number], &[]),
         D::TypeArray if is_shader => (&[Type], &[Count]),
-        D::TypeArray => (&[Type], &[Settled(&Count)]),
+        D::TypeArray => (&[Type], &[Unspecialized(&Count)]),
         D::TypeVector => (&[BASIC, Number], &[]),
         D::TypeMatrix => (&[Of(&[D::TypeVector]), Number], &[]),
         D::TypeVectorIdEXT | D::TypeCooperativeMatrixKHR => (&[BASIC, Extent, Extent, Extent, Extent], &[]),
@@ -124,7 +124,8 @@ fn which_of(context: &Context, def: Inst) -> Option<D> {
 
 impl Kind {
     fn admits(self, c: &Check, def: Inst) -> bool {
-        let (op, has_type) = (c.op(def), |want: Want| c.type_of(def).is_some_and(|ty| want.admits(c, ty)));
+        let (op, has_type) =
+            (c.op(def), |constraint: TypeConstraint| c.type_of(def).is_some_and(|ty| constraint.admits(c, ty)));
         match self {
             Anything => true,
             Text => op == Op::String,
@@ -143,7 +144,7 @@ impl Kind {
             Global => op.is_variable() || op.is_constant(),
             Count => op.is_constant() && has_type(INT) || is_integer_variable(c, def),
             Integer => has_type(INT),
-            Settled(kind) => kind.admits(c, def) && !op.is_spec_constant(),
+            Unspecialized(kind) => kind.admits(c, def) && !op.is_spec_constant(),
             Maybe(kind) => kind.admits(c, def) || which_of(c, def) == Some(D::InfoNone),
             OrVoid(kind) => kind.admits(c, def) || op == Op::TypeVoid,
         }
@@ -162,7 +163,7 @@ impl Kind {
             Global => "a variable or a constant".into(),
             Count => "an integer constant, or a debug variable of an integer type".into(),
             Integer => "an integer".into(),
-            Settled(kind) => kind.describe() + ", and not specialized",
+            Unspecialized(kind) => kind.describe() + ", and not specialized",
             Maybe(kind) => kind.describe() + " or DebugInfoNone",
             OrVoid(kind) => kind.describe() + " or void",
         }
@@ -183,10 +184,10 @@ fn is_integer_variable(context: &Context, def: Inst) -> bool {
     matches!(context.debug_op(*ty), Some((D::TypeBasic, basic)) if matches!(number(context, basic.get(2)), Some(SIGNED | UNSIGNED)))
 }
 
-pub(super) fn check(c: &Check, set: ExtSet, which: D) -> Verdict {
+pub(super) fn check(c: &Check, set: ExtSet, which: D) -> Result {
     let is_shader = set == ExtSet::ShaderDebugInfo;
     if set.instruction(which.0).is_none() {
-        return c.want_result(&VOID);
+        return c.expect_result(&VOID);
     }
     let is_local = matches!(which, D::Scope | D::NoScope | D::Declare | D::Value)
         || is_shader && matches!(which, D::Line | D::NoLine | D::FunctionDefinition);
@@ -204,7 +205,7 @@ pub(super) fn check(c: &Check, set: ExtSet, which: D) -> Verdict {
     if set == ExtSet::DebugInfo || !is_shader && which > D::Source {
         return Ok(());
     }
-    c.want_result(&VOID)?;
+    c.expect_result(&VOID)?;
     if is_shader {
         extended::has_operand_count(c, set, which.0, true)?;
     }
@@ -227,7 +228,7 @@ pub(super) fn check(c: &Check, set: ExtSet, which: D) -> Verdict {
     }
 }
 
-fn values(c: &Check, which: D, is_shader: bool) -> Verdict {
+fn values(c: &Check, which: D, is_shader: bool) -> Result {
     const UNION: u32 = 2;
     let value = |index| number(c, c.operands.get(index));
     match which {
@@ -292,7 +293,7 @@ fn line_lengths(context: &Context, source: Inst) -> Vec<u32> {
 }
 
 /// The source at `index` is followed by a line and a column, or by a range of each, which must lie in its text.
-fn position(c: &Check, which: D, index: usize) -> Verdict {
+fn position(c: &Check, which: D, index: usize) -> Result {
     let value = |offset| number(c, c.operands.get(index + offset)).unwrap_or(0);
     let ends = if which == D::Line { [(value(1), value(3)), (value(2), value(4))] } else { [(value(1), value(2)); 2] };
     ensure!(

@@ -8,8 +8,8 @@ use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
 use spv_opt_ir::{Decorated, Inst, Operand, Type, TypeKind};
 
 use super::{built_ins, ids, module_layout, scopes};
+use crate::cache::{Forms, Holds, Needs};
 use crate::check::*;
-use crate::facts::{Forms, Holds, Needs};
 
 pub(super) const RULES: &[Row] = rules! { Op:
     Decorate | DecorateId | DecorateString, then decorate;
@@ -28,7 +28,7 @@ const EXCLUSIVE: [(D, D); 6] = [
 
 /// Its parameters are ids if and only if the opcode says so, and they are defined before the target.
 #[inline]
-fn form(c: &Check, takes_ids: bool) -> Verdict {
+fn form(c: &Check, takes_ids: bool) -> Result {
     let (target, Some(Decorated { kind, arguments, .. })) = (c.id(0)?, c.as_decoration(c.inst)) else { return Ok(()) };
     let has_ids = matches!(arguments.first(), Some(Operand::Id(_)));
     ensure!(has_ids == takes_ids, "decoration-form", "{} does not go with {}", kind, c.op);
@@ -41,18 +41,18 @@ fn form(c: &Check, takes_ids: bool) -> Verdict {
     Ok(())
 }
 
-fn decorate(c: &Check) -> Verdict {
+fn decorate(c: &Check) -> Result {
     let on_group = c.op(c.id(0)?) == Op::DecorationGroup;
     ensure!(!(on_group && c.op == Op::DecorateId), "decoration-group", "OpDecorateId cannot decorate a group");
     form(c, c.op == Op::DecorateId)
 }
 
-fn member_decorate(c: &Check) -> Verdict {
+fn member_decorate(c: &Check) -> Result {
     module_layout::member(c)?;
     form(c, c.op == Op::MemberDecorateIdEXT)
 }
 
-fn apply_group(c: &Check) -> Verdict {
+fn apply_group(c: &Check) -> Result {
     let group = c.id(0)?;
     ensure!(c.op(group) == Op::DecorationGroup, "decoration-group", "{} is no OpDecorationGroup", group);
     if c.op == Op::GroupMemberDecorate {
@@ -73,20 +73,20 @@ fn apply_group(c: &Check) -> Verdict {
 }
 
 /// Every decoration of the instruction and of its members.
-pub(crate) fn of_target(c: &Check) -> Verdict {
+pub(crate) fn of_target(c: &Check) -> Result {
     // What a group holds is checked on its targets, but must not clash even if it has none.
     let is_group = c.op == Op::DecorationGroup;
     let mut seen = SmallVec::<[(Option<u32>, D, Inst); 16]>::new();
     for decorated in c.decorations(c.inst).chain(c.member_decorations(Type(c.inst))) {
         let Decorated { inst, member, kind, .. } = decorated;
-        let verdict =
+        let result =
             match member.map(|member| c.constituent_type(Type(c.inst), member).filter(|_| c.op == Op::TypeStruct)) {
                 _ if is_group => Ok(()),
                 None => on_whole(c, &decorated).and_then(|()| on_either(c, &decorated)),
                 Some(Some(ty)) => on_member(c, &decorated, ty).and_then(|()| on_either(c, &decorated)),
                 Some(None) => on_either(c, &decorated),
             };
-        verdict.map_err(|problem| problem.at(inst))?;
+        result.map_err(|problem| problem.at(inst))?;
         // A group may repeat what its target has anyway.
         if !may_repeat(kind) && c.id_at(inst, 0) == Some(c.inst) {
             // Two that exclude each other count as the same.
@@ -110,11 +110,11 @@ fn may_repeat(kind: D) -> bool {
         || matches!(kind, D::CacheControlLoadINTEL | D::CacheControlStoreINTEL)
 }
 
-fn on_either(c: &Check, decorated: &Decorated) -> Verdict {
+fn on_either(c: &Check, decorated: &Decorated) -> Result {
     let kind = decorated.kind;
     match kind {
         D::Coherent | D::Volatile if c.memory == MemoryModel::Vulkan => {
-            c.mendable(problem!("memory-model", "the Vulkan memory model has no decoration {}", kind))
+            c.legalizable(problem!("memory-model", "the Vulkan memory model has no decoration {}", kind))
         }
         D::BuiltIn => built_ins::declaration(c, decorated),
         D::ArrayStrideIdEXT | D::OffsetIdEXT => {
@@ -138,7 +138,7 @@ fn on_either(c: &Check, decorated: &Decorated) -> Verdict {
     }
 }
 
-fn on_member(c: &Check, decorated: &Decorated, ty: Type) -> Verdict {
+fn on_member(c: &Check, decorated: &Decorated, ty: Type) -> Result {
     let is_for_wholes = match decorated.kind {
         D::Component => return component(c, ty, decorated.word().unwrap_or(0)),
         D::SpecId
@@ -226,7 +226,7 @@ fn suits(c: &Check, kind: D) -> (bool, &'static str) {
     }
 }
 
-fn on_whole(c: &Check, decorated: &Decorated) -> Verdict {
+fn on_whole(c: &Check, decorated: &Decorated) -> Result {
     let (kind, word) = (decorated.kind, decorated.word().unwrap_or(0));
     let (is_suited, purpose) = suits(c, kind);
     ensure!(is_suited, "decoration-target", "{} is for {}, but {} is an {}", kind, purpose, c.inst, c.op);
@@ -256,7 +256,7 @@ fn on_whole(c: &Check, decorated: &Decorated) -> Verdict {
 }
 
 #[inline]
-fn vulkan_class(c: &Check, kind: D) -> Verdict {
+fn vulkan_class(c: &Check, kind: D) -> Result {
     const LOCATED: &[Class] = &[
         Class::Input,
         Class::Output,
@@ -285,7 +285,7 @@ fn vulkan_class(c: &Check, kind: D) -> Verdict {
     Ok(())
 }
 
-fn component(c: &Check, ty: Type, first: u32) -> Verdict {
+fn component(c: &Check, ty: Type, first: u32) -> Result {
     if !c.is_vulkan {
         return Ok(());
     }
@@ -309,7 +309,7 @@ fn component(c: &Check, ty: Type, first: u32) -> Verdict {
     Ok(())
 }
 
-fn access(c: &Check, kind: D) -> Verdict {
+fn access(c: &Check, kind: D) -> Result {
     let class = c.storage_class_of(c.inst);
     let element = c.contents(c.inst).map(|ty| c.without_array(ty));
     let is_allowed = match (c.op, class) {
@@ -334,7 +334,7 @@ fn access(c: &Check, kind: D) -> Verdict {
 }
 
 /// In a shader, a rounding mode serves only to store 16-bit floats.
-fn rounding(c: &Check, mode: FPRoundingMode) -> Verdict {
+fn rounding(c: &Check, mode: FPRoundingMode) -> Result {
     let is_known = !c.is_vulkan || matches!(mode, FPRoundingMode::RTE | FPRoundingMode::RTZ);
     ensure!(is_known, ("rounding-mode", 4675), "Vulkan rounds only RTE or RTZ");
     let stored = &ANY_FLOAT.or_vector().bits(16).behind(&[
@@ -358,17 +358,17 @@ fn rounding(c: &Check, mode: FPRoundingMode) -> Verdict {
     Ok(())
 }
 
-pub(super) fn fast_math(mode: FPFastMathMode) -> Verdict {
+pub(super) fn fast_math(mode: FPFastMathMode) -> Result {
     let has_basis = mode.contains(FPFastMathMode::AllowContract | FPFastMathMode::AllowReassoc);
     let is_allowed = has_basis || !mode.contains(FPFastMathMode::AllowTransform);
     ensure!(is_allowed, "fast-math", "AllowTransform needs AllowContract and AllowReassoc");
     Ok(())
 }
 
-fn older_float_control(c: &Check, what: &str) -> Verdict {
+fn older_float_control(c: &Check, what: &str) -> Result {
     let users = c.users(c.inst).take_while(|_| c.body.is_none()).filter_map(|user| c.function_of(user));
-    let mut reaches = users.map(|function| c.facts.entries.reach(function)).chain([c.reach()]);
-    let has_default = reaches.any(|reach| c.facts.entries.needs(reach).contains(Needs::NO_OLD_FLOAT_CONTROLS));
+    let mut reaches = users.map(|function| c.cache.entries.reach(function)).chain([c.reach()]);
+    let has_default = reaches.any(|reach| c.cache.entries.needs(reach).contains(Needs::NO_OLD_FLOAT_CONTROLS));
     ensure!(!has_default, "fast-math", "an entry point with FPFastMathDefault cannot use {}", what);
     Ok(())
 }

@@ -7,9 +7,9 @@ use spv_opt_ir::{Func, Operand, Section};
 
 use super::{decorations, functions, interfaces};
 use crate::Relax;
+use crate::cache::Stages;
 use crate::check::*;
-use crate::facts::Stages;
-use crate::sweep::Sweep;
+use crate::driver::Driver;
 
 pub(super) const RULES: &[Row] = rules! { Op:
     EntryPoint, then entry_point;
@@ -43,8 +43,8 @@ const CHOICES: &[(Stages, bool, &[M])] = &[
     (Stages::COMPUTE, false, &[M::TileShadingRateQCOM, M::LocalSizeId]),
 ];
 
-fn entry_point(c: &Check) -> Verdict {
-    let entry @ EntryPoint { model, function, .. } = c.parts()?;
+fn entry_point(c: &Check) -> Result {
+    let entry @ EntryPoint { model, function, .. } = c.view()?;
     let (stage, (returns, mut parameters)) = (Stages::from(model), functions::signature(c, function.0)?);
     ensure!(
         c.op(returns) == Op::TypeVoid,
@@ -56,7 +56,7 @@ fn entry_point(c: &Check) -> Verdict {
     ensure!(takes_nothing, ("entry-point-type", 4633), "a {} entry point has no parameters", model);
     ensure!(c.linkage(function).is_none(), "linkage", "{} is an entry point, so it has no linkage", function);
 
-    let stated = c.facts.entries.modes(function);
+    let stated = c.cache.entries.modes(function);
     let has = |mode: &&M| stated.iter().any(|each| each.0 == **mode);
     for (_, is_needed, modes) in CHOICES.iter().filter(|choice| choice.0.intersects(stage)) {
         let mut chosen = modes.iter().filter(has);
@@ -76,12 +76,14 @@ fn entry_point(c: &Check) -> Verdict {
     interfaces::list(c, &entry)
 }
 
-fn workgroup_size(c: &Check, function: Func, stage: Stages) -> Verdict {
-    let entries = &c.facts.entries;
+fn workgroup_size(c: &Check, function: Func, stage: Stages) -> Result {
+    let entries = &c.cache.entries;
     let stated = entries.mode(function, M::LocalSize).or(entries.mode(function, M::LocalSizeId));
     let extents = match (entries.workgroup_sizes.first(), stated) {
-        (Some(&constant), _) => c.view(constant).map_or(&[][..], |Construct { constituents: parts, .. }| parts.0),
-        (None, Some(mode)) => c.view(mode).map_or(&[][..], |Mode { arguments, .. }| arguments),
+        (Some(&constant), _) => {
+            c.module.view(constant).map_or(&[][..], |Construct { constituents: parts, .. }| parts.0)
+        }
+        (None, Some(mode)) => c.module.view(mode).map_or(&[][..], |Mode { arguments, .. }| arguments),
         (None, None) => {
             let has_tiles = entries.mode(function, M::TileShadingRateQCOM).is_some();
             let needs_size = c.is_vulkan && Stages::WORKGROUPS.contains(stage) && !has_tiles;
@@ -109,7 +111,7 @@ fn workgroup_size(c: &Check, function: Func, stage: Stages) -> Verdict {
 
 /// The number that an execution mode of an entry point gives, like the 3 of `OutputVertices 3`.
 pub(super) fn mode_number(context: &Context, function: Func, mode: M) -> Option<u32> {
-    context.view::<Mode>(context.facts.entries.mode(function, mode)?)?.arguments.first()?.word()
+    context.view::<Mode>(context.cache.entries.mode(function, mode)?)?.arguments.first()?.word()
 }
 
 fn stages_of(mode: M) -> Stages {
@@ -141,9 +143,9 @@ fn stages_of(mode: M) -> Stages {
     }
 }
 
-fn mode(c: &Check) -> Verdict {
-    let Mode { function, mode, arguments, .. } = c.parts()?;
-    let Some(stages) = c.facts.entries.own_stages(function) else {
+fn mode(c: &Check) -> Result {
+    let Mode { function, mode, arguments, .. } = c.view()?;
+    let Some(stages) = c.cache.entries.own_stages(function) else {
         fail!("not-an-entry-point", "{} is no entry point", function)
     };
     let has_ids = matches!(arguments.first(), Some(Operand::Id(_)));
@@ -152,14 +154,14 @@ fn mode(c: &Check) -> Verdict {
     ensure!(allowed.contains(stages), "stage", "{} is for {}, not for {}", mode, allowed, stages - allowed);
     match mode {
         M::FPFastMathDefault => return fast_math_default(c),
-        M::OpacityMicromapIdKHR => return c.want(2, &BOOL.constant()),
+        M::OpacityMicromapIdKHR => return c.expect(2, &BOOL.constant()),
         M::SharesInputWithAMDX => {
             let name = c.id(2)?;
             ensure!(c.op(name).is_constant(), "not-a-constant", "{} is no constant string", name);
-            return c.want(3, &VALUE.constant());
+            return c.expect(3, &VALUE.constant());
         }
         M::LocalSizeId if !c.target.allows_local_size_id() && !c.relaxes(Relax::LOCAL_SIZE_ID) => {
-            c.mendable(problem!("local-size-id", "{} takes LocalSizeId only with `--allow-localsizeid`", c.target))?;
+            c.legalizable(problem!("local-size-id", "{} takes LocalSizeId only with `--allow-localsizeid`", c.target))?;
         }
         _ if !c.is_vulkan => {}
         M::OriginLowerLeft => fail!(("vulkan-mode", 4653), "Vulkan has no {}", mode),
@@ -177,12 +179,12 @@ fn mode(c: &Check) -> Verdict {
         }
         _ => {}
     }
-    (2..c.operands.len()).filter(|_| has_ids).try_for_each(|index| c.want(index, &VALUE.constant()))
+    (2..c.operands.len()).filter(|_| has_ids).try_for_each(|index| c.expect(index, &VALUE.constant()))
 }
 
-fn fast_math_default(c: &Check) -> Verdict {
-    c.want_type_operand(2, &ANY_FLOAT)?;
-    c.want(3, &INT32)?;
+fn fast_math_default(c: &Check) -> Result {
+    c.expect_type_operand(2, &ANY_FLOAT)?;
+    c.expect(3, &INT32)?;
     let Some(mode) = c.known(3).map(FPFastMathMode) else { fail!("not-a-constant", "the mode must be an OpConstant") };
     let is_known = mode.0 >> 19 == 0 && !mode.contains(FPFastMathMode::Fast);
     ensure!(is_known, "fast-math", "{} is no default mode of fast math", mode.to_string());
@@ -190,21 +192,21 @@ fn fast_math_default(c: &Check) -> Verdict {
 }
 
 /// What no two entry points, and no two modes of one, may have in common.
-pub(super) fn together(sweep: &mut Sweep) {
-    let context = sweep.context;
+pub(super) fn together(driver: &mut Driver) {
+    let context = driver.context;
     let (mut names, mut stages) = (FxHashSet::default(), Stages::empty());
     for (inst, EntryPoint { model, name, .. }) in
-        context.entry_points().filter(|_| context.facts.entries.all().len() > 1)
+        context.entry_points().filter(|_| context.cache.entries.all().len() > 1)
     {
         stages |= model.into();
         if !names.insert((model, name.0)) {
             let problem =
                 problem!("duplicate-entry-point", "two {} entry points are named \"{}\"", model, name.to_string());
-            sweep.note(Err(problem.at(inst)));
+            driver.report(Err(problem.at(inst)));
         }
     }
     if stages.intersects(Stages::MESH_NV | Stages::TASK_NV) && stages.intersects(Stages::MESH_EXT | Stages::TASK_EXT) {
-        sweep.note(Err(problem!(("stage", 7102), "a module has the mesh stages of NV or those of EXT, not both")));
+        driver.report(Err(problem!(("stage", 7102), "a module has the mesh stages of NV or those of EXT, not both")));
     }
     let mut seen = FxHashSet::default();
     let modes = context.section(Section::ExecutionModes);
@@ -214,7 +216,7 @@ pub(super) fn together(sweep: &mut Sweep) {
             || (M::RoundingModeRTPINTEL..=M::FloatingPointModeIEEEINTEL).contains(&mode)
             || mode == M::FPFastMathDefault;
         if !seen.insert((function, mode, arguments.first().filter(|_| is_per_type))) {
-            sweep.note(Err(problem!("duplicate-mode", "{} has the mode {} twice", function, mode).at(inst)));
+            driver.report(Err(problem!("duplicate-mode", "{} has the mode {} twice", function, mode).at(inst)));
         }
     }
 }

@@ -8,7 +8,8 @@ use crate::check::*;
 
 pub(super) const RULES: &[Row] = rules! { Op:
     ExtInstImport, then import;
-    ExtInst | ExtInstWithForwardRefsKHR, then instruction;
+    #[memo(can_memoize)] ExtInst, then instruction;
+    ExtInstWithForwardRefsKHR, then instruction;
 };
 
 /// The one instruction of `NonSemantic.DebugPrintf`.
@@ -19,7 +20,7 @@ pub(super) fn revision(module: &Module, import: Inst) -> Option<u32> {
     module.string(import)?.rsplit('.').next()?.parse().ok()
 }
 
-fn import(c: &Check) -> Verdict {
+fn import(c: &Check) -> Result {
     let known = match c.ext_set(c.inst) {
         Some(ExtSet::ShaderDebugInfo) => 100..=u32::MAX,
         Some(ExtSet::GraphDebugInfo | ExtSet::ArmMlOperations) => 1..=1,
@@ -31,7 +32,7 @@ fn import(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn instruction(c: &Check) -> Verdict {
+fn instruction(c: &Check) -> Result {
     let (import, number) = (c.id(0)?, c.word(1)?);
     let set = c.ext_set(import).filter(|_| c.op(import) == Op::ExtInstImport);
     let Some(set) = set else { fail!("import", "{} is no OpExtInstImport", import) };
@@ -57,13 +58,22 @@ fn instruction(c: &Check) -> Verdict {
     }
 }
 
-fn printf(c: &Check) -> Verdict {
-    c.want_result(&VOID)?;
+/// The row of the operation decides.
+fn can_memoize(c: &Check) -> bool {
+    match c.ext_inst(c.inst) {
+        Some((ExtSet::Glsl, number, _)) => glsl::TABLE.can_memoize(number, c),
+        Some((ExtSet::OpenCl, number, _)) => opencl::TABLE.can_memoize(number, c),
+        _ => false,
+    }
+}
+
+fn printf(c: &Check) -> Result {
+    c.expect_result(&VOID)?;
     module_layout::is_string(c, c.id(0)?)
 }
 
 /// Reading lets a non-semantic instruction have any ids. A later revision of a set may have more of them.
-pub(super) fn has_operand_count(c: &Check, set: ExtSet, number: u32, may_have_more: bool) -> Verdict {
+pub(super) fn has_operand_count(c: &Check, set: ExtSet, number: u32, may_have_more: bool) -> Result {
     let Some(specs) = set.instruction(number).map(InstInfo::operands) else { return Ok(()) };
     let (count, least) = (c.operands.len(), specs.iter().filter(|spec| spec.quantifier == Quantifier::One).count());
     let is_open = may_have_more || specs.last().is_some_and(|spec| spec.quantifier == Quantifier::Any);

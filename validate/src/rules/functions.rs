@@ -7,7 +7,7 @@ use spv_opt_ir::{Func, Inst, Type, TypeKind};
 use super::{alike, logical_pointers};
 use crate::Relax;
 use crate::check::*;
-use crate::sweep::Sweep;
+use crate::driver::Driver;
 
 pub(super) const RULES: &[Row] = rules! { Op:
     Function, then function;
@@ -15,12 +15,12 @@ pub(super) const RULES: &[Row] = rules! { Op:
     FunctionCall, then call;
 };
 
-fn function(c: &Check) -> Verdict {
-    let (Function { signature, .. }, function) = (c.parts()?, Func(c.inst));
+fn function(c: &Check) -> Result {
+    let (Function { signature, .. }, function) = (c.view()?, Func(c.inst));
     let TypeKind::Function { returns } = c.kind(signature) else {
         fail!("function-type", "{} is no function type", signature)
     };
-    c.want_result_exactly(returns)?;
+    c.expect_result_exactly(returns)?;
     let (expected, found) = (c.parameter_types(signature).count(), c.parameters(function).count());
     ensure!(expected == found, "parameters", "the function's type has {} parameters, but it has {}", expected, found);
     for (parameter, expected) in c.parameters(function).zip(c.parameter_types(signature)) {
@@ -34,7 +34,7 @@ fn function(c: &Check) -> Verdict {
     linkage(c, function)
 }
 
-pub(super) fn linkage(context: &Context, function: Func) -> Verdict {
+pub(super) fn linkage(context: &Context, function: Func) -> Result {
     let (is_imported, has_body) =
         (context.linkage(function) == Some(LinkageType::Import), context.entry_block(function).is_some());
     ensure!(has_body || is_imported, "linkage", "{} has no body, so it needs the linkage Import", function);
@@ -42,25 +42,25 @@ pub(super) fn linkage(context: &Context, function: Func) -> Verdict {
     Ok(())
 }
 
-fn parameter(c: &Check) -> Verdict {
+fn parameter(c: &Check) -> Result {
     let follows_block = c.prev(c.inst).is_some_and(|prev| c.op(prev) == Op::Label);
     ensure!(!follows_block, "placement", "parameters come before the first block");
     Ok(())
 }
 
 /// The return type and the parameter types of something that has to be a function.
-pub(super) fn signature(c: &Check, function: Inst) -> Verdict<(Type, impl Iterator<Item = Type> + Clone)> {
-    let signature = c.view(function).map(|Function { signature, .. }| (signature, c.kind(signature)));
+pub(super) fn signature(c: &Check, function: Inst) -> Result<(Type, impl Iterator<Item = Type> + Clone)> {
+    let signature = c.module.view(function).map(|Function { signature, .. }| (signature, c.kind(signature)));
     match signature {
         Some((signature, TypeKind::Function { returns })) => Ok((returns, c.module.parameter_types(signature))),
         _ => fail!("not-a-function", "expected a function, but {} is an {}", function, c.op(function)),
     }
 }
 
-fn call(c: &Check) -> Verdict {
-    let Call { callee, arguments, .. } = c.parts()?;
+fn call(c: &Check) -> Result {
+    let Call { callee, arguments, .. } = c.view()?;
     let (returns, parameters) = signature(c, callee.0)?;
-    c.want_result_exactly(returns)?;
+    c.expect_result_exactly(returns)?;
     let (expected, given) = (parameters.clone().count(), arguments.len());
     ensure!(expected == given, "arguments", "{} takes {} arguments, but {} are given", callee, expected, given);
     for (argument, expected) in arguments.iter().zip(parameters) {
@@ -76,29 +76,29 @@ fn call(c: &Check) -> Verdict {
 }
 
 /// The order of the functions, and who may call whom.
-pub(crate) fn calls(sweep: &mut Sweep) {
-    let context = sweep.context;
+pub(crate) fn calls(driver: &mut Driver) {
+    let context = driver.context;
     let (mut has_seen_body, mut locals) = (false, 0);
     let may_exceed_limit = context.handle_bound() > context.limits.local_variables as usize;
     for function in context.functions() {
         let has_body = context.entry_block(function).is_some();
         if std::mem::replace(&mut has_seen_body, has_body) && !has_body {
-            sweep.note(Err(problem!("placement", "functions without a body come before the others").at(function)));
+            driver.report(Err(problem!("placement", "functions without a body come before the others").at(function)));
         }
-        sweep.note(callers(context, function).map_err(|problem| problem.at(function)));
+        driver.report(callers(context, function).map_err(|problem| problem.at(function)));
         if may_exceed_limit {
             locals += context.local_variables(function).count();
         }
     }
     let limit = context.limits.local_variables;
     if locals > limit as usize {
-        sweep.note(Err(problem!("limit", "{} local variables exceed the limit of {}", locals, limit)));
+        driver.report(Err(problem!("limit", "{} local variables exceed the limit of {}", locals, limit)));
     }
 }
 
-fn callers(context: &Context, function: Func) -> Verdict {
+fn callers(context: &Context, function: Func) -> Result {
     let Some(call) = context.users(function).find(|&user| context.op(user) == Op::FunctionCall) else { return Ok(()) };
-    let entries = &context.facts.entries;
+    let entries = &context.cache.entries;
     if entries.own_stages(function).is_some() {
         return Err(problem!("entry-point-called", "{} is an entry point, so nothing may call it", function).at(call));
     }

@@ -5,36 +5,36 @@ use spv_opt_ir::grammar::{StorageClass as Class, *};
 use spv_opt_ir::{Func, Inst, Section};
 
 use super::built_ins;
-use crate::check::{Body, Context, Verdict};
-use crate::facts::Stages;
-use crate::sweep::Sweep;
+use crate::cache::Stages;
+use crate::check::{Body, Context, Result};
+use crate::driver::Driver;
 
 /// Every global variable, once for each function that uses it.
-pub(super) fn all(sweep: &mut Sweep) {
-    let context = sweep.context;
+pub(super) fn all(driver: &mut Driver) {
+    let context = driver.context;
     let variables = context.section(Section::Globals).filter(|&inst| context.op(inst).is_variable());
-    for def in variables.chain(context.facts.entries.workgroup_sizes.iter().copied()) {
+    for def in variables.chain(context.cache.entries.workgroup_sizes.iter().copied()) {
         for (function, user) in context.using_functions(def) {
-            sweep.note(used(context, def, function).map_err(|problem| problem.at(user)));
+            driver.report(used(context, def, function).map_err(|problem| problem.at(user)));
         }
     }
-    sweep.note(push_constants(context));
+    driver.report(push_constants(context));
 }
 
 /// One use of a global variable or of a composite constant.
-pub(super) fn one(sweep: &mut Sweep, def: Inst, user: Inst, body: &Body) {
-    let context = sweep.context;
-    if context.is_debug_info(user) || !sweep.is_first_use(def, body.function) {
+pub(super) fn one(driver: &mut Driver, def: Inst, user: Inst, body: &Body) {
+    let context = driver.context;
+    if context.is_debug_info(user) || !driver.is_first_use(def, body.function) {
         return;
     }
-    if context.op(def).is_variable() || context.facts.entries.workgroup_sizes.contains(&def) {
-        sweep.note(used(context, def, body.function).map_err(|problem| problem.at(user)));
+    if context.op(def).is_variable() || context.cache.entries.workgroup_sizes.contains(&def) {
+        driver.report(used(context, def, body.function).map_err(|problem| problem.at(user)));
     }
     match context.storage_class_of(def) {
-        Some(Class::PushConstant) => sweep.note(push_constants(context)),
+        Some(Class::PushConstant) => driver.report(push_constants(context)),
         Some(Class::Input | Class::Output) if built_ins::is_declared_by(context, def) => {
-            let entries = body.reach.entries.iter().map(|index| context.facts.entries.all()[index]);
-            entries.for_each(|entry| sweep.requirements_of(entry));
+            let entries = body.reach.entries.iter().map(|index| context.cache.entries.all()[index]);
+            entries.for_each(|entry| driver.requirements_of(entry));
         }
         _ => {}
     }
@@ -58,8 +58,8 @@ fn stages_with(class: Class, is_vulkan: bool) -> (Stages, u32) {
     }
 }
 
-fn used(context: &Context, def: Inst, function: Func) -> Verdict {
-    let entries = &context.facts.entries;
+fn used(context: &Context, def: Inst, function: Func) -> Result {
+    let entries = &context.cache.entries;
     let reach = entries.reach(function);
     let Some(class) = context.storage_class_of(def) else { return built_ins::used(context, def, reach) };
     let (allowed, vuid) = stages_with(class, context.is_vulkan);
@@ -83,15 +83,15 @@ fn used(context: &Context, def: Inst, function: Func) -> Verdict {
     Ok(())
 }
 
-fn push_constants(context: &Context) -> Verdict {
-    let variables = &context.facts.push_constants;
+fn push_constants(context: &Context) -> Result {
+    let variables = &context.cache.push_constants;
     if variables.len() < 2 || !context.is_vulkan || context.has_capability(Capability::PushConstantBanksNV) {
         return Ok(());
     }
     let mut owners = FxHashMap::default();
     for &variable in variables {
         let functions = context.using_functions(variable).map(|(function, _)| function);
-        for entry in functions.flat_map(|function| context.facts.entries.reach(function).entries.iter()) {
+        for entry in functions.flat_map(|function| context.cache.entries.reach(function).entries.iter()) {
             if let Some(other) = owners.insert(entry, variable).filter(|&other| other != variable) {
                 let problem =
                     problem!(("interface", 6674), "an entry point uses the push constants {} and {}", other, variable);

@@ -20,7 +20,7 @@ fn is_tensor(context: &Context, ty: Type) -> bool {
     context.op(ty) == Op::TypeTensorARM
 }
 
-fn graph_type(c: &Check) -> Verdict {
+fn graph_type(c: &Check) -> Result {
     ensure!(c.operands.len() - 1 > c.word(0)? as usize, "graph-type", "a graph has its inputs and at least one output");
     for index in 1..c.operands.len() {
         let ty = c.type_operand(index)?;
@@ -34,7 +34,7 @@ fn graph_type(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn entry_point(c: &Check) -> Verdict {
+fn entry_point(c: &Check) -> Result {
     let graph = c.id(0)?;
     let Some(ty) = c.type_of(graph).filter(|_| c.op(graph) == Op::GraphARM) else {
         fail!("graph", "{} is no graph", graph)
@@ -63,7 +63,7 @@ enum Part {
 }
 
 /// The order of what follows the functions, and each graph's inputs and outputs.
-pub(super) fn definitions(context: &Context) -> Verdict {
+pub(super) fn definitions(context: &Context) -> Result {
     let (mut open, mut has_begun) = (None::<(Inst, Part)>, false);
     let (mut ports, mut names) = (FxHashSet::default(), FxHashSet::default());
     for inst in context.section(Section::Functions) {
@@ -117,14 +117,14 @@ pub(super) fn definitions(context: &Context) -> Verdict {
 }
 
 /// An input or an output of `graph`. Each is named once: as a whole, or element by element.
-fn port(c: &Check, graph: Inst, seen: &mut FxHashSet<(Inst, u32, Option<u32>)>) -> Verdict {
+fn port(c: &Check, graph: Inst, seen: &mut FxHashSet<(Inst, u32, Option<u32>)>) -> Result {
     let (first, found, vuid) = match c.op {
         Op::GraphInputARM => (0, c.result()?, 9931),
         Op::GraphSetOutputARM => (1, c.type_at(0)?, 9932),
         _ => return Ok(()),
     };
     for index in (first..c.operands.len()).filter(|_| c.is_vulkan) {
-        c.want(index, &INT32.constant()).map_err(|problem| problem.vuid(vuid))?;
+        c.expect(index, &INT32.constant()).map_err(|problem| problem.vuid(vuid))?;
     }
     let (Some(number), Some(ty)) = (c.known(first), c.type_of(graph)) else { return Ok(()) };
     // The graph's type lists its inputs, and then its outputs.
@@ -152,10 +152,10 @@ fn port(c: &Check, graph: Inst, seen: &mut FxHashSet<(Inst, u32, Option<u32>)>) 
 }
 
 /// `NonSemantic.Graph.DebugInfo`: a graph, an operation or a tensor, and then its name.
-pub(super) fn debug_info(c: &Check, number: u32) -> Verdict {
+pub(super) fn debug_info(c: &Check, number: u32) -> Result {
     const GRAPH: u32 = 1;
     const OPERATION: u32 = 2;
-    c.want_result(&VOID)?;
+    c.expect_result(&VOID)?;
     let subject = c.id(0)?;
     let fits = match number {
         GRAPH => c.op(subject) == Op::GraphARM,
@@ -169,7 +169,7 @@ pub(super) fn debug_info(c: &Check, number: u32) -> Verdict {
         _ => match (c.type_at(0)?, c.optional_id(2)) {
             (ty, None) => is_tensor(c, ty),
             (ty, Some(_)) => {
-                c.want(2, &UINT32.constant())?;
+                c.expect(2, &UINT32.constant())?;
                 c.constituent_type(ty, 0).is_some_and(|part| is_tensor(c, part))
                     && c.members(ty).all(|it| is_tensor(c, it))
             }

@@ -4,12 +4,12 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Block, Inst, Module, Operand, Section, Type, Use};
 
 use super::{control_flow, images, logical_pointers};
-use crate::check::{Body, Check, Context, Verdict};
-use crate::facts::Forms;
+use crate::cache::Forms;
+use crate::check::{Body, Check, Context, Result};
 
 /// Reading sees to this, but an edit may break it.
 #[inline]
-pub(crate) fn follows_grammar(module: &Module, inst: Inst) -> Verdict {
+pub(crate) fn follows_grammar(module: &Module, inst: Inst) -> Result {
     let op = module.op(inst);
     if !module.follows_grammar(inst) {
         return Err(problem!("operands", "the operands of {} do not follow its grammar", op).at(inst));
@@ -34,7 +34,7 @@ pub(crate) fn follows_grammar(module: &Module, inst: Inst) -> Verdict {
 }
 
 #[inline(always)]
-pub(super) fn check(c: &Check) -> Verdict {
+pub(super) fn check(c: &Check) -> Result {
     if let Some(ty) = c.ty {
         let is_of_values = c.op(ty).is_type() && c.op(ty) != Op::TypeFunction;
         ensure!(is_of_values, "not-a-type", "the result type {} is an {}", ty.0, c.op(ty));
@@ -63,7 +63,7 @@ pub(super) fn is_description(c: &Check) -> bool {
 }
 
 #[inline]
-fn value(c: &Check, def: Inst, ty: Type) -> Verdict {
+fn value(c: &Check, def: Inst, ty: Type) -> Result {
     match c.op(def) {
         Op::Function => return function(c, def),
         Op::SampledImage => images::sampled_image_use(c, def)?,
@@ -79,7 +79,7 @@ fn value(c: &Check, def: Inst, ty: Type) -> Verdict {
     Ok(())
 }
 
-fn function(c: &Check, def: Inst) -> Verdict {
+fn function(c: &Check, def: Inst) -> Result {
     let takes_function = matches!(
         c.op,
         Op::FunctionCall
@@ -109,7 +109,7 @@ fn enqueued_function(op: Op) -> Option<usize> {
 
 /// A type, a label, a string, an import or a decoration group.
 #[inline]
-fn non_value(c: &Check, def: Inst) -> Verdict {
+fn non_value(c: &Check, def: Inst) -> Result {
     let def_op = c.op(def);
     let is_allowed = match def_op {
         Op::Label => c.op.is_branch() || c.op.is_merge() || c.op == Op::Phi,
@@ -147,7 +147,7 @@ fn takes_type(c: &Check) -> bool {
 }
 
 #[inline]
-fn placement(c: &Check, index: usize, def: Inst) -> Verdict {
+fn placement(c: &Check, index: usize, def: Inst) -> Result {
     let Some(body) = c.body else { return order(c, index, def) };
     match (c.section_of(def), c.block_of(def), c.block) {
         (Some(Section::Functions), ..) => order(c, index, def),
@@ -158,14 +158,14 @@ fn placement(c: &Check, index: usize, def: Inst) -> Verdict {
 }
 
 #[inline]
-fn is_local(context: &Context, body: &Body, def: Inst) -> Verdict {
+fn is_local(context: &Context, body: &Body, def: Inst) -> Result {
     ensure!(body.holds(context, def), "other-function", "{} belongs to another function", def);
     Ok(())
 }
 
 /// Whether `def`, of the block `home`, is there for `user` in `block`.
 #[inline]
-pub(crate) fn reaches(body: &Body, def: Inst, home: Block, user: Inst, block: Block) -> Verdict {
+pub(crate) fn reaches(body: &Body, def: Inst, home: Block, user: Inst, block: Block) -> Result {
     let context = body.context;
     if home == block {
         ensure!(context.comes_before(def, user), "forward-reference", "{} is defined later", def);
@@ -185,10 +185,10 @@ pub(crate) fn reaches(body: &Body, def: Inst, home: Block, user: Inst, block: Bl
 }
 
 #[inline(always)]
-fn order(c: &Check, index: usize, def: Inst) -> Verdict {
-    let is_note = matches!(c.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
+fn order(c: &Check, index: usize, def: Inst) -> Result {
+    let is_weak_use = matches!(c.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
     ensure!(
-        is_note || c.comes_before(def, c.inst) || may_come_later(c, index, def),
+        is_weak_use || c.comes_before(def, c.inst) || may_come_later(c, index, def),
         "forward-reference",
         "{} is defined later",
         def
@@ -221,7 +221,7 @@ fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
             OpClass::Debug | OpClass::Annotation | OpClass::ModeSetting => true,
             OpClass::TypeDeclaration => {
                 let announces =
-                    |note: Use| c.op(note.user) == Op::TypeForwardPointer && c.comes_before(note.user, c.inst);
+                    |weak: Use| c.op(weak.user) == Op::TypeForwardPointer && c.comes_before(weak.user, c.inst);
                 c.op(def) == Op::TypePointer && def != c.inst && c.weak_uses(def).any(announces)
             }
             _ => enqueued_function(op) == Some(index),
@@ -230,7 +230,7 @@ fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
 }
 
 /// Only what a change to a function's graph can break: its phis, and the reach of its definitions.
-pub(crate) fn dominance(module: &Module, body: &Body) -> Verdict {
+pub(crate) fn dominance(module: &Module, body: &Body) -> Result {
     for block in module.blocks(body.function) {
         let mut latest_home = body.entry;
         for inst in module.insts(block) {

@@ -5,8 +5,8 @@ use spv_opt_ir::grammar::{ImageOperands as Bits, *};
 
 use super::images::{format_scalars, has_levels, plane_size};
 use crate::Relax;
+use crate::cache::Scalars;
 use crate::check::*;
-use crate::facts::Scalars;
 
 const OFFSETS: Bits = Bits::ConstOffset.with(Bits::Offset).with(Bits::ConstOffsets).with(Bits::Offsets);
 
@@ -34,7 +34,7 @@ fn allowed(op: Op, mask: Bits) -> Bits {
 }
 
 /// The mask at `index`, which may be absent, and what follows it.
-pub(super) fn check(c: &Check, image: &ImageType, index: usize) -> Verdict {
+pub(super) fn check(c: &Check, image: &ImageType, index: usize) -> Result {
     let mask = c.optional_word(index).map_or(Bits::None, Bits);
     let has_sample = mask.contains(Bits::Sample);
     ensure!(
@@ -48,9 +48,9 @@ pub(super) fn check(c: &Check, image: &ImageType, index: usize) -> Verdict {
     ensure!((mask & OFFSETS).0.count_ones() <= 1, "image-operand", "{} exclude each other", mask & OFFSETS);
     let mut next = index + 1;
     for bit in set_bits(mask.0).map(Bits) {
-        let Some(want) = parameter(c, image, mask, bit)? else { continue };
+        let Some(constraint) = parameter(c, image, mask, bit)? else { continue };
         for _ in 0..if bit == Bits::Grad { 2 } else { 1 } {
-            c.want(next, &want)?;
+            c.expect(next, &constraint)?;
             next += 1;
         }
     }
@@ -58,14 +58,14 @@ pub(super) fn check(c: &Check, image: &ImageType, index: usize) -> Verdict {
 }
 
 /// Checks that one bit suits the image, and tells what its parameters must be.
-fn parameter(c: &Check, image: &ImageType, mask: Bits, bit: Bits) -> Verdict<Option<Want>> {
+fn parameter(c: &Check, image: &ImageType, mask: Bits, bit: Bits) -> Result<Option<TypeConstraint>> {
     let is_suited = match bit {
         Bits::Bias | Bits::Lod | Bits::MinLod => has_levels(image.dim) && image.multisampled == 0,
         Bits::ConstOffset | Bits::Offset | Bits::ConstOffsets => image.dim != Dim::Cube,
         _ => true,
     };
     ensure!(is_suited, "image-operand", "{} does not go with this image of {}", bit, image.dim);
-    let plane = |scalar: Want| scalar.or_vector().lanes(&[plane_size(image.dim)]);
+    let plane = |scalar: TypeConstraint| scalar.or_vector().lanes(&[plane_size(image.dim)]);
     let is_sampler = c.op(c.type_at(0)?) == Op::TypeSampledImage;
     Ok(Some(match bit {
         Bits::Bias | Bits::MinLod => FLOAT32,
@@ -96,7 +96,7 @@ fn parameter(c: &Check, image: &ImageType, mask: Bits, bit: Bits) -> Verdict<Opt
     }))
 }
 
-fn signedness(c: &Check, image: &ImageType, mask: Bits) -> Verdict {
+fn signedness(c: &Check, image: &ImageType, mask: Bits) -> Result {
     let extends_twice = mask.contains(Bits::SignExtend | Bits::ZeroExtend);
     ensure!(!extends_twice, "image-operands", "SignExtend excludes ZeroExtend");
     let extended = match () {
@@ -110,7 +110,7 @@ fn signedness(c: &Check, image: &ImageType, mask: Bits) -> Verdict {
         ensure!(agrees, ("image-format", 4965), "the signedness of the access is not that of {}", image.format);
     }
     match extended.filter(|_| c.ty.is_some_and(|ty| c.op(ty) != Op::TypeStruct)) {
-        Some((_, want)) => c.want_result(&want),
+        Some((_, constraint)) => c.expect_result(&constraint),
         None => Ok(()),
     }
 }

@@ -6,15 +6,15 @@ use spv_opt_ir::{ImageType, Inst, Type, TypeKind};
 
 use super::{image_operands, reserved, stages};
 use crate::Relax;
+use crate::cache::{Scalars, Stages};
 use crate::check::*;
-use crate::facts::{Scalars, Stages};
 
-const IMAGE: Want = declared_by(Op::TypeImage);
-const SAMPLED: Want = declared_by(Op::TypeSampledImage);
-const FLOAT_PLACE: Want = FLOATS.bits(32);
-const INT_PLACE: Want = INTS.bits(32);
-const ANY_PLACE: Want = NUMBERS.bits(32);
-const TEXEL_POINTER: Want = VALUE.behind(&[StorageClass::Image]);
+const IMAGE: TypeConstraint = declared_by(Op::TypeImage);
+const SAMPLED: TypeConstraint = declared_by(Op::TypeSampledImage);
+const FLOAT_PLACE: TypeConstraint = FLOATS.bits(32);
+const INT_PLACE: TypeConstraint = INTS.bits(32);
+const ANY_PLACE: TypeConstraint = NUMBERS.bits(32);
+const TEXEL_POINTER: TypeConstraint = VALUE.behind(&[StorageClass::Image]);
 
 pub(super) const RULES: &[Row] = rules! { Op:
     TypeImage, then image_type;
@@ -67,7 +67,7 @@ pub(super) fn format_scalars(format: ImageFormat) -> (Scalars, u32) {
     }
 }
 
-fn image_type(c: &Check) -> Verdict {
+fn image_type(c: &Check) -> Result {
     let texel = c.type_operand(0)?;
     let Some(image) = c.image_type(Type(c.inst)) else { return Ok(()) };
     let ImageType { dim, depth, arrayed, multisampled, sampled, format, access, .. } = image;
@@ -84,8 +84,8 @@ fn image_type(c: &Check) -> Verdict {
         ensure!(value <= most, "image-type", "{} is {} at most, not {}", name, most, value);
     }
     if matches!(dim, Dim::SubpassData | Dim::TileImageDataEXT) {
-        let is_plain = sampled == 2 && format == ImageFormat::Unknown;
-        ensure!(is_plain, ("image-type", 6214), "an image of {} has Sampled 2 and an unknown format", dim);
+        let is_storage = sampled == 2 && format == ImageFormat::Unknown;
+        ensure!(is_storage, ("image-type", 6214), "an image of {} has Sampled 2 and an unknown format", dim);
         let is_tile = dim == Dim::TileImageDataEXT;
         ensure!(arrayed == 0 || !(is_tile || c.is_vulkan), ("image-type", 6214), "an image of {} is not arrayed", dim);
         ensure!(depth == 0 || !is_tile, "image-type", "an image of {} has Depth 0", dim);
@@ -103,7 +103,7 @@ fn image_type(c: &Check) -> Verdict {
             if c.is_used(c.inst) {
                 return Err(problem);
             }
-            c.mendable(problem)?;
+            c.legalizable(problem)?;
         }
         let ((scalars, width), shape) = (format_scalars(format), c.shape(texel));
         let fits = (scalars == Scalars::IEEE) == (shape.scalars == Scalars::IEEE) && width == shape.width;
@@ -112,20 +112,20 @@ fn image_type(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn sampled_image_type(c: &Check) -> Verdict {
-    c.want_type_operand(0, &IMAGE)?;
+fn sampled_image_type(c: &Check) -> Result {
+    c.expect_type_operand(0, &IMAGE)?;
     let is_storage = c.image_type(Type(c.inst)).is_some_and(|image| image.sampled == 2);
     ensure!(!is_storage, ("image-type", 4657), "a storage image cannot be sampled");
     Ok(())
 }
 
 /// The image that is, or is in, the first operand.
-fn image(c: &Check) -> Verdict<ImageType> {
+fn image(c: &Check) -> Result<ImageType> {
     let ty = c.type_at(0)?;
     c.image_type(ty).ok_or_else(|| problem!("operand-type", "{} holds no image", ty))
 }
 
-fn sampled_image(c: &Check) -> Verdict {
+fn sampled_image(c: &Check) -> Result {
     let (mut given, ty, result) = (image(c)?, c.type_at(0)?, c.result()?);
     let stated = c.image_type(result).inspect(|stated| given.depth = stated.depth);
     ensure!(stated == Some(given), "result-type", "{} is not made of {}", result, ty);
@@ -133,7 +133,7 @@ fn sampled_image(c: &Check) -> Verdict {
 }
 
 /// An operand that is the result of an `OpSampledImage`.
-pub(super) fn sampled_image_use(c: &Check, def: Inst) -> Verdict {
+pub(super) fn sampled_image_use(c: &Check, def: Inst) -> Result {
     if c.block.is_none() {
         return Ok(());
     }
@@ -144,14 +144,14 @@ pub(super) fn sampled_image_use(c: &Check, def: Inst) -> Verdict {
     };
     ensure!(is_allowed, "sampled-image-use", "{} cannot take {}, the result of an OpSampledImage", c.op, def);
     if c.block_of(def) != c.block {
-        c.mendable(problem!("sampled-image-use", "{} must be made in the block that uses it", def))?;
+        c.legalizable(problem!("sampled-image-use", "{} must be made in the block that uses it", def))?;
     }
     Ok(())
 }
 
-fn image_of_sampled(c: &Check) -> Verdict {
+fn image_of_sampled(c: &Check) -> Result {
     if let TypeKind::SampledImage { image } = c.kind(c.type_at(0)?) {
-        c.want_result_exactly(image)?;
+        c.expect_result_exactly(image)?;
     }
     is_ordinary(c)
 }
@@ -178,7 +178,7 @@ pub(super) fn has_levels(dim: Dim) -> bool {
     dim <= Dim::Cube
 }
 
-fn coordinates(c: &Check, image: &ImageType, needed: u32) -> Verdict {
+fn coordinates(c: &Check, image: &ImageType, needed: u32) -> Result {
     let (place, given) = (c.id(1)?, c.shape(c.type_at(1)?).lanes);
     ensure!(given >= needed, "coordinates", "the image takes {} coordinates, but {} has {}", needed, place, given);
     if image.dim == Dim::SubpassData {
@@ -195,18 +195,18 @@ fn is_sparse(op: Op) -> bool {
 }
 
 /// The texel that an instruction yields, which for a sparse one follows a residency code.
-fn texel(c: &Check, image: &ImageType, want: &Want) -> Verdict<Type> {
+fn texel(c: &Check, image: &ImageType, constraint: &TypeConstraint) -> Result<Type> {
     let mut ty = c.result()?;
     if is_sparse(c.op) {
         let (code, texel) = c.result_pair()?;
-        c.want_part(code, &INT, "the residency code")?;
+        c.expect_part(code, &INT, "the residency code")?;
         ty = texel;
     }
-    c.want_part(ty, want, "the texel")?;
+    c.expect_part(ty, constraint, "the texel")?;
     has_sampled_type(c, image, ty).map(|()| ty)
 }
 
-fn has_sampled_type(c: &Check, image: &ImageType, texel: Type) -> Verdict {
+fn has_sampled_type(c: &Check, image: &ImageType, texel: Type) -> Result {
     let sampled = image.sampled_type;
     let fits = c.shape(texel).scalar == Some(sampled) || c.op(sampled) == Op::TypeVoid && !compares_depth(c.op);
     ensure!(fits, "texel-type", "the image holds {}, but the texel is {}", sampled, texel);
@@ -223,17 +223,17 @@ fn compares_depth(op: Op) -> bool {
 }
 
 /// `otherwise` describes an image that is not suited.
-fn suits(c: &Check, is_suited: bool, vuid: u32, otherwise: &str) -> Verdict {
+fn suits(c: &Check, is_suited: bool, vuid: u32, otherwise: &str) -> Result {
     ensure!(is_suited, ("image-kind", vuid), "{} does not work on {}", c.op, otherwise);
     Ok(())
 }
 
-fn has_dim(c: &Check, image: &ImageType, is_suited: bool, vuid: u32) -> Verdict {
+fn has_dim(c: &Check, image: &ImageType, is_suited: bool, vuid: u32) -> Result {
     ensure!(is_suited, ("image-kind", vuid), "{} does not work on an image of {}", c.op, image.dim);
     Ok(())
 }
 
-fn sample(c: &Check) -> Verdict {
+fn sample(c: &Check) -> Result {
     let (image, compares) = (&image(c)?, compares_depth(c.op));
     let projects = (Op::ImageSampleProjImplicitLod..=Op::ImageSampleProjDrefExplicitLod).contains(&c.op);
     texel(c, image, &if compares { NUMBER } else { NUMBER.vec(4) })?;
@@ -250,14 +250,14 @@ fn sample(c: &Check) -> Verdict {
     image_operands::check(c, image, 2 + usize::from(compares))
 }
 
-fn gather(c: &Check) -> Verdict {
+fn gather(c: &Check) -> Result {
     let image = &image(c)?;
     texel(c, image, &NUMBER.vec(4))?;
     suits(c, image.multisampled == 0, 0, "a multisampled image")?;
     has_dim(c, image, matches!(image.dim, Dim::Dim2D | Dim::Cube | Dim::Rect), 4777)?;
     coordinates(c, image, sampling_coordinates(image))?;
     if c.is_vulkan && !compares_depth(c.op) {
-        c.want(2, &INT32.constant()).map_err(|problem| problem.vuid(4664))?;
+        c.expect(2, &INT32.constant()).map_err(|problem| problem.vuid(4664))?;
     }
     let has_mode = c.op == Op::ImageGatherQCOM;
     ensure!(
@@ -268,7 +268,7 @@ fn gather(c: &Check) -> Verdict {
     image_operands::check(c, image, 3 + usize::from(has_mode))
 }
 
-fn fetch(c: &Check) -> Verdict {
+fn fetch(c: &Check) -> Result {
     let image = &image(c)?;
     texel(c, image, &NUMBER.vec(4))?;
     has_dim(c, image, image.dim != Dim::Cube, 0)?;
@@ -277,7 +277,7 @@ fn fetch(c: &Check) -> Verdict {
     image_operands::check(c, image, 2)
 }
 
-fn storage(c: &Check, image: &ImageType, mask_index: usize) -> Verdict {
+fn storage(c: &Check, image: &ImageType, mask_index: usize) -> Result {
     has_dim(
         c,
         image,
@@ -289,14 +289,14 @@ fn storage(c: &Check, image: &ImageType, mask_index: usize) -> Verdict {
     image_operands::check(c, image, mask_index)
 }
 
-fn read(c: &Check) -> Verdict {
+fn read(c: &Check) -> Result {
     let image = &image(c)?;
-    let want = match () {
+    let constraint = match () {
         _ if c.is_opencl && image.depth != 0 => FLOAT,
         _ if c.is_opencl || c.is_vulkan => NUMBER.vec(4),
         _ => NUMBERS,
     };
-    texel(c, image, &want)
+    texel(c, image, &constraint)
         .map_err(|problem| if c.ty.is_some_and(|ty| c.lanes(ty) != 4) { problem.vuid(4780) } else { problem })?;
     if image.dim == Dim::SubpassData {
         c.only_in(Stages::FRAGMENT, 0, "reading a subpass input")?;
@@ -304,14 +304,14 @@ fn read(c: &Check) -> Verdict {
     storage(c, image, 2)
 }
 
-fn write(c: &Check) -> Verdict {
+fn write(c: &Check) -> Result {
     let image = &image(c)?;
     has_sampled_type(c, image, c.type_at(2)?)?;
     ensure!(!c.is_opencl || c.operands.len() == 3, "image-operand", "in OpenCL, OpImageWrite has no image operands");
     storage(c, image, 3)
 }
 
-fn texel_pointer(c: &Check) -> Verdict {
+fn texel_pointer(c: &Check) -> Result {
     let is_untyped = c.op == Op::UntypedImageTexelPointerEXT;
     let ty = if is_untyped { Some(c.type_operand(0)?) } else { c.pointee(c.type_at(0)?) };
     let Some(image) = ty.filter(|&ty| c.op(ty) == Op::TypeImage).and_then(|ty| c.image_type(ty)) else {
@@ -340,7 +340,7 @@ fn texel_pointer(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn query(c: &Check) -> Verdict {
+fn query(c: &Check) -> Result {
     let image = &image(c)?;
     let (dim, is_multisampled) = (image.dim, image.multisampled != 0);
     let is_suited = match c.op {
@@ -383,7 +383,7 @@ fn query(c: &Check) -> Verdict {
     is_ordinary(c)
 }
 
-fn attachment(c: &Check) -> Verdict {
+fn attachment(c: &Check) -> Result {
     let image = &image(c)?;
     has_dim(c, image, image.dim == Dim::TileImageDataEXT, 0)?;
     has_sampled_type(c, image, c.result()?)
@@ -391,11 +391,11 @@ fn attachment(c: &Check) -> Verdict {
 
 /// The variables that the image and the sampler of a value were loaded from. They may be one.
 fn loaded_from(c: &Check, value: Inst) -> [Option<Inst>; 2] {
-    let halves = c.view(value).map_or([value; 2], |SampledImage { image, sampler, .. }| [image, sampler]);
-    halves.map(|half| c.view(half).map(|load: Load| load.pointer))
+    let halves = c.module.view(value).map_or([value; 2], |SampledImage { image, sampler, .. }| [image, sampler]);
+    halves.map(|half| c.module.view(half).map(|load: Load| load.pointer))
 }
 
-fn processing(c: &Check) -> Verdict {
+fn processing(c: &Check) -> Result {
     use Decoration as D;
     let (operands, of_image, of_sampler): (&[usize], _, _) = match c.op {
         Op::ImageSampleWeightedQCOM => (&[2], D::WeightTextureQCOM, None),
@@ -415,7 +415,7 @@ fn processing(c: &Check) -> Verdict {
 }
 
 /// An image that is set aside for image processing serves nothing else.
-fn is_ordinary(c: &Check) -> Verdict {
+fn is_ordinary(c: &Check) -> Result {
     let is_special = |kind| (Decoration::WeightTextureQCOM..=Decoration::BlockMatchSamplerQCOM).contains(&kind);
     let [variable, _] = loaded_from(c, c.id(0)?);
     let variable = variable.filter(|&variable| c.decorations(variable).any(|each| is_special(each.kind)));

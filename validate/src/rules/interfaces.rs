@@ -6,8 +6,8 @@ use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Inst, Type};
 
 use super::{built_ins, locations};
-use crate::check::{Check, Verdict};
-use crate::facts::{Holds, Scalars, Stages};
+use crate::cache::{Holds, Scalars, Stages};
+use crate::check::{Check, Result};
 
 /// The storage classes of which an entry point has one variable at most. A rule with a number holds only in Vulkan.
 const SINGLE: [(Class, u32); 5] = [
@@ -19,7 +19,7 @@ const SINGLE: [(Class, u32); 5] = [
 ];
 
 /// The interface of one entry point.
-pub(super) fn list(c: &Check, entry: &EntryPoint) -> Verdict {
+pub(super) fn list(c: &Check, entry: &EntryPoint) -> Result {
     let lists_all = c.is_at_least(Version::V1_4);
     let mut variables = SmallVec::<[(Class, Inst); 16]>::new();
     for variable in entry.interface.iter() {
@@ -29,7 +29,7 @@ pub(super) fn list(c: &Check, entry: &EntryPoint) -> Verdict {
             fail!("interface", "an interface lists global variables, which {} is not", variable)
         };
         if !lists_all && !matches!(class, Class::Input | Class::Output) {
-            c.mendable(problem!(
+            c.legalizable(problem!(
                 "interface",
                 "before SPIR-V 1.4 an interface does not list {}, in {}",
                 variable,
@@ -41,7 +41,7 @@ pub(super) fn list(c: &Check, entry: &EntryPoint) -> Verdict {
     variables.sort_unstable();
     let must_be_single = |variable| lists_all || c.is_vulkan && built_ins::is_declared_by(c, variable);
     if let Some(pair) = variables.windows(2).find(|pair| pair[0] == pair[1] && must_be_single(pair[0].1)) {
-        c.mendable(problem!("interface", "the interface lists {} twice", pair[0].1))?;
+        c.legalizable(problem!("interface", "the interface lists {} twice", pair[0].1))?;
     }
     variables.dedup();
     for same_class in variables.chunk_by(|a, b| a.0 == b.0) {
@@ -67,7 +67,7 @@ fn stage_variables(
     entry: &EntryPoint,
     class: Class,
     variables: impl Iterator<Item = Inst> + Clone,
-) -> Verdict {
+) -> Result {
     let (mut built_ins, mut blocks) = (SmallVec::<[u32; 16]>::new(), 0);
     for (variable, ty) in variables.clone().filter_map(|variable| Some((variable, c.contents(variable)?))) {
         let is_struct = c.op(ty) == Op::TypeStruct;
@@ -99,7 +99,7 @@ fn stage_variables(
     locations::check(c, entry.model, class, variables)
 }
 
-fn stage_variable(c: &Check, stage: Stages, class: Class, variable: Inst, is_built_in: bool) -> Verdict {
+fn stage_variable(c: &Check, stage: Stages, class: Class, variable: Inst, is_built_in: bool) -> Result {
     let Some(ty) = c.contents(variable) else { return Ok(()) };
     let (is_input, mut is_flat) = (class == Class::Input, false);
     // No rasterizer stands before a vertex shader or after a fragment shader.
@@ -145,22 +145,22 @@ fn stage_variable(c: &Check, stage: Stages, class: Class, variable: Inst, is_bui
 }
 
 /// Only transform feedback and the task memory of NV mesh shaders give the members of an interface a place in memory.
-fn member_offsets(c: &Check, class: Class, ty: Type) -> Verdict {
+fn member_offsets(c: &Check, class: Class, ty: Type) -> Result {
     let has_offsets = c.member_decorations(ty).any(|each| each.kind == D::Offset);
     if !has_offsets || c.declares(Capability::MeshShadingNV) {
         return Ok(());
     }
     match class {
-        Class::Input => c.mendable(problem!(("needless-layout", 12509), "the members of an Input have no Offset")),
+        Class::Input => c.legalizable(problem!(("needless-layout", 12509), "the members of an Input have no Offset")),
         _ if c.declares(Capability::TransformFeedback) => Ok(()),
-        _ => c.mendable(problem!(
+        _ => c.legalizable(problem!(
             ("needless-layout", 4716),
             "without TransformFeedback, the members of an Output have no Offset"
         )),
     }
 }
 
-fn workgroup_blocks(c: &Check, variables: impl Iterator<Item = Inst> + Clone) -> Verdict {
+fn workgroup_blocks(c: &Check, variables: impl Iterator<Item = Inst> + Clone) -> Result {
     let is_block = |&variable: &Inst| {
         c.contents(variable).is_some_and(|ty| c.op(ty) == Op::TypeStruct && c.holds(ty, Holds::BLOCK))
     };
@@ -178,7 +178,7 @@ fn workgroup_blocks(c: &Check, variables: impl Iterator<Item = Inst> + Clone) ->
     }
     match blocks.clone().find(|&block| count > 1 && !c.has_decoration(block, D::Aliased)) {
         Some(block) => {
-            c.mendable(problem!("workgroup-block", "Workgroup blocks overlap, so {} must be Aliased", block))
+            c.legalizable(problem!("workgroup-block", "Workgroup blocks overlap, so {} must be Aliased", block))
         }
         None => Ok(()),
     }

@@ -5,13 +5,13 @@ use spv_opt_ir::grammar::{StorageClass as Class, *};
 use super::memory;
 use crate::check::*;
 
-const PIPE: Want = declared_by(Op::TypePipe);
-const RESERVATION: Want = declared_by(Op::TypeReserveId);
-const PACKET: Want = VALUE.behind(&[Class::Generic]);
-const EVENT: Want = declared_by(Op::TypeEvent);
-const DEVICE_EVENT: Want = declared_by(Op::TypeDeviceEvent);
-const QUEUE: Want = declared_by(Op::TypeQueue);
-const COPIED: Want = NUMBERS.behind(&[Class::Workgroup, Class::CrossWorkgroup]);
+const PIPE: TypeConstraint = declared_by(Op::TypePipe);
+const RESERVATION: TypeConstraint = declared_by(Op::TypeReserveId);
+const PACKET: TypeConstraint = VALUE.behind(&[Class::Generic]);
+const EVENT: TypeConstraint = declared_by(Op::TypeEvent);
+const DEVICE_EVENT: TypeConstraint = declared_by(Op::TypeDeviceEvent);
+const QUEUE: TypeConstraint = declared_by(Op::TypeQueue);
+const COPIED: TypeConstraint = NUMBERS.behind(&[Class::Workgroup, Class::CrossWorkgroup]);
 
 pub(super) const RULES: &[Row] = rules! { Op:
     ReadPipe | WritePipe (PIPE, PACKET, INT32, INT32) -> INT32, then direction;
@@ -44,7 +44,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
         (VALUE, ANY, VALUE, INT, INT) -> INT;
 };
 
-fn direction(c: &Check) -> Verdict {
+fn direction(c: &Check) -> Result {
     use AccessQualifier as Access;
     let allowed: &[Access] = match c.op {
         Op::GetNumPipePackets | Op::GetMaxPipePackets => &[Access::ReadOnly, Access::WriteOnly],
@@ -59,8 +59,8 @@ fn direction(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn async_copy(c: &Check) -> Verdict {
-    let (target, source) = (memory::place(c, 1)?, memory::place(c, 2)?);
+fn async_copy(c: &Check) -> Result {
+    let (target, source) = (memory::pointer_type(c, 1)?, memory::pointer_type(c, 2)?);
     ensure!(
         target.pointee == source.pointee,
         "copy-type",
@@ -69,6 +69,6 @@ fn async_copy(c: &Check) -> Verdict {
         source.pointee
     );
     ensure!(target.class != source.class, "storage-class", "the copy goes between Workgroup and CrossWorkgroup");
-    c.want(3, &c.size_type())?;
-    c.want(4, &c.size_type())
+    c.expect(3, &c.size_type())?;
+    c.expect(4, &c.size_type())
 }

@@ -7,8 +7,8 @@ use spv_opt_ir::analysis::interface::{Assignment, LocationRange, LocationSpace, 
 use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
 use spv_opt_ir::{Inst, Type};
 
-use crate::check::{Check, Verdict};
-use crate::facts::{Holds, Stages};
+use crate::cache::{Holds, Stages};
+use crate::check::{Check, Result};
 
 /// Higher locations are not checked for overlap. No device has as many, and it bounds the work.
 const MAX_LOCATIONS: u32 = 4096;
@@ -24,7 +24,7 @@ struct Occupancy<'a> {
 }
 
 /// The variables that an entry point lists in one storage class.
-pub(super) fn check(c: &Check, model: ExecutionModel, class: Class, variables: impl Iterator<Item = Inst>) -> Verdict {
+pub(super) fn check(c: &Check, model: ExecutionModel, class: Class, variables: impl Iterator<Item = Inst>) -> Result {
     let stage = Stages::from(model);
     if !(Stages::VERTEX | Stages::TESSELLATION | Stages::GEOMETRY | Stages::FRAGMENT).contains(stage) {
         return Ok(());
@@ -37,7 +37,7 @@ pub(super) fn check(c: &Check, model: ExecutionModel, class: Class, variables: i
 }
 
 impl Occupancy<'_> {
-    fn variable(&mut self, variable: Inst) -> Verdict {
+    fn variable(&mut self, variable: Inst) -> Result {
         let c = self.c;
         let Some(declared) = c.contents(variable) else { return Ok(()) };
         self.decorations(variable, declared)?;
@@ -66,7 +66,7 @@ impl Occupancy<'_> {
     }
 
     /// Those that only the interface of a fragment shader may have.
-    fn decorations(&self, variable: Inst, declared: Type) -> Verdict {
+    fn decorations(&self, variable: Inst, declared: Type) -> Result {
         let is_fragment = self.stage == Stages::FRAGMENT;
         for decorated in self.c.decorations(variable) {
             match decorated.kind {
@@ -86,7 +86,7 @@ impl Occupancy<'_> {
         Ok(())
     }
 
-    fn range(&mut self, space: LocationSpace, range: LocationRange) -> Verdict {
+    fn range(&mut self, space: LocationSpace, range: LocationRange) -> Result {
         let c = self.c;
         let ty = range.ty;
         ensure!(!c.holds(ty, Holds::NO_LOCATION), "location-type", "{} cannot be given a location", ty);
@@ -101,7 +101,7 @@ impl Occupancy<'_> {
         Ok(())
     }
 
-    fn take(&mut self, space: LocationSpace, location: u32, components: u8) -> Verdict {
+    fn take(&mut self, space: LocationSpace, location: u32, components: u8) -> Result {
         let taken = self.taken.entry((space, location)).or_default();
         let shared = *taken & components;
         *taken |= components;

@@ -9,9 +9,9 @@ use spv_opt_ir::{Inst, InstMap, Type};
 
 use super::access_chains::{has_element, is_access_chain, is_untyped_chain, root};
 use super::ids;
-use crate::check::{Check, Context, Verdict};
-use crate::facts::{Forms, Holds};
-use crate::sweep::Sweep;
+use crate::cache::{Forms, Holds};
+use crate::check::{Check, Context, Result};
+use crate::driver::Driver;
 
 fn may_vary(class: Option<Class>) -> bool {
     matches!(class, Some(Class::StorageBuffer | Class::Workgroup))
@@ -25,7 +25,7 @@ fn makes_variable_pointer(op: Op) -> bool {
 
 /// An instruction whose result is a logical pointer.
 #[inline(always)]
-pub(super) fn result(c: &Check) -> Verdict {
+pub(super) fn result(c: &Check) -> Result {
     let is_allowed = match c.op {
         Op::Variable | Op::AccessChain | Op::InBoundsAccessChain | Op::FunctionParameter | Op::CopyObject => true,
         Op::UntypedVariableKHR | Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR | Op::Undef => true,
@@ -39,7 +39,7 @@ pub(super) fn result(c: &Check) -> Verdict {
 
 /// An operand that is a logical pointer.
 #[inline]
-pub(super) fn operand(c: &Check, pointer: Inst) -> Verdict {
+pub(super) fn operand(c: &Check, pointer: Inst) -> Result {
     let is_allowed = match c.op {
         Op::Load | Op::Store | Op::AccessChain | Op::InBoundsAccessChain | Op::FunctionCall | Op::CopyObject => true,
         Op::CopyMemory | Op::CopyMemorySized | Op::ArrayLength | Op::ImageTexelPointer | Op::ExtInst => true,
@@ -57,7 +57,7 @@ pub(super) fn operand(c: &Check, pointer: Inst) -> Verdict {
     Ok(())
 }
 
-pub(super) fn argument(c: &Check, pointer: Inst, class: Class) -> Verdict {
+pub(super) fn argument(c: &Check, pointer: Inst, class: Class) -> Result {
     let must_be_whole = match class {
         Class::PhysicalStorageBuffer | Class::UniformConstant | Class::StorageBuffer | Class::Workgroup => false,
         Class::Function
@@ -101,8 +101,8 @@ impl Origin {
 }
 
 /// The rules that follow variable pointers through the module. An origin grows five times at most, so this is linear.
-pub(crate) fn flow(sweep: &mut Sweep) {
-    let context = sweep.context;
+pub(crate) fn flow(driver: &mut Driver) {
+    let context = driver.context;
     if !context.restricts_pointers || !context.has_capability(Capability::VariablePointersStorageBuffer) {
         return;
     }
@@ -133,7 +133,7 @@ pub(crate) fn flow(sweep: &mut Sweep) {
         }
     }
     for &pointer in pointers.iter().filter(|&&pointer| origins[pointer].varies && context.op(pointer) != Op::Function) {
-        sweep.note(variable_pointer(context, pointer, origins[pointer]).map_err(|problem| problem.at(pointer)));
+        driver.report(variable_pointer(context, pointer, origins[pointer]).map_err(|problem| problem.at(pointer)));
     }
 }
 
@@ -184,7 +184,7 @@ fn destinations(context: &Context, pointer: Inst, found: &mut Vec<Inst>) {
     }
 }
 
-fn variable_pointer(context: &Context, pointer: Inst, origin: Origin) -> Verdict {
+fn variable_pointer(context: &Context, pointer: Inst, origin: Origin) -> Result {
     let pointee = context.pointee_of(pointer);
     let has_matrix = |ty: Option<Type>| ty.is_some_and(|ty| context.holds(ty, Holds::MATRIX));
     let is_block_array = pointee.map_or(origin.is_block_array, |ty| is_block_array(context, ty));

@@ -1,22 +1,23 @@
 //! Loads, stores, copies and their memory operands, and the other instructions that take a pointer.
 
 use spv_opt_ir::grammar::{StorageClass as Class, *};
+use spv_opt_ir::view::Store;
 use spv_opt_ir::{Type, TypeKind};
 
 use super::access_chains::root;
 use super::{alike, block_layout, scopes, variables};
 use crate::Relax;
+use crate::cache::{Holds, Stages};
 use crate::check::*;
-use crate::facts::{Holds, Stages};
 
-pub(super) const TYPED: Want = declared_by(Op::TypePointer);
-pub(super) const UNTYPED: Want = declared_by(Op::TypeUntypedPointerKHR);
-const LENGTH: Want = UINT.either_bits(32, 64);
+pub(super) const TYPED: TypeConstraint = declared_by(Op::TypePointer);
+pub(super) const UNTYPED: TypeConstraint = declared_by(Op::TypeUntypedPointerKHR);
+const LENGTH: TypeConstraint = UINT.either_bits(32, 64);
 pub(super) const BUFFERS: &[Class] = &[Class::StorageBuffer, Class::PhysicalStorageBuffer, Class::Uniform];
 
 pub(super) const RULES: &[Row] = rules! { Op:
-    Load, then load;
-    Store, then store;
+    #[memo(can_memoize_access)] Load, then load;
+    #[memo(can_memoize_access)] Store, then store;
     CopyMemory (POINTER, POINTER), then copy;
     CopyMemorySized (POINTER, POINTER, INT), then copy_sized;
     ArrayLength (TYPED) -> LENGTH, then array_length;
@@ -32,25 +33,25 @@ pub(super) const RULES: &[Row] = rules! { Op:
 
 /// Where a pointer operand leads.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct PointerType {
     pub class: Class,
     /// None for an untyped pointer.
     pub pointee: Option<Type>,
 }
 
 #[inline(always)]
-pub(super) fn place(c: &Check, index: usize) -> Verdict<Place> {
+pub(super) fn pointer_type(c: &Check, index: usize) -> Result<PointerType> {
     let (pointer, ty) = (c.id(index)?, c.type_at(index)?);
     let Some(class) = c.storage_class(ty) else {
         fail!("not-a-pointer", "expected a pointer, but {} is {}", pointer, ty)
     };
-    Ok(Place { class, pointee: c.pointee(ty) })
+    Ok(PointerType { class, pointee: c.pointee(ty) })
 }
 
-/// The [`place`] of a pointer that is read or written through.
+/// The [`pointer_type`] of a pointer that is read or written through.
 #[inline(always)]
-pub(super) fn accessed(c: &Check, index: usize) -> Verdict<Place> {
-    let (pointer, place) = (c.id(index)?, place(c, index)?);
+pub(super) fn accessed(c: &Check, index: usize) -> Result<PointerType> {
+    let (pointer, memory) = (c.id(index)?, pointer_type(c, index)?);
     let origin = c.op(pointer);
     if !matches!(origin, Op::Variable | Op::AccessChain) && c.addressing == AddressingModel::Logical {
         let leads_somewhere = match origin {
@@ -63,26 +64,36 @@ pub(super) fn accessed(c: &Check, index: usize) -> Verdict<Place> {
         };
         ensure!(leads_somewhere, "logical-pointer", "memory cannot be reached through {}, an {}", pointer, origin);
     }
-    Ok(place)
+    Ok(memory)
 }
 
-fn load(c: &Check) -> Verdict {
-    let (place, ty) = (accessed(c, 0)?, c.result()?);
-    match place.pointee {
+/// Not if the rules look at the stage, at the pointer's root or at the value of a scope.
+fn can_memoize_access(c: &Check) -> bool {
+    let Ok(PointerType { class, pointee: Some(_) }) = pointer_type(c, 0) else { return false };
+    let is_store = c.op == Op::Store;
+    let is_restricted =
+        if is_store { matches!(class, Class::Uniform | Class::HitAttributeKHR) } else { class == Class::Output };
+    let has_scope = c.module.ids(c.inst).count() > 1 + usize::from(is_store);
+    !is_restricted && !has_scope
+}
+
+fn load(c: &Check) -> Result {
+    let (memory, ty) = (accessed(c, 0)?, c.result()?);
+    match memory.pointee {
         Some(pointee) => {
             ensure!(c.is_taken_for(pointee, ty), "load-type", "the pointer leads to {}, but {} is loaded", pointee, ty)
         }
-        None => through_untyped(c, place.class, ty)?,
+        None => through_untyped(c, memory.class, ty)?,
     }
     let has_size = !c.holds(ty, Holds::RUNTIME_ARRAY) || c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION);
     ensure!(has_size, "runtime-array", "{} has no size, so it cannot be loaded", ty);
-    if place.class == Class::Output {
+    if memory.class == Class::Output {
         c.only_in(!Stages::MESH_EXT, 7107, "reading an output")?;
     }
-    memory_operands(c, 1, &[place], Direction::Read).map(drop)
+    memory_operands(c, 1, &[memory], Direction::Read).map(drop)
 }
 
-fn through_untyped(c: &Check, class: Class, ty: Type) -> Verdict {
+fn through_untyped(c: &Check, class: Class, ty: Type) -> Result {
     let heap = match c.op(ty) {
         Op::TypeSampler => Some((BuiltIn::SamplerHeapEXT, 11336)),
         Op::TypeImage => Some((BuiltIn::ResourceHeapEXT, 11337)),
@@ -96,10 +107,12 @@ fn through_untyped(c: &Check, class: Class, ty: Type) -> Verdict {
     block_layout::untyped_access(c, class, ty)
 }
 
-fn store(c: &Check) -> Verdict {
-    let (place, pointer, object, ty) = (accessed(c, 0)?, c.id(0)?, c.id(1)?, c.type_at(1)?);
+fn store(c: &Check) -> Result {
+    let memory = accessed(c, 0)?;
+    let Store { pointer, object, .. } = c.view()?;
+    let ty = c.type_of_value(object)?;
     ensure!(c.op(ty) != Op::TypeVoid, "store-type", "{} is void, so there is nothing to store", object);
-    match place.pointee {
+    match memory.pointee {
         Some(pointee) => ensure!(
             c.is_taken_for(ty, pointee) || c.relaxes(Relax::STRUCT_STORE) && alike::are_laid_out_alike(c, pointee, ty),
             "store-type",
@@ -109,11 +122,11 @@ fn store(c: &Check) -> Verdict {
             object,
             ty
         ),
-        None => block_layout::untyped_access(c, place.class, ty)?,
+        None => block_layout::untyped_access(c, memory.class, ty)?,
     }
-    match place.class {
+    match memory.class {
         Class::UniformConstant | Class::Input | Class::PushConstant | Class::ShaderRecordBufferKHR => {
-            fail!("read-only", "{} points into {}, which is read-only", pointer, place.class)
+            fail!("read-only", "{} points into {}, which is read-only", pointer, memory.class)
         }
         Class::HitAttributeKHR => c.only_in(!Stages::HIT, 4703, "writing a hit attribute")?,
         Class::Uniform if c.is_vulkan => {
@@ -129,11 +142,11 @@ fn store(c: &Check) -> Verdict {
         return Err(problem!(("store-handle", 6924), "in Vulkan a value of {} cannot be stored", ty)
             .hint("for the raw output of an HLSL compiler, use `--legalize-hlsl`"));
     }
-    memory_operands(c, 2, &[place], Direction::Write).map(drop)
+    memory_operands(c, 2, &[memory], Direction::Write).map(drop)
 }
 
-fn copy(c: &Check) -> Verdict {
-    let (target, source) = (place(c, 0)?, place(c, 1)?);
+fn copy(c: &Check) -> Result {
+    let (target, source) = (pointer_type(c, 0)?, pointer_type(c, 1)?);
     let Some(copied) = target.pointee.or(source.pointee) else { fail!("copy-type", "neither pointer is typed") };
     ensure!(c.op(copied) != Op::TypeVoid, "copy-type", "void cannot be copied");
     let from = source.pointee.unwrap_or(copied);
@@ -141,24 +154,24 @@ fn copy(c: &Check) -> Verdict {
     copy_operands(c, 2, [target, source])
 }
 
-fn copy_sized(c: &Check) -> Verdict {
+fn copy_sized(c: &Check) -> Result {
     if let Some(size) = c.constant_int(c.id(2)?) {
         ensure!(size > 0, "copy-size", "a copy takes at least one byte, not {}", size);
     }
-    copy_operands(c, 3, [place(c, 0)?, place(c, 1)?])
+    copy_operands(c, 3, [pointer_type(c, 0)?, pointer_type(c, 1)?])
 }
 
 /// One set of operands serves both pointers. Of two, the first is the target's.
-fn copy_operands(c: &Check, index: usize, places: [Place; 2]) -> Verdict {
-    let second = memory_operands(c, index, &places, Direction::Both)?;
+fn copy_operands(c: &Check, index: usize, pointers: [PointerType; 2]) -> Result {
+    let second = memory_operands(c, index, &pointers, Direction::Both)?;
     if second < c.operands.len() {
-        memory_operands(c, index, &places, Direction::Write)?;
-        memory_operands(c, second, &places, Direction::Read)?;
+        memory_operands(c, index, &pointers, Direction::Write)?;
+        memory_operands(c, second, &pointers, Direction::Read)?;
     }
     Ok(())
 }
 
-fn predicated(c: &Check) -> Verdict {
+fn predicated(c: &Check) -> Result {
     let is_volatile = c.optional_word(3).is_some_and(|mask| MemoryAccess(mask).contains(MemoryAccess::Volatile));
     ensure!(!is_volatile, "memory-operand", "a predicated access cannot be Volatile");
     memory_operands(c, 3, &[accessed(c, 0)?], Direction::of(c)).map(drop)
@@ -180,27 +193,34 @@ impl Direction {
 
 /// Checks the memory operands at `index`, which may be absent. Returns the index after them.
 #[inline(always)]
-pub(super) fn memory_operands(c: &Check, index: usize, places: &[Place], direction: Direction) -> Verdict<usize> {
+pub(super) fn memory_operands(
+    c: &Check,
+    index: usize,
+    pointers: &[PointerType],
+    direction: Direction,
+) -> Result<usize> {
     let mask = c.optional_word(index).map_or(MemoryAccess::None, MemoryAccess);
-    if !mask.contains(MemoryAccess::Aligned) && places.iter().any(|place| place.class == Class::PhysicalStorageBuffer) {
-        c.mendable(problem!(("aligned", 4708), "an access to PhysicalStorageBuffer needs the operand Aligned"))?;
+    if !mask.contains(MemoryAccess::Aligned)
+        && pointers.iter().any(|memory| memory.class == Class::PhysicalStorageBuffer)
+    {
+        c.legalizable(problem!(("aligned", 4708), "an access to PhysicalStorageBuffer needs the operand Aligned"))?;
     }
-    if mask == MemoryAccess::None { Ok(index + 1) } else { memory_parameters(c, mask, index + 1, places, direction) }
+    if mask == MemoryAccess::None { Ok(index + 1) } else { memory_parameters(c, mask, index + 1, pointers, direction) }
 }
 
 fn memory_parameters(
     c: &Check,
     mask: MemoryAccess,
     mut next: usize,
-    places: &[Place],
+    pointers: &[PointerType],
     direction: Direction,
-) -> Verdict<usize> {
+) -> Result<usize> {
     if mask.contains(MemoryAccess::Aligned) {
         let alignment = c.word(next)?;
         next += 1;
         ensure!(alignment.is_power_of_two(), "aligned", "an alignment is a power of two, not {}", alignment);
-        let physical = places.iter().filter(|place| place.class == Class::PhysicalStorageBuffer);
-        for ty in physical.filter_map(|place| place.pointee.or(c.ty)) {
+        let physical = pointers.iter().filter(|memory| memory.class == Class::PhysicalStorageBuffer);
+        for ty in physical.filter_map(|memory| memory.pointee.or(c.ty)) {
             let least = c.layouts().largest_scalar(c, ty);
             ensure!(alignment >= least, ("aligned", 6314), "{} needs an alignment of {}, not {}", ty, least, alignment);
         }
@@ -217,7 +237,7 @@ fn memory_parameters(
             next += 1;
         }
     }
-    for &Place { class, .. } in places.iter().filter(|_| is_shared) {
+    for &PointerType { class, .. } in pointers.iter().filter(|_| is_shared) {
         let is_visible = BUFFERS.contains(&class)
             || matches!(class, Class::Workgroup | Class::CrossWorkgroup | Class::Generic | Class::Image);
         ensure!(is_visible, "memory-operand", "NonPrivatePointer does not go with memory in {}", class);
@@ -225,9 +245,9 @@ fn memory_parameters(
     Ok(next + (mask & (MemoryAccess::AliasScopeINTELMask | MemoryAccess::NoAliasINTELMask)).0.count_ones() as usize)
 }
 
-fn array_length(c: &Check) -> Verdict {
+fn array_length(c: &Check) -> Result {
     let pointer = usize::from(c.op == Op::UntypedArrayLengthKHR);
-    let (Place { class, pointee }, member) = (place(c, pointer)?, c.word(pointer + 1)?);
+    let (PointerType { class, pointee }, member) = (pointer_type(c, pointer)?, c.word(pointer + 1)?);
     let ty = pointee.map_or_else(|| c.type_operand(0), Ok)?;
     let is_unsized = c.members(ty).next_back().is_some_and(|last| c.op(last) == Op::TypeRuntimeArray);
     ensure!(is_unsized, "array-length", "{} is no struct that ends in a runtime array", ty);
@@ -243,10 +263,10 @@ fn array_length(c: &Check) -> Verdict {
     if pointee.is_none() { block_layout::untyped_access(c, class, ty) } else { Ok(()) }
 }
 
-fn compare(c: &Check) -> Verdict {
-    let (first, second) = (place(c, 0)?, place(c, 1)?);
+fn compare(c: &Check) -> Result {
+    let (first, second) = (pointer_type(c, 0)?, pointer_type(c, 1)?);
     if first.pointee.is_some() && second.pointee.is_some() || first.class != second.class {
-        c.want(1, &VALUE.type_of(0))?;
+        c.expect(1, &VALUE.type_of(0))?;
     }
     let is_comparable = match c.addressing {
         AddressingModel::Logical => matches!(first.class, Class::Workgroup | Class::StorageBuffer),
@@ -256,7 +276,7 @@ fn compare(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn buffer_pointer(c: &Check) -> Verdict {
+fn buffer_pointer(c: &Check) -> Result {
     let base = root(c, c.id(0)?);
     let is_in_heap = c.built_in(base) == Some(BuiltIn::ResourceHeapEXT);
     ensure!(is_in_heap, "descriptor-heap", "a buffer comes from ResourceHeapEXT, which {} is not", base);

@@ -50,11 +50,11 @@ pub(crate) use self::debug_info::SourceLines;
 pub(crate) use self::decorations::of_target as decorations;
 pub(crate) use self::functions::calls;
 pub(crate) use self::logical_pointers::flow as pointer_flow;
-use crate::check::{Body, Check, Table, Verdict};
-use crate::facts::Forms;
-use crate::sweep::Sweep;
+use crate::cache::Forms;
+use crate::check::{Body, Check, Result, Table};
+use crate::driver::Driver;
 
-static OPCODES: Table<{ Op::FDot4MixAcc32VALVE.0 as usize + 1 }> = Table::new(&[
+pub(crate) static OPCODES: Table<{ Op::FDot4MixAcc32VALVE.0 as usize + 1 }> = Table::new(&[
     access_chains::RULES,
     arithmetic::RULES,
     atomics::RULES,
@@ -82,7 +82,7 @@ static OPCODES: Table<{ Op::FDot4MixAcc32VALVE.0 as usize + 1 }> = Table::new(&[
 
 /// Every rule of one instruction, with those of its decorations.
 #[inline(always)]
-pub(crate) fn instruction(c: &Check) -> Verdict {
+pub(crate) fn instruction(c: &Check) -> Result {
     if c.is_unknown(c.inst) {
         return Ok(());
     }
@@ -100,36 +100,36 @@ pub(crate) fn instruction(c: &Check) -> Verdict {
 }
 
 /// The row of an operation that has a number, but no meaning.
-fn reserved(c: &Check) -> Verdict {
+fn reserved(c: &Check) -> Result {
     fail!("reserved", "{} is reserved and may not be used", c.title())
 }
 
 /// The rules that tie entry points, global variables and the functions that use them together.
-pub(crate) fn declarations(sweep: &mut Sweep) {
-    sweep.note(module_layout::global_variable_count(sweep.context));
-    entry_points::together(sweep);
-    global_uses::all(sweep);
-    let context = sweep.context;
+pub(crate) fn declarations(driver: &mut Driver) {
+    driver.report(module_layout::global_variable_count(driver.context));
+    entry_points::together(driver);
+    global_uses::all(driver);
+    let context = driver.context;
     if context.has_capability(Capability::GraphARM)
         || context.section(Section::Functions).any(|inst| context.op(inst) != Op::Function)
     {
-        sweep.note(graphs::definitions(context));
+        driver.report(graphs::definitions(context));
     }
 }
 
 /// The rules that a full check reaches from a definition, by its use list. After an edit they start at the user.
 #[inline]
-pub(crate) fn as_user(sweep: &mut Sweep, module: &Module, user: Inst, body: &Body) {
+pub(crate) fn as_user(driver: &mut Driver, module: &Module, user: Inst, body: &Body) {
     for def in module.ids(user) {
         match module.op(def) {
             Op::Variable | Op::UntypedVariableKHR if module.block_of(def).is_none() => {
-                global_uses::one(sweep, def, user, body);
+                global_uses::one(driver, def, user, body);
             }
             Op::ConstantComposite | Op::SpecConstantComposite if module.has_weak_uses(def) => {
-                global_uses::one(sweep, def, user, body);
+                global_uses::one(driver, def, user, body);
             }
             Op::FConvert if module.has_weak_uses(def) => {
-                sweep.note(decorations(&sweep.context.check(def, Some(body))));
+                driver.report(decorations(&driver.context.check(def, Some(body))));
             }
             _ => {}
         }

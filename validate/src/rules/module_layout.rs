@@ -9,7 +9,7 @@ use spv_opt_ir::view::Models;
 use spv_opt_ir::{Inst, Module, Section, Type};
 
 use crate::check::*;
-use crate::sweep::Sweep;
+use crate::driver::Driver;
 
 pub(super) const RULES: &[Row] = rules! { Op:
     MemoryModel, then memory_model;
@@ -21,27 +21,27 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 /// The header, and the instructions that a module has exactly one of.
-pub(crate) fn header(sweep: &mut Sweep) {
-    let context = sweep.context;
+pub(crate) fn header(driver: &mut Driver) {
+    let context = driver.context;
     let (version, target) = (context.version(), context.target);
     if version > target.version() {
         let highest = target.version();
         let problem = problem!("version", "the module is SPIR-V {}, but {} takes {} at most", version, target, highest);
-        sweep.note(context.unless_legalized(problem));
+        driver.report(context.unless_legalized(problem));
     }
-    sweep.note(bound_and_models(context));
+    driver.report(bound_and_models(context));
     for &inst in context.unknown().iter().filter(|&&inst| !context.is_erased(inst)).take(100) {
         let op = context.op(inst);
         let what = if op.info().is_some() { format!("an operand of {op}") } else { op.to_string() };
-        if sweep.tolerates_unknown() {
-            sweep.warn(Err(problem!("unknown-token", "{} is unknown to this release, and is kept unchecked", &*what)));
+        if driver.tolerates_unknown() {
+            driver.warn(Err(problem!("unknown-token", "{} is unknown to this release, and is kept unchecked", &*what)));
         } else {
-            sweep.note(Err(problem!("unknown-token", "{} is unknown to this release", &*what).at(inst)));
+            driver.report(Err(problem!("unknown-token", "{} is unknown to this release", &*what).at(inst)));
         }
     }
 }
 
-fn bound_and_models(context: &Context) -> Verdict {
+fn bound_and_models(context: &Context) -> Result {
     let (bound, limit) = (context.id_bound(), context.limits.id_bound);
     ensure!(bound <= limit, "limit", "the bound on ids is {}, above the limit of {}", bound, limit);
     let count = |op| context.section(Section::MemoryModel).filter(|&inst| context.op(inst) == op).count();
@@ -58,7 +58,7 @@ fn bound_and_models(context: &Context) -> Verdict {
     Ok(())
 }
 
-pub(crate) fn global_variable_count(context: &Context) -> Verdict {
+pub(crate) fn global_variable_count(context: &Context) -> Result {
     let limit = context.limits.global_variables;
     if context.handle_bound() > limit as usize {
         let count = context.section(Section::Globals).filter(|&inst| context.op(inst).is_variable()).count();
@@ -67,8 +67,8 @@ pub(crate) fn global_variable_count(context: &Context) -> Verdict {
     Ok(())
 }
 
-fn memory_model(c: &Check) -> Verdict {
-    let Models { addressing, memory, .. } = c.parts()?;
+fn memory_model(c: &Check) -> Result {
+    let Models { addressing, memory, .. } = c.view()?;
     let is_physical = matches!(addressing, AddressingModel::Physical32 | AddressingModel::Physical64);
     ensure!(!(c.is_vulkan && is_physical), ("memory-model", 4635), "Vulkan has no {} addressing", addressing);
     if c.is_opencl {
@@ -76,43 +76,43 @@ fn memory_model(c: &Check) -> Verdict {
         ensure!(memory == MemoryModel::OpenCL, "memory-model", "OpenCL needs the memory model OpenCL");
     }
     if memory != MemoryModel::Vulkan && c.declares(Capability::VulkanMemoryModel) {
-        c.mendable(problem!("memory-model", "the capability VulkanMemoryModel needs the memory model Vulkan"))?;
+        c.legalizable(problem!("memory-model", "the capability VulkanMemoryModel needs the memory model Vulkan"))?;
     }
     Ok(())
 }
 
-fn handle_width(c: &Check) -> Verdict {
+fn handle_width(c: &Check) -> Result {
     let width = c.word(0)?;
     ensure!(matches!(width, 32 | 64), "handle-width", "a handle has 32 or 64 bits, not {}", width);
     ensure!(c.prev(c.inst).is_some(), "placement", "{} must follow OpMemoryModel", c.op);
     Ok(())
 }
 
-fn source_continued(c: &Check) -> Verdict {
+fn source_continued(c: &Check) -> Result {
     let continues = c.prev(c.inst).is_some_and(|prev| matches!(c.op(prev), Op::Source | Op::SourceContinued));
     ensure!(continues, "placement", "OpSourceContinued must follow OpSource or another OpSourceContinued");
     Ok(())
 }
 
-fn source(c: &Check) -> Verdict {
+fn source(c: &Check) -> Result {
     c.optional_id(2).map_or(Ok(()), |file| is_string(c, file))
 }
 
-fn line(c: &Check) -> Verdict {
+fn line(c: &Check) -> Result {
     is_string(c, c.id(0)?)
 }
 
-pub(super) fn is_string(c: &Check, def: Inst) -> Verdict {
+pub(super) fn is_string(c: &Check, def: Inst) -> Result {
     ensure!(c.op(def) == Op::String, "not-a-string", "expected an OpString, but {} is an {}", def, c.op(def));
     Ok(())
 }
 
 /// The first two operands are a struct and one of its members.
-pub(super) fn member(c: &Check) -> Verdict {
+pub(super) fn member(c: &Check) -> Result {
     is_member(c, c.id(0)?, c.word(1)?)
 }
 
-pub(super) fn is_member(c: &Check, target: Inst, member: u32) -> Verdict {
+pub(super) fn is_member(c: &Check, target: Inst, member: u32) -> Result {
     ensure!(
         c.op(target) == Op::TypeStruct,
         "member",

@@ -3,24 +3,24 @@
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 
 use super::control_flow;
+use crate::cache::{Needs, Stages};
 use crate::check::*;
-use crate::facts::{Needs, Stages};
 
-const SCENE: Want = declared_by(Op::TypeAccelerationStructureKHR);
-const QUERY: Want = declared_by(Op::TypeRayQueryKHR).behind(&[]);
-const HIT_NV: Want = declared_by(Op::TypeHitObjectNV).behind(&[]);
-const HIT_EXT: Want = declared_by(Op::TypeHitObjectEXT).behind(&[]);
+const SCENE: TypeConstraint = declared_by(Op::TypeAccelerationStructureKHR);
+const QUERY: TypeConstraint = declared_by(Op::TypeRayQueryKHR).behind(&[]);
+const HIT_NV: TypeConstraint = declared_by(Op::TypeHitObjectNV).behind(&[]);
+const HIT_EXT: TypeConstraint = declared_by(Op::TypeHitObjectEXT).behind(&[]);
 /// The candidate or the committed intersection.
-const WHICH: Want = INT32.constant();
-const PAYLOAD: Want = VALUE.variable(&[Class::RayPayloadKHR, Class::IncomingRayPayloadKHR]);
-const CALLABLE_DATA: Want = VALUE.variable(&[Class::CallableDataKHR, Class::IncomingCallableDataKHR]);
-const ATTRIBUTES_NV: Want = VALUE.variable(&[Class::HitObjectAttributeNV]);
-const ATTRIBUTES_EXT: Want = VALUE.variable(&[Class::HitObjectAttributeEXT]);
-const I: Want = INT32;
-const U: Want = UINT32;
-const F: Want = FLOAT32;
-const VEC3: Want = FLOAT32.vec(3);
-const TRANSFORM: Want = VEC3.matrix(4);
+const WHICH: TypeConstraint = INT32.constant();
+const PAYLOAD: TypeConstraint = VALUE.variable(&[Class::RayPayloadKHR, Class::IncomingRayPayloadKHR]);
+const CALLABLE_DATA: TypeConstraint = VALUE.variable(&[Class::CallableDataKHR, Class::IncomingCallableDataKHR]);
+const ATTRIBUTES_NV: TypeConstraint = VALUE.variable(&[Class::HitObjectAttributeNV]);
+const ATTRIBUTES_EXT: TypeConstraint = VALUE.variable(&[Class::HitObjectAttributeEXT]);
+const I: TypeConstraint = INT32;
+const U: TypeConstraint = UINT32;
+const F: TypeConstraint = FLOAT32;
+const VEC3: TypeConstraint = FLOAT32.vec(3);
+const TRANSFORM: TypeConstraint = VEC3.matrix(4);
 const TRACING: Stages = Stages::TRACING;
 const GENERATION: Stages = Stages::RAY_GENERATION;
 
@@ -104,14 +104,14 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 /// The invocation may go on in another subgroup.
-fn repack(c: &Check) -> Verdict {
+fn repack(c: &Check) -> Result {
     let reconverges = c.needs(Needs::RECONVERGENCE);
     ensure!(!reconverges, ("reconvergence", 9565), "an entry point that reaches {} cannot reconverge maximally", c.op);
     Ok(())
 }
 
 /// The last two operands are optional, but only together.
-fn reorder(c: &Check) -> Verdict {
+fn reorder(c: &Check) -> Result {
     repack(c)?;
     let most = c.op.info().map_or(0, |info| info.operands().len());
     ensure!(c.operands.len() + 1 != most, "reorder-hint", "a hint comes with its number of bits");

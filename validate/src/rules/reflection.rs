@@ -5,8 +5,8 @@ use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Inst, Operand};
 
 use super::{debug_info, extended, module_layout};
+use crate::cache::Stages;
 use crate::check::*;
-use crate::facts::Stages;
 
 /// The latest revision of the set that this release knows.
 pub(super) const LATEST: u32 = 7;
@@ -19,8 +19,8 @@ const REVISIONS: [Clspv; 4] = [
     Clspv::ArgumentUniformTexelBuffer,
 ];
 
-pub(super) fn check(c: &Check, import: Inst, which: Clspv) -> Verdict {
-    c.want_result(&VOID)?;
+pub(super) fn check(c: &Check, import: Inst, which: Clspv) -> Result {
+    c.expect_result(&VOID)?;
     extended::has_operand_count(c, ExtSet::ClspvReflection, which.0, false)?;
     let describes_more = which == Clspv::Kernel && c.operands.len() > 2;
     let needed = if describes_more { 5 } else { 1 + REVISIONS.iter().filter(|&&last| last < which).count() as u32 };
@@ -44,12 +44,13 @@ pub(super) fn check(c: &Check, import: Inst, which: Clspv) -> Verdict {
     Ok(())
 }
 
-fn kernel(c: &Check, function: Inst) -> Verdict {
-    c.watch();
-    let stages = c.as_function(function).and_then(|function| c.facts.entries.own_stages(function));
+fn kernel(c: &Check, function: Inst) -> Result {
+    c.depend_on_declarations();
+    let stages = c.as_function(function).and_then(|function| c.cache.entries.own_stages(function));
     ensure!(stages == Some(Stages::COMPUTE), "not-an-entry-point", "{} is no GLCompute entry point", function);
     let name = c.module.operands(c.id(1)?);
-    let is_named = c.users(function).filter_map(|user| c.view(user)).any(|entry: EntryPoint| entry.name.0 == name);
+    let is_named =
+        c.users(function).filter_map(|user| c.module.view(user)).any(|entry: EntryPoint| entry.name.0 == name);
     ensure!(is_named, "debug-operand", "no entry point of {} has this name", function);
     Ok(())
 }

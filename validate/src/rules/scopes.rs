@@ -3,8 +3,8 @@
 use spv_opt_ir::Inst;
 use spv_opt_ir::grammar::{MemorySemantics as Bits, *};
 
-use crate::check::{Check, INT32, Verdict};
-use crate::facts::Stages;
+use crate::cache::Stages;
+use crate::check::{Check, INT32, Result};
 
 const ORDERS: Bits = Bits::Acquire.with(Bits::Release).with(Bits::AcquireRelease).with(Bits::SequentiallyConsistent);
 const ACQUIRES: Bits = Bits::Acquire.with(Bits::AcquireRelease);
@@ -12,7 +12,7 @@ const RELEASES: Bits = Bits::Release.with(Bits::AcquireRelease);
 const MEMORIES: Bits = Bits::UniformMemory.with(Bits::WorkgroupMemory).with(Bits::ImageMemory).with(Bits::OutputMemory);
 
 /// The value of a scope or of semantics, which a kernel may leave to run time.
-fn value(c: &Check, id: Inst, what: &str) -> Verdict<Option<u32>> {
+fn value(c: &Check, id: Inst, what: &str) -> Result<Option<u32>> {
     let ty = c.type_of_value(id)?;
     ensure!(INT32.admits(c, ty), "operand-type", "{} must be a 32-bit integer, but {} is {}", what, id, ty);
     let known = c.constant_bits(id).map(|bits| bits as u32);
@@ -28,7 +28,7 @@ fn value(c: &Check, id: Inst, what: &str) -> Verdict<Option<u32>> {
     Ok(known)
 }
 
-pub(super) fn any(c: &Check, id: Inst) -> Verdict<Option<Scope>> {
+pub(super) fn any(c: &Check, id: Inst) -> Result<Option<Scope>> {
     let scope = value(c, id, "a scope")?.map(Scope);
     match scope {
         Some(scope) if scope.info().is_none() => fail!("scope", "there is no scope {}", scope),
@@ -36,7 +36,7 @@ pub(super) fn any(c: &Check, id: Inst) -> Verdict<Option<Scope>> {
     }
 }
 
-pub(crate) fn execution(c: &Check, id: Inst) -> Verdict {
+pub(crate) fn execution(c: &Check, id: Inst) -> Result {
     let Some(scope) = any(c, id)?.filter(|&scope| scope != Scope::Subgroup) else { return Ok(()) };
     if c.op.class() == OpClass::NonUniform || c.op == Op::GroupNonUniformRotateKHR {
         let may_be_wider = c.op == Op::GroupNonUniformRotateKHR && scope == Scope::Workgroup && !c.is_vulkan;
@@ -54,7 +54,7 @@ pub(crate) fn execution(c: &Check, id: Inst) -> Verdict {
     Ok(())
 }
 
-pub(crate) fn memory(c: &Check, id: Inst) -> Verdict {
+pub(crate) fn memory(c: &Check, id: Inst) -> Result {
     match any(c, id)?.filter(|_| c.is_vulkan) {
         Some(Scope::CrossDevice) => fail!(("scope", 4638), "Vulkan has no scope CrossDevice"),
         Some(Scope::ShaderCallKHR) => c.only_in(Stages::RAY_PIPELINE, 4640, "the scope ShaderCallKHR"),
@@ -72,7 +72,7 @@ fn has_vulkan_rules(c: &Check) -> bool {
 }
 
 /// The semantics at `index`, which go with the memory scope at `scope`.
-pub(super) fn semantics(c: &Check, scope: usize, index: usize) -> Verdict<Option<Bits>> {
+pub(super) fn semantics(c: &Check, scope: usize, index: usize) -> Result<Option<Bits>> {
     let Some(bits) = value(c, c.id(index)?, "memory semantics")?.map(Bits) else { return Ok(None) };
     let order = bits & ORDERS;
     ensure!(order.0.count_ones() <= 1, ("semantics", 10865), "{} is more than one memory order", order);
@@ -105,7 +105,7 @@ pub(super) fn semantics(c: &Check, scope: usize, index: usize) -> Verdict<Option
 }
 
 /// A comparison that fails writes nothing, and may ask for no more than one that succeeds.
-pub(super) fn unequal(c: &Check, equal: Bits, unequal: Bits) -> Verdict {
+pub(super) fn unequal(c: &Check, equal: Bits, unequal: Bits) -> Result {
     ensure!(!unequal.intersects(RELEASES), ("semantics", 10875), "a comparison that fails cannot release");
     let is_stronger = unequal.intersects(ORDERS) && !equal.intersects(ORDERS)
         || unequal.without(equal).contains(Bits::SequentiallyConsistent);

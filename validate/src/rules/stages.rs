@@ -3,10 +3,10 @@
 use spv_opt_ir::grammar::*;
 
 use super::{control_flow, conversions, entry_points, scopes};
+use crate::cache::{Needs, Stages};
 use crate::check::*;
-use crate::facts::{Needs, Stages};
 
-const PAYLOAD: Want = VALUE.variable(&[StorageClass::TaskPayloadWorkgroupEXT]);
+const PAYLOAD: TypeConstraint = VALUE.variable(&[StorageClass::TaskPayloadWorkgroupEXT]);
 
 pub(super) const RULES: &[Row] = rules! { Op:
     DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse | FwidthCoarse
@@ -22,7 +22,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
     ReadClockKHR, then clock;
 };
 
-fn derivative(c: &Check) -> Verdict {
+fn derivative(c: &Check) -> Result {
     let is_checked = c.needs(Needs::NO_DERIVATIVES);
     if is_checked && c.declares_extension(Extension::KHR_compute_shader_derivatives) {
         has_neighbours(c)
@@ -32,23 +32,28 @@ fn derivative(c: &Check) -> Verdict {
 }
 
 /// The instruction takes a derivative, so the invocations must be grouped for it.
-pub(super) fn has_neighbours(c: &Check) -> Verdict {
+pub(super) fn has_neighbours(c: &Check) -> Result {
     if !Stages::DERIVATIVES.contains(c.reach().stages) {
         return c.only_in(Stages::DERIVATIVES, 0, &c.title());
     }
     let is_grouped = !c.needs(Needs::NO_DERIVATIVES);
-    ensure!(is_grouped, "missing-mode", "outside Fragment, {} needs DerivativeGroupQuadsKHR or its linear twin", c.op);
+    ensure!(
+        is_grouped,
+        "missing-mode",
+        "outside Fragment, {} needs DerivativeGroupQuadsKHR or DerivativeGroupLinearKHR",
+        c.op
+    );
     Ok(())
 }
 
-fn interlock(c: &Check) -> Verdict {
+fn interlock(c: &Check) -> Result {
     ensure!(!c.needs(Needs::NO_INTERLOCK), "missing-mode", "{} needs an interlock mode", c.op);
     Ok(())
 }
 
-fn mesh_outputs(c: &Check) -> Verdict {
-    c.watch();
-    let entries = &c.facts.entries;
+fn mesh_outputs(c: &Check) -> Result {
+    c.depend_on_declarations();
+    let entries = &c.cache.entries;
     for entry in c.reach().entries.iter().filter_map(|index| entries.get(c, index)) {
         for (index, mode) in [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT].into_iter().enumerate()
         {
@@ -60,10 +65,10 @@ fn mesh_outputs(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn clock(c: &Check) -> Verdict {
+fn clock(c: &Check) -> Result {
     if let Some(scope) = scopes::any(c, c.id(0)?)?.filter(|_| c.is_vulkan || c.is_opencl) {
         let has_clock = matches!(scope, Scope::Subgroup | Scope::Device) || scope == Scope::Workgroup && c.is_opencl;
         ensure!(has_clock, ("scope", 4652), "there is no clock of the scope {}", scope);
     }
-    c.want_result(&conversions::handle(c.lanes(c.result()?) > 1))
+    c.expect_result(&conversions::handle(c.lanes(c.result()?) > 1))
 }

@@ -12,7 +12,7 @@ use spv_opt_ir::Block;
 use spv_opt_ir::analysis::{Cfg, Node, NodeMap, Terminator};
 use spv_opt_ir::grammar::Op;
 
-use crate::check::{Context, Problem, Verdict};
+use crate::check::{Context, Problem, Result};
 
 /// A construct, by its header.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,7 +91,7 @@ struct Structure<'a> {
     switches: Vec<Node>,
 }
 
-pub(super) fn check(context: &Context, cfg: &Cfg) -> Verdict {
+pub(super) fn check(context: &Context, cfg: &Cfg) -> Result {
     let order = cfg.structural_order();
     let mut structure = Structure { context, cfg, blocks: NodeMap::new(cfg, Info::default()), switches: Vec::new() };
     order.iter().zip(1..).for_each(|(&node, position)| structure.blocks[node].position = position);
@@ -117,7 +117,7 @@ impl<'a> Structure<'a> {
         self.cfg.successors(node).iter().copied()
     }
 
-    fn declare(&mut self, header: Node) -> Verdict {
+    fn declare(&mut self, header: Node) -> Result {
         let Terminator { merge: Some(merge), continue_target, .. } = self.cfg.terminator(header) else { return Ok(()) };
         if let Some(other) = self.blocks[merge].merge_of.replace(header) {
             fail!("merge-block", "{} is the merge block of {} already", self.block(merge), self.block(other));
@@ -132,7 +132,7 @@ impl<'a> Structure<'a> {
 
     /// Gives a later block its role, if nothing else has entered or named it.
     #[inline]
-    fn claim(&mut self, header: Node, node: Node, role: Role) -> Verdict {
+    fn claim(&mut self, header: Node, node: Node, role: Role) -> Result {
         let (position, info) = (self.blocks[header].position, &mut self.blocks[node]);
         let is_free = info.position > position && info.entered_from.is_none() && info.role.is_none();
         info.role = Some((role, header));
@@ -150,7 +150,7 @@ impl<'a> Structure<'a> {
     }
 
     /// A block whose constructs are known, and its branches.
-    fn visit(&mut self, node: Node) -> Verdict {
+    fn visit(&mut self, node: Node) -> Result {
         let (outside, limit) = (self.blocks[node].outside, self.context.limits.control_flow_nesting_depth);
         ensure!(outside.depth <= limit, "limit", "control flow nests deeper than the limit of {}", limit);
         let Terminator { op, merge, continue_target, .. } = self.cfg.terminator(node);
@@ -171,7 +171,7 @@ impl<'a> Structure<'a> {
     }
 
     /// Places the blocks that a header names, and returns the constructs around its terminator.
-    fn open(&mut self, header: Node, merge: Node, outside: Nest) -> Verdict<Nest> {
+    fn open(&mut self, header: Node, merge: Node, outside: Nest) -> Result<Nest> {
         let Terminator { op, continue_target, .. } = self.cfg.terminator(header);
         (self.blocks[merge].outside, self.blocks[merge].is_announced) = (outside, true);
         if let Some(target) = continue_target {
@@ -195,7 +195,7 @@ impl<'a> Structure<'a> {
     }
 
     /// A branch out of `nest`.
-    fn edge(&mut self, from: Node, nest: &Nest, to: Node) -> Verdict {
+    fn edge(&mut self, from: Node, nest: &Nest, to: Node) -> Result {
         if self.blocks[to].position <= self.blocks[from].position {
             return self.back_edge(from, nest, to);
         }
@@ -238,7 +238,7 @@ impl<'a> Structure<'a> {
         }
     }
 
-    fn back_edge(&self, from: Node, nest: &Nest, to: Node) -> Verdict {
+    fn back_edge(&self, from: Node, nest: &Nest, to: Node) -> Result {
         let (Terminator { merge, continue_target, .. }, name) = (self.cfg.terminator(to), self.block(to));
         ensure!(continue_target.is_some(), "back-edge", "a back edge leads to {}, which is no loop header", name);
         let is_latch = nest.innermost == Some(Construct::Continue(to)) && (continue_target != Some(to) || from == to);
@@ -253,7 +253,7 @@ impl<'a> Structure<'a> {
         Ok(())
     }
 
-    fn fall_through(&mut self, case: Node, to: Node) -> Verdict {
+    fn fall_through(&mut self, case: Node, to: Node) -> Result {
         match self.blocks[case].falls_to.replace(to) {
             Some(other) if other != to => {
                 fail!("switch-case", "the case {} falls through to {} already", self.block(case), self.block(other))
@@ -266,7 +266,7 @@ impl<'a> Structure<'a> {
     }
 
     /// The order of a switch's cases, once every branch has been seen.
-    fn case_order(&self, header: Node) -> Verdict {
+    fn case_order(&self, header: Node) -> Result {
         let merge = self.cfg.terminator(header).merge;
         let listed = self.context.successors(self.block(header));
         let mut cases = listed.filter_map(|target| self.cfg.node(self.context, target)).peekable();
@@ -292,7 +292,7 @@ impl<'a> Structure<'a> {
     }
 
     /// Even where no path leads, a back edge must lead to a loop header.
-    fn unreachable_cycles(&self) -> Verdict {
+    fn unreachable_cycles(&self) -> Result {
         let cfg = &self.cfg.structural();
         let (mut is_seen, mut is_open) = (NodeMap::new(cfg, false), NodeMap::new(cfg, false));
         let sources = cfg.nodes().filter(|&node| cfg.predecessors(node).is_empty());

@@ -2,12 +2,12 @@
 
 use spv_opt_ir::grammar::*;
 
+use crate::cache::Scalars;
 use crate::check::*;
-use crate::facts::Scalars;
 
-const SCOPE: Want = EXECUTION_SCOPE;
-const BALLOT: Want = UINT.vec(4);
-const DATA: Want = scalar(Scalars::BOOL.union(Scalars::INT).union(Scalars::IEEE)).or_vector();
+const SCOPE: TypeConstraint = EXECUTION_SCOPE;
+const BALLOT: TypeConstraint = UINT.vec(4);
+const DATA: TypeConstraint = scalar(Scalars::BOOL.union(Scalars::INT).union(Scalars::IEEE)).or_vector();
 
 pub(super) const RULES: &[Row] = rules! { Op:
     GroupNonUniformElect (SCOPE) -> BOOL;
@@ -50,24 +50,24 @@ pub(super) const RULES: &[Row] = rules! { Op:
     GroupLogicalAndKHR | GroupLogicalOrKHR | GroupLogicalXorKHR (INT32, ANY, SAME) -> BOOLS;
 };
 
-fn rotate(c: &Check) -> Verdict {
+fn rotate(c: &Check) -> Result {
     let size = c.known(3).unwrap_or(1);
     ensure!(size.is_power_of_two(), "cluster-size", "the size of a cluster is a power of two, not {}", size);
     Ok(())
 }
 
-fn bit_count(c: &Check) -> Verdict {
+fn bit_count(c: &Check) -> Result {
     let operation = GroupOperation(c.word(1)?);
     let is_allowed = !c.is_vulkan || operation <= GroupOperation::ExclusiveScan;
     ensure!(is_allowed, ("group-operation", 4685), "bits are counted by Reduce or a scan, not by {}", operation);
     Ok(())
 }
 
-fn reduction(c: &Check) -> Verdict {
+fn reduction(c: &Check) -> Result {
     let operation = GroupOperation(c.word(1)?);
     if c.operands.len() < 4 {
         ensure!(operation <= GroupOperation::ExclusiveScan, "group-operation", "{} needs one more operand", operation);
         return Ok(());
     }
-    c.want(3, &if operation > GroupOperation::ClusteredReduce { INT.vec(4) } else { UINT.constant() })
+    c.expect(3, &if operation > GroupOperation::ClusteredReduce { INT.vec(4) } else { UINT.constant() })
 }

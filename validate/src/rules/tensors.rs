@@ -7,9 +7,9 @@ use super::functions;
 use super::memory::{self, Direction};
 use crate::check::*;
 
-const TENSOR: Want = declared_by(Op::TypeTensorARM);
-const LAYOUT: Want = declared_by(Op::TypeTensorLayoutNV);
-const VIEW: Want = declared_by(Op::TypeTensorViewNV);
+const TENSOR: TypeConstraint = declared_by(Op::TypeTensorARM);
+const LAYOUT: TypeConstraint = declared_by(Op::TypeTensorLayoutNV);
+const VIEW: TypeConstraint = declared_by(Op::TypeTensorViewNV);
 
 pub(super) const RULES: &[Row] = rules! { Op:
     TypeTensorARM (ANY, INT.constant(), INT.array(0).constant()), then tensor_type;
@@ -39,8 +39,8 @@ fn extents<'a>(context: &'a Context, tensor: Type) -> impl Iterator<Item = Optio
     context.id_at(tensor, 2).into_iter().flat_map(|shape| context.module.ids(shape)).map(|it| context.constant_u32(it))
 }
 
-fn tensor_type(c: &Check) -> Verdict {
-    c.want_type_operand(0, &SCALAR)?;
+fn tensor_type(c: &Check) -> Result {
+    c.expect_type_operand(0, &SCALAR)?;
     ensure!(c.known(1) != Some(0), "tensor-type", "the rank of a tensor is above zero");
     let stated = c.optional_id(2).and_then(|shape| c.constituent_count(c.type_of(shape)?));
     ensure!(
@@ -53,7 +53,7 @@ fn tensor_type(c: &Check) -> Verdict {
 }
 
 /// A constant tensor is made of those of the next lower rank.
-pub(super) fn constant(c: &Check) -> Verdict {
+pub(super) fn constant(c: &Check) -> Result {
     let ty = c.result()?;
     ensure!(c.module.operands(ty).len() > 2, "not-a-composite", "{} has no shape", ty);
     let (outer, given) = (extents(c, ty).next().flatten(), c.operands.len());
@@ -80,13 +80,13 @@ pub(super) fn constant(c: &Check) -> Verdict {
 }
 
 /// The rank of the first operand, which must have one, if it is known.
-fn rank(c: &Check) -> Verdict<Option<u32>> {
+fn rank(c: &Check) -> Result<Option<u32>> {
     let tensor = c.type_at(0)?;
     ensure!(c.id_at(tensor, 1).is_some(), "tensor-type", "{} has no rank", tensor);
     Ok(parameter(c, tensor, 1))
 }
 
-fn access(c: &Check) -> Verdict {
+fn access(c: &Check) -> Result {
     use TensorOperands as Bits;
     let (rank, place, held) = (rank(c)?, c.type_at(1)?, element(c, c.type_at(0)?));
     let fits = rank.zip(c.constituent_count(place)).is_none_or(|(rank, count)| rank == count);
@@ -105,10 +105,10 @@ fn access(c: &Check) -> Verdict {
         "tensor-operand",
         "this needs NonPrivateElementARM"
     );
-    if mask.contains(Bits::OutOfBoundsValueARM) { c.want_exactly(index + 1, held) } else { Ok(()) }
+    if mask.contains(Bits::OutOfBoundsValueARM) { c.expect_exactly(index + 1, held) } else { Ok(()) }
 }
 
-fn query_size(c: &Check) -> Verdict {
+fn query_size(c: &Check) -> Result {
     match rank(c)?.zip(c.known(1)) {
         Some((rank, dimension)) if dimension >= rank => {
             fail!("index-range", "the tensor has no dimension {}", dimension)
@@ -117,20 +117,20 @@ fn query_size(c: &Check) -> Verdict {
     }
 }
 
-fn dimensions(c: &Check) -> Verdict {
+fn dimensions(c: &Check) -> Result {
     ensure!(c.known(0).is_none_or(|count| (1..=5).contains(&count)), "tensor-type", "a tensor has 1 to 5 dimensions");
     Ok(())
 }
 
-fn layout_type(c: &Check) -> Verdict {
+fn layout_type(c: &Check) -> Result {
     let is_known = c.known(1).is_none_or(|mode| TensorClampMode(mode).info().is_some());
     ensure!(is_known, "tensor-type", "there is no such clamp mode");
     dimensions(c)
 }
 
-fn view_type(c: &Check) -> Verdict {
+fn view_type(c: &Check) -> Result {
     let places = 2..c.operands.len();
-    places.clone().try_for_each(|index| c.want(index, &INT32))?;
+    places.clone().try_for_each(|index| c.expect(index, &INT32))?;
     let mut order: Vec<u32> = places.clone().filter_map(|index| c.known(index)).collect();
     order.sort_unstable();
     let is_permutation = order.windows(2).all(|pair| pair[0] < pair[1])
@@ -140,7 +140,7 @@ fn view_type(c: &Check) -> Verdict {
     dimensions(c)
 }
 
-fn setting(c: &Check) -> Verdict {
+fn setting(c: &Check) -> Result {
     let given = c.operands.len().saturating_sub(1) as u64;
     let expected = match (c.op, parameter(c, c.result()?, 0).map(u64::from)) {
         (Op::TensorLayoutSetClampValueNV | Op::TensorViewSetClipNV, _) | (_, None) => given,
@@ -148,17 +148,17 @@ fn setting(c: &Check) -> Verdict {
         (_, Some(count)) => count,
     };
     ensure!(given == expected, "part-count", "{} takes {} values here, not {}", c.op, expected, given);
-    (1..c.operands.len()).try_for_each(|index| c.want(index, &INT32))
+    (1..c.operands.len()).try_for_each(|index| c.expect(index, &INT32))
 }
 
 /// A cooperative matrix is loaded or stored through a tensor layout.
-pub(super) fn matrix_access(c: &Check) -> Verdict {
+pub(super) fn matrix_access(c: &Check) -> Result {
     use TensorAddressingOperands as Bits;
     let index = memory::memory_operands(c, 3, &[memory::accessed(c, 0)?], Direction::of(c))?;
     let mask = Bits(c.word(index)?);
     let has_view = mask.contains(Bits::TensorView);
     if has_view {
-        c.want(index + 1, &VIEW)?;
+        c.expect(index + 1, &VIEW)?;
     }
     let decoders = index + 1 + usize::from(has_view)..c.operands.len();
     ensure!(decoders.is_empty() || c.ty.is_some(), "tensor-operand", "only a load has a function that decodes");
@@ -167,10 +167,10 @@ pub(super) fn matrix_access(c: &Check) -> Verdict {
     decoders.enumerate().try_for_each(|(position, index)| decoder(c, c.id(index)?, position > 0))
 }
 
-fn decoder(c: &Check, function: Inst, is_vector: bool) -> Verdict {
+fn decoder(c: &Check, function: Inst, is_vector: bool) -> Result {
     let (returns, parameters) = functions::signature(c, function)?;
-    let want = if is_vector { COMPONENT.vector().lanes(&[0, 2, 4, 8]) } else { COMPONENT };
-    c.want_part(returns, &want, "the decoded value")?;
+    let constraint = if is_vector { COMPONENT.vector().lanes(&[0, 2, 4, 8]) } else { COMPONENT };
+    c.expect_part(returns, &constraint, "the decoded value")?;
     let dimensions = parameter(c, c.type_at(2)?, 0);
     let is_place =
         |ty| c.op(ty) == Op::TypeArray && c.constituent_count(ty).zip(dimensions).is_none_or(|(a, b)| a == b);

@@ -4,8 +4,8 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Section, Type, TypeKind, decode_string};
 
 use crate::Relax;
+use crate::cache::{Holds, Scalars};
 use crate::check::*;
-use crate::facts::{Holds, Scalars};
 
 pub(super) const RULES: &[Row] = rules! { Op:
     TypeInt, then integer;
@@ -22,13 +22,13 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 /// Only aggregates and pointers may be declared twice.
-pub(super) fn repeated(c: &Check) -> Verdict {
+pub(super) fn repeated(c: &Check) -> Result {
     let allows_repeats = |inst| decode_string(c.module.operands(inst)) == "SPV_VALIDATOR_ignore_type_decl_unique";
     ensure!(c.section(Section::Extensions).any(allows_repeats), "duplicate-type", "{} is declared twice", Type(c.inst));
     Ok(())
 }
 
-fn integer(c: &Check) -> Verdict {
+fn integer(c: &Check) -> Result {
     let (width, signedness) = (c.word(0)?, c.word(1)?);
     ensure!(width > 0, "integer-type", "an integer needs at least one bit");
     ensure!(signedness <= 1, "integer-type", "signedness is 0 or 1, not {}", signedness);
@@ -38,7 +38,7 @@ fn integer(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn float(c: &Check) -> Verdict {
+fn float(c: &Check) -> Result {
     let width = c.word(0)?;
     let Some(encoding) = c.optional_word(1).map(FPEncoding) else {
         ensure!(matches!(width, 16 | 32 | 64), "float-type", "a float has 16, 32 or 64 bits, not {}", width);
@@ -54,16 +54,16 @@ fn float(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn vector(c: &Check) -> Verdict {
+fn vector(c: &Check) -> Result {
     // The requirements table knows what a vector of pointers needs.
     if c.op(c.type_operand(0)?) != Op::TypePointer {
-        c.want_type_operand(0, &SCALAR)?;
+        c.expect_type_operand(0, &SCALAR)?;
     }
     ensure!(c.word(1)? > 0, ("vector-type", 12295), "a vector needs at least one component");
     Ok(())
 }
 
-fn matrix(c: &Check) -> Verdict {
+fn matrix(c: &Check) -> Result {
     let (column, count) = (c.type_operand(0)?, c.word(1)?);
     let is_column = c.op(column) == Op::TypeVector && c.shape(column).scalars.intersects(Scalars::FLOAT);
     ensure!(is_column, "matrix-type", "the columns of a matrix are float vectors, not {}", column);
@@ -72,13 +72,13 @@ fn matrix(c: &Check) -> Verdict {
 }
 
 /// The operand at `index`, which has to be a type that a value can have.
-fn data_type(c: &Check, index: usize) -> Verdict<Type> {
+fn data_type(c: &Check, index: usize) -> Result<Type> {
     let ty = c.type_operand(index)?;
     ensure!(c.op(ty) != Op::TypeVoid, "void-part", "an {} cannot be made of void", c.op);
     Ok(ty)
 }
 
-fn array(c: &Check) -> Verdict {
+fn array(c: &Check) -> Result {
     let element = data_type(c, 0)?;
     if let Some(length) = c.optional_id(1).and_then(|length| c.constant_int(length)) {
         ensure!(length > 0, "array-length", "an array has at least one element, not {}", length);
@@ -95,7 +95,7 @@ pub(super) fn has_stride(context: &Context, ty: Type) -> bool {
     context.decorations(ty).any(|each| matches!(each.kind, Decoration::ArrayStride | Decoration::ArrayStrideIdEXT))
 }
 
-fn structure(c: &Check) -> Verdict {
+fn structure(c: &Check) -> Result {
     let (ty, count, limits) = (Type(c.inst), c.operands.len(), c.limits);
     let (most, depth, deepest) = (limits.struct_members, c.shape(ty).struct_depth, limits.struct_depth);
     ensure!(count <= most as usize, "limit", "{} members exceed the limit of {}", count, most);
@@ -135,7 +135,7 @@ fn structure(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn pointer(c: &Check) -> Verdict {
+fn pointer(c: &Check) -> Result {
     use StorageClass as Class;
     let class = StorageClass(c.word(0)?);
     if c.op == Op::TypeUntypedPointerKHR {
@@ -158,12 +158,12 @@ fn pointer(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn forward_pointer(c: &Check) -> Verdict {
+fn forward_pointer(c: &Check) -> Result {
     let (ty, announced) = (c.type_operand(0)?, StorageClass(c.word(1)?));
     let TypeKind::Pointer { class, pointee } = c.kind(ty) else {
         fail!("forward-pointer", "{} is no pointer type", ty)
     };
-    let mut announcements = c.weak_uses(ty).filter(|note| c.op(note.user) == Op::TypeForwardPointer);
+    let mut announcements = c.weak_uses(ty).filter(|weak| c.op(weak.user) == Op::TypeForwardPointer);
     ensure!(announcements.nth(1).is_none(), "duplicate-type", "{} is announced twice", ty);
     ensure!(class == announced, "forward-pointer", "{} is announced with the storage class {}", ty, announced);
     ensure!(c.op(pointee) == Op::TypeStruct, "forward-pointer", "{} does not point to a struct", ty);
@@ -172,14 +172,14 @@ fn forward_pointer(c: &Check) -> Verdict {
     Ok(())
 }
 
-fn function(c: &Check) -> Verdict {
+fn function(c: &Check) -> Result {
     c.type_operand(0)?;
     let (count, limit) = (c.operands.len() - 1, c.limits.function_args);
     ensure!(count <= limit as usize, "limit", "{} parameters exceed the limit of {}", count, limit);
     (1..=count).try_for_each(|index| data_type(c, index).map(drop))
 }
 
-fn buffer(c: &Check) -> Verdict {
+fn buffer(c: &Check) -> Result {
     let class = StorageClass(c.word(0)?);
     let is_buffer = matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer);
     ensure!(is_buffer, "storage-class", "a buffer lies in Uniform or StorageBuffer, not in {}", class);

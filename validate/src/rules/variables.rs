@@ -5,15 +5,15 @@ use spv_opt_ir::{Inst, Type};
 
 use super::{block_layout, built_ins, module_layout};
 use crate::Relax;
+use crate::cache::Holds;
 use crate::check::*;
-use crate::facts::Holds;
 
 pub(super) const RULES: &[Row] = rules! { Op:
-    Variable -> declared_by(Op::TypePointer), then variable;
+    #[memo] Variable -> declared_by(Op::TypePointer), then variable;
     UntypedVariableKHR -> declared_by(Op::TypeUntypedPointerKHR), then variable;
 };
 
-fn variable(c: &Check) -> Verdict {
+fn variable(c: &Check) -> Result {
     let (class, ty) = (Class(c.word(0)?), c.result()?);
     ensure!(
         c.storage_class(ty) == Some(class),
@@ -50,7 +50,7 @@ fn variable(c: &Check) -> Verdict {
 }
 
 #[inline]
-fn placement(c: &Check, class: Class) -> Verdict {
+fn placement(c: &Check, class: Class) -> Result {
     let Some(block) = c.block else {
         let is_global = !matches!(class, Class::Function | Class::Generic | Class::PhysicalStorageBuffer);
         ensure!(is_global, "storage-class", "a global variable cannot lie in {}", class);
@@ -69,7 +69,7 @@ pub(super) fn is_heap(context: &Context, variable: Inst) -> bool {
         && matches!(context.built_in(variable), Some(BuiltIn::SamplerHeapEXT | BuiltIn::ResourceHeapEXT))
 }
 
-fn without_data_type(c: &Check, class: Class) -> Verdict {
+fn without_data_type(c: &Check, class: Class) -> Result {
     let needs_type = matches!(class, Class::Function | Class::Private | Class::Workgroup);
     ensure!(!needs_type, "data-type", "an untyped variable in {} needs a data type", class);
     if c.is_vulkan {
@@ -80,7 +80,7 @@ fn without_data_type(c: &Check, class: Class) -> Verdict {
     Ok(())
 }
 
-fn initializer(c: &Check, class: Class, contents: Type, value: Inst) -> Verdict {
+fn initializer(c: &Check, class: Class, contents: Type, value: Inst) -> Result {
     let (op, found) = (c.op(value), c.type_of_value(value)?);
     let is_constant = op.is_constant() || op.is_variable() && c.block_of(value).is_none();
     ensure!(
@@ -108,7 +108,7 @@ fn initializer(c: &Check, class: Class, contents: Type, value: Inst) -> Verdict 
 }
 
 /// What only some storage classes can hold.
-fn restricted_contents(c: &Check, class: Class, contents: Type) -> Verdict {
+fn restricted_contents(c: &Check, class: Class, contents: Type) -> Result {
     let forbid = |holds, vuid: u32, what: &str| {
         ensure!(
             !c.holds(contents, holds),
@@ -157,7 +157,7 @@ fn restricted_contents(c: &Check, class: Class, contents: Type) -> Verdict {
     Ok(())
 }
 
-fn vulkan(c: &Check, class: Class, contents: Type) -> Verdict {
+fn vulkan(c: &Check, class: Class, contents: Type) -> Result {
     let element = c.without_array(contents);
     let has = |kind| c.has_decoration(element, kind);
     match class {
@@ -221,13 +221,13 @@ fn vulkan(c: &Check, class: Class, contents: Type) -> Verdict {
 
 /// Whether some entry point uses the variable.
 fn is_reached(c: &Check) -> bool {
-    c.watch();
+    c.depend_on_declarations();
     let mut functions = c.users(c.inst).filter_map(|user| c.function_of(user));
-    functions.any(|function| !c.facts.entries.reach(function).stages.is_empty())
+    functions.any(|function| !c.cache.entries.reach(function).stages.is_empty())
 }
 
 #[inline]
-fn runtime_arrays(c: &Check, class: Class, contents: Type) -> Verdict {
+fn runtime_arrays(c: &Check, class: Class, contents: Type) -> Result {
     if c.holds(contents, Holds::RUNTIME_ARRAY) {
         let is_unsized = |ty| c.op(ty) == Op::TypeRuntimeArray;
         let is_allowed = match class {
@@ -241,7 +241,7 @@ fn runtime_arrays(c: &Check, class: Class, contents: Type) -> Verdict {
     Ok(())
 }
 
-fn tile_attachment(c: &Check, contents: Type) -> Verdict {
+fn tile_attachment(c: &Check, contents: Type) -> Result {
     let has = |kind| c.has_decoration(c.inst, kind);
     if let Some(image) = c.image_type(contents).filter(|_| c.op(contents) == Op::TypeImage) {
         ensure!(image.dim == Dim::Dim2D, ("tile-attachment", 10693), "a tile attachment is 2D, not {}", image.dim);
@@ -252,7 +252,7 @@ fn tile_attachment(c: &Check, contents: Type) -> Verdict {
     Ok(())
 }
 
-fn tile_image(c: &Check, contents: Type) -> Verdict {
+fn tile_image(c: &Check, contents: Type) -> Result {
     let element = c.innermost(contents);
     let is_tile = c.image_type(element).is_some_and(|image| image.dim == Dim::TileImageDataEXT);
     ensure!(is_tile, ("variable-type", 8724), "TileImageEXT holds images of TileImageDataEXT, not {}", contents);

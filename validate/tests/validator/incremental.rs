@@ -138,7 +138,7 @@ fn place_of(module: &Module, inst: Inst) -> Position {
     module.next(inst).map(Position::Before).or(end).unwrap()
 }
 
-/// Makes random edits, and takes back those that leave the module invalid. Where an edit mends an invalid module, it
+/// Makes random edits, and takes back those that leave the module invalid. Where an edit fixes an invalid module, it
 /// is taken back too, which breaks the rule that the module was written for. Returns how often each verdict came.
 fn wander(module: &Module, options: Options, name: &str, seed: u64, steps: usize) -> [usize; 2] {
     let (mut rng, mut verdicts) = (Rng(seed), [0; 2]);
@@ -200,9 +200,9 @@ fn the_verdicts_agree_on_edits_of_random_shaders() {
 fn ending_the_relaxation_for_legalization_finds_what_it_hid() {
     let mut hidden = 0;
     for case in notation::all() {
-        let mut eased = case.options;
-        eased.relax |= Relax::BEFORE_LEGALIZATION;
-        let mut trial = Trial::new(case.module(), eased, &case.place);
+        let mut relaxed = case.options;
+        relaxed.relax |= Relax::BEFORE_LEGALIZATION;
+        let mut trial = Trial::new(case.module(), relaxed, &case.place);
         let was_valid = trial.check().is_none();
         trial.options = case.options;
         let found = trial.validator.set_relax(case.options.relax, &trial.editor, trial.editor.analyses());

@@ -9,7 +9,7 @@
 //! A case is the code of its first finding or `valid`, settings, and instructions without their `Op`. A heading in
 //! brackets gives settings to the cases below it, and an indented line continues the one above. Settings are a
 //! target, a version, a stage, the name of a [`Relax`] flag, `limit=N`, `descriptors=N`, `modeless` to leave out the
-//! stage's usual modes, and `undeclared` to leave out the capabilities and extensions that are otherwise inferred.
+//! stage's default modes, and `undeclared` to leave out the capabilities and extensions that are otherwise inferred.
 //!
 //! Each instruction goes to its section. The rest is the body of `%main`, up to the first function or graph. An id that the
 //! case does not define comes from `library.txt`.
@@ -109,14 +109,14 @@ fn missing_declaration(module: &Module, options: &Options) -> Option<String> {
         implied.declare(capability);
         (is_refused, implied.contains(Capability::Kernel))
     };
-    let mut note = |needed: Requirement| {
+    let mut record = |needed: Requirement| {
         if found.is_none() && needed.strength > Strength::Possible && !needed.is_met(&declared) {
             let capability =
                 needed.capabilities.iter().min_by_key(drawbacks).map(|it| format!("OpCapability {it}\nOpCapability"));
             found = capability.or(needed.extensions.first().map(|it| format!("OpExtension \"{it}\"\nOpCapability")));
         }
     };
-    module.all_insts().for_each(|inst| table.of(module, inst, &mut note));
+    module.all_insts().for_each(|inst| table.of(module, inst, &mut record));
     found
 }
 
@@ -154,7 +154,7 @@ impl Settings {
         settings
     }
 
-    fn usual_modes(&self) -> &'static [&'static str] {
+    fn default_modes(&self) -> &'static [&'static str] {
         use ExecutionModel as Stage;
         match self.stage {
             _ if !self.has_modes => &[],
@@ -174,7 +174,7 @@ impl Settings {
             _ => ("Shader", "Logical GLSL450"),
         };
         let mut head = format!("Capability {capability};");
-        head.extend(self.usual_modes().iter().map(|mode| format!("ExecutionMode %main {mode};")));
+        head.extend(self.default_modes().iter().map(|mode| format!("ExecutionMode %main {mode};")));
         head.extend((!body.contains("MemoryModel ")).then(|| format!("MemoryModel {models};")));
 
         let mut main = instructions(&format!("{head} %main = Function %void None %fn_void; %entry: {body}"));
@@ -215,8 +215,8 @@ struct Line {
 impl Line {
     fn section(&self) -> Section {
         let is_global = self.op == Op::Undef || self.op.is_variable() && !self.operands.contains(" Function");
-        let usual = Section::of(self.op).unwrap_or(if is_global { Section::Globals } else { Section::Functions });
-        self.forced.unwrap_or(usual)
+        let home = Section::of(self.op).unwrap_or(if is_global { Section::Globals } else { Section::Functions });
+        self.forced.unwrap_or(home)
     }
 }
 

@@ -129,7 +129,7 @@ impl Types {
         self.places[ty] = self.shapes.len() as u32;
     }
 
-    /// Takes note of a global, after those that it uses.
+    /// Records a global, after those that it uses.
     #[inline]
     pub(crate) fn learn(&mut self, module: &Module, inst: Inst) {
         match module.op(inst) {

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::{Block, Func, Inst, Module, Names, Section};
 
-use crate::check::{Body, Context, Problem, Verdict};
-use crate::memo::{self, Glance, Precedents};
+use crate::check::{Body, Context, Problem, Result};
+use crate::memo::{Lookup, Memo};
 use crate::requirements::{Declared, Requirement, Requirements, Strength};
 use crate::{Diagnostic, Relax, Severity, rules};
 
@@ -16,12 +16,12 @@ use crate::{Diagnostic, Relax, Severity, rules};
 const MAX_ERRORS: usize = 20;
 
 /// One run of the validator.
-pub(crate) struct Sweep<'a> {
+pub(crate) struct Driver<'a> {
     pub context: &'a Context<'a>,
     /// None while the module awaits legalization.
     requirements: Option<&'a Requirements>,
     declared: Declared,
-    precedents: &'a mut Precedents,
+    memo: &'a mut Memo,
     /// Each is reported once, at the first instruction that has it.
     unmet: SmallVec<[Requirement; 2]>,
     checked_uses: FxHashSet<(Inst, Func)>,
@@ -29,18 +29,18 @@ pub(crate) struct Sweep<'a> {
     warnings: Vec<Problem>,
 }
 
-impl<'a> Sweep<'a> {
+impl<'a> Driver<'a> {
     pub(crate) fn new(
         context: &'a Context<'a>,
         requirements: Option<&'a Requirements>,
-        precedents: &'a mut Precedents,
-    ) -> Sweep<'a> {
+        memo: &'a mut Memo,
+    ) -> Driver<'a> {
         let declared = Declared::of(context);
-        Sweep {
+        Driver {
             context,
             requirements,
             declared,
-            precedents,
+            memo,
             unmet: SmallVec::new(),
             checked_uses: FxHashSet::default(),
             problems: Vec::new(),
@@ -54,8 +54,8 @@ impl<'a> Sweep<'a> {
     }
 
     #[inline]
-    pub(crate) fn note(&mut self, verdict: Verdict) {
-        if let Err(problem) = verdict {
+    pub(crate) fn report(&mut self, result: Result) {
+        if let Err(problem) = result {
             self.add(problem);
         }
     }
@@ -67,9 +67,9 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// Notes a problem that leaves the module valid.
-    pub(crate) fn warn(&mut self, verdict: Verdict) {
-        if let Err(problem) = verdict
+    /// Reports a problem that leaves the module valid.
+    pub(crate) fn warn(&mut self, result: Result) {
+        if let Err(problem) = result
             && self.warnings.len() < MAX_ERRORS
             && !self.warnings.iter().any(|earlier| earlier.repeats(&problem))
         {
@@ -77,7 +77,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// Whether this is the first time that the sweep meets a global in a function.
+    /// Whether this is the first time that the driver meets a global in a function.
     pub(crate) fn is_first_use(&mut self, global: Inst, function: Func) -> bool {
         self.checked_uses.insert((global, function))
     }
@@ -91,7 +91,7 @@ impl<'a> Sweep<'a> {
             return self.all_requirements();
         }
         if !context.is_as_read() {
-            context.all_insts().for_each(|inst| self.note(rules::ids::follows_grammar(context, inst)));
+            context.all_insts().for_each(|inst| self.report(rules::ids::follows_grammar(context, inst)));
         }
         for &section in Section::ALL {
             self.section(context.module, section);
@@ -130,7 +130,7 @@ impl<'a> Sweep<'a> {
     /// The rules of a function's graph.
     pub(crate) fn control_flow(&mut self, body: &Body) {
         if !self.is_full() {
-            self.note(rules::control_flow(self.context, body));
+            self.report(rules::control_flow(self.context, body));
         }
     }
 
@@ -146,21 +146,20 @@ impl<'a> Sweep<'a> {
     pub(crate) fn instruction(&mut self, module: &Module, inst: Inst, body: Option<&Body>) {
         match (body, module.block_of(inst)) {
             (Some(body), Some(block)) => self.in_block(module, body, block, inst),
-            _ if memo::is_plain_global(self.context, module, inst) => self.only_decorations(module, inst, body),
             _ => self.all_rules(inst, body),
         }
     }
 
     #[inline(always)]
     fn in_block(&mut self, module: &Module, body: &Body, block: Block, inst: Inst) {
-        match self.precedents.glance(module, body, block, inst) {
-            Glance::Valid => self.only_decorations(module, inst, Some(body)),
-            Glance::Unusual => self.all_rules(inst, Some(body)),
-            Glance::First => {
-                let watchers = self.context.watchers.borrow().len();
+        match self.memo.lookup(module, body, block, inst) {
+            Lookup::Valid => self.only_decorations(module, inst, Some(body)),
+            Lookup::SlowPath => self.all_rules(inst, Some(body)),
+            Lookup::Miss => {
+                let dependents = self.context.dependents.borrow().len();
                 self.all_rules(inst, Some(body));
-                if self.problems.is_empty() && self.context.watchers.borrow().len() == watchers {
-                    self.precedents.admit(self.context, inst);
+                if self.problems.is_empty() && self.context.dependents.borrow().len() == dependents {
+                    self.memo.insert(&self.context.check(inst, Some(body)));
                 }
             }
         }
@@ -169,12 +168,12 @@ impl<'a> Sweep<'a> {
     #[inline(always)]
     fn only_decorations(&mut self, module: &Module, inst: Inst, body: Option<&Body>) {
         if module.is_decorated(inst) {
-            let verdict = rules::decorations(&self.context.check(inst, body));
-            self.note(verdict.map_err(|problem| problem.at(inst)));
+            let result = rules::decorations(&self.context.check(inst, body));
+            self.report(result.map_err(|problem| problem.at(inst)));
         }
         if cfg!(debug_assertions) && self.problems.is_empty() && module.follows_grammar(inst) {
             self.all_rules(inst, body);
-            assert!(self.problems.is_empty(), "a shortcut let {} pass", module.op(inst));
+            assert!(self.problems.is_empty(), "the memo let {} pass", module.op(inst));
         }
     }
 
@@ -219,8 +218,8 @@ impl<'a> Sweep<'a> {
         };
         if needed.strength == Strength::Enforced {
             let problem = problem!("requirement", "{} needs {}", &*subject, needed.to_string()).at(inst);
-            let is_mendable = needed.versions.is_some() || needed.capabilities.len() + needed.extensions.len() > 0;
-            self.note(if is_mendable { context.unless_legalized(problem) } else { Err(problem) });
+            let is_legalizable = needed.versions.is_some() || needed.capabilities.len() + needed.extensions.len() > 0;
+            self.report(if is_legalizable { context.unless_legalized(problem) } else { Err(problem) });
         } else {
             let subject = subject.replacen("this", "an", 1);
             let problem = problem!(

@@ -1,5 +1,7 @@
 //! The types and constants of a module under one choice of specialization constants.
 
+mod shapes;
+
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Mode, SpecConstantOp};
@@ -29,7 +31,7 @@ pub(crate) struct Globals<'a> {
     globals: Vec<Global>,
     indices: InstMap<Option<u32>>,
     /// The greatest [`Shape::weight`] that the memory limit allows.
-    pub heaviest_value: u64,
+    pub max_weight: u64,
 }
 
 /// The rules that an entry point sets for floats of 16, 32 and 64 bits.
@@ -46,8 +48,8 @@ impl<'a> Globals<'a> {
     /// `specialized` holds bits by `SpecId`.
     pub(crate) fn new(program: &'a Program, specialized: &FxHashMap<u32, u64>, max_memory: u64) -> Globals<'a> {
         let module = program.module;
-        let heaviest_value = max_memory / BYTES_PER_SCALAR;
-        let mut globals = Globals { program, globals: Vec::new(), indices: InstMap::new(module), heaviest_value };
+        let max_weight = max_memory / BYTES_PER_SCALAR;
+        let mut globals = Globals { program, globals: Vec::new(), indices: InstMap::new(module), max_weight };
         let mut total_weight = 0u64;
         for inst in module.section(Section::Globals) {
             let inst = module.id_at(inst, 0).filter(|_| module.op(inst) == Op::TypeForwardPointer).unwrap_or(inst);
@@ -55,7 +57,7 @@ impl<'a> Globals<'a> {
                 op if op.is_type() => globals.new_shape(Type(inst)).map(Global::Type),
                 op if op.is_constant() || op == Op::Undef => globals.shape_of(inst).and_then(|shape| {
                     total_weight = total_weight.saturating_add(shape.weight);
-                    if total_weight > heaviest_value {
+                    if total_weight > max_weight {
                         return Err(Reason::MemoryLimit);
                     }
                     globals.new_constant(inst, specialized).map(Global::Constant)
@@ -186,8 +188,8 @@ impl<'a> Globals<'a> {
         let rules = &mut operation.math.rules;
         for decorated in self.program.module.decorations(inst) {
             match (decorated.kind, decorated.word()) {
-                (Decoration::NoContraction, _) => rules.liberties = FPFastMathMode::None,
-                (Decoration::FPFastMathMode, Some(mask)) => rules.liberties = mask.into(),
+                (Decoration::NoContraction, _) => rules.fast_math_flags = FPFastMathMode::None,
+                (Decoration::FPFastMathMode, Some(mask)) => rules.fast_math_flags = mask.into(),
                 (Decoration::FPRoundingMode, Some(mode)) => {
                     (rules.rounding, operation.has_rounding_mode) = (mode.into(), true)
                 }
@@ -219,14 +221,14 @@ impl<'a> Globals<'a> {
             };
             let width = target.id().and_then(|ty| module.width(Type(ty))).unwrap_or(number as u32);
             let rules = &mut modes[FloatModes::index(width)];
-            let liberties = if has_defaults { rules.liberties } else { FPFastMathMode::None };
+            let fast_math_flags = if has_defaults { rules.fast_math_flags } else { FPFastMathMode::None };
             *rules = match mode.mode {
-                ExecutionMode::FPFastMathDefault => Rules { liberties: (number as u32).into(), ..*rules },
-                ExecutionMode::DenormFlushToZero => Rules { flushes_denormals: true, liberties, ..*rules },
-                ExecutionMode::RoundingModeRTZ => Rules { rounding: FPRoundingMode::RTZ, liberties, ..*rules },
+                ExecutionMode::FPFastMathDefault => Rules { fast_math_flags: (number as u32).into(), ..*rules },
+                ExecutionMode::DenormFlushToZero => Rules { flushes_denormals: true, fast_math_flags, ..*rules },
+                ExecutionMode::RoundingModeRTZ => Rules { rounding: FPRoundingMode::RTZ, fast_math_flags, ..*rules },
                 ExecutionMode::DenormPreserve
                 | ExecutionMode::SignedZeroInfNanPreserve
-                | ExecutionMode::RoundingModeRTE => Rules { liberties, ..*rules },
+                | ExecutionMode::RoundingModeRTE => Rules { fast_math_flags, ..*rules },
                 _ => continue,
             };
         }

@@ -12,7 +12,7 @@ pub(crate) use self::types::{Forms, Holds, Scalars, Shape, Types};
 
 /// Kept from one check to the next, and brought up to date from the journal.
 #[derive(Default)]
-pub(crate) struct Facts {
+pub(crate) struct ValidationCache {
     pub dialect: Dialect,
     pub types: Types,
     pub entries: Entries,
@@ -20,8 +20,8 @@ pub(crate) struct Facts {
     pub push_constants: Vec<Inst>,
 }
 
-impl Facts {
-    /// Takes note of a global, after those that it uses.
+impl ValidationCache {
+    /// Records a global, after those that it uses.
     #[inline]
     pub(crate) fn learn(&mut self, module: &Module, inst: Inst) {
         if module.type_of(inst).is_none() {

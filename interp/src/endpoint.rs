@@ -6,7 +6,7 @@ use spv_opt_ir::grammar::{BuiltIn, StorageClass};
 
 /// Where an input comes from or an output goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Place {
+pub(crate) enum Endpoint {
     /// A buffer, image or sampler.
     Descriptor {
         /// Its `DescriptorSet`.
@@ -39,10 +39,10 @@ pub(crate) enum Place {
     Other(u32),
 }
 
-impl Place {
+impl Endpoint {
     /// A binding that is no array.
-    pub(crate) const fn binding(set: u32, binding: u32) -> Place {
-        Place::Descriptor { set, binding, element: 0 }
+    pub(crate) const fn binding(set: u32, binding: u32) -> Endpoint {
+        Endpoint::Descriptor { set, binding, element: 0 }
     }
 
     /// The offset of the scalar with this index in one invocation's input.
@@ -53,31 +53,31 @@ impl Place {
     /// Names the scalar at `offset`.
     pub(crate) fn at(self, offset: u64) -> String {
         match self {
-            Place::Location { .. } | Place::BuiltIn(_) => {
+            Endpoint::Location { .. } | Endpoint::BuiltIn(_) => {
                 format!("{self}, scalar {}, invocation {}", (offset >> 3) as u32, offset >> 40)
             }
-            Place::Argument(_) if offset > 0 => format!("{self}, scalar {}", offset >> 3),
-            Place::Argument(_) | Place::Specialization(_) => self.to_string(),
-            Place::Device => format!("address {offset:#x}"),
+            Endpoint::Argument(_) if offset > 0 => format!("{self}, scalar {}", offset >> 3),
+            Endpoint::Argument(_) | Endpoint::Specialization(_) => self.to_string(),
+            Endpoint::Device => format!("address {offset:#x}"),
             _ => format!("{self}, byte {offset}"),
         }
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Place::Descriptor { set, binding, element: 0 } => write!(f, "set {set} binding {binding}"),
-            Place::Descriptor { set, binding, element } => write!(f, "set {set} binding {binding}[{element}]"),
-            Place::Class(class) => write!(f, "{class}"),
-            Place::Device => f.write_str("device memory"),
-            Place::Location { location, component: 0 } => write!(f, "location {location}"),
-            Place::Location { location, component } => write!(f, "location {location} component {component}"),
-            Place::BuiltIn(built_in) => write!(f, "{built_in}"),
-            Place::Argument(index) => write!(f, "argument {index}"),
-            Place::Result => f.write_str("the result"),
-            Place::Specialization(id) => write!(f, "SpecId {id}"),
-            Place::Other(hash) => write!(f, "object {hash:#010x}"),
+            Endpoint::Descriptor { set, binding, element: 0 } => write!(f, "set {set} binding {binding}"),
+            Endpoint::Descriptor { set, binding, element } => write!(f, "set {set} binding {binding}[{element}]"),
+            Endpoint::Class(class) => write!(f, "{class}"),
+            Endpoint::Device => f.write_str("device memory"),
+            Endpoint::Location { location, component: 0 } => write!(f, "location {location}"),
+            Endpoint::Location { location, component } => write!(f, "location {location} component {component}"),
+            Endpoint::BuiltIn(built_in) => write!(f, "{built_in}"),
+            Endpoint::Argument(index) => write!(f, "argument {index}"),
+            Endpoint::Result => f.write_str("the result"),
+            Endpoint::Specialization(id) => write!(f, "SpecId {id}"),
+            Endpoint::Other(hash) => write!(f, "object {hash:#010x}"),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Most instructions have only ids and plain numbers, so their length alone tells which operand is which.
+//! Most instructions have only ids and literal integers, so their length alone tells which operand is which.
 
 use crate::generated::tables::{KINDS, OPERANDS};
 use crate::table::Span;
@@ -30,9 +30,9 @@ impl IdPattern {
     }
 }
 
-/// The lengths at which an instruction has only ids and plain numbers.
+/// The lengths at which an instruction has only ids and literal integers.
 #[derive(Debug)]
-pub(crate) struct Plain {
+pub(crate) struct FixedLayout {
     ids: i16,
     fewest: u8,
     most: u8,
@@ -40,25 +40,25 @@ pub(crate) struct Plain {
 
 const UNLIMITED: u8 = u8::MAX;
 
-impl Plain {
-    pub(crate) const fn of(Span(first, count): Span) -> Plain {
-        let (mut plain, mut index) = (Plain { ids: 0, fewest: 0, most: 0 }, 0);
+impl FixedLayout {
+    pub(crate) const fn of(Span(first, count): Span) -> FixedLayout {
+        let (mut layout, mut index) = (FixedLayout { ids: 0, fewest: 0, most: 0 }, 0);
         while index < count as u8 {
             let spec = OPERANDS[first as usize + index as usize];
             let is_id = matches!(KINDS[spec.kind as usize].category, Category::Id);
-            let is_plain = is_id || matches!(spec.kind, OperandKind::LiteralInteger);
+            let is_one_word = is_id || matches!(spec.kind, OperandKind::LiteralInteger);
             if matches!(spec.quantifier, Quantifier::One) {
-                plain.fewest = index + 1;
+                layout.fewest = index + 1;
             }
-            if is_plain && plain.most == index && (index as u32) < i16::BITS - 1 {
+            if is_one_word && layout.most == index && (index as u32) < i16::BITS - 1 {
                 let (most, bits) =
                     if matches!(spec.quantifier, Quantifier::Any) { (UNLIMITED, -1) } else { (index + 1, 1) };
-                plain.most = most;
-                plain.ids |= if is_id { bits << index } else { 0 };
+                layout.most = most;
+                layout.ids |= if is_id { bits << index } else { 0 };
             }
             index += 1;
         }
-        plain
+        layout
     }
 
     #[inline]
