@@ -77,7 +77,9 @@ impl Iterator for Expected {
             _ => return Some(spec),
         };
         let mut half = spec;
-        (spec.kind, half.kind, half.quantifier) = (first, second, Quantifier::One);
+        spec.kind = first;
+        half.kind = second;
+        half.quantifier = Quantifier::One;
         self.second_half = Some(half);
         Some(spec)
     }

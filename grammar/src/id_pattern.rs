@@ -42,7 +42,8 @@ const UNLIMITED: u8 = u8::MAX;
 
 impl FixedLayout {
     pub(crate) const fn of(Span(first, count): Span) -> FixedLayout {
-        let (mut layout, mut index) = (FixedLayout { ids: 0, fewest: 0, most: 0 }, 0);
+        let mut layout = FixedLayout { ids: 0, fewest: 0, most: 0 };
+        let mut index = 0;
         while index < count as u8 {
             let spec = OPERANDS[first as usize + index as usize];
             let is_id = matches!(KINDS[spec.kind as usize].category, Category::Id);

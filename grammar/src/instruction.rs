@@ -13,7 +13,8 @@ pub struct Op(pub u16);
 
 /// The rows of the opcodes that nearly all instructions have, one step nearer.
 static COMMON: [Option<&InstInfo>; 256] = {
-    let (mut rows, mut op) = ([None; 256], 0);
+    let mut rows = [None; 256];
+    let mut op = 0;
     while op < rows.len() {
         if (OP_ROWS[op] as usize) < INSTRUCTIONS.len() {
             rows[op] = Some(&INSTRUCTIONS[OP_ROWS[op] as usize]);

@@ -83,7 +83,8 @@ macro_rules! bit_set {
 
             /// The members, in order.
             pub fn iter(&self) -> impl Iterator<Item = $item> + use<> {
-                let (mut words, mut word) = (self.0, 0);
+let mut words = self.0;
+let mut word = 0;
                 std::iter::from_fn(move || {
                     while *words.get(word)? == 0 {
                         word += 1;

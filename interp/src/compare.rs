@@ -61,7 +61,8 @@ impl Default for Options {
 /// Whether `after` does what `before` does, or something that `before` leaves open. Both must be valid, or valid but
 /// for legalization.
 pub fn compare(before: &Module, after: &Module, options: &Options) -> Verdict {
-    let (before, after) = (Program::new(before), Program::new(after));
+    let before = Program::new(before);
+    let after = Program::new(after);
     let counterparts: FxHashMap<_, _> = after.entries.iter().map(|entry| ((&entry.name, entry.model), entry)).collect();
     let mut trials = Vec::new();
     for entry in &before.entries {
@@ -196,7 +197,8 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn try_round(&mut self, trial: &mut Trial, globals: &[Globals; 2], world: &mut World) -> Result<(), Mismatch> {
-        let (max_invocations, max_steps) = (trial.max_invocations, self.options.max_steps);
+        let max_invocations = trial.max_invocations;
+        let max_steps = self.options.max_steps;
         let setup = Setup { max_invocations, max_steps, kept_arrays: &self.kept_arrays };
         let (before, steps) = Machine::run(&globals[0], trial.entries[0], setup, world);
         trial.steps += steps.min(max_steps);
@@ -227,7 +229,8 @@ impl Comparison<'_> {
             (Err(mismatch), None) => return Err(mismatch),
             (Err(_), Some(excuse)) => trial.give_up_round(Reason::Undefined(excuse)),
             (Ok(values), excuse) => {
-                (trial.has_agreed, trial.values) = (true, trial.values + values);
+                trial.has_agreed = true;
+                trial.values = trial.values + values;
                 trial.excuse = trial.excuse.or(excuse);
                 trial.has_concluded |= excuse.is_none();
                 trial.is_verified |= excuse.is_none() && values > 0;

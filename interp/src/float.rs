@@ -101,7 +101,8 @@ impl Float {
             rest += if (residual < 0.0) == is_negative { 0.25 } else { -0.25 };
         }
         if rest < 0.0 {
-            (bits, rest) = (bits.saturating_sub(1), 0.75);
+            bits = bits.saturating_sub(1);
+            rest = 0.75;
         }
         let (rounds_up, overflows) = match (mode, is_negative) {
             (FPRoundingMode::RTE, _) => (rest > 0.5 || rest == 0.5 && bits & 1 == 1, true),

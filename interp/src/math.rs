@@ -143,8 +143,10 @@ impl Math {
     }
 
     pub(crate) fn add(self, a: Scalar, b: Scalar) -> Scalar {
-        let (a, b) = (self.real(a), self.real(b));
-        let (value, scale) = (a.value + b.value, a.scale.max(b.scale));
+        let a = self.real(a);
+        let b = self.real(b);
+        let value = a.value + b.value;
+        let scale = a.scale.max(b.scale);
         let digits = self.float.fraction - 2;
         let ulps = self.ulps_unless(fits(a.value, scale, digits) && fits(b.value, scale, digits));
         let exact = Exact { value, residual: sum_residual(a.value, b.value), spread: a.slack + b.slack, scale, ulps };
@@ -156,7 +158,8 @@ impl Math {
     }
 
     pub(crate) fn mul(self, a: Scalar, b: Scalar) -> Scalar {
-        let (a, b) = (self.real(a), self.real(b));
+        let a = self.real(a);
+        let b = self.real(b);
         let value = a.value * b.value;
         let residual = if self.float == Float::DOUBLE { libm::fma(a.value, b.value, -value) } else { 0.0 };
         let ulps = self.ulps_unless(self.is_short(a) && self.is_short(b));
@@ -167,7 +170,8 @@ impl Math {
     }
 
     pub(crate) fn div(self, a: Scalar, divisor: Scalar) -> Scalar {
-        let (a, b) = (self.real(a), self.real(divisor));
+        let a = self.real(a);
+        let b = self.real(divisor);
         let value = a.value / b.value;
         let residual = libm::fma(-value, b.value, a.value) * b.value.signum();
         let spread = match a.slack + b.slack {
@@ -183,9 +187,12 @@ impl Math {
 
     pub(crate) fn fma(self, a: Scalar, b: Scalar, c: Scalar) -> Scalar {
         let unfused = self.add(self.mul(a, b), c);
-        let (a, b, c) = (self.real(a), self.real(b), self.real(c));
+        let a = self.real(a);
+        let b = self.real(b);
+        let c = self.real(c);
         let residual = if self.float == Float::DOUBLE { 0.0 } else { sum_residual(a.value * b.value, c.value) };
-        let (spread, scale) = (product_spread(a, b) + c.slack, (a.scale * b.scale).max(c.scale));
+        let spread = product_spread(a, b) + c.slack;
+        let scale = (a.scale * b.scale).max(c.scale);
         let ulps = 2.0 * self.ulps_unless(unfused.slack == 0.0);
         let exact = Exact { value: libm::fma(a.value, b.value, c.value), residual, spread, scale, ulps };
         self.arithmetic(&[a, b, c], exact).doubted_if(self.rules.may_round_otherwise() && unfused.is_undefined())
@@ -225,8 +232,8 @@ impl Math {
         } else if arguments.iter().any(|argument| argument.is_doubtful()) {
             for corner in 0..1 << N {
                 let moved = function(std::array::from_fn(|index| {
-                    let (Real { value, slack, .. }, sign) =
-                        (reals[index], if corner >> index & 1 == 0 { 1.0 } else { -1.0 });
+                    let Real { value, slack, .. } = reals[index];
+                    let sign = if corner >> index & 1 == 0 { 1.0 } else { -1.0 };
                     match (value, slack) {
                         (0.0, 0.0) if arguments[index].is_doubtful() => 0.0 * sign,
                         (_, 0.0) => value,
@@ -248,7 +255,8 @@ impl Math {
 
     /// A comparison, given what it says of less, equal, greater and unordered operands.
     pub(crate) fn compare(self, a: Scalar, b: Scalar, [less, equal, greater, unordered]: [bool; 4]) -> Scalar {
-        let (a, b) = (self.real(a), self.real(b));
+        let a = self.real(a);
+        let b = self.real(b);
         let slack = a.slack + b.slack;
         let (outcome, is_close) = match a.value.partial_cmp(&b.value) {
             None => (unordered, self.rules.permits(FPFastMathMode::NotNaN)),

@@ -64,7 +64,8 @@ impl<'m> Program<'m> {
             let cfg = Cfg::new(module, function);
             for block in Constructs::new(&cfg).order().iter().map(|&node| cfg.block(node)) {
                 for inst in std::iter::once(block.0).chain(module.insts(block)) {
-                    (program.order[inst], next) = (next, next + 1);
+                    program.order[inst] = next;
+                    next = next + 1;
                 }
             }
         }

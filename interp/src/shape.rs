@@ -51,7 +51,8 @@ pub(crate) struct Member {
 
 impl Shape {
     pub(crate) fn leaf(kind: Kind, format: Format) -> Shape {
-        let (size, descriptors) = (format.size(), (format == Format::Handle).into());
+        let size = format.size();
+        let descriptors = (format == Format::Handle).into();
         Shape { kind, format, size, alignment: size, weight: 1, depth: 0, descriptors, is_group: false }
     }
 

@@ -151,7 +151,8 @@ impl Scalar {
         let Some(float) = self.format.float().or_else(cast_from) else {
             return (self.bits ^ other.bits) & !self.doubt == 0;
         };
-        let (expected, found) = (float.decode(self.bits), float.decode(other.bits));
+        let expected = float.decode(self.bits);
+        let found = float.decode(other.bits);
         if self.slack > 0.0 {
             return self.bits == other.bits || (expected - found).abs() <= self.slack;
         }
@@ -210,7 +211,8 @@ impl Pointer {
     const OFFSETS: u64 = u64::MAX >> 2;
 
     pub(crate) fn new(region: RegionId, offset: u64, is_explicit: bool) -> Pointer {
-        let (offset, matrix) = (offset & Pointer::OFFSETS, MatrixLayout::default());
+        let offset = offset & Pointer::OFFSETS;
+        let matrix = MatrixLayout::default();
         Pointer { region, offset, is_explicit, matrix, is_volatile: false, is_doubtful: false, is_out_of_bounds: false }
     }
 

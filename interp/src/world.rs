@@ -145,7 +145,8 @@ impl<'a> World<'a> {
 
     /// A value for a specialization constant, unless it keeps its default in this round.
     pub(crate) fn specialization(&self, id: u32, format: Format) -> Option<Scalar> {
-        let (place, random) = (Endpoint::Specialization(id), self.random(Endpoint::Specialization(id)));
+        let place = Endpoint::Specialization(id);
+        let random = self.random(Endpoint::Specialization(id));
         let keeps_default = self.round == 0 || random >> 62 < u64::from(self.round % 4);
         (!keeps_default).then(|| match format {
             // They size arrays and workgroups.
@@ -169,7 +170,8 @@ impl<'a> World<'a> {
 
     fn integer(&self, place: Endpoint, random: u64, width: u8) -> i64 {
         let between = |low: i64, high: i64| low + (random % (high - low + 1) as u64) as i64;
-        let (least, width) = (i64::MIN >> (64 - width), i64::from(width));
+        let least = i64::MIN >> (64 - width);
+        let width = i64::from(width);
         match STYLES[self.round as usize % STYLES.len()].0 {
             Integers::Between(low, high) => between(low, high),
             Integers::Edges if random >> 62 != 0 => {

@@ -1,5 +1,6 @@
 //! Generated SPIR-V programs for tests and benchmarks.
 
+pub mod decoding;
 pub mod fixture;
 pub mod random;
 pub mod shapes;

@@ -3,6 +3,7 @@
 mod compatible;
 mod custom_passes;
 mod declarations;
+mod decoder;
 mod files;
 mod jobs;
 mod legalize;

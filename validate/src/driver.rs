@@ -116,7 +116,8 @@ impl<'a> Driver<'a> {
 
     /// Every rule of a function and of what it holds.
     pub(crate) fn function(&mut self, function: Func) {
-        let (context, body) = (self.context, &self.context.body(function));
+        let context = self.context;
+        let body = &self.context.body(function);
         self.all_rules(function.0, Some(body));
         for child in context.children(function) {
             match context.as_block(child) {

@@ -112,7 +112,9 @@ impl Plan {
         change: Change,
         decorated_types: &mut Vec<Inst>,
     ) -> Result<(), CheckAll> {
-        let (op, is_new, is_erased) = (module.op(inst), change.contains(Change::INSERTED), module.is_erased(inst));
+        let op = module.op(inst);
+        let is_new = change.contains(Change::INSERTED);
+        let is_erased = module.is_erased(inst);
         if is_erased {
             self.concerned.extend(module.users(inst));
         } else {
@@ -232,7 +234,8 @@ impl Plan {
             if module.is_erased(ty) || !seen.insert(ty) {
                 continue;
             }
-            (self.declarations, self.has_rewritten_globals) = (true, true);
+            self.declarations = true;
+            self.has_rewritten_globals = true;
             self.new_types.push(ty);
             self.concerned.push(ty);
             self.concerned.extend(module.member_weak_uses(ty).chain(module.weak_uses(ty)).map(|weak| weak.user));
@@ -299,9 +302,11 @@ impl Plan {
     #[inline(never)]
     fn check_instructions(&self, driver: &mut Driver, module: &Module) {
         let mut is_done = vec![0u64; module.handle_bound().div_ceil(64)];
-        let (mut latest, mut body) = (None, None);
+        let mut latest = None;
+        let mut body = None;
         for (index, &inst) in self.written.iter().chain(&self.concerned).enumerate() {
-            let (word, bit) = (&mut is_done[inst.index() / 64], 1 << (inst.index() % 64));
+            let word = &mut is_done[inst.index() / 64];
+            let bit = 1 << (inst.index() % 64);
             if std::mem::replace(word, *word | bit) & bit != 0 || module.is_erased(inst) {
                 continue;
             }

@@ -45,7 +45,8 @@ impl Memo {
     /// An instruction of a block.
     #[inline(always)]
     pub(crate) fn lookup(&mut self, module: &Module, body: &Body, block: Block, inst: Inst) -> Lookup {
-        let (op, operands) = (module.op(inst), module.operands(inst));
+        let op = module.op(inst);
+        let operands = module.operands(inst);
         let is_own_block = |at: usize| {
             let target = operands.get(at).and_then(|target| target.id());
             target.is_some_and(|it| module.op(it) == Op::Label && !module.is_erased(it) && body.holds(module, it))
@@ -80,7 +81,8 @@ impl Memo {
         if !is_eligible || operands.len() > MAX_FIELDS || ty.is_some_and(|ty| module.is_erased(ty)) {
             return Lookup::SlowPath;
         }
-        let (mut fields, mut all_bits) = (0u128, 0);
+        let mut fields = 0u128;
+        let mut all_bits = 0;
         for operand in operands {
             let field = match *operand {
                 Operand::Word(literal) => literal,
@@ -89,7 +91,8 @@ impl Memo {
                     None => return Lookup::SlowPath,
                 },
             };
-            (fields, all_bits) = (fields << FIELD_BITS | u128::from(field), all_bits | field);
+            fields = fields << FIELD_BITS | u128::from(field);
+            all_bits = all_bits | field;
         }
         if all_bits >> FIELD_BITS != 0 {
             return Lookup::SlowPath;

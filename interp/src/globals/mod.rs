@@ -191,7 +191,8 @@ impl<'a> Globals<'a> {
                 (Decoration::NoContraction, _) => rules.fast_math_flags = FPFastMathMode::None,
                 (Decoration::FPFastMathMode, Some(mask)) => rules.fast_math_flags = mask.into(),
                 (Decoration::FPRoundingMode, Some(mode)) => {
-                    (rules.rounding, operation.has_rounding_mode) = (mode.into(), true)
+                    rules.rounding = mode.into();
+                    operation.has_rounding_mode = true;
                 }
                 (Decoration::NoSignedWrap, _) => operation.no_signed_wrap = true,
                 (Decoration::NoUnsignedWrap, _) => operation.no_unsigned_wrap = true,

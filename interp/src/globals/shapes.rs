@@ -48,7 +48,8 @@ impl Globals<'_> {
     }
 
     fn sequence(&self, element: Type, count: Option<u64>, sort: Sort) -> Run<Shape> {
-        let (part, length) = (self.shape(element)?, count.unwrap_or(0));
+        let part = self.shape(element)?;
+        let length = count.unwrap_or(0);
         let size = part.size.saturating_mul(if sort == Sort::Vector && length == 3 { 4 } else { length });
         Ok(Shape {
             kind: Kind::Sequence { element, count, sort },
@@ -66,7 +67,8 @@ impl Globals<'_> {
         let module = self.program.module;
         let is_packed = module.has_decoration(ty, Decoration::CPacked);
         let mut shape = Shape { size: 0, is_group: !is_block(module, ty), ..Shape::leaf(Kind::Scalar, Format::Bool) };
-        let (mut members, mut bindings) = (Vec::new(), 0u64);
+        let mut members = Vec::new();
+        let mut bindings = 0u64;
         let align = |offset: u64, alignment| offset.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
         for member in module.members(ty) {
             let part = self.shape(member)?;

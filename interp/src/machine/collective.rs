@@ -40,7 +40,8 @@ impl Machine<'_, '_> {
     pub(super) fn execute_together(&mut self, invocations: &[usize]) -> Run<()> {
         let Some(&first) = invocations.first() else { return Ok(()) };
         self.current = first;
-        let (module, inst) = (self.globals.program.module, self.invocation().next);
+        let module = self.globals.program.module;
+        let inst = self.invocation().next;
         let op = module.op(inst);
         let has_scope =
             op.info().and_then(|info| info.operands().first()).is_some_and(|first| first.kind == OperandKind::IdScope);
@@ -144,7 +145,8 @@ fn exchange(me: &Member, members: &[Member]) -> Run<Value> {
             Ok(Scalar::bool(all.iter().zip(own.iter().cycle()).all(is_equal)).derived_from(&all).into())
         }
         Op::GroupNonUniformBallot | Op::SubgroupBallotKHR => {
-            let (mut bits, mut doubt) = (0, 0);
+            let mut bits = 0;
+            let mut doubt = 0;
             for member in members {
                 let vote = member.operation.scalar(0).expected()?;
                 bits |= vote.bits.unbounded_shl(member.lane as u32);

@@ -34,7 +34,8 @@ impl Machine<'_, '_> {
             }
             Op::Store => {
                 let Store { pointer, object, memory_operands, .. } = module.view(inst).expected()?;
-                let (pointer, value) = (self.accessed(pointer, memory_operands.0.first())?, self.value(object)?);
+                let pointer = self.accessed(pointer, memory_operands.0.first())?;
+                let value = self.value(object)?;
                 self.store(pointer, module.type_of(object).expected()?, &value).map(|()| Value::VOID)
             }
             Op::CopyMemory => self.copy(inst).map(|()| Value::VOID),
@@ -74,7 +75,9 @@ impl Machine<'_, '_> {
             }
             Op::PtrDiff => {
                 let ty = module.id_at(inst, 0).and_then(|pointer| module.type_of(pointer)).expected()?;
-                let (a, b, stride) = (pointer(0)?, pointer(1)?, self.pointer_stride(ty, module.pointee(ty))?);
+                let a = pointer(0)?;
+                let b = pointer(1)?;
+                let stride = self.pointer_stride(ty, module.pointee(ty))?;
                 let elements = (a.offset as i64 - b.offset as i64).checked_div(stride as i64).unwrap_or(0);
                 let is_undefined = a.region != b.region || a.is_doubtful || b.is_doubtful;
                 Ok(Scalar::new(operation.format, elements as u64).doubted_if(is_undefined).into())
@@ -104,8 +107,10 @@ impl Machine<'_, '_> {
         let CopyMemory { target, source, memory_operands, .. } = module.view(inst).expected()?;
         let is_mask = |field: &Field| field.spec.is_some_and(|spec| spec.kind == OperandKind::MemoryAccess);
         let source_access = module.fields(inst).filter(is_mask).last().map(|field| &field.words[0]);
-        let (to, from) = (self.accessed(target, memory_operands.0.first())?, self.accessed(source, source_access)?);
-        let (target_type, source_type) = (module.pointee_of(target), module.pointee_of(source));
+        let to = self.accessed(target, memory_operands.0.first())?;
+        let from = self.accessed(source, source_access)?;
+        let target_type = module.pointee_of(target);
+        let source_type = module.pointee_of(source);
         let value = self.load(from, source_type.or(target_type).expected()?)?;
         self.store(to, target_type.or(source_type).expected()?, &value)
     }
@@ -149,7 +154,8 @@ impl Machine<'_, '_> {
             pointer.is_doubtful |= element.is_doubtful();
         }
         for index in operands {
-            let (index, shape) = (self.scalar(index)?, self.globals.shape(ty)?);
+            let index = self.scalar(index)?;
+            let shape = self.globals.shape(ty)?;
             pointer = self.part(pointer, shape, index.signed())?;
             pointer.is_doubtful |= index.is_doubtful();
             ty = shape.constituent_type(index.bits)?;

@@ -78,7 +78,8 @@ impl Machine<'_, '_> {
     }
 
     fn jump(&mut self, target: Block) -> Run<()> {
-        let (module, order) = (self.globals.program.module, &self.globals.program.order);
+        let module = self.globals.program.module;
+        let order = &self.globals.program.order;
         let source = self.invocation().block;
         // All phis read before any of them is written.
         let mut incoming = SmallVec::<[_; 4]>::new();
@@ -108,7 +109,8 @@ impl Machine<'_, '_> {
         self.outcome.reached.insert(block);
         let next = self.globals.program.module.first(block).expected()?;
         let invocation = self.invocation();
-        (invocation.block, invocation.next) = (block, next);
+        invocation.block = block;
+        invocation.next = next;
         Ok(())
     }
 
@@ -138,7 +140,8 @@ impl Machine<'_, '_> {
             let mut attributes = module.decorations(parameter).filter(|each| each.kind == Decoration::FuncParamAttr);
             if attributes.any(|attribute| attribute.word() == Some(FunctionParameterAttribute::ByVal.0)) {
                 let ty = module.pointee_of(parameter).expected()?;
-                let (contents, copy) = (self.load(argument.pointer().expected()?, ty)?, self.new_variable(ty)?);
+                let contents = self.load(argument.pointer().expected()?, ty)?;
+                let copy = self.new_variable(ty)?;
                 self.store(copy, ty, &contents)?;
                 argument = Value::Pointer(copy);
             }

@@ -89,7 +89,8 @@ impl Machine<'_, '_> {
                 (explicit.map_or(member.natural_offset, u64::from), member.first_descriptor)
             }
             Kind::Sequence { element, count, sort } => {
-                let (element, MatrixLayout { stride, is_row_major }) = (self.globals.shape(element)?, pointer.matrix);
+                let element = self.globals.shape(element)?;
+                let MatrixLayout { stride, is_row_major } = pointer.matrix;
                 let stride = match sort {
                     Sort::Array { stride: Some(stride) } if pointer.is_explicit => stride.into(),
                     Sort::Matrix if stride != 0 && is_row_major => element.format.size(),

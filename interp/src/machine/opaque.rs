@@ -64,10 +64,12 @@ impl Machine<'_, '_> {
     /// over.
     pub(super) fn function_of(&self, inst: Inst, operation: &Operation, key: u64, operands: &[Scalar]) -> Run<Value> {
         let mut seed = self.world.random((operation.op.0, key));
-        let (mut position, mut slack) = (0.0, 0.0);
+        let mut position = 0.0;
+        let mut slack = 0.0;
         for (index, &operand) in operands.iter().enumerate() {
             if operand.format.float().is_some() {
-                let (real, weight) = (operation.math.real(operand), 0.5 + unit(hash(index)));
+                let real = operation.math.real(operand);
+                let weight = 0.5 + unit(hash(index));
                 position += weight * real.value;
                 slack += weight * real.slack;
             } else {

@@ -17,7 +17,8 @@ const STAGE_INVOCATIONS: u64 = 4;
 
 /// The place that the decorations of a variable or member give it.
 pub(super) fn stage_endpoint<'m>(decorations: impl Iterator<Item = Decorated<'m>>) -> Option<Endpoint> {
-    let (mut location, mut component) = (None, 0u32);
+    let mut location = None;
+    let mut component = 0u32;
     for decorated in decorations {
         match (decorated.kind, decorated.word()) {
             (Decoration::BuiltIn, Some(built_in)) => return Some(Endpoint::BuiltIn(built_in.into())),
@@ -41,7 +42,8 @@ struct Port {
 
 impl Machine<'_, '_> {
     pub(super) fn start(&mut self) -> Run<()> {
-        let (program, entry) = (self.globals.program, self.entry);
+        let program = self.globals.program;
+        let entry = self.entry;
         let block = program.module.entry_block(entry.function).expected()?;
         self.outcome.workgroup_size = self.workgroup_size();
         if self.workgroup_volume() == 0 {
@@ -50,7 +52,8 @@ impl Machine<'_, '_> {
         for current in 0..self.workgroup_volume().min(self.setup.max_invocations as u64) as usize {
             self.allocate(program.slot_count as u64)?;
             self.charge(program.slot_count as u64 / 32)?;
-            let (values, trail) = (vec![None; program.slot_count], Vec::new());
+            let values = vec![None; program.slot_count];
+            let trail = Vec::new();
             self.invocations.push(Invocation {
                 state: State::Running,
                 values,
@@ -103,7 +106,8 @@ impl Machine<'_, '_> {
     }
 
     fn argument(&mut self, parameter: Inst, index: u32) -> Run<Value> {
-        let (ty, mut scalars) = (self.globals.program.module.type_of(parameter).expected()?, 0..);
+        let ty = self.globals.program.module.type_of(parameter).expected()?;
+        let mut scalars = 0..;
         self.globals.fill(ty, &mut |format| {
             let offset = Endpoint::stage_offset(0, scalars.next().unwrap_or(0));
             let scalar = self.world.read(Endpoint::Argument(index), offset, format);
@@ -177,9 +181,12 @@ impl Machine<'_, '_> {
 
     /// The built-ins that have to agree with how the invocations are run.
     fn built_in(&self, built_in: BuiltIn, component: u32) -> Option<u64> {
-        let (sizes, index, subgroup) = (self.outcome.workgroup_size, self.current as u64, SUBGROUP_SIZE as u64);
+        let sizes = self.outcome.workgroup_size;
+        let index = self.current as u64;
+        let subgroup = SUBGROUP_SIZE as u64;
         let axis = (component as usize).min(2);
-        let (size, workgroup) = (sizes[axis], self.world.workgroup_id(component));
+        let size = sizes[axis];
+        let workgroup = self.world.workgroup_id(component);
         let local = sizes[..axis].iter().fold(index, |rest, size| rest / size) % size;
         let mask = |lanes: u64| if component == 0 { lanes } else { 0 };
         let lane = 1 << (index % subgroup);

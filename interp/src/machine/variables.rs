@@ -103,7 +103,8 @@ impl Machine<'_, '_> {
         use StorageClass as Class;
         let module = self.globals.program.module;
         let class = module.storage_class_of(variable).expected()?;
-        let (ty, place) = (contents(module, variable).0, place_of(module, variable, class));
+        let ty = contents(module, variable).0;
+        let place = place_of(module, variable, class);
         let is_explicit = match class {
             Class::Uniform | Class::StorageBuffer | Class::PushConstant | Class::ShaderRecordBufferKHR => true,
             Class::Workgroup => ty.is_none_or(|ty| is_block(module, ty)),

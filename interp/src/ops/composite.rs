@@ -44,7 +44,8 @@ pub(super) fn evaluate(operation: &Operation) -> Option<Value> {
         }
         (Op::Select, [condition, if_true, if_false]) => select(condition, if_true, if_false)?,
         (Op::Any | Op::All, [vector]) => {
-            let (lanes, decisive) = (vector.leaves(), operation.op == Op::Any);
+            let lanes = vector.leaves();
+            let decisive = operation.op == Op::Any;
             let is_decided = lanes.iter().any(|lane| lane.is_true() == decisive && !lane.is_doubtful());
             let result = Scalar::bool(lanes.iter().any(|lane| lane.is_true() == decisive) == decisive);
             if is_decided { result } else { result.derived_from(&lanes) }.into()
@@ -83,7 +84,8 @@ fn select(condition: &Value, if_true: &Value, if_false: &Value) -> Option<Value>
 /// The bits of a scalar or vector, cut into scalars of another format.
 pub(super) fn bitcast(value: &Value, format: Format) -> Option<Value> {
     let lanes = value.leaves();
-    let (from, to) = (lanes.first()?.format.width(), format.width());
+    let from = lanes.first()?.format.width();
+    let to = format.width();
     Some(match from.cmp(&to) {
         std::cmp::Ordering::Equal => Value::vector(lanes.iter().map(|lane| lane.cast(format))),
         std::cmp::Ordering::Less => {

@@ -68,7 +68,9 @@ pub(super) fn function(operation: &Operation, function: Glsl) -> Option<Value> {
             Value::vector(with_second(&|incident, normal| math.sub(incident, math.mul(twice, normal)))?)
         }
         Glsl::Refract => {
-            let (one, eta, cosine) = (math.constant(1.0), operation.scalar(2)?, math.dot(&operation.leaves(1)?, &a));
+            let one = math.constant(1.0);
+            let eta = operation.scalar(2)?;
+            let cosine = math.dot(&operation.leaves(1)?, &a);
             let k = math.sub(one, math.mul(math.mul(eta, eta), math.sub(one, math.mul(cosine, cosine))));
             let along_normal = math.add(math.mul(eta, cosine), math.roughly([k], |[k]| libm::sqrt(k)));
             let reflects = is_negative(k);

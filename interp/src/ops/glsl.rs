@@ -14,7 +14,8 @@ use crate::value::{Format, Scalar, Value};
 
 /// `Modf` and `Frexp` give both of their results, like their `Struct` forms.
 pub(super) fn evaluate(operation: &Operation, function: Glsl) -> Option<Value> {
-    let (math, first) = (operation.math, operation.values.first()?);
+    let math = operation.math;
+    let first = operation.values.first()?;
     match function {
         Glsl::Modf | Glsl::ModfStruct => operation.map_pair(|[x, ..]| Some(modf(math, x))),
         Glsl::Frexp | Glsl::FrexpStruct => operation.map_pair(|[x, ..]| Some(frexp(math, x))),
@@ -145,7 +146,8 @@ pub(super) fn frexp(math: Math, x: Scalar) -> [Scalar; 2] {
 
 fn pack(math: Math, vector: &Value, width: u8, is_signed: bool) -> Option<Value> {
     let format = Format::Int(width);
-    let (low, one) = (if is_signed { -1.0 } else { 0.0 }, (format.mask() >> u32::from(is_signed)) as f64);
+    let low = if is_signed { -1.0 } else { 0.0 };
+    let one = (format.mask() >> u32::from(is_signed)) as f64;
     let field = |x| {
         let scaled = math.mul(math.exactly([x], |[x]| x.clamp(low, 1.0)), math.constant(one));
         math.quantize(scaled, format, |x| (x - libm::floor(x) != 0.5 && !x.is_nan()).then(|| libm::round(x) as i128))

@@ -35,7 +35,8 @@ pub(super) fn lane(operation: &Operation, op: Op, [a, b, c, d]: Lane) -> Option<
         let is_poison = operation.no_signed_wrap && wraps(true) || operation.no_unsigned_wrap && wraps(false);
         if is_poison { undefined } else { number(exact(false)) }
     };
-    let (x, y) = (a.integer(true), b.integer(true));
+    let x = a.integer(true);
+    let y = b.integer(true);
     let low_bits = |count: u64| !u64::MAX.unbounded_shl(count as u32);
     Some(match op {
         Op::IAdd => wrapping(|a, b| a + b),
@@ -127,7 +128,8 @@ fn dot(operation: &Operation, [first_is_signed, second_is_signed]: [bool; 2]) ->
         packed @ Value::Scalar(_) => Some(bitcast(packed, Format::Int(8))?.leaves()),
         vector => Some(vector.leaves()),
     };
-    let (a, b) = (lanes(0)?, lanes(1)?);
+    let a = lanes(0)?;
+    let b = lanes(1)?;
     let products = a.iter().zip(&b).map(|(a, b)| a.integer(first_is_signed).wrapping_mul(b.integer(second_is_signed)));
     let mut sum = products.fold(0, i128::wrapping_add);
     let accumulator = operation.scalar(2);

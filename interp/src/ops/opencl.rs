@@ -184,7 +184,9 @@ fn integer(operation: &Operation, function: OpenCl, lane @ [x, y, z, _]: Lane) -
         Cl::SMul24,
         Cl::SUpsample,
     ];
-    let (format, is_signed, width) = (operation.format, SIGNED.contains(&function), x.format.width());
+    let format = operation.format;
+    let is_signed = SIGNED.contains(&function);
+    let width = x.format.width();
     let [a, b, c, _] = lane.map(|each| each.integer(is_signed));
     let result = match function {
         Cl::SMax | Cl::UMax => return Some(extreme(x, y, is_signed, true)),

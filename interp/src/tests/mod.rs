@@ -10,7 +10,8 @@ use spv_opt_ir::grammar::Version;
 use spv_opt_testkit::fixture;
 
 use self::single::{Outputs, run};
-use crate::{Endpoint, Options};
+use crate::Options;
+use crate::endpoint::Endpoint;
 
 fn assemble(text: &str) -> Module {
     Module::assemble(text, Version::V1_3).unwrap()

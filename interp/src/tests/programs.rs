@@ -3,7 +3,8 @@
 use spv_opt_testkit::fixture;
 
 use super::{assemble, compute, run, words};
-use crate::{Endpoint, Options, Reason};
+use crate::endpoint::Endpoint;
+use crate::{Options, Reason};
 
 #[test]
 fn euclid_finds_the_greatest_common_divisor() {

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashSet;
 use spv_opt_ir::Module;
 
+use crate::endpoint::Endpoint;
 use crate::globals::Globals;
 use crate::machine::{Machine, Outcome, OutputSlot, Setup, descriptor_arrays};
 use crate::program::Program;
 use crate::value::{Format, Scalar};
 use crate::world::World;
-use crate::{Endpoint, Options, Reason};
+use crate::{Options, Reason};
 
 /// What a run wrote.
 pub(super) struct Outputs(Outcome);

@@ -123,13 +123,15 @@ pub(super) fn search<S>(
     leave: impl Fn(&mut S, Node),
 ) {
     let mut stack = SmallVec::<[(Node, u32); 32]>::new();
-    let (mut node, mut tried) = (Node::ENTRY, 0);
+    let mut node = Node::ENTRY;
+    let mut tried = 0;
     enter(state, node, node);
     loop {
         match next(state, node, tried as usize) {
             Some(target) if enter(state, target, node) => {
                 stack.push((node, tried + 1));
-                (node, tried) = (target, 0);
+                node = target;
+                tried = 0;
             }
             Some(_) => tried += 1,
             None => {
@@ -145,7 +147,8 @@ impl Cfg {
     /// The graph of a function's branches. A target that is not one of its blocks makes no edge.
     pub fn new(module: &Module, function: Func) -> Cfg {
         let numbers = module.list(function).block_number as usize;
-        let (mut rows, mut node_by_block_number) = (Vec::with_capacity(numbers), vec![Node::ENTRY; numbers]);
+        let mut rows = Vec::with_capacity(numbers);
+        let mut node_by_block_number = vec![Node::ENTRY; numbers];
         for block in module.blocks(function) {
             node_by_block_number[module.list(block).block_number as usize] = Node::at(rows.len());
             rows.push(Row::new(block, Terminator::UNKNOWN));
@@ -185,8 +188,8 @@ impl Cfg {
     #[doc(hidden)]
     pub fn structural_order(&self) -> Vec<Node> {
         let next = |_: &_, node, tried: usize| {
-            let (Terminator { merge, continue_target, .. }, successors) =
-                (self.terminator(node), self.successors(node));
+            let Terminator { merge, continue_target, .. } = self.terminator(node);
+            let successors = self.successors(node);
             match tried.checked_sub(usize::from(merge.is_some()) + usize::from(continue_target.is_some())) {
                 Some(tried) => successors.iter().rev().nth(tried).copied(),
                 // One that is also a successor waits for its turn as that.

@@ -53,11 +53,13 @@ pub struct Constructs {
 impl Constructs {
     /// Finds the constructs of the function that `cfg` was made of.
     pub fn new(cfg: &Cfg) -> Constructs {
-        let (nests, positions) = (NodeMap::new(cfg, Nest::default()), NodeMap::new(cfg, UNREACHED));
+        let nests = NodeMap::new(cfg, Nest::default());
+        let positions = NodeMap::new(cfg, UNREACHED);
         let mut constructs = Constructs { nests, order: Vec::with_capacity(cfg.len()), positions };
         for node in cfg.nodes() {
             let Terminator { merge, continue_target, .. } = cfg.terminator(node);
-            (constructs.nests[node].merge, constructs.nests[node].continue_target) = (merge, continue_target);
+            constructs.nests[node].merge = merge;
+            constructs.nests[node].continue_target = continue_target;
         }
         // Searching the merge block first puts it after the construct, and the continue construct after the body.
         let next = |_: &Constructs, node, tried: usize| {

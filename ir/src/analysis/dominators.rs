@@ -58,7 +58,8 @@ impl Dominators {
     /// neither dominates nor is dominated.
     #[inline]
     pub fn dominates(&self, a: Node, b: Node) -> bool {
-        let (a, b) = (self.tree[a], self.tree[b]);
+        let a = self.tree[a];
+        let b = self.tree[b];
         b.start.wrapping_sub(a.start) < a.size
     }
 

@@ -78,11 +78,14 @@ impl Decoder<'_> {
     /// Makes a record for each instruction, with room for its operands. Records how many records stand before each
     /// `OpFunctionEnd`, which gets none.
     fn read_instructions(&mut self, function_ends: &mut SmallVec<[usize; 16]>) -> Result<(), ReadError> {
-        let (mut rest, mut slots) = (&self.words[HEADER_WORDS..], NO_SLOT + 1);
+        let mut rest = &self.words[HEADER_WORDS..];
+        let mut slots = NO_SLOT + 1;
         loop {
             (rest, slots) = read_known_instructions(rest, slots, &mut self.module, self.ids.near_mut());
             let Some(&first) = rest.first() else { break };
-            let (op, count, left) = (Op(first as u16), (first >> 16) as usize, rest.len());
+            let op = Op(first as u16);
+            let count = (first >> 16) as usize;
+            let left = rest.len();
             let fail = |why| ReadError::new(Place::Word(self.words.len() - left), why);
             let Some(words @ [_, ..]) = rest.split_off(..count) else { return Err(fail(bad_count(op, count, left))) };
             match op {
@@ -100,7 +103,8 @@ impl Decoder<'_> {
     fn read_rare(&mut self, op: Op, words: &[u32], slots: u32) -> Result<u32, String> {
         self.module.is_opaque |= op.info().is_none();
         let head = op.info().map_or(Head::NONE, Head::of);
-        let (id, inst) = (head.id(words), Inst::from_index(self.module.handle_bound()));
+        let id = head.id(words);
+        let inst = Inst::from_index(self.module.handle_bound());
         match id.filter(|&id| !head.has_result || self.ids.define(id, inst)) {
             Some(id) => Ok(add(&mut self.module, words, head, id, slots)),
             None => Err(self.bad_result(op, id)),
@@ -173,7 +177,8 @@ fn read_known_instructions<'w>(
         && let Some(entry @ None) = ids.get_mut(id as usize)
     {
         *entry = select_unpredictable(head.has_result, Inst::new(module.records.len() as u32), None);
-        (rest, slots) = (later, add(module, words, head, id, slots));
+        rest = later;
+        slots = add(module, words, head, id, slots);
     }
     (rest, slots)
 }
@@ -181,7 +186,8 @@ fn read_known_instructions<'w>(
 /// Adds a record whose slots start at `slots`, and returns where they end.
 #[inline(always)]
 fn add(module: &mut Module, words: &[u32], head: Head, id: u32, slots: u32) -> u32 {
-    let (start, len) = (slots + u32::from(head.has_type), (words.len() - 1 - head.len()) as u32);
+    let start = slots + u32::from(head.has_type);
+    let len = (words.len() - 1 - head.len()) as u32;
     let flags = select_unpredictable(head.has_result, Flags::RESULT, Flags::empty());
     let prev = Inst::new(module.records.len() as u32 - 1);
     module.records.push(Record { start, len, prev, ..Record::new(Op(words[0] as u16), flags) });

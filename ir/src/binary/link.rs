@@ -81,7 +81,8 @@ impl<'w> OperandReader<'w> {
             self.mark_unknown(inst);
         }
         let Some(info) = op.info() else { return Ok(()) };
-        let (mut expected, mut index) = (Expected::new(info.operands()), 0);
+        let mut expected = Expected::new(info.operands());
+        let mut index = 0;
         while let Some(&word) = words.get(index) {
             let spec = expected.next().ok_or_else(|| too_many(op))?;
             index += match spec.kind {

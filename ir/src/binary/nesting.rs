@@ -14,7 +14,8 @@ const fn followers(mut ranges: &[(Op, Op)]) -> Followers {
     while let [(Op(first), Op(last)), rest @ ..] = ranges {
         let mut op = *first;
         while op <= *last {
-            (table[op as usize], op) = (true, op + 1);
+            table[op as usize] = true;
+            op = op + 1;
         }
         ranges = rest;
     }

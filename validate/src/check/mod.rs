@@ -36,8 +36,6 @@ pub(crate) struct Context<'a> {
     pub is_opencl: bool,
     pub is_shader: bool,
     pub is_kernel: bool,
-    /// `is_shader` also holds for a module that has yet to be given its capabilities.
-    pub declares_shader: bool,
     pub addressing: AddressingModel,
     pub memory: MemoryModel,
     /// Whether pointers other than physical ones are bound by the rules of logical addressing.
@@ -80,7 +78,6 @@ impl<'a> Context<'a> {
             is_opencl: options.target.client() == Client::OpenCl,
             is_shader: dialect.is_shader,
             is_kernel: dialect.is_kernel,
-            declares_shader: module.has_capability(Capability::Shader),
             addressing: dialect.addressing,
             memory: dialect.memory,
             restricts_pointers: is_logical
@@ -149,7 +146,9 @@ impl<'a> Context<'a> {
     /// Prepares to check an instruction; `body` is that of its function.
     #[inline(always)]
     pub(crate) fn check(&'a self, inst: Inst, body: Option<&'a Body<'a>>) -> Check<'a> {
-        let (op, ty, operands) = (self.op(inst), self.type_of(inst), self.module.operands(inst));
+        let op = self.op(inst);
+        let ty = self.type_of(inst);
+        let operands = self.module.operands(inst);
         Check { context: self, inst, op, ty, operands, block: self.block_of(inst), body }
     }
 

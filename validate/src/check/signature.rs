@@ -149,7 +149,8 @@ impl TypeConstraint {
     pub(crate) const fn lanes(mut self, mut counts: &[u32]) -> TypeConstraint {
         self.lanes = 0;
         while let [count, rest @ ..] = counts {
-            (self.lanes, counts) = (self.lanes | 1 << *count, rest);
+            self.lanes = self.lanes | 1 << *count;
+            counts = rest;
         }
         self
     }
@@ -270,7 +271,8 @@ impl TypeConstraint {
         if ty == other || self.shared.contains(Shared::TYPE) && c.is_taken_for(ty, other) {
             return true;
         }
-        let (own, theirs) = (c.shape(ty), c.shape(other));
+        let own = c.shape(ty);
+        let theirs = c.shape(other);
         let lanes_agree = |Shape { forms, lanes, .. }: &Shape| match (*forms | theirs.forms) & Forms::COOPERATIVE {
             cooperative if cooperative.is_empty() => *lanes == theirs.lanes,
             _ => cooperative_shapes_agree(c, other, ty),
@@ -328,7 +330,8 @@ impl TypeConstraint {
 
     #[cold]
     fn mismatch(&self, c: &Check, code: &'static str, what: String, found: Type) -> Problem {
-        let (title, wanted) = (c.title(), self.describe());
+        let title = c.title();
+        let wanted = self.describe();
         let Some(other) = self.anchor_type(c).filter(|_| !self.shared.is_empty()) else {
             return problem!(code, "{} of {} must be {}, but is {}", &*what, &*title, &*wanted, found);
         };
@@ -397,7 +400,8 @@ impl Check<'_> {
     /// Demands exactly this type of the value at `index`.
     #[inline]
     pub(crate) fn expect_exactly(&self, index: usize, expected: Type) -> Result {
-        let (value, found) = (self.id(index)?, self.type_at(index)?);
+        let value = self.id(index)?;
+        let found = self.type_at(index)?;
         let name = || self.operand_name(index);
         ensure!(found == expected, "operand-type", "the {} must be {}, but {} is {}", name(), expected, value, found);
         Ok(())
@@ -431,7 +435,8 @@ impl Check<'_> {
     }
 
     fn expect_role(&self, index: usize, value: Inst, role: Role) -> Result {
-        let (op, name) = (self.op(value), || self.operand_name(index));
+        let op = self.op(value);
+        let name = || self.operand_name(index);
         match role {
             Role::Constant if !op.is_constant() => {
                 fail!("not-a-constant", "the {} must be a constant, but {} is an {}", name(), value, op)

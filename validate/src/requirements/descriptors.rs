@@ -105,7 +105,8 @@ pub(super) fn pointer_type(query: &mut Query, class: StorageClass, pointee: Type
 /// An access chain, typed or not.
 #[inline]
 pub(super) fn indexing(query: &mut Query) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     let Some(class) = module.storage_class_of(inst).filter(|&class| lie_in(class) && !query.table.is_kernel) else {
         return;
     };

@@ -17,10 +17,8 @@ pub(super) fn require(query: &mut Query) {
             capability(query, declared);
         }
     } else if matches!(query.op, Op::Extension | Op::ConditionalExtensionINTEL) {
-        if let Some(declared) = module.declared_extension(query.inst) {
-            for requirement in of_extension(declared) {
-                query.require(requirement);
-            }
+        if let Some(requirement) = module.declared_extension(query.inst).and_then(of_extension) {
+            query.require(requirement);
         }
     } else if has_scope(query.op) || !simple_operands(query, info) {
         module.fields(query.inst).for_each(|field| operand(query, field));
@@ -38,7 +36,8 @@ fn capability(query: &mut Query, declared: Capability) {
 #[inline]
 fn simple_operands(query: &mut Query, info: &InstInfo) -> bool {
     let words = query.module.operands(query.inst);
-    let (specs, rest) = (&info.operands()[info.leading_ids()..], words.get(info.leading_ids()..).unwrap_or_default());
+    let specs = &info.operands()[info.leading_ids()..];
+    let rest = words.get(info.leading_ids()..).unwrap_or_default();
     for (spec, &word) in specs.iter().zip(rest) {
         match (spec.kind, word) {
             (OperandKind::LiteralInteger, _) | (_, Operand::Id(_)) => {}
@@ -157,7 +156,8 @@ fn restricted_enumerant(query: &mut Query, kind: OperandKind, value: u32, availa
 
 fn extended(query: &mut Query, number: u32) {
     let Some(info) = query.module.ext_set(query.inst).and_then(|set| set.instruction(number)) else { return };
-    let (capabilities, extensions) = (info.availability().capabilities(), info.availability().extensions());
+    let capabilities = info.availability().capabilities();
+    let extensions = info.availability().extensions();
     let is_interpolation = capabilities == any_of!(InterpolationFunction).capabilities;
     query.require_if(!capabilities.is_empty(), Requirement::capability(capabilities).enforced_if(is_interpolation));
     query.require_if(!extensions.is_empty(), Requirement::extension(extensions).overlooked());

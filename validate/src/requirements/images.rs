@@ -47,7 +47,8 @@ pub(super) fn declaration(query: &mut Query) {
 }
 
 pub(super) fn access(query: &mut Query) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     let operands =
         || module.operands(inst).iter().find_map(|operand| operand.word()).map_or(ImageOperands::None, ImageOperands);
     query.require_if(operands().contains(ImageOperands::Offsets), any_of!(ImageGatherExtended).possible());

@@ -61,7 +61,8 @@ pub(super) fn entry_point(query: &mut Query) {
 
 /// A variable in `Input` or `Output`, whether or not an entry point lists it.
 pub(super) fn variable(query: &mut Query) {
-    let (module, variable) = (query.module, query.inst);
+    let module = query.module;
+    let variable = query.inst;
     let allows_offsets = [Capability::TransformFeedback, Capability::MeshShadingNV];
     if module.capabilities().contains_any(&allows_offsets) && has_offsets(module, variable) {
         let allowed = match module.storage_class_of(variable) {

@@ -9,7 +9,8 @@ use crate::Target;
 
 #[inline]
 pub(super) fn require(query: &mut Query) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     match query.op {
         Op::AccessChain | Op::InBoundsAccessChain | Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => {
             descriptors::indexing(query)
@@ -74,7 +75,8 @@ pub(super) fn require(query: &mut Query) {
 
 #[inline]
 fn by_class(query: &mut Query, op: Op) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     let yields_matrix = || module.type_of(inst).is_some_and(|ty| module.op(ty) == Op::TypeCooperativeMatrixKHR);
     match op.class() {
         OpClass::TypeDeclaration => type_declaration(query),
@@ -116,7 +118,8 @@ fn encoding(query: &Query, ty: Option<Type>) -> Option<FPEncoding> {
 }
 
 fn type_declaration(query: &mut Query) {
-    let (module, ty) = (query.module, Type(query.inst));
+    let module = query.module;
+    let ty = Type(query.inst);
     match module.kind(ty) {
         // `small_types` has 8 and 16 bits.
         TypeKind::Int { width: 8 | 16 | 32, .. } => {}
@@ -179,7 +182,8 @@ fn type_declaration(query: &mut Query) {
 }
 
 fn select(query: &mut Query, condition: Option<Inst>) {
-    let (module, Some(condition)) = (query.module, condition) else { return };
+    let Some(condition) = condition else { return };
+    let module = query.module;
     let is_later_form = match module.kind_of(query.inst) {
         TypeKind::Struct | TypeKind::Array { .. } | TypeKind::Matrix { .. } => true,
         TypeKind::Vector { .. } => module.kind_of(condition) == TypeKind::Bool,
@@ -317,7 +321,8 @@ fn atomic(query: &mut Query) {
 }
 
 fn subgroup(query: &mut Query) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     match query.op {
         Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
             let is_dynamic = module.id_at(inst, 2).is_some_and(|lane| !module.op(lane).is_constant());

@@ -34,7 +34,8 @@ impl HeldPointers {
 
 #[inline]
 pub(super) fn require(query: &mut Query) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     let class = match query.op {
         Op::Variable | Op::UntypedVariableKHR => {
             contents(module, inst).and_then(|held| query.table.held_pointers.class_in(module, held))
@@ -84,7 +85,9 @@ pub(super) fn linked_function(query: &mut Query, function: Func) {
 /// Whether a pointer may lead into more than one buffer; none if a short search cannot tell.
 fn spans_buffers(module: &Module, pointer: Inst) -> Option<bool> {
     const MAX_STEPS: usize = 128;
-    let (mut found, mut buffer, mut is_sure) = (vec![pointer], None, true);
+    let mut found = vec![pointer];
+    let mut buffer = None;
+    let mut is_sure = true;
     for next in 0..MAX_STEPS {
         let Some(&value) = found.get(next) else { return is_sure.then_some(false) };
         let users = |def: Inst, op: Op| module.users(def).take(MAX_STEPS).filter(move |&user| module.op(user) == op);

@@ -145,7 +145,9 @@ fn memory(module: &Module, class: StorageClass, pointee: Option<Type>) -> Memory
 }
 
 pub(super) fn require(query: &mut Query) {
-    let (module, inst, types) = (query.module, query.inst, &query.table.small_types);
+    let module = query.module;
+    let inst = query.inst;
+    let types = &query.table.small_types;
     if query.op.is_type() {
         return declaration(query);
     }
@@ -256,7 +258,8 @@ fn declaration(query: &mut Query) {
 }
 
 fn variable(query: &mut Query) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     let (Some(class), Some(held)) = (module.storage_class_of(inst), contents(module, inst)) else { return };
     let Contents { own, reachable } = query.table.small_types.of(held);
     if reachable.is_empty() {
@@ -298,7 +301,9 @@ fn through_untyped_pointer(query: &mut Query, scalars: Small) {
 
 /// An atomic, a copy, a matrix access or an access chain may move any small type that it names through an untyped pointer.
 fn beside_untyped_pointer(query: &mut Query) {
-    let (module, inst, types) = (query.module, query.inst, &query.table.small_types);
+    let module = query.module;
+    let inst = query.inst;
+    let types = &query.table.small_types;
     for pointer in module.ids(inst) {
         let TypeKind::UntypedPointer { class } = module.kind_of(pointer) else { continue };
         let named = module.ids(inst).chain([inst]).map(|def| module.type_of(def).unwrap_or(Type(def)));
@@ -315,7 +320,8 @@ fn keep_storage(query: &mut Query, scalars: Small, class: StorageClass) {
 
 /// A shader that copies a part of a word needs narrow arithmetic, or narrow storage on both sides.
 pub(super) fn copy_size(query: &mut Query) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     let size = module.id_at(inst, 2).and_then(|size| module.constant_bits(size));
     if query.op != Op::CopyMemorySized || !query.table.is_shader || size.is_some_and(|size| size % 4 == 0) {
         return;

@@ -28,7 +28,8 @@ fn resource(query: &mut Query, class: StorageClass) {
 }
 
 fn workgroup(query: &mut Query) {
-    let (module, inst) = (query.module, query.inst);
+    let module = query.module;
+    let inst = query.inst;
     let is_block = contents(module, inst).is_some_and(|held| module.has_decoration(held, Decoration::Block));
     query.require_if(is_block, any_of!(WorkgroupMemoryExplicitLayoutKHR).overlooked());
     // Without untyped pointers, blocks overlap and no other variable may stand beside them.

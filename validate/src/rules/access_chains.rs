@@ -60,7 +60,9 @@ fn access_chain(c: &Check) -> Result {
 }
 
 fn untyped_access_chain(c: &Check) -> Result {
-    let (base, class, result) = (c.type_operand(0)?, pointer_type(c, 1)?.class, c.result()?);
+    let base = c.type_operand(0)?;
+    let class = pointer_type(c, 1)?.class;
+    let result = c.result()?;
     ensure!(c.storage_class(base).is_none(), "not-a-composite", "the base type cannot be a pointer like {}", base);
     ensure!(c.storage_class(result) == Some(class), "result-type", "the base lies in {}, unlike {}", class, result);
     let copied = |&pointer: &Inst| c.id_at(pointer, 0).filter(|_| c.op(pointer) == Op::CopyObject);
@@ -82,11 +84,13 @@ fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Result<Ty
         element(c, class, ty, first)?;
         first += 1;
     }
-    let (count, limit) = (c.operands.len().saturating_sub(first), c.limits.access_chain_indexes);
+    let count = c.operands.len().saturating_sub(first);
+    let limit = c.limits.access_chain_indexes;
     ensure!(count <= limit as usize, "limit", "{} indices exceed the limit of {}", count, limit);
     for position in first..c.operands.len() {
         c.expect_inline(position, &INT)?;
-        let (index, is_struct) = (c.id(position)?, c.op(ty) == Op::TypeStruct);
+        let index = c.id(position)?;
+        let is_struct = c.op(ty) == Op::TypeStruct;
         let may_be_negative = c.shape(c.type_at(position)?).scalars == Scalars::SIGNED;
         let value = if is_struct || may_be_negative { c.constant_int(index) } else { None };
         if let Some(value @ ..0) = value.filter(|_| c.restricts_pointers && class != Class::PhysicalStorageBuffer) {

@@ -58,7 +58,8 @@ impl Capture {
 }
 
 fn transform_feedback(context: &Context, entry: &EntryPoint) -> Result {
-    let (mut buffers, mut ranges) = (FxHashMap::default(), Vec::new());
+    let mut buffers = FxHashMap::default();
+    let mut ranges = Vec::new();
     for variable in entry.interface.iter().filter(|&it| context.storage_class_of(it) == Some(Class::Output)) {
         let Some(ty) = context.contents(variable) else { continue };
         let mut whole = Capture::default();

@@ -97,10 +97,12 @@ fn dimensions(c: &Check, ty: Type, is_row: bool) -> (u32, u32) {
 }
 
 fn product(c: &Check) -> Result {
-    let (left, right, result) = (c.type_at(0)?, c.type_at(1)?, c.result()?);
+    let left = c.type_at(0)?;
+    let right = c.type_at(1)?;
+    let result = c.result()?;
     let starts_with_row = c.op == Op::VectorTimesMatrix;
-    let ((rows, inner), (shared, columns)) =
-        (dimensions(c, left, starts_with_row), dimensions(c, right, c.op == Op::OuterProduct));
+    let (rows, inner) = dimensions(c, left, starts_with_row);
+    let (shared, columns) = dimensions(c, right, c.op == Op::OuterProduct);
     let fits = inner == shared
         && dimensions(c, result, starts_with_row) == (rows, columns)
         && [left, right].iter().all(|&factor| c.shape(factor).scalar == c.shape(result).scalar);
@@ -109,7 +111,8 @@ fn product(c: &Check) -> Result {
 }
 
 fn integer_dot(c: &Check) -> Result {
-    let (input, result) = (c.shape(c.type_at(0)?), c.result()?);
+    let input = c.shape(c.type_at(0)?);
+    let result = c.result()?;
     let is_packed = input.forms == Forms::SCALAR;
     let width = if is_packed { 8 } else { input.width };
     ensure!(c.shape(result).width >= width, "result-type", "{} is narrower than the {}-bit components", result, width);

@@ -42,7 +42,9 @@ const fn passed(ty: TypeConstraint, input: Stages, output: Stages, vuids: [u32; 
 
 fn definition(built_in: B) -> Option<Definition> {
     use Stages as S;
-    let (vec2, vec3, ivec3) = (FLOAT32.vec(2), FLOAT32.vec(3), INT32.vec(3));
+    let vec2 = FLOAT32.vec(2);
+    let vec3 = FLOAT32.vec(3);
+    let ivec3 = INT32.vec(3);
     let middle = S::TESSELLATION | S::GEOMETRY;
     let before_raster = S::VERTEX | middle | S::MESH;
     let last_before_raster = before_raster - S::CONTROL;
@@ -155,7 +157,8 @@ impl Declared {
     }
 
     fn has_type(&self, context: &Context, may_be_arrayed: bool) -> Result {
-        let (Declared { built_in, ty, .. }, constraint) = (*self, &self.definition.ty);
+        let Declared { built_in, ty, .. } = *self;
+        let constraint = &self.definition.ty;
         let is_arrayed = may_be_arrayed && !self.is_member && context.op(ty) == Op::TypeArray;
         let fits =
             constraint.admits(context, ty) || is_arrayed && constraint.admits(context, context.without_array(ty));
@@ -262,7 +265,8 @@ pub(super) fn used(context: &Context, def: Inst, reach: &Reach) -> Result {
 }
 
 fn in_stages(context: &Context, def: Inst, declared: &Declared, reach: &Reach) -> Result {
-    let (built_in, Definition { input, output, is_per_element, vuids, .. }) = (declared.built_in, declared.definition);
+    let built_in = declared.built_in;
+    let Definition { input, output, is_per_element, vuids, .. } = declared.definition;
     let strangers = reach.stages - input - output;
     ensure!(
         strangers.is_empty(),

@@ -27,11 +27,13 @@ pub(super) const RULES: &[Row] = rules! { Op:
 const MAX_INDICES: usize = 255;
 
 fn shuffle(c: &Check) -> Result {
-    let (Shuffle { lanes, .. }, result) = (c.view()?, c.result()?);
+    let Shuffle { lanes, .. } = c.view()?;
+    let result = c.result()?;
     let count = c.shape(result).lanes;
     let fits = count == 0 || count as usize == lanes.len();
     ensure!(fits, "part-count", "{} has {} components, but {} are chosen", result, count, lanes.len());
-    let (first, second) = (c.shape(c.type_at(0)?).lanes, c.shape(c.type_at(1)?).lanes);
+    let first = c.shape(c.type_at(0)?).lanes;
+    let second = c.shape(c.type_at(1)?).lanes;
     let available = if first == 0 || second == 0 { u32::MAX } else { first.saturating_add(second) };
     match lanes.iter().find(|&lane| lane >= available && lane != Shuffle::UNDEFINED) {
         Some(lane) => fail!("index-range", "the vectors have {} components together, so none at {}", available, lane),
@@ -46,7 +48,8 @@ fn construct(c: &Check) -> Result {
 /// The operands are the parts of the result. A vector may be made of shorter ones where `joins_vectors`.
 pub(super) fn parts(c: &Check, joins_vectors: bool) -> Result {
     let result = c.result()?;
-    let (forms, mut given) = (c.shape(result).forms, 0u64);
+    let forms = c.shape(result).forms;
+    let mut given = 0u64;
     let expected = match c.op(result) {
         Op::TypeTensorARM if !joins_vectors => return tensors::constant(c),
         Op::TypeVector | Op::TypeVectorIdEXT => Some(c.shape(result).lanes).filter(|&lanes| lanes > 0),
@@ -55,8 +58,9 @@ pub(super) fn parts(c: &Check, joins_vectors: bool) -> Result {
         _ => fail!("not-a-composite", "{} cannot be built from parts", result),
     };
     for index in 0..c.operands.len() {
-        let (value, found, Some(part)) = (c.id(index)?, c.type_at(index)?, c.constituent_type(result, index as u32))
-        else {
+        let value = c.id(index)?;
+        let found = c.type_of_value(value)?;
+        let Some(part) = c.constituent_type(result, index as u32) else {
             given += 1;
             continue;
         };
@@ -126,14 +130,16 @@ fn insert(c: &Check) -> Result {
 }
 
 fn transpose(c: &Check) -> Result {
-    let (matrix, result) = (c.type_at(0)?, c.result()?);
+    let matrix = c.type_at(0)?;
+    let result = c.result()?;
     let fits = |a, b| c.constituent_count(a) == Some(c.shape(b).lanes);
     ensure!(fits(matrix, result) && fits(result, matrix), "result-type", "{} is not {} transposed", result, matrix);
     Ok(())
 }
 
 fn copy_logical(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     ensure!(from != to, "copy-logical", "the operand is {} already; OpCopyObject copies that", to);
     ensure!(alike::match_logically(c, from, to), "copy-logical", "{} and {} do not match logically", from, to);
     Ok(())

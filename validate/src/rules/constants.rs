@@ -110,7 +110,8 @@ fn function_pointer(c: &Check) -> Result {
 }
 
 fn data(c: &Check) -> Result {
-    let (ty, found) = (c.result()?, c.operands.len() as u64);
+    let ty = c.result()?;
+    let found = c.operands.len() as u64;
     let has_stride = c.has_decoration(ty, Decoration::ArrayStride);
     ensure!(!has_stride, "array-stride", "constant data is packed, so {} has no ArrayStride", ty);
     let width = c.element_type(ty).map_or(0, |element| c.shape(element).width);

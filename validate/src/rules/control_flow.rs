@@ -44,7 +44,8 @@ pub(crate) fn function(context: &Context, body: &Body) -> Result {
     }
     for node in cfg.nodes() {
         if let Some(dominator) = dominators.idom(node).filter(|&dominator| dominator > node) {
-            let (block, dominator) = (cfg.block(node), cfg.block(dominator));
+            let block = cfg.block(node);
+            let dominator = cfg.block(dominator);
             return Err(problem!("block-order", "{} stands before its dominator {}", block, dominator).at(block));
         }
     }
@@ -140,7 +141,9 @@ fn branch_conditional(c: &Check) -> Result {
 }
 
 fn switch(c: &Check) -> Result {
-    let (selector, mut count, limit) = (c.type_at(0)?, 0usize, c.limits.switch_branches);
+    let selector = c.type_at(0)?;
+    let mut count = 0usize;
+    let limit = c.limits.switch_branches;
     for case in c.inner(c.op, 2).operands.split_inclusive(|operand| operand.id().is_some()) {
         constants::literal(c, selector, &case[..case.len() - 1])?;
         count += 1;
@@ -196,7 +199,8 @@ fn return_from(c: &Check) -> Result {
 }
 
 fn abort(c: &Check) -> Result {
-    let (stated, found) = (c.type_operand(0)?, c.type_at(1)?);
+    let stated = c.type_operand(0)?;
+    let found = c.type_at(1)?;
     ensure!(!c.holds(stated, Holds::ABSTRACT), "operand-type", "a message has a concrete type, not {}", stated);
     let fits = alike::match_logically(c, stated, found);
     ensure!(fits, "operand-type", "the message must match {} logically, but is {}", stated, found);

@@ -55,13 +55,15 @@ fn between_kinds(c: &Check) -> Result {
 }
 
 fn integer_width(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     ensure!(c.shape(from).width != c.shape(to).width, "same-width", "{} and {} have the same width", from, to);
     Ok(())
 }
 
 fn float_width(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     ensure!(c.shape(from).scalar != c.shape(to).scalar, "same-width", "{} and {} have the same components", from, to);
     let is_allowed = !c.is_vulkan || c.shape(to).scalars != Scalars::MICROSCALING;
     ensure!(is_allowed, ("microscaling", 12466), "Vulkan converts nothing to a microscaling float");
@@ -69,7 +71,8 @@ fn float_width(c: &Check) -> Result {
 }
 
 fn address(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     let (pointer, integer) = if c.op == Op::ConvertPtrToU { (from, to) } else { (to, from) };
     let class = c.storage_class(c.scalar_type(pointer)).filter(|_| c.lanes(pointer) == c.lanes(integer));
     let Some(class) = class else { fail!("address", "{} does not convert {} to {}", c.op, from, to) };
@@ -83,15 +86,18 @@ fn address(c: &Check) -> Result {
 }
 
 fn same_pointee(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     ensure!(c.pointee(from) == c.pointee(to), "pointer-cast", "{} and {} point to different types", from, to);
     let stated = c.optional_word(1).map(StorageClass).filter(|&class| Some(class) != c.storage_class(to));
     stated.map_or(Ok(()), |class| Err(problem!("pointer-cast", "{} does not point into {}", to, class)))
 }
 
 fn bitcast(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
-    let (source, result) = (c.shape(from), c.shape(to));
+    let from = c.type_at(0)?;
+    let to = c.result()?;
+    let source = c.shape(from);
+    let result = c.shape(to);
     let has_pointer_bits = |ty| c.storage_class(ty).is_some() || INT.admits(c, ty) || INTS.bits(32).admits(c, ty);
     if c.storage_class(from).is_some() || c.storage_class(to).is_some() {
         ensure!(has_pointer_bits(from) && has_pointer_bits(to), "bitcast", "{} cannot be cast to {}", from, to);
@@ -112,7 +118,8 @@ fn bitcast(c: &Check) -> Result {
 }
 
 fn bitcast_extract(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     ensure!(c.shape(from).width > c.shape(to).width, "bitcast", "{} is no wider than {}", from, to);
     if c.is_vulkan {
         ensure!(c.holds(to, Holds::SUB_BYTE_FLOAT), ("microscaling", 12468), "{} is no 4- or 6-bit float", to);

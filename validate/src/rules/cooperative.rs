@@ -77,12 +77,14 @@ fn agree<T: PartialEq, const N: usize>(values: [Option<T>; N]) -> bool {
 
 /// Whether two types, of which one at least is cooperative, may turn out to have the same components.
 pub(crate) fn shapes_agree(c: &Check, result: Type, operand: Type) -> bool {
-    let (to, from) = (c.shape(result), c.shape(operand));
+    let to = c.shape(result);
+    let from = c.shape(operand);
     if !(to.forms | from.forms).intersects(Forms::COOPERATIVE_MATRIX) {
         let may_mix = to.forms == from.forms || c.declares(Capability::LongVectorEXT);
         return may_mix && (to.lanes == from.lanes || to.forms == from.forms && to.lanes.min(from.lanes) == 0);
     }
-    let (new, old) = (matrix(c, result), matrix(c, operand));
+    let new = matrix(c, result);
+    let old = matrix(c, operand);
     let transposes =
         c.op == Op::CooperativeMatrixTransposeNV || c.has_decoration(c.inst, Decoration::CooperativeMatrixTransposeEXT);
     let (rows, columns) = if transposes { (old.columns, old.rows) } else { (old.rows, old.columns) };
@@ -155,10 +157,12 @@ fn matrix_access(c: &Check) -> Result {
     ensure!(layout.is_none() || c.operands.len() > index + 1, "matrix-layout", "this layout needs a stride");
     if let Some(layout @ (Layout::RowBlockedInterleavedARM | Layout::ColumnBlockedInterleavedARM)) = layout {
         c.expect(index + 1, &INT.constant())?;
-        let (stride, Matrix { rows, columns, .. }) = (c.known(index + 1).unwrap_or(1), matrix(c, ty));
+        let stride = c.known(index + 1).unwrap_or(1);
+        let Matrix { rows, columns, .. } = matrix(c, ty);
         ensure!(matches!(stride, 1 | 2 | 4), "matrix-layout", "an interleaved layout has a stride of 1, 2 or 4");
         let (tall, wide) = if layout == Layout::RowBlockedInterleavedARM { (1, stride) } else { (stride, 1) };
-        let (height, width) = (4 * tall, (128 / c.shape(ty).width.max(1)).max(1) * wide);
+        let height = 4 * tall;
+        let width = (128 / c.shape(ty).width.max(1)).max(1) * wide;
         let tiles = rows.is_none_or(|rows| rows % height == 0) && columns.is_none_or(|columns| columns % width == 0);
         ensure!(tiles, "matrix-layout", "the matrix does not divide into blocks of {} by {}", height, width);
     }
@@ -188,14 +192,16 @@ fn length(c: &Check) -> Result {
 }
 
 fn convert_use(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     let is_integer = |ty| INT.formed(Forms::MATRIX_KHR).admits(c, ty);
     if c.op == Op::CooperativeMatrixTransposeNV {
         ensure!(agree([matrix(c, to).role, Some(Use::MatrixBKHR)]), "matrix-use", "a transposed matrix has the use B");
     } else if !is_integer(from) || !is_integer(to) {
         c.expect(0, &MATRIX.scalar_of(RESULT))?;
     }
-    let (old, new) = (matrix(c, from).role, matrix(c, to).role);
+    let old = matrix(c, from).role;
+    let new = matrix(c, to).role;
     let changes = c.id_at(from, 4) != c.id_at(to, 4) && (old.is_none() || old != new);
     ensure!(changes, "matrix-use", "{} must change the use of the matrix", c.op);
     Ok(())
@@ -211,7 +217,9 @@ fn has_signature(c: &Check, function: Inst, returns: Option<Type>, fits: impl Fn
 
 fn reduce(c: &Check) -> Result {
     use CooperativeMatrixReduce as Reduce;
-    let (from, to, component) = (matrix(c, c.type_at(0)?), matrix(c, c.result()?), c.shape(c.result()?).scalar);
+    let from = matrix(c, c.type_at(0)?);
+    let to = matrix(c, c.result()?);
+    let component = c.shape(c.result()?).scalar;
     ensure!(agree([from.scope, to.scope]), "scope", "the matrices differ in scope");
     ensure!(
         agree([from.role, to.role, Some(Use::MatrixAccumulatorKHR)]),
@@ -232,7 +240,8 @@ fn reduce(c: &Check) -> Result {
 }
 
 fn per_element(c: &Check) -> Result {
-    let (ty, component) = (c.result()?, c.shape(c.result()?).scalar);
+    let ty = c.result()?;
+    let component = c.shape(c.result()?).scalar;
     let passed = |value: Inst| match c.type_of(value) {
         Some(own) if c.shape(own).forms.intersects(Forms::COOPERATIVE_MATRIX) => component.filter(|_| own == ty),
         own => own,
@@ -285,9 +294,12 @@ fn vector_multiply(c: &Check) -> Result {
 
 /// An invocation holds one row of an A or accumulator matrix, or one column of a B matrix, packed or not.
 fn array_conversion(c: &Check) -> Result {
-    let (operand, result) = (c.type_at(0)?, c.result()?);
+    let operand = c.type_at(0)?;
+    let result = c.result()?;
     let (ty, array) = if c.op == Op::CompositeConstructCoopMatQCOM { (result, operand) } else { (operand, result) };
-    let (Matrix { scope, rows, columns, role }, shape, element) = (matrix(c, ty), c.shape(ty), c.without_array(array));
+    let Matrix { scope, rows, columns, role } = matrix(c, ty);
+    let shape = c.shape(ty);
+    let element = c.without_array(array);
     ensure!(agree([scope, Some(Scope::Subgroup.0)]), "scope", "only a Subgroup matrix converts to or from an array");
     let is_packed = Some(element) != shape.scalar;
     ensure!(
@@ -309,13 +321,15 @@ fn array_conversion(c: &Check) -> Result {
 }
 
 fn sub_array(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     ensure!(c.element_type(from) == c.element_type(to), "result-type", "{} is no part of {}", to, from);
     Ok(())
 }
 
 fn cast_array(c: &Check) -> Result {
-    let (from, to) = (c.type_at(0)?, c.result()?);
+    let from = c.type_at(0)?;
+    let to = c.result()?;
     let bits = |ty| Some(u64::from(c.constituent_count(ty)?) * u64::from(c.shape(c.without_array(ty)).width));
     ensure!(agree([bits(from), bits(to)]), "bitcast", "{} and {} differ in size", from, to);
     Ok(())

@@ -124,8 +124,8 @@ fn which_of(context: &Context, def: Inst) -> Option<D> {
 
 impl Kind {
     fn admits(self, c: &Check, def: Inst) -> bool {
-        let (op, has_type) =
-            (c.op(def), |constraint: TypeConstraint| c.type_of(def).is_some_and(|ty| constraint.admits(c, ty)));
+        let op = c.op(def);
+        let has_type = |constraint: TypeConstraint| c.type_of(def).is_some_and(|ty| constraint.admits(c, ty));
         match self {
             Anything => true,
             Text => op == Op::String,
@@ -273,11 +273,14 @@ fn line_lengths(context: &Context, source: Inst) -> Vec<u32> {
     let continued = later.take_while(|&inst| which_of(context, inst) == Some(D::SourceContinued));
     let texts = [source].into_iter().chain(continued).filter_map(|inst| source_text(context, inst));
     let words = texts.flat_map(|text| context.module.operands(text)).filter_map(|operand| operand.word());
-    let (mut lengths, mut length, mut previous) = (Vec::new(), 0, 0);
+    let mut lengths = Vec::new();
+    let mut length = 0;
+    let mut previous = 0;
     for bytes in words.map(u32::to_le_bytes) {
         // A word without a line break or padding counts as a whole.
         if bytes.iter().fold(true, |is_text, &byte| is_text & (byte > b'\r')) {
-            (length, previous) = (length + 4, bytes[3]);
+            length = length + 4;
+            previous = bytes[3];
             continue;
         }
         for byte in bytes.into_iter().filter(|&byte| byte != 0) {
@@ -301,7 +304,8 @@ fn position(c: &Check, which: D, index: usize) -> Result {
         "debug-position",
         "lines count from 1, and a range runs forward"
     );
-    let (source, mut known) = (c.id(index)?, c.source_lines.borrow_mut());
+    let source = c.id(index)?;
+    let mut known = c.source_lines.borrow_mut();
     let is_continued = c.next(source).is_some_and(|next| which_of(c, next) == Some(D::SourceContinued));
     let key = source_text(c, source).filter(|_| !is_continued).unwrap_or(source);
     let lengths = known.entry(key).or_insert_with(|| line_lengths(c, source));

@@ -29,7 +29,8 @@ const EXCLUSIVE: [(D, D); 6] = [
 /// Its parameters are ids if and only if the opcode says so, and they are defined before the target.
 #[inline]
 fn form(c: &Check, takes_ids: bool) -> Result {
-    let (target, Some(Decorated { kind, arguments, .. })) = (c.id(0)?, c.as_decoration(c.inst)) else { return Ok(()) };
+    let target = c.id(0)?;
+    let Some(Decorated { kind, arguments, .. }) = c.as_decoration(c.inst) else { return Ok(()) };
     let has_ids = matches!(arguments.first(), Some(Operand::Id(_)));
     ensure!(has_ids == takes_ids, "decoration-form", "{} does not go with {}", kind, c.op);
     for argument in arguments.iter().filter_map(|argument| argument.id()) {
@@ -227,7 +228,8 @@ fn suits(c: &Check, kind: D) -> (bool, &'static str) {
 }
 
 fn on_whole(c: &Check, decorated: &Decorated) -> Result {
-    let (kind, word) = (decorated.kind, decorated.word().unwrap_or(0));
+    let kind = decorated.kind;
+    let word = decorated.word().unwrap_or(0);
     let (is_suited, purpose) = suits(c, kind);
     ensure!(is_suited, "decoration-target", "{} is for {}, but {} is an {}", kind, purpose, c.inst, c.op);
     if c.is_vulkan {

@@ -45,7 +45,8 @@ const CHOICES: &[(Stages, bool, &[M])] = &[
 
 fn entry_point(c: &Check) -> Result {
     let entry @ EntryPoint { model, function, .. } = c.view()?;
-    let (stage, (returns, mut parameters)) = (Stages::from(model), functions::signature(c, function.0)?);
+    let stage = Stages::from(model);
+    let (returns, mut parameters) = functions::signature(c, function.0)?;
     ensure!(
         c.op(returns) == Op::TypeVoid,
         ("entry-point-type", 4633),
@@ -194,7 +195,8 @@ fn fast_math_default(c: &Check) -> Result {
 /// What no two entry points, and no two modes of one, may have in common.
 pub(super) fn together(driver: &mut Driver) {
     let context = driver.context;
-    let (mut names, mut stages) = (FxHashSet::default(), Stages::empty());
+    let mut names = FxHashSet::default();
+    let mut stages = Stages::empty();
     for (inst, EntryPoint { model, name, .. }) in
         context.entry_points().filter(|_| context.cache.entries.all().len() > 1)
     {

@@ -33,7 +33,8 @@ fn import(c: &Check) -> Result {
 }
 
 fn instruction(c: &Check) -> Result {
-    let (import, number) = (c.id(0)?, c.word(1)?);
+    let import = c.id(0)?;
+    let number = c.word(1)?;
     let set = c.ext_set(import).filter(|_| c.op(import) == Op::ExtInstImport);
     let Some(set) = set else { fail!("import", "{} is no OpExtInstImport", import) };
     if c.op == Op::ExtInstWithForwardRefsKHR {
@@ -75,7 +76,8 @@ fn printf(c: &Check) -> Result {
 /// Reading lets a non-semantic instruction have any ids. A later revision of a set may have more of them.
 pub(super) fn has_operand_count(c: &Check, set: ExtSet, number: u32, may_have_more: bool) -> Result {
     let Some(specs) = set.instruction(number).map(InstInfo::operands) else { return Ok(()) };
-    let (count, least) = (c.operands.len(), specs.iter().filter(|spec| spec.quantifier == Quantifier::One).count());
+    let count = c.operands.len();
+    let least = specs.iter().filter(|spec| spec.quantifier == Quantifier::One).count();
     let is_open = may_have_more || specs.last().is_some_and(|spec| spec.quantifier == Quantifier::Any);
     ensure!(
         count >= least && (count <= specs.len() || is_open),

@@ -16,12 +16,14 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 fn function(c: &Check) -> Result {
-    let (Function { signature, .. }, function) = (c.view()?, Func(c.inst));
+    let Function { signature, .. } = c.view()?;
+    let function = Func(c.inst);
     let TypeKind::Function { returns } = c.kind(signature) else {
         fail!("function-type", "{} is no function type", signature)
     };
     c.expect_result_exactly(returns)?;
-    let (expected, found) = (c.parameter_types(signature).count(), c.parameters(function).count());
+    let expected = c.parameter_types(signature).count();
+    let found = c.parameters(function).count();
     ensure!(expected == found, "parameters", "the function's type has {} parameters, but it has {}", expected, found);
     for (parameter, expected) in c.parameters(function).zip(c.parameter_types(signature)) {
         let found = c.type_of(parameter);
@@ -35,8 +37,8 @@ fn function(c: &Check) -> Result {
 }
 
 pub(super) fn linkage(context: &Context, function: Func) -> Result {
-    let (is_imported, has_body) =
-        (context.linkage(function) == Some(LinkageType::Import), context.entry_block(function).is_some());
+    let is_imported = context.linkage(function) == Some(LinkageType::Import);
+    let has_body = context.entry_block(function).is_some();
     ensure!(has_body || is_imported, "linkage", "{} has no body, so it needs the linkage Import", function);
     ensure!(!(has_body && is_imported), "linkage", "{} is imported, so it cannot have a body", function);
     Ok(())
@@ -61,7 +63,8 @@ fn call(c: &Check) -> Result {
     let Call { callee, arguments, .. } = c.view()?;
     let (returns, parameters) = signature(c, callee.0)?;
     c.expect_result_exactly(returns)?;
-    let (expected, given) = (parameters.clone().count(), arguments.len());
+    let expected = parameters.clone().count();
+    let given = arguments.len();
     ensure!(expected == given, "arguments", "{} takes {} arguments, but {} are given", callee, expected, given);
     for (argument, expected) in arguments.iter().zip(parameters) {
         let found = c.type_of_value(argument)?;
@@ -78,7 +81,8 @@ fn call(c: &Check) -> Result {
 /// The order of the functions, and who may call whom.
 pub(crate) fn calls(driver: &mut Driver) {
     let context = driver.context;
-    let (mut has_seen_body, mut locals) = (false, 0);
+    let mut has_seen_body = false;
+    let mut locals = 0;
     let may_exceed_limit = context.handle_bound() > context.limits.local_variables as usize;
     for function in context.functions() {
         let has_body = context.entry_block(function).is_some();

@@ -63,7 +63,8 @@ fn two_results(c: &Check) -> Result {
 }
 
 fn interpolant(c: &Check) -> Result {
-    let (constraint, value) = (&SAME.behind(&[StorageClass::Input]), c.id(0)?);
+    let constraint = &SAME.behind(&[StorageClass::Input]);
+    let value = c.id(0)?;
     if c.relaxes(Relax::HLSL_TYPES) && (c.expect(0, &SAME).is_ok() || c.expect(0, &SAME.behind(&[])).is_ok()) {
         return Ok(());
     }

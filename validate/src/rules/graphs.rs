@@ -64,8 +64,10 @@ enum Part {
 
 /// The order of what follows the functions, and each graph's inputs and outputs.
 pub(super) fn definitions(context: &Context) -> Result {
-    let (mut open, mut has_begun) = (None::<(Inst, Part)>, false);
-    let (mut ports, mut names) = (FxHashSet::default(), FxHashSet::default());
+    let mut open = None::<(Inst, Part)>;
+    let mut has_begun = false;
+    let mut ports = FxHashSet::default();
+    let mut names = FxHashSet::default();
     for inst in context.section(Section::Functions) {
         let c = &context.check(inst, None);
         let part = match c.op {

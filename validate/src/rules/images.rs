@@ -105,7 +105,8 @@ fn image_type(c: &Check) -> Result {
             }
             c.legalizable(problem)?;
         }
-        let ((scalars, width), shape) = (format_scalars(format), c.shape(texel));
+        let (scalars, width) = format_scalars(format);
+        let shape = c.shape(texel);
         let fits = (scalars == Scalars::IEEE) == (shape.scalars == Scalars::IEEE) && width == shape.width;
         ensure!(fits || format == ImageFormat::Unknown, ("image-format", 4965), "{} is not read as {}", format, texel);
     }
@@ -126,7 +127,9 @@ fn image(c: &Check) -> Result<ImageType> {
 }
 
 fn sampled_image(c: &Check) -> Result {
-    let (mut given, ty, result) = (image(c)?, c.type_at(0)?, c.result()?);
+    let mut given = image(c)?;
+    let ty = c.type_at(0)?;
+    let result = c.result()?;
     let stated = c.image_type(result).inspect(|stated| given.depth = stated.depth);
     ensure!(stated == Some(given), "result-type", "{} is not made of {}", result, ty);
     Ok(())
@@ -179,7 +182,8 @@ pub(super) fn has_levels(dim: Dim) -> bool {
 }
 
 fn coordinates(c: &Check, image: &ImageType, needed: u32) -> Result {
-    let (place, given) = (c.id(1)?, c.shape(c.type_at(1)?).lanes);
+    let place = c.id(1)?;
+    let given = c.shape(c.type_at(1)?).lanes;
     ensure!(given >= needed, "coordinates", "the image takes {} coordinates, but {} has {}", needed, place, given);
     if image.dim == Dim::SubpassData {
         let is_zero = |part| c.constant_bits(part) == Some(0);
@@ -234,7 +238,8 @@ fn has_dim(c: &Check, image: &ImageType, is_suited: bool, vuid: u32) -> Result {
 }
 
 fn sample(c: &Check) -> Result {
-    let (image, compares) = (&image(c)?, compares_depth(c.op));
+    let image = &image(c)?;
+    let compares = compares_depth(c.op);
     let projects = (Op::ImageSampleProjImplicitLod..=Op::ImageSampleProjDrefExplicitLod).contains(&c.op);
     texel(c, image, &if compares { NUMBER } else { NUMBER.vec(4) })?;
     suits(c, image.multisampled == 0, 0, "a multisampled image")?;
@@ -330,7 +335,8 @@ fn texel_pointer(c: &Check) -> Result {
     }
     let has_layers = image.dim <= Dim::Dim2D || image.dim == Dim::Cube;
     has_dim(c, &image, image.dim < Dim::SubpassData && (image.arrayed == 0 || has_layers), 0)?;
-    let (needed, given) = (storage_coordinates(&image), c.lanes(c.type_at(1)?));
+    let needed = storage_coordinates(&image);
+    let given = c.lanes(c.type_at(1)?);
     ensure!(needed == given, "coordinates", "the image takes {} coordinates, not {}", needed, given);
     ensure!(image.multisampled != 0 || c.known(2) == Some(0), "image-operand", "without multisampling the sample is 0");
     use ImageFormat as Format;
@@ -342,7 +348,8 @@ fn texel_pointer(c: &Check) -> Result {
 
 fn query(c: &Check) -> Result {
     let image = &image(c)?;
-    let (dim, is_multisampled) = (image.dim, image.multisampled != 0);
+    let dim = image.dim;
+    let is_multisampled = image.multisampled != 0;
     let is_suited = match c.op {
         Op::ImageQueryFormat | Op::ImageQueryOrder => dim != Dim::TileImageDataEXT,
         Op::ImageQuerySize => dim <= Dim::Buffer,
@@ -370,8 +377,8 @@ fn query(c: &Check) -> Result {
         _ => {}
     }
     if matches!(c.op, Op::ImageQuerySize | Op::ImageQuerySizeLod) {
-        let (extents, result) =
-            (if dim == Dim::Cube { 2 } else { plane_size(dim) } + image.arrayed.min(1), c.result()?);
+        let extents = if dim == Dim::Cube { 2 } else { plane_size(dim) } + image.arrayed.min(1);
+        let result = c.result()?;
         ensure!(
             c.shape(result).lanes == extents,
             "result-type",

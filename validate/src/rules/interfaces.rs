@@ -45,7 +45,8 @@ pub(super) fn list(c: &Check, entry: &EntryPoint) -> Result {
     }
     variables.dedup();
     for same_class in variables.chunk_by(|a, b| a.0 == b.0) {
-        let (class, variables) = (same_class[0].0, same_class.iter().map(|each| each.1));
+        let class = same_class[0].0;
+        let variables = same_class.iter().map(|each| each.1);
         match class {
             Class::Input | Class::Output => stage_variables(c, entry, class, variables)?,
             Class::Workgroup => workgroup_blocks(c, variables)?,
@@ -68,7 +69,8 @@ fn stage_variables(
     class: Class,
     variables: impl Iterator<Item = Inst> + Clone,
 ) -> Result {
-    let (mut built_ins, mut blocks) = (SmallVec::<[u32; 16]>::new(), 0);
+    let mut built_ins = SmallVec::<[u32; 16]>::new();
+    let mut blocks = 0;
     for (variable, ty) in variables.clone().filter_map(|variable| Some((variable, c.contents(variable)?))) {
         let is_struct = c.op(ty) == Op::TypeStruct;
         let members = c.member_decorations(ty).take_while(|_| c.holds(ty, Holds::BUILT_IN));
@@ -101,7 +103,8 @@ fn stage_variables(
 
 fn stage_variable(c: &Check, stage: Stages, class: Class, variable: Inst, is_built_in: bool) -> Result {
     let Some(ty) = c.contents(variable) else { return Ok(()) };
-    let (is_input, mut is_flat) = (class == Class::Input, false);
+    let is_input = class == Class::Input;
+    let mut is_flat = false;
     // No rasterizer stands before a vertex shader or after a fragment shader.
     let is_outer = stage == if is_input { Stages::VERTEX } else { Stages::FRAGMENT };
     for kind in c.decorations(variable).map(|decorated| decorated.kind) {

@@ -60,7 +60,8 @@ fn direction(c: &Check) -> Result {
 }
 
 fn async_copy(c: &Check) -> Result {
-    let (target, source) = (memory::pointer_type(c, 1)?, memory::pointer_type(c, 2)?);
+    let target = memory::pointer_type(c, 1)?;
+    let source = memory::pointer_type(c, 2)?;
     ensure!(
         target.pointee == source.pointee,
         "copy-type",

@@ -154,7 +154,8 @@ fn own_origin(context: &Context, pointer: Inst) -> Origin {
 }
 
 fn passes_matrix(context: &Context, chain: Inst) -> bool {
-    let (op, mut operands) = (context.op(chain), context.module.ids(chain));
+    let op = context.op(chain);
+    let mut operands = context.module.ids(chain);
     let is_untyped = is_untyped_chain(op);
     let mut ty =
         operands.next().and_then(|first| if is_untyped { Some(Type(first)) } else { context.pointee_of(first) });

@@ -41,7 +41,8 @@ pub(super) struct PointerType {
 
 #[inline(always)]
 pub(super) fn pointer_type(c: &Check, index: usize) -> Result<PointerType> {
-    let (pointer, ty) = (c.id(index)?, c.type_at(index)?);
+    let pointer = c.id(index)?;
+    let ty = c.type_at(index)?;
     let Some(class) = c.storage_class(ty) else {
         fail!("not-a-pointer", "expected a pointer, but {} is {}", pointer, ty)
     };
@@ -51,7 +52,8 @@ pub(super) fn pointer_type(c: &Check, index: usize) -> Result<PointerType> {
 /// The [`pointer_type`] of a pointer that is read or written through.
 #[inline(always)]
 pub(super) fn accessed(c: &Check, index: usize) -> Result<PointerType> {
-    let (pointer, memory) = (c.id(index)?, pointer_type(c, index)?);
+    let pointer = c.id(index)?;
+    let memory = pointer_type(c, index)?;
     let origin = c.op(pointer);
     if !matches!(origin, Op::Variable | Op::AccessChain) && c.addressing == AddressingModel::Logical {
         let leads_somewhere = match origin {
@@ -78,7 +80,8 @@ fn can_memoize_access(c: &Check) -> bool {
 }
 
 fn load(c: &Check) -> Result {
-    let (memory, ty) = (accessed(c, 0)?, c.result()?);
+    let memory = accessed(c, 0)?;
+    let ty = c.result()?;
     match memory.pointee {
         Some(pointee) => {
             ensure!(c.is_taken_for(pointee, ty), "load-type", "the pointer leads to {}, but {} is loaded", pointee, ty)
@@ -146,7 +149,8 @@ fn store(c: &Check) -> Result {
 }
 
 fn copy(c: &Check) -> Result {
-    let (target, source) = (pointer_type(c, 0)?, pointer_type(c, 1)?);
+    let target = pointer_type(c, 0)?;
+    let source = pointer_type(c, 1)?;
     let Some(copied) = target.pointee.or(source.pointee) else { fail!("copy-type", "neither pointer is typed") };
     ensure!(c.op(copied) != Op::TypeVoid, "copy-type", "void cannot be copied");
     let from = source.pointee.unwrap_or(copied);
@@ -247,7 +251,8 @@ fn memory_parameters(
 
 fn array_length(c: &Check) -> Result {
     let pointer = usize::from(c.op == Op::UntypedArrayLengthKHR);
-    let (PointerType { class, pointee }, member) = (pointer_type(c, pointer)?, c.word(pointer + 1)?);
+    let PointerType { class, pointee } = pointer_type(c, pointer)?;
+    let member = c.word(pointer + 1)?;
     let ty = pointee.map_or_else(|| c.type_operand(0), Ok)?;
     let is_unsized = c.members(ty).next_back().is_some_and(|last| c.op(last) == Op::TypeRuntimeArray);
     ensure!(is_unsized, "array-length", "{} is no struct that ends in a runtime array", ty);
@@ -264,7 +269,8 @@ fn array_length(c: &Check) -> Result {
 }
 
 fn compare(c: &Check) -> Result {
-    let (first, second) = (pointer_type(c, 0)?, pointer_type(c, 1)?);
+    let first = pointer_type(c, 0)?;
+    let second = pointer_type(c, 1)?;
     if first.pointee.is_some() && second.pointee.is_some() || first.class != second.class {
         c.expect(1, &VALUE.type_of(0))?;
     }

@@ -23,7 +23,8 @@ pub(super) const RULES: &[Row] = rules! { Op:
 /// The header, and the instructions that a module has exactly one of.
 pub(crate) fn header(driver: &mut Driver) {
     let context = driver.context;
-    let (version, target) = (context.version(), context.target);
+    let version = context.version();
+    let target = context.target;
     if version > target.version() {
         let highest = target.version();
         let problem = problem!("version", "the module is SPIR-V {}, but {} takes {} at most", version, target, highest);
@@ -42,13 +43,14 @@ pub(crate) fn header(driver: &mut Driver) {
 }
 
 fn bound_and_models(context: &Context) -> Result {
-    let (bound, limit) = (context.id_bound(), context.limits.id_bound);
+    let bound = context.id_bound();
+    let limit = context.limits.id_bound;
     ensure!(bound <= limit, "limit", "the bound on ids is {}, above the limit of {}", bound, limit);
     let count = |op| context.section(Section::MemoryModel).filter(|&inst| context.op(inst) == op).count();
     let models = count(Op::MemoryModel);
     ensure!(models == 1, "memory-model", "a module has one OpMemoryModel, but this has {}", models);
-    let (widths, is_bindless) =
-        (count(Op::SamplerImageAddressingModeNV), context.has_capability(Capability::BindlessTextureNV));
+    let widths = count(Op::SamplerImageAddressingModeNV);
+    let is_bindless = context.has_capability(Capability::BindlessTextureNV);
     ensure!(
         widths <= 1 && (widths == 1 || !is_bindless),
         "handle-width",

@@ -68,7 +68,8 @@ const RULES: &[Row] = rules! { OpenCl:
 };
 
 fn upsample(c: &Check) -> Result {
-    let (half, whole) = (c.type_at(0)?, c.result()?);
+    let half = c.type_at(0)?;
+    let whole = c.result()?;
     let doubles = matches!((c.shape(half).width, c.shape(whole).width), (8, 16) | (16, 32) | (32, 64));
     ensure!(doubles, "result-type", "{} is not twice as wide as {}", whole, half);
     Ok(())
@@ -87,7 +88,8 @@ fn second_is_size(c: &Check) -> Result {
 }
 
 fn load(c: &Check) -> Result {
-    let (ty, count) = (c.result()?, c.optional_word(2).unwrap_or(1));
+    let ty = c.result()?;
+    let count = c.optional_word(2).unwrap_or(1);
     ensure!(c.shape(ty).lanes == count, "result-type", "{} components are loaded, but the result is {}", count, ty);
     is_size(c, 0)
 }

@@ -27,7 +27,8 @@ pub(super) fn check(c: &Check, import: Inst, which: Clspv) -> Result {
     let is_there = extended::revision(c, import).is_none_or(|revision| revision >= needed);
     ensure!(is_there, "import", "this {} needs revision {} of its set", c.title(), needed);
     for index in 0..c.operands.len() {
-        let (def, name) = (c.id(index)?, c.operand_name(index));
+        let def = c.id(index)?;
+        let name = c.operand_name(index);
         let is = |other: Clspv| c.module.operands(def).starts_with(&[import.into(), Operand::Word(other.0)]);
         let fits = match name {
             "Kernel" if which == Clspv::Kernel => kernel(c, def).map(|()| true)?,

@@ -108,7 +108,8 @@ impl<'a> Structure<'a> {
 
     /// Places a problem at the terminator of a block, unless it has its place.
     fn at(&self, node: Node) -> impl FnOnce(Problem) -> Problem + use<'a> {
-        let (context, cfg) = (self.context, self.cfg);
+        let context = self.context;
+        let cfg = self.cfg;
         move |problem| problem.at(context.last(cfg.block(node)).unwrap_or(cfg.block(node).0))
     }
 
@@ -133,7 +134,8 @@ impl<'a> Structure<'a> {
     /// Gives a later block its role, if nothing else has entered or named it.
     #[inline]
     fn claim(&mut self, header: Node, node: Node, role: Role) -> Result {
-        let (position, info) = (self.blocks[header].position, &mut self.blocks[node]);
+        let position = self.blocks[header].position;
+        let info = &mut self.blocks[node];
         let is_free = info.position > position && info.entered_from.is_none() && info.role.is_none();
         info.role = Some((role, header));
         if is_free { Ok(()) } else { Err(self.not_dominated(header, node, role)) }
@@ -151,7 +153,8 @@ impl<'a> Structure<'a> {
 
     /// A block whose constructs are known, and its branches.
     fn visit(&mut self, node: Node) -> Result {
-        let (outside, limit) = (self.blocks[node].outside, self.context.limits.control_flow_nesting_depth);
+        let outside = self.blocks[node].outside;
+        let limit = self.context.limits.control_flow_nesting_depth;
         ensure!(outside.depth <= limit, "limit", "control flow nests deeper than the limit of {}", limit);
         let Terminator { op, merge, continue_target, .. } = self.cfg.terminator(node);
         let inside = merge.map_or(Ok(outside), |merge| self.open(node, merge, outside))?;
@@ -173,7 +176,8 @@ impl<'a> Structure<'a> {
     /// Places the blocks that a header names, and returns the constructs around its terminator.
     fn open(&mut self, header: Node, merge: Node, outside: Nest) -> Result<Nest> {
         let Terminator { op, continue_target, .. } = self.cfg.terminator(header);
-        (self.blocks[merge].outside, self.blocks[merge].is_announced) = (outside, true);
+        self.blocks[merge].outside = outside;
+        self.blocks[merge].is_announced = true;
         if let Some(target) = continue_target {
             self.blocks[target].is_announced = true;
             if target == header {
@@ -222,7 +226,8 @@ impl<'a> Structure<'a> {
 
     #[cold]
     fn stray_branch(&self, from: Node, nest: &Nest, to: Node) -> Problem {
-        let (Info { role, entered_from, outside, .. }, name) = (self.blocks[to], self.block(to));
+        let Info { role, entered_from, outside, .. } = self.blocks[to];
+        let name = self.block(to);
         let mut around = successors(nest.innermost, |inner| self.blocks[inner.header()].outside.innermost);
         match role {
             Some((role, header)) if around.all(|each| each.header() != header) => self.not_dominated(header, to, role),
@@ -239,7 +244,8 @@ impl<'a> Structure<'a> {
     }
 
     fn back_edge(&self, from: Node, nest: &Nest, to: Node) -> Result {
-        let (Terminator { merge, continue_target, .. }, name) = (self.cfg.terminator(to), self.block(to));
+        let Terminator { merge, continue_target, .. } = self.cfg.terminator(to);
+        let name = self.block(to);
         ensure!(continue_target.is_some(), "back-edge", "a back edge leads to {}, which is no loop header", name);
         let is_latch = nest.innermost == Some(Construct::Continue(to)) && (continue_target != Some(to) || from == to);
         ensure!(is_latch, "back-edge", "the back edge to {} must end that loop's continue construct", name);
@@ -279,7 +285,8 @@ impl<'a> Structure<'a> {
                 target => target,
             };
             if let Some(target) = falls_to.filter(|&target| next != Some(case) && next != Some(target)) {
-                let (case, target) = (self.block(case), self.block(target));
+                let case = self.block(case);
+                let target = self.block(target);
                 fail!(
                     "switch-order",
                     "the case {} falls through to {}, which must be listed right after it",
@@ -294,14 +301,16 @@ impl<'a> Structure<'a> {
     /// Even where no path leads, a back edge must lead to a loop header.
     fn unreachable_cycles(&self) -> Result {
         let cfg = &self.cfg.structural();
-        let (mut is_seen, mut is_open) = (NodeMap::new(cfg, false), NodeMap::new(cfg, false));
+        let mut is_seen = NodeMap::new(cfg, false);
+        let mut is_open = NodeMap::new(cfg, false);
         let sources = cfg.nodes().filter(|&node| cfg.predecessors(node).is_empty());
         let mut stack: Vec<(Node, usize)> = Vec::new();
         for root in sources.chain(cfg.nodes()) {
             let mut next = Some(root);
             loop {
                 if let Some(node) = next.filter(|&node| !cfg.is_reachable(node) && !is_seen[node]) {
-                    (is_seen[node], is_open[node]) = (true, true);
+                    is_seen[node] = true;
+                    is_open[node] = true;
                     stack.push((node, 0));
                 }
                 let Some((node, tried)) = stack.last_mut() else { break };

@@ -56,7 +56,8 @@ fn tensor_type(c: &Check) -> Result {
 pub(super) fn constant(c: &Check) -> Result {
     let ty = c.result()?;
     ensure!(c.module.operands(ty).len() > 2, "not-a-composite", "{} has no shape", ty);
-    let (outer, given) = (extents(c, ty).next().flatten(), c.operands.len());
+    let outer = extents(c, ty).next().flatten();
+    let given = c.operands.len();
     ensure!(outer.is_none_or(|outer| outer as usize == given), "part-count", "{} does not have {} parts", ty, given);
     let Some(rank) = parameter(c, ty, 1) else { return Ok(()) };
     for index in 0..given {
@@ -88,7 +89,9 @@ fn rank(c: &Check) -> Result<Option<u32>> {
 
 fn access(c: &Check) -> Result {
     use TensorOperands as Bits;
-    let (rank, place, held) = (rank(c)?, c.type_at(1)?, element(c, c.type_at(0)?));
+    let rank = rank(c)?;
+    let place = c.type_at(1)?;
+    let held = element(c, c.type_at(0)?);
     let fits = rank.zip(c.constituent_count(place)).is_none_or(|(rank, count)| rank == count);
     ensure!(fits, "coordinates", "{} does not have one coordinate for each dimension", place);
     let (data, index, forbidden) = match c.ty {

@@ -29,7 +29,8 @@ pub(super) fn repeated(c: &Check) -> Result {
 }
 
 fn integer(c: &Check) -> Result {
-    let (width, signedness) = (c.word(0)?, c.word(1)?);
+    let width = c.word(0)?;
+    let signedness = c.word(1)?;
     ensure!(width > 0, "integer-type", "an integer needs at least one bit");
     ensure!(signedness <= 1, "integer-type", "signedness is 0 or 1, not {}", signedness);
     // At other widths spirv-val lets this pass, so producers may have come to rely on that.
@@ -64,7 +65,8 @@ fn vector(c: &Check) -> Result {
 }
 
 fn matrix(c: &Check) -> Result {
-    let (column, count) = (c.type_operand(0)?, c.word(1)?);
+    let column = c.type_operand(0)?;
+    let count = c.word(1)?;
     let is_column = c.op(column) == Op::TypeVector && c.shape(column).scalars.intersects(Scalars::FLOAT);
     ensure!(is_column, "matrix-type", "the columns of a matrix are float vectors, not {}", column);
     ensure!((2..=4).contains(&count), "matrix-type", "a matrix has 2, 3 or 4 columns, not {}", count);
@@ -96,8 +98,12 @@ pub(super) fn has_stride(context: &Context, ty: Type) -> bool {
 }
 
 fn structure(c: &Check) -> Result {
-    let (ty, count, limits) = (Type(c.inst), c.operands.len(), c.limits);
-    let (most, depth, deepest) = (limits.struct_members, c.shape(ty).struct_depth, limits.struct_depth);
+    let ty = Type(c.inst);
+    let count = c.operands.len();
+    let limits = c.limits;
+    let most = limits.struct_members;
+    let depth = c.shape(ty).struct_depth;
+    let deepest = limits.struct_depth;
     ensure!(count <= most as usize, "limit", "{} members exceed the limit of {}", count, most);
     ensure!(depth <= deepest, "limit", "structs nest {} deep, above the limit of {}", depth, deepest);
     let is_block = c.is_block(ty);
@@ -159,7 +165,8 @@ fn pointer(c: &Check) -> Result {
 }
 
 fn forward_pointer(c: &Check) -> Result {
-    let (ty, announced) = (c.type_operand(0)?, StorageClass(c.word(1)?));
+    let ty = c.type_operand(0)?;
+    let announced = StorageClass(c.word(1)?);
     let TypeKind::Pointer { class, pointee } = c.kind(ty) else {
         fail!("forward-pointer", "{} is no pointer type", ty)
     };
@@ -174,7 +181,8 @@ fn forward_pointer(c: &Check) -> Result {
 
 fn function(c: &Check) -> Result {
     c.type_operand(0)?;
-    let (count, limit) = (c.operands.len() - 1, c.limits.function_args);
+    let count = c.operands.len() - 1;
+    let limit = c.limits.function_args;
     ensure!(count <= limit as usize, "limit", "{} parameters exceed the limit of {}", count, limit);
     (1..=count).try_for_each(|index| data_type(c, index).map(drop))
 }

@@ -14,7 +14,8 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 fn variable(c: &Check) -> Result {
-    let (class, ty) = (Class(c.word(0)?), c.result()?);
+    let class = Class(c.word(0)?);
+    let ty = c.result()?;
     ensure!(
         c.storage_class(ty) == Some(class),
         "storage-class",
@@ -81,7 +82,8 @@ fn without_data_type(c: &Check, class: Class) -> Result {
 }
 
 fn initializer(c: &Check, class: Class, contents: Type, value: Inst) -> Result {
-    let (op, found) = (c.op(value), c.type_of_value(value)?);
+    let op = c.op(value);
+    let found = c.type_of_value(value)?;
     let is_constant = op.is_constant() || op.is_variable() && c.block_of(value).is_none();
     ensure!(
         is_constant,

@@ -41,13 +41,15 @@ fn text_from_the_module_is_short_and_cannot_steer_a_terminal() {
 
 #[test]
 fn damaged_words_bring_findings_and_no_panic() {
-    let (mut rng, mut invalid) = (Rng(1), 0);
+    let mut rng = Rng(1);
+    let mut invalid = 0;
     for case in notation::all() {
         let original = case.module().to_words();
         for _ in 0..crate::incremental::steps() {
             let mut words = original.clone();
             for _ in 0..=rng.below(2) {
-                let (at, other) = (5 + rng.below(words.len() - 5), words[rng.below(words.len())]);
+                let at = 5 + rng.below(words.len() - 5);
+                let other = words[rng.below(words.len())];
                 let values = [words[at] ^ 1, rng.below(words[3] as usize) as u32, other, 0, u32::MAX, 1 << 31];
                 words[at] = rng.choose(&values).unwrap();
             }

@@ -19,7 +19,8 @@ struct Trial {
 
 impl Trial {
     fn new(module: Module, options: Options, name: &str) -> Trial {
-        let (mut editor, mut validator) = (Editor::new(module), Validator::new(options));
+        let mut editor = Editor::new(module);
+        let mut validator = Validator::new(options);
         editor.take_changes();
         validator.check_all(&editor, editor.analyses());
         Trial { editor, validator, options, history: vec![name.into()] }
@@ -88,10 +89,12 @@ impl Edit {
         let mut pick = |fits: &dyn Fn(Inst) -> bool| {
             rng.choose(&all.iter().copied().filter(|&other| fits(other)).collect::<Vec<_>>())
         };
-        let (op, mut operands) = (module.op(inst), module.operands(inst).to_vec());
+        let op = module.op(inst);
+        let mut operands = module.operands(inst).to_vec();
         let list = |it: Inst| (module.section_of(it), module.block_of(it).is_some());
         let neighbour = pick(&|other| list(other) == list(inst) && module.op(other) != Op::FunctionParameter)?;
-        let (ty, any) = (pick(&|other| module.op(other).is_type())?, pick(&|other| module.has_result(other))?);
+        let ty = pick(&|other| module.op(other).is_type())?;
+        let any = pick(&|other| module.has_result(other))?;
         let alike = |def: Inst, other: Inst| match module.type_of(def) {
             None => module.op(other) == module.op(def),
             ty => module.type_of(other) == ty,
@@ -141,7 +144,8 @@ fn place_of(module: &Module, inst: Inst) -> Position {
 /// Makes random edits, and takes back those that leave the module invalid. Where an edit fixes an invalid module, it
 /// is taken back too, which breaks the rule that the module was written for. Returns how often each verdict came.
 fn wander(module: &Module, options: Options, name: &str, seed: u64, steps: usize) -> [usize; 2] {
-    let (mut rng, mut verdicts) = (Rng(seed), [0; 2]);
+    let mut rng = Rng(seed);
+    let mut verdicts = [0; 2];
     let start = || Trial::new(module.clone(), options, name);
     let mut trial = start();
     let starts_valid = trial.check().is_none();
@@ -222,7 +226,8 @@ pub(crate) fn slips() -> Vec<Diagnostic> {
     let find = |op| module.all_insts().find(|&inst| module.op(inst) == op).unwrap();
     let [not, end, constant, parameter, sine] =
         [Op::Not, Op::Return, Op::Constant, Op::FunctionParameter, Op::ExtInst].map(find);
-    let (ty, callee) = (module.type_of(not), module.function_of(parameter).unwrap());
+    let ty = module.type_of(not);
+    let callee = module.function_of(parameter).unwrap();
     let edits = [
         Edit::Erase(not),
         Edit::Erase(find(Op::TypeVector)),

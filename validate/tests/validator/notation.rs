@@ -77,8 +77,10 @@ pub(crate) fn all() -> &'static [Case] {
 }
 
 fn cases_in(path: &Path) -> Vec<Case> {
-    let (text, name) = (fs::read_to_string(path).unwrap(), path.file_name().unwrap().display());
-    let (mut cases, mut heading) = (Vec::new(), String::new());
+    let text = fs::read_to_string(path).unwrap();
+    let name = path.file_name().unwrap().display();
+    let mut cases = Vec::new();
+    let mut heading = String::new();
     for (number, line) in entries(&text) {
         match line.strip_prefix('[') {
             Some(settings) => heading = settings.replace(']', ""),
@@ -102,7 +104,9 @@ fn entries(text: &str) -> Vec<(usize, String)> {
 
 /// What is to stand for the first `OpCapability` so that one more requirement is met.
 fn missing_declaration(module: &Module, options: &Options) -> Option<String> {
-    let (table, declared, mut found) = (Requirements::new(module, options), Declared::of(module), None);
+    let table = Requirements::new(module, options);
+    let declared = Declared::of(module);
+    let mut found = None;
     let drawbacks = |&&capability: &&Capability| {
         let is_refused = of_capability(capability, options.target).any(|it| it.to_string() == "another environment");
         let mut implied = CapabilitySet::default();
@@ -130,7 +134,8 @@ struct Settings {
 
 impl Settings {
     fn of<'a>(words: impl Iterator<Item = &'a str>) -> Settings {
-        let (options, stage) = (Options::default(), ExecutionModel::GLCompute);
+        let options = Options::default();
+        let stage = ExecutionModel::GLCompute;
         let mut settings = Settings { options, version: None, stage, has_modes: true, infers: true };
         for word in words {
             let Options { target, relax, limits, descriptors, .. } = &mut settings.options;
@@ -247,7 +252,8 @@ fn with_library(lines: Vec<Line>) -> Vec<Line> {
         let entry = all.iter().take_while(|_| is_local).position(|line| line.op == Op::Label);
         all.insert(entry.map_or(all.len(), |entry| entry + 1), line);
     }
-    let (mut defined, mut all) = (lines.iter().filter_map(|line| line.result.clone()).collect(), Vec::new());
+    let mut defined = lines.iter().filter_map(|line| line.result.clone()).collect();
+    let mut all = Vec::new();
     lines.into_iter().for_each(|line| add(line, &mut defined, &mut all));
     all
 }

@@ -17,7 +17,8 @@ fn is_valid(module: &Module, options: &Options) -> bool {
 
 #[test]
 fn each_case_gets_its_code_and_message() {
-    let (mut faults, mut chapters) = (String::new(), Vec::new());
+    let mut faults = String::new();
+    let mut chapters = Vec::new();
     for cases in notation::all().chunk_by(|a, b| a.chapter == b.chapter) {
         let mut messages = String::new();
         for case in cases {
@@ -37,6 +38,13 @@ fn each_case_gets_its_code_and_message() {
     assert!(faults.is_empty(), "{faults}");
     for (chapter, messages) in chapters.into_iter().filter(|(_, messages)| !messages.is_empty()) {
         insta::assert_snapshot!(chapter.as_str(), messages, "the first finding of each case");
+    }
+}
+
+#[test]
+fn the_fast_path_of_the_decoder_reads_each_case_as_the_grammar_does() {
+    for case in notation::all() {
+        spv_opt_testkit::decoding::assert_paths_agree(&case.module().to_words(), &case.place);
     }
 }
 

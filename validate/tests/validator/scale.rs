@@ -15,7 +15,8 @@ fn each(text: &str) -> String {
 fn codes(body: &str) -> Vec<&'static str> {
     let mut case = Case::new("", &format!("valid vulkan1.3 undeclared | {}", body.replace('$', &SIZE.to_string())));
     let Limits { struct_depth, control_flow_nesting_depth, .. } = &mut case.options.limits;
-    (*struct_depth, *control_flow_nesting_depth) = (u32::MAX, u32::MAX);
+    *struct_depth = u32::MAX;
+    *control_flow_nesting_depth = u32::MAX;
     let module = case.module();
     let check = move || validate(&module, &case.options).iter().map(|finding| finding.code).collect();
     std::thread::Builder::new().stack_size(256 << 10).spawn(check).unwrap().join().unwrap()
@@ -30,7 +31,8 @@ fn deep_nesting() {
 
 #[test]
 fn a_wide_switch_that_falls_through_into_a_wide_phi() {
-    let (cases, blocks) = (each(" # %c#"), each("%c#: BranchConditional %true %c^ %m;"));
+    let cases = each(" # %c#");
+    let blocks = each("%c#: BranchConditional %true %c^ %m;");
     let phi = format!("Phi %u32 %u32.0 %c$ {}", each(" %u32.0 %c#"));
     let body = format!("SelectionMerge %m None; Switch %u32.0 %c$ {cases}; {blocks} %c$: Branch %m; %m: {phi}");
     assert_eq!(codes(&body), [""; 0]);
@@ -38,7 +40,8 @@ fn a_wide_switch_that_falls_through_into_a_wide_phi() {
 
 #[test]
 fn huge_structs_that_many_variables_hold_and_many_instructions_copy() {
-    let (members, offsets) = (each(" %u32"), each("MemberDecorate %s # Offset #00;"));
+    let members = each(" %u32");
+    let offsets = each("MemberDecorate %s # Offset #00;");
     let uses =
         each("%v# = Variable %StorageBuffer_s StorageBuffer; Decorate %v# DescriptorSet 0; Decorate %v# Binding #;");
     let copies = each("CopyLogical %t %s.x;");
