@@ -278,8 +278,8 @@ impl Math {
 /// What rounding `a + b` to an `f64` loses (Knuth's two-sum).
 fn sum_residual(a: f64, b: f64) -> f64 {
     let sum = a + b;
-    let part = sum - a;
-    (a - (sum - part)) + (b - part)
+    let constituent = sum - a;
+    (a - (sum - constituent)) + (b - constituent)
 }
 
 fn product_spread(a: Real, b: Real) -> f64 {

@@ -56,8 +56,8 @@ impl Shape {
         Shape { kind, format, size, alignment: size, weight: 1, depth: 0, descriptors, is_group: false }
     }
 
-    /// How many parts a value has: 1 if it is no composite, and none if that is open.
-    pub(crate) fn parts(&self) -> u64 {
+    /// How many constituents a value has: 1 if it is no composite, and none if that is open.
+    pub(crate) fn constituents(&self) -> u64 {
         match &self.kind {
             Kind::Scalar | Kind::Pointer => 1,
             Kind::Sequence { count, .. } => count.unwrap_or(0),

@@ -136,11 +136,11 @@ impl Scalar {
         Scalar::new(format, self.bits >> (shift & 63)).with_doubt(self.unsure_bits() >> (shift & 63))
     }
 
-    /// The bits of the parts side by side, the first one lowest.
-    pub(crate) fn join(format: Format, parts: impl DoubleEndedIterator<Item = Scalar>) -> Scalar {
-        let (bits, doubt) = parts.rev().fold((0u64, 0u64), |(bits, doubt), part| {
-            let width = part.format.width();
-            (bits.unbounded_shl(width) | part.bits, doubt.unbounded_shl(width) | part.unsure_bits())
+    /// The bits of the constituents side by side, the first one lowest.
+    pub(crate) fn join(format: Format, constituents: impl DoubleEndedIterator<Item = Scalar>) -> Scalar {
+        let (bits, doubt) = constituents.rev().fold((0u64, 0u64), |(bits, doubt), constituent| {
+            let width = constituent.format.width();
+            (bits.unbounded_shl(width) | constituent.bits, doubt.unbounded_shl(width) | constituent.unsure_bits())
         });
         Scalar::new(format, bits).with_doubt(doubt)
     }
@@ -265,9 +265,9 @@ impl Value {
         if let Value::Pointer(pointer) = self { Some(*pointer) } else { None }
     }
 
-    /// The parts of a composite; any other value is its own only part.
-    pub(crate) fn parts(&self) -> &[Value] {
-        if let Value::Composite(parts) = self { parts } else { std::slice::from_ref(self) }
+    /// The constituents of a composite; any other value is its own only constituent.
+    pub(crate) fn constituents(&self) -> &[Value] {
+        if let Value::Composite(constituents) = self { constituents } else { std::slice::from_ref(self) }
     }
 
     /// All the scalars, in order.
@@ -279,7 +279,9 @@ impl Value {
 
     pub(crate) fn push_leaves(&self, leaves: &mut Vec<Scalar>) {
         match self {
-            Value::Composite(parts) => parts.iter().for_each(|part| part.push_leaves(leaves)),
+            Value::Composite(constituents) => {
+                constituents.iter().for_each(|constituent| constituent.push_leaves(leaves))
+            }
             _ => leaves.extend(self.scalar()),
         }
     }
@@ -294,7 +296,7 @@ impl Value {
         match self {
             Value::Scalar(scalar) => change(*scalar).into(),
             Value::Pointer(_) => self.clone(),
-            Value::Composite(parts) => parts.iter().map(|part| part.map(change)).collect(),
+            Value::Composite(constituents) => constituents.iter().map(|constituent| constituent.map(change)).collect(),
         }
     }
 
@@ -303,7 +305,9 @@ impl Value {
             _ if !is_doubtful => self,
             Value::Scalar(scalar) => scalar.doubted_if(true).into(),
             Value::Pointer(pointer) => Value::Pointer(Pointer { is_doubtful, ..pointer }),
-            Value::Composite(parts) => parts.iter().map(|part| part.clone().doubted_if(true)).collect(),
+            Value::Composite(constituents) => {
+                constituents.iter().map(|constituent| constituent.clone().doubted_if(true)).collect()
+            }
         }
     }
 
@@ -320,7 +324,7 @@ impl From<Scalar> for Value {
 }
 
 impl FromIterator<Value> for Value {
-    fn from_iter<I: IntoIterator<Item = Value>>(parts: I) -> Value {
-        Value::Composite(parts.into_iter().collect())
+    fn from_iter<I: IntoIterator<Item = Value>>(constituents: I) -> Value {
+        Value::Composite(constituents.into_iter().collect())
     }
 }

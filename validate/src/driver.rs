@@ -109,7 +109,7 @@ impl<'a> Driver<'a> {
         for inst in module.section(section) {
             match module.as_function(inst) {
                 Some(function) => self.function(function),
-                None => self.instruction(module, inst, None),
+                None => self.run_rules(inst, None),
             }
         }
     }
@@ -180,6 +180,12 @@ impl<'a> Driver<'a> {
 
     #[inline(never)]
     fn all_rules(&mut self, inst: Inst, body: Option<&Body>) {
+        self.run_rules(inst, body);
+    }
+
+    /// Inlined into the walk over the globals, it sheds all that concerns functions.
+    #[inline(always)]
+    fn run_rules(&mut self, inst: Inst, body: Option<&Body>) {
         if self.is_full() {
             return;
         }

@@ -8,7 +8,7 @@
 //! | a branch, merge or block | the function's graph, phis and dominance |
 //! | calls or entry points | the functions that new entry points reach |
 //! | version, capabilities, extensions | requirements, and the instructions whose rules asked about them |
-//! | the parts of a struct or an array | the types made of it, their values, and the users of those |
+//! | the constituents of an aggregate | the types made of it, their values, and the users of those |
 //! | another type that existed, a constant that other globals use, an import, the memory model | everything |
 
 use std::iter::successors;
@@ -33,7 +33,7 @@ pub(crate) struct Plan {
     graphs: Vec<Func>,
     /// Those whose summary has to be made, or made again.
     new_types: Vec<Inst>,
-    /// The structs and arrays whose parts, or the decorations of whose members, have changed.
+    /// The structs and arrays whose constituents, or the decorations of whose members, have changed.
     reshaped: Vec<Inst>,
     requirements: bool,
     declarations: bool,
@@ -147,7 +147,7 @@ impl Plan {
             }
             Some(Section::Globals) if op.is_type() && is_new && !is_erased => {
                 self.new_types.push(inst);
-                self.concerned.extend(module.ids(inst).filter(|&part| module.op(part) == Op::TypeImage));
+                self.concerned.extend(module.ids(inst).filter(|&constituent| module.op(constituent) == Op::TypeImage));
             }
             Some(Section::Globals | Section::Functions) if !is_erased => {
                 if is_rewritten && op.is_constant() && module.users(inst).any(|user| module.block_of(user).is_none()) {

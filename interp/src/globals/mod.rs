@@ -155,7 +155,7 @@ impl<'a> Globals<'a> {
             values: Default::default(),
             literals: Default::default(),
             format,
-            parts: shape.map_or(0, |shape| shape.parts() as usize),
+            constituents: shape.map_or(0, |shape| shape.constituents() as usize),
             is_vector: shape.is_some_and(|shape| matches!(shape.kind, Kind::Sequence { sort: Sort::Vector, .. })),
             math: Math { float: Float::SINGLE, rules: Rules::EXACT },
             no_signed_wrap: false,
@@ -170,7 +170,7 @@ impl<'a> Globals<'a> {
                 Operand::Id(id) if module.type_of(id).is_none() || module.op(id) == Op::Function => {}
                 Operand::Id(id) => {
                     let value = value_of(id)?;
-                    float = float.or_else(|| value.parts().first()?.scalar()?.format.float());
+                    float = float.or_else(|| value.constituents().first()?.scalar()?.format.float());
                     operation.values.push(value);
                 }
             }

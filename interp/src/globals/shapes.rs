@@ -13,7 +13,7 @@ use crate::verdict::{Expected, Reason, Run};
 const MAX_TYPE_DEPTH: u32 = 128;
 
 impl Globals<'_> {
-    /// Needs the shapes of the type's parts.
+    /// Needs the shapes of the type's constituents.
     pub(super) fn new_shape(&self, ty: Type) -> Run<Shape> {
         let module = self.program.module;
         let scalar = |format| Ok(Shape::leaf(Kind::Scalar, format));
@@ -48,17 +48,17 @@ impl Globals<'_> {
     }
 
     fn sequence(&self, element: Type, count: Option<u64>, sort: Sort) -> Run<Shape> {
-        let part = self.shape(element)?;
+        let constituent = self.shape(element)?;
         let length = count.unwrap_or(0);
-        let size = part.size.saturating_mul(if sort == Sort::Vector && length == 3 { 4 } else { length });
+        let size = constituent.size.saturating_mul(if sort == Sort::Vector && length == 3 { 4 } else { length });
         Ok(Shape {
             kind: Kind::Sequence { element, count, sort },
-            format: part.format,
+            format: constituent.format,
             size,
-            alignment: if sort == Sort::Vector { size.max(1) } else { part.alignment },
-            weight: part.weight.saturating_mul(length).saturating_add(1),
-            depth: part.depth + 1,
-            descriptors: part.descriptors.saturating_mul(length.max(1)),
+            alignment: if sort == Sort::Vector { size.max(1) } else { constituent.alignment },
+            weight: constituent.weight.saturating_mul(length).saturating_add(1),
+            depth: constituent.depth + 1,
+            descriptors: constituent.descriptors.saturating_mul(length.max(1)),
             is_group: false,
         })
     }
@@ -71,18 +71,18 @@ impl Globals<'_> {
         let mut bindings = 0u64;
         let align = |offset: u64, alignment| offset.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
         for member in module.members(ty) {
-            let part = self.shape(member)?;
-            let alignment = if is_packed { 1 } else { part.alignment };
+            let constituent = self.shape(member)?;
+            let alignment = if is_packed { 1 } else { constituent.alignment };
             let natural_offset = align(shape.size, alignment);
             shape = Shape {
                 kind: Kind::Scalar,
-                format: if members.is_empty() { part.format } else { shape.format },
-                size: natural_offset.saturating_add(part.size),
+                format: if members.is_empty() { constituent.format } else { shape.format },
+                size: natural_offset.saturating_add(constituent.size),
                 alignment: shape.alignment.max(alignment),
-                weight: shape.weight.saturating_add(part.weight),
-                depth: shape.depth.max(part.depth + 1),
-                descriptors: shape.descriptors.max(part.descriptors),
-                is_group: shape.is_group && part.descriptors > 0,
+                weight: shape.weight.saturating_add(constituent.weight),
+                depth: shape.depth.max(constituent.depth + 1),
+                descriptors: shape.descriptors.max(constituent.descriptors),
+                is_group: shape.is_group && constituent.descriptors > 0,
             };
             let matrix = MatrixLayout::default();
             members.push(Member {
@@ -93,7 +93,7 @@ impl Globals<'_> {
                 is_volatile: false,
                 first_descriptor: bindings,
             });
-            bindings = bindings.saturating_add(part.descriptors.max(1));
+            bindings = bindings.saturating_add(constituent.descriptors.max(1));
         }
         for decorated in module.member_decorations(ty) {
             let member = decorated.member.and_then(|index| members.get_mut(index as usize)).expected()?;
@@ -120,7 +120,7 @@ impl Globals<'_> {
             _ if shape.weight > self.max_weight => Err(Reason::MemoryLimit),
             Kind::Scalar => Ok(source(shape.format).into()),
             Kind::Pointer => Ok(self.pointer_at(source(shape.format))),
-            _ => (0..shape.parts()).map(|index| self.fill(shape.constituent_type(index)?, source)).collect(),
+            _ => (0..shape.constituents()).map(|index| self.fill(shape.constituent_type(index)?, source)).collect(),
         }
     }
 }

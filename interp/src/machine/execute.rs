@@ -62,7 +62,7 @@ impl Machine<'_, '_> {
         match operation.op {
             Op::Undef | Op::PoisonKHR => self.globals.fill(module.type_of(inst).expected()?, &mut Scalar::undefined),
             Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod => {
-                for divisor in operation.values.get(1).expected()?.parts().iter().filter_map(Value::scalar) {
+                for divisor in operation.values.get(1).expected()?.constituents().iter().filter_map(Value::scalar) {
                     self.outcome.came_close |= divisor.is_doubtful();
                     if divisor.bits == 0 {
                         self.hazard("divides by zero");
@@ -156,7 +156,7 @@ impl Machine<'_, '_> {
         for index in operands {
             let index = self.scalar(index)?;
             let shape = self.globals.shape(ty)?;
-            pointer = self.part(pointer, shape, index.signed())?;
+            pointer = self.constituent(pointer, shape, index.signed())?;
             pointer.is_doubtful |= index.is_doubtful();
             ty = shape.constituent_type(index.bits)?;
         }
@@ -201,7 +201,7 @@ impl Machine<'_, '_> {
             | (ExtSet::AmdExplicitVertexParameter, ..) => {
                 let value = self.load(operation.pointer(0).expected()?, module.type_of(inst).expected()?)?;
                 let lane = |lane: &Value| Some([lane.leaves(), operation.leaves_from(1)].concat());
-                let lanes = value.parts().iter().filter_map(lane).map(|operands| {
+                let lanes = value.constituents().iter().filter_map(lane).map(|operands| {
                     self.function_of(inst, operation, number.into(), &operands)?.leaves().first().copied().expected()
                 });
                 Ok(Value::vector(lanes.collect::<Run<Vec<_>>>()?))
@@ -211,7 +211,7 @@ impl Machine<'_, '_> {
             (ExtSet::OpenCl, _, OpenCl::Vloadn | OpenCl::VloadHalf | OpenCl::VloadHalfn | OpenCl::VloadaHalfn) => {
                 let format =
                     if OpenCl(number) == OpenCl::Vloadn { operation.format } else { Format::Float(Float::HALF) };
-                let pointers = vector_lanes(operation, last()?, operation.parts, format)?;
+                let pointers = vector_lanes(operation, last()?, operation.constituents, format)?;
                 let lanes = pointers.map(|pointer| self.load_scalar(pointer, format)).collect::<Run<Vec<_>>>()?;
                 let widen =
                     |lane| if format == operation.format { lane } else { operation.math.exactly([lane], |[x]| x) };
@@ -230,7 +230,7 @@ impl Machine<'_, '_> {
             }
             _ => {
                 let results = self.globals.evaluate(inst, operation)?;
-                let [first, second] = results.parts() else { return Err(operation.unsupported()) };
+                let [first, second] = results.constituents() else { return Err(operation.unsupported()) };
                 let ty = module.ids(inst).last().and_then(|pointer| module.pointee_of(pointer)).expected()?;
                 self.store(last()?, ty, second)?;
                 Ok(first.clone())

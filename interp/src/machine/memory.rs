@@ -78,8 +78,8 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    /// The pointer to one part of what `pointer` points to.
-    pub(super) fn part(&mut self, mut pointer: Pointer, shape: &Shape, index: i64) -> Run<Pointer> {
+    /// The pointer to one constituent of what `pointer` points to.
+    pub(super) fn constituent(&mut self, mut pointer: Pointer, shape: &Shape, index: i64) -> Run<Pointer> {
         let (bytes, descriptors) = match shape.kind {
             Kind::Struct(ref members) => {
                 let member = usize::try_from(index).ok().and_then(|index| members.get(index)).expected()?;
@@ -137,12 +137,12 @@ impl Machine<'_, '_> {
                 })
             }
             _ => {
-                self.charge(shape.parts())?;
-                let part = |index| {
-                    let part = self.part(pointer, shape, index as i64)?;
-                    self.load(part, shape.constituent_type(index)?)
+                self.charge(shape.constituents())?;
+                let constituent = |index| {
+                    let constituent = self.constituent(pointer, shape, index as i64)?;
+                    self.load(constituent, shape.constituent_type(index)?)
                 };
-                (0..shape.parts()).map(part).collect()
+                (0..shape.constituents()).map(constituent).collect()
             }
         }
     }
@@ -159,11 +159,13 @@ impl Machine<'_, '_> {
 
     pub(super) fn store(&mut self, pointer: Pointer, ty: Type, value: &Value) -> Run<()> {
         let shape = self.globals.shape(ty)?;
-        let Value::Composite(parts) = value else { return self.store_leaf(pointer, shape.format, value.clone()) };
-        self.charge(parts.len() as u64)?;
-        parts.iter().zip(0..).try_for_each(|(value, index)| {
-            let part = self.part(pointer, shape, index)?;
-            self.store(part, shape.constituent_type(index as u64)?, value)
+        let Value::Composite(constituents) = value else {
+            return self.store_leaf(pointer, shape.format, value.clone());
+        };
+        self.charge(constituents.len() as u64)?;
+        constituents.iter().zip(0..).try_for_each(|(value, index)| {
+            let constituent = self.constituent(pointer, shape, index)?;
+            self.store(constituent, shape.constituent_type(index as u64)?, value)
         })
     }
 

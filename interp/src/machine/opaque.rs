@@ -183,7 +183,7 @@ impl Machine<'_, '_> {
         if operation.op != Op::RayQueryInitializeKHR {
             operands.push(self.load_scalar(query, Format::Handle)?);
         }
-        if operation.op != Op::RayQueryProceedKHR && operation.parts > 0 {
+        if operation.op != Op::RayQueryProceedKHR && operation.constituents > 0 {
             return self.function_of(inst, operation, 0, &operands);
         }
         let token = self.world.random((self.current, self.outcome.effects[self.current].len()));

@@ -140,11 +140,11 @@ impl Machine<'_, '_> {
             });
             return Ok(());
         }
-        for index in 0..shape.parts() {
+        for index in 0..shape.constituents() {
             let decorations = self.globals.program.module.member_decorations(ty);
             let own = stage_endpoint(decorations.filter(|decorated| decorated.member == Some(index as u32)));
-            let part = self.part(pointer, shape, index as i64)?;
-            self.push_ports(part, shape.constituent_type(index)?, own.unwrap_or(place), ports)?;
+            let constituent = self.constituent(pointer, shape, index as i64)?;
+            self.push_ports(constituent, shape.constituent_type(index)?, own.unwrap_or(place), ports)?;
         }
         Ok(())
     }

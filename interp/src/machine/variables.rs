@@ -19,7 +19,9 @@ pub(crate) fn descriptor_arrays(module: &Module) -> impl Iterator<Item = (u32, u
     module.section(Section::Globals).filter_map(|inst| {
         let Endpoint::Descriptor { set, binding, .. } = descriptor(module, inst)? else { return None };
         let first_part = |&ty: &Type| {
-            module.constituent_type(ty, 0).filter(|&part| !is_block(module, ty) && module.comes_before(part, ty))
+            module
+                .constituent_type(ty, 0)
+                .filter(|&constituent| !is_block(module, ty) && module.comes_before(constituent, ty))
         };
         let depth = std::iter::successors(module.pointee_of(inst), first_part).count();
         (depth > 1).then_some((set, binding, depth))

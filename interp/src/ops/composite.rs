@@ -12,30 +12,30 @@ pub(super) fn evaluate(operation: &Operation) -> Option<Value> {
         (Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::ArithmeticFenceEXT | Op::FreezeKHR, [value, ..])
         | (Op::PtrCastToGeneric | Op::GenericCastToPtr | Op::GenericCastToPtrExplicit, [value]) => value.clone(),
         (Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite, _) if operation.is_vector => {
-            values.iter().flat_map(Value::parts).cloned().collect()
+            values.iter().flat_map(Value::constituents).cloned().collect()
         }
         // One value fills a cooperative matrix.
         (Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite, [value])
         | (Op::CompositeConstructReplicateEXT | Op::ConstantCompositeReplicateEXT, [value])
         | (Op::SpecConstantCompositeReplicateEXT, [value]) => {
-            std::iter::repeat_n(value.clone(), operation.parts).collect()
+            std::iter::repeat_n(value.clone(), operation.constituents).collect()
         }
         (Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite, _) => {
             values.iter().cloned().collect()
         }
         (Op::CompositeExtract, [composite]) => {
-            literals.iter().try_fold(composite, |value, &index| value.parts().get(index as usize))?.clone()
+            literals.iter().try_fold(composite, |value, &index| value.constituents().get(index as usize))?.clone()
         }
         (Op::CompositeInsert, [object, composite]) => insert(composite, literals, object)?,
         (Op::VectorShuffle, [first, second]) => {
             let lane = |&index: &u32| match index {
                 Shuffle::UNDEFINED => Some(Scalar::undefined(operation.format).into()),
-                _ => first.parts().iter().chain(second.parts()).nth(index as usize).cloned(),
+                _ => first.constituents().iter().chain(second.constituents()).nth(index as usize).cloned(),
             };
             literals.iter().map(lane).collect::<Option<_>>()?
         }
         (Op::VectorExtractDynamic, [vector, Value::Scalar(index)]) => {
-            let lane = usize::try_from(index.bits).ok().and_then(|index| vector.parts().get(index));
+            let lane = usize::try_from(index.bits).ok().and_then(|index| vector.constituents().get(index));
             lane.cloned().unwrap_or(Scalar::undefined(operation.format).into()).doubted_if(index.is_doubtful())
         }
         (Op::VectorInsertDynamic, [vector, object, Value::Scalar(index)]) => {
@@ -66,16 +66,16 @@ pub(super) fn evaluate(operation: &Operation) -> Option<Value> {
 
 fn insert(composite: &Value, path: &[u32], object: &Value) -> Option<Value> {
     let Some((&index, rest)) = path.split_first() else { return Some(object.clone()) };
-    let Value::Composite(parts) = composite else { return None };
-    let mut parts = parts.to_vec();
-    let part = parts.get_mut(index as usize)?;
-    *part = insert(part, rest, object)?;
-    Some(Value::Composite(parts.into()))
+    let Value::Composite(constituents) = composite else { return None };
+    let mut constituents = constituents.to_vec();
+    let constituent = constituents.get_mut(index as usize)?;
+    *constituent = insert(constituent, rest, object)?;
+    Some(Value::Composite(constituents.into()))
 }
 
 fn select(condition: &Value, if_true: &Value, if_false: &Value) -> Option<Value> {
     let Value::Scalar(condition) = condition else {
-        let lanes = condition.parts().iter().zip(if_true.parts()).zip(if_false.parts());
+        let lanes = condition.constituents().iter().zip(if_true.constituents()).zip(if_false.constituents());
         return lanes.map(|((condition, if_true), if_false)| select(condition, if_true, if_false)).collect();
     };
     Some(if condition.is_true() { if_true } else { if_false }.clone().doubted_if(condition.is_doubtful()))
@@ -88,11 +88,11 @@ pub(super) fn bitcast(value: &Value, format: Format) -> Option<Value> {
     let to = format.width();
     Some(match from.cmp(&to) {
         std::cmp::Ordering::Equal => Value::vector(lanes.iter().map(|lane| lane.cast(format))),
-        std::cmp::Ordering::Less => {
-            Value::vector(lanes.chunks((to / from) as usize).map(|parts| Scalar::join(format, parts.iter().copied())))
-        }
-        std::cmp::Ordering::Greater => {
-            Value::vector(lanes.iter().flat_map(|lane| (0..from / to).map(|part| lane.slice(part * to, format))))
-        }
+        std::cmp::Ordering::Less => Value::vector(
+            lanes.chunks((to / from) as usize).map(|constituents| Scalar::join(format, constituents.iter().copied())),
+        ),
+        std::cmp::Ordering::Greater => Value::vector(
+            lanes.iter().flat_map(|lane| (0..from / to).map(|constituent| lane.slice(constituent * to, format))),
+        ),
     })
 }

@@ -10,7 +10,7 @@ use crate::value::{Scalar, Value};
 type Matrix = Vec<Vec<Scalar>>;
 
 fn columns(matrix: &Value) -> Matrix {
-    matrix.parts().iter().map(Value::leaves).collect()
+    matrix.constituents().iter().map(Value::leaves).collect()
 }
 
 fn rows(matrix: &Value) -> Matrix {
@@ -31,7 +31,7 @@ pub(super) fn evaluate(operation: &Operation) -> Option<Value> {
         (Op::Transpose, [matrix]) => rows(matrix).into_iter().map(Value::vector).collect(),
         (Op::MatrixTimesVector, [matrix, vector]) => dot_each(&rows(matrix), vector),
         (Op::VectorTimesMatrix, [vector, matrix]) => dot_each(&columns(matrix), vector),
-        (Op::MatrixTimesMatrix, [a, b]) => b.parts().iter().map(|column| dot_each(&rows(a), column)).collect(),
+        (Op::MatrixTimesMatrix, [a, b]) => b.constituents().iter().map(|column| dot_each(&rows(a), column)).collect(),
         (Op::OuterProduct, [a, b]) => b.leaves().into_iter().map(|b| a.map(&mut |a| math.mul(a, b))).collect(),
         _ => return None,
     })

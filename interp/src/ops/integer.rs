@@ -82,7 +82,7 @@ pub(super) fn lane(operation: &Operation, op: Op, [a, b, c, d]: Lane) -> Option<
         Op::BitFieldInsert if c.bits.saturating_add(d.bits) > width => undefined,
         Op::BitFieldInsert => {
             let field = low_bits(d.bits).unbounded_shl(c.bits as u32);
-            let insert = |base: u64, part: u64| base & !field | part.unbounded_shl(c.bits as u32) & field;
+            let insert = |base: u64, constituent: u64| base & !field | constituent.unbounded_shl(c.bits as u32) & field;
             bitwise(insert(a.bits, b.bits), insert(a.doubt, b.doubt)).derived_from(&[c, d])
         }
         Op::BitFieldUExtract | Op::BitFieldSExtract if b.bits.saturating_add(c.bits) > width => undefined,

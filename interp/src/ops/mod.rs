@@ -27,8 +27,8 @@ pub(crate) struct Operation {
     pub literals: SmallVec<[u32; 4]>,
     /// That of the result's first scalar.
     pub format: Format,
-    /// How many parts the result has; 1 for a scalar.
-    pub parts: usize,
+    /// How many constituents the result has; 1 for a scalar.
+    pub constituents: usize,
     /// Whether the result is a vector, whose constructor spreads the vectors that it is given.
     pub is_vector: bool,
     pub math: Math,
@@ -93,7 +93,7 @@ impl Operation {
     }
 }
 
-/// Applies a function to the matching scalars of up to four values. A scalar goes with every part of a composite.
+/// Applies a function to the matching scalars of up to four values. A scalar goes with every constituent.
 pub(crate) fn zip(values: &[Value], function: &impl Fn(Lane) -> Option<Scalar>) -> Option<Value> {
     let first = values.first()?;
     zip_four(std::array::from_fn(|index| values.get(index).unwrap_or(first)), function)
@@ -104,6 +104,8 @@ fn zip_four(values: [&Value; 4], function: &impl Fn(Lane) -> Option<Scalar>) -> 
         let [a, b, c, d] = values;
         return function([a.scalar()?, b.scalar()?, c.scalar()?, d.scalar()?]).map(Value::Scalar);
     };
-    let parts = |index| values.map(|value| value.parts().get(index).or(value.parts().first()).unwrap_or(&Value::VOID));
-    (0..composite.parts().len()).map(|index| zip_four(parts(index), function)).collect()
+    let constituents = |index| {
+        values.map(|value| value.constituents().get(index).or(value.constituents().first()).unwrap_or(&Value::VOID))
+    };
+    (0..composite.constituents().len()).map(|index| zip_four(constituents(index), function)).collect()
 }

@@ -45,9 +45,9 @@ fn subgroups_diverge_and_meet_again() {
         OpSelectionMerge %merge None
         OpBranchConditional %odd %then %merge
         %merge = OpLabel
-        %part = OpPhi %uint %u0 %entry %some %then
+        %constituent = OpPhi %uint %u0 %entry %some %then
         %all = OpGroupNonUniformIAdd %uint %u3 ExclusiveScan %u1
-        %r = OpIAdd %uint %part %all
+        %r = OpIAdd %uint %constituent %all
         OpBranch %end
         %then = OpLabel
         %some = OpGroupNonUniformIAdd %uint %u3 Reduce %x

@@ -157,13 +157,18 @@ fn immediate_dominators(cfg: &Cfg, search: &Numbering) -> Vec<Vertex> {
     for (number, &(node, parent)) in search.preorder.iter().enumerate().skip(1).rev() {
         let mut semi = parent;
         for predecessor in cfg.predecessors(node).iter().map(|&each| search.numbers[each]) {
-            if predecessor != UNREACHED {
+            if predecessor <= number as u32 {
+                semi = semi.min(predecessor);
+            } else if predecessor != UNREACHED {
                 let best = best_ancestor(&mut vertices, predecessor, &mut path);
                 semi = semi.min(vertices[best as usize].semi);
             }
         }
-        let next_in_bucket = std::mem::replace(&mut vertices[semi as usize].bucket, number as u32);
-        vertices[number] = Vertex { semi, ancestor: parent, next_in_bucket, ..vertices[number] };
+        vertices[number] = Vertex { semi, ancestor: parent, dominator: parent, ..vertices[number] };
+        // A parent that is the semidominator is the dominator too.
+        if semi != parent {
+            vertices[number].next_in_bucket = std::mem::replace(&mut vertices[semi as usize].bucket, number as u32);
+        }
 
         let mut waiting = std::mem::replace(&mut vertices[parent as usize].bucket, NONE);
         while waiting != NONE {

@@ -1,4 +1,4 @@
-//! A summary of each type, made from those of its parts, so that no rule has to descend into one.
+//! A summary of each type, made from those of its constituents, so that no rule has to descend into one.
 
 use std::collections::hash_map::Entry;
 
@@ -237,8 +237,12 @@ impl Types {
     }
 
     fn array(&self, element: Type, holds: Holds) -> Shape {
-        let part = *self.shape(element);
-        Shape { holds: part.holds | holds, innermost: part.innermost.or(Some(element)), ..Shape::default() }
+        let constituent = *self.shape(element);
+        Shape {
+            holds: constituent.holds | holds,
+            innermost: constituent.innermost.or(Some(element)),
+            ..Shape::default()
+        }
     }
 
     fn structure(&self, module: &Module, ty: Type) -> Shape {

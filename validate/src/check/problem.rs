@@ -175,7 +175,7 @@ impl Problem {
 
 /// A type like `ptr<Function, vec4<f32>>`, down to `depth` levels.
 fn format_type(module: &Module, names: &Names, ty: Type, depth: u32) -> String {
-    let inner = |part| format_type(module, names, part, depth - 1);
+    let inner = |constituent| format_type(module, names, constituent, depth - 1);
     match module.kind(ty) {
         TypeKind::Void => "void".into(),
         TypeKind::Bool => "bool".into(),

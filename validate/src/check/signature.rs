@@ -210,7 +210,7 @@ impl TypeConstraint {
         self.shared == Shared::NOTHING
     }
 
-    /// Whether a type is as wanted, leaving relations to other operands aside.
+    /// Whether a type meets it, leaving relations to other operands aside.
     pub(crate) fn admits(&self, context: &Context, ty: Type) -> bool {
         self.unwrap(context, ty).is_some_and(|inner| inner.is_none_or(|inner| self.admits_inner(context, inner)))
     }
@@ -218,7 +218,7 @@ impl TypeConstraint {
     /// The type inside the wrapper, if the wrapper is right. An untyped pointer has none inside.
     #[inline]
     fn unwrap(&self, context: &Context, ty: Type) -> Option<Option<Type>> {
-        let has_parts = |op, count: u8| {
+        let has_constituents = |op, count: u8| {
             let fits = context.op(ty) == op && (count == 0 || context.constituent_count(ty) == Some(count.into()));
             fits.then(|| context.element_type(ty))
         };
@@ -228,8 +228,8 @@ impl TypeConstraint {
                 let class = context.storage_class(ty)?;
                 (classes.is_empty() || classes.contains(&class)).then(|| context.pointee(ty))
             }
-            Wrapper::Array(length) => has_parts(Op::TypeArray, length),
-            Wrapper::Matrix(columns) => has_parts(Op::TypeMatrix, columns),
+            Wrapper::Array(length) => has_constituents(Op::TypeArray, length),
+            Wrapper::Matrix(columns) => has_constituents(Op::TypeMatrix, columns),
         }
     }
 
@@ -362,12 +362,12 @@ impl Check<'_> {
     /// Demands this of the result type.
     #[inline]
     pub(crate) fn expect_result(&self, constraint: &TypeConstraint) -> Result {
-        self.expect_part(self.result()?, constraint, "the result")
+        self.expect_in_result(self.result()?, constraint, "the result")
     }
 
     /// Demands this of a type that belongs to the result.
-    #[inline]
-    pub(crate) fn expect_part(&self, ty: Type, constraint: &TypeConstraint, what: &str) -> Result {
+    #[inline(always)]
+    pub(crate) fn expect_in_result(&self, ty: Type, constraint: &TypeConstraint, what: &str) -> Result {
         if constraint.holds_for(self, ty) {
             Ok(())
         } else {
@@ -380,7 +380,7 @@ impl Check<'_> {
         self.expect_inline(index, constraint)
     }
 
-    /// [`constraint`](Self::constraint), for the few places that nearly every instruction passes.
+    /// [`expect`](Self::expect), for the few places that nearly every instruction passes.
     #[inline(always)]
     pub(crate) fn expect_inline(&self, index: usize, constraint: &TypeConstraint) -> Result {
         let value = self.id(index)?;

@@ -124,8 +124,8 @@ pub(super) fn indexing(query: &mut Query) {
             Op::TypeStruct if class == StorageClass::UniformConstant => {}
             _ => break,
         }
-        let Some(part) = module.constituent_type(ty, module.constant_u32(index).unwrap_or(0)) else { return };
-        ty = part;
+        let Some(constituent) = module.constituent_type(ty, module.constant_u32(index).unwrap_or(0)) else { return };
+        ty = constituent;
     }
     if run_time_indices.is_empty() {
         return;
@@ -181,11 +181,11 @@ fn handle_in_struct(query: &mut Query) {
         return;
     }
     let mut pending = vec![query.inst];
-    while let Some(part) = pending.pop() {
-        for user in module.users(part) {
+    while let Some(constituent) = pending.pop() {
+        for user in module.users(constituent) {
             match module.op(user) {
                 Op::TypeStruct => return query.keep(&[C::DescriptorHeapEXT]),
-                Op::TypeArray | Op::TypeRuntimeArray if module.comes_before(part, user) => pending.push(user),
+                Op::TypeArray | Op::TypeRuntimeArray if module.comes_before(constituent, user) => pending.push(user),
                 _ => {}
             }
         }

@@ -122,11 +122,12 @@ fn operand(query: &mut Query, field: Field) {
 }
 
 /// Returns its parameters.
-#[inline]
+#[inline(always)]
 fn enumerant(query: &mut Query, kind: OperandKind, value: u32) -> &'static [OperandSpec] {
     let Some(info) = kind.enumerant(value) else { return &[] };
-    if !info.availability().is_universal() {
-        restricted_enumerant(query, kind, value, info.availability());
+    let availability = info.availability();
+    if !availability.is_universal() {
+        restricted_enumerant(query, kind, value, availability);
     }
     info.parameters()
 }

@@ -32,6 +32,7 @@ pub struct Requirements {
     is_shader: bool,
     is_kernel: bool,
     has_vulkan_model: bool,
+    has_logical_addressing: bool,
     restricts_pointers: bool,
     small_types: SmallTypes,
     held_pointers: HeldPointers,
@@ -86,6 +87,7 @@ impl Requirements {
                 || !has_opencl_model && !module.has_capability(Capability::Kernel),
             is_kernel: module.has_capability(Capability::Kernel) || has_opencl_model,
             has_vulkan_model: models.is_some_and(|models| models.memory == MemoryModel::Vulkan),
+            has_logical_addressing: models.is_some_and(|models| models.addressing == AddressingModel::Logical),
             restricts_pointers: !is_physical
                 && !options.relax.intersects(Relax::LOGICAL_POINTER | Relax::BEFORE_HLSL_LEGALIZATION),
             small_types: SmallTypes::new(module),
@@ -115,14 +117,20 @@ impl Requirements {
         let ordinary_access = (MemoryAccess::Volatile | MemoryAccess::Aligned).0;
         let is_in = |first, last| (first..=last).contains(&op);
         match op {
+            Op::Load | Op::Store
+                if self.has_logical_addressing && pointers::accesses_variable_address(module, inst) =>
+            {
+                false
+            }
             Op::Load => is_data(inst) && is_at_most(1, ordinary_access),
             Op::Store => module.id_at(inst, 1).is_some_and(is_data) && is_at_most(2, ordinary_access),
             Op::Phi => is_data(inst),
             Op::Function => is_data(inst) && is_at_most(0, 15),
             Op::FunctionCall => is_data(inst) && module.ids(inst).all(is_data),
-            Op::TypeVector => {
-                matches!(module.operands(inst), &[Operand::Id(of), Operand::Word(2..=4)] if module.op(of) <= Op::TypeFloat)
-            }
+            Op::TypeVector => match *module.operands(inst) {
+                [Operand::Id(component), Operand::Word(2..=4)] => module.op(component) <= Op::TypeFloat,
+                _ => false,
+            },
             Op::AccessChain | Op::InBoundsAccessChain => {
                 module.id_at(inst, 0).is_some_and(|base| !descriptors::may_be_several(module, base))
             }
@@ -141,6 +149,8 @@ impl Requirements {
                 None => false,
             },
             Op::Name | Op::MemberName | Op::String | Op::Line | Op::NoLine | Op::Undef | Op::FunctionParameter => true,
+            Op::Source => is_at_most(0, SourceLanguage::HLSL.0),
+            Op::SourceExtension => true,
             Op::TypeInt => module.word_at(inst, 0) == Some(32),
             Op::TypeFloat => module.operands(inst) == [Operand::Word(32)],
             Op::TypeVoid | Op::TypeBool | Op::TypeArray | Op::TypeStruct | Op::TypeFunction => true,

@@ -7,7 +7,7 @@ use spv_opt_ir::{Inst, Section, Type, TypeKind};
 use super::{Query, Requirement, any_of, descriptors, images, interface, pointers, rays, small_types, variables};
 use crate::Target;
 
-#[inline]
+#[inline(always)]
 pub(super) fn require(query: &mut Query) {
     let module = query.module;
     let inst = query.inst;

@@ -16,7 +16,7 @@ impl HeldPointers {
         let mut table = HeldPointers(FxHashMap::default());
         let is_aggregate = |&inst: &Inst| matches!(module.op(inst), Op::TypeStruct | Op::TypeArray);
         for ty in module.section(Section::Globals).filter(is_aggregate) {
-            let classes = module.ids(ty).filter_map(|part| table.class_in(module, Type(part)));
+            let classes = module.ids(ty).filter_map(|constituent| table.class_in(module, Type(constituent)));
             let varying =
                 classes.filter(|class| matches!(*class, StorageClass::Workgroup | StorageClass::StorageBuffer));
             if let Some(class) = varying.max_by_key(|&class| class == StorageClass::Workgroup) {
@@ -55,6 +55,19 @@ pub(super) fn require(query: &mut Query) {
     if let Some(Call { arguments, .. }) = module.view(inst) {
         arguments.iter().for_each(|argument| self::argument(query, argument));
     }
+    let is_access = matches!(query.op, Op::Load | Op::Store);
+    if is_access && query.table.has_logical_addressing && accesses_variable_address(module, inst) {
+        query.require(any_of!(VariablePointersStorageBuffer));
+    }
+}
+
+/// Whether a load or store goes through a physical pointer that under `Logical` addressing is a variable pointer.
+#[inline]
+pub(super) fn accesses_variable_address(module: &Module, access: Inst) -> bool {
+    module.id_at(access, 0).is_some_and(|pointer| {
+        matches!(module.op(pointer), Op::Select | Op::Phi | Op::FunctionCall | Op::Load | Op::ConstantNull)
+            && module.storage_class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer)
+    })
 }
 
 /// The result is a pointer that may be one of several.

@@ -50,9 +50,9 @@ impl SmallTypes {
                 _ => Small::empty(),
             };
             let table = table.get_or_insert_default();
-            let add = |sum: Contents, part| Contents {
-                own: sum.own | table[part].own,
-                reachable: sum.reachable | table[part].reachable,
+            let add = |sum: Contents, constituent| Contents {
+                own: sum.own | table[constituent].own,
+                reachable: sum.reachable | table[constituent].reachable,
             };
             let sum = module.ids(ty).fold(Contents { own: scalar, reachable: scalar }, add);
             table[ty] = match module.op(ty) {

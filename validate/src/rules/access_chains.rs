@@ -52,10 +52,11 @@ fn picks_no_descriptor(c: &Check) -> bool {
 fn access_chain(c: &Check) -> Result {
     let PointerType { class, pointee: Some(base) } = pointer_type(c, 0)? else { return c.expect(0, &TYPED) };
     let result = c.result()?;
-    let part = indices(c, class, base, 1)?;
-    let fits = c.pointee(result) == Some(part) && c.storage_class(result) == Some(class)
-        || c.relaxes(Relax::HLSL_TYPES) && c.pointee(result).is_some_and(|pointee| c.is_taken_for(pointee, part));
-    ensure!(fits, "result-type", "the indices lead to {} in {}, but the result is {}", part, class, result);
+    let constituent = indices(c, class, base, 1)?;
+    let fits = c.pointee(result) == Some(constituent) && c.storage_class(result) == Some(class)
+        || c.relaxes(Relax::HLSL_TYPES)
+            && c.pointee(result).is_some_and(|pointee| c.is_taken_for(pointee, constituent));
+    ensure!(fits, "result-type", "the indices lead to {} in {}, but the result is {}", constituent, class, result);
     Ok(())
 }
 
@@ -104,7 +105,9 @@ fn indices(c: &Check, class: Class, mut ty: Type, mut first: usize) -> Result<Ty
                 let member = u32::try_from(value).ok().and_then(|member| c.constituent_type(ty, member));
                 member.ok_or_else(|| problem!("index-range", "{} has no member at {}", ty, value))?
             }
-            (false, _) => c.element_type(ty).ok_or_else(|| problem!("not-a-composite", "{} has no parts", ty))?,
+            (false, _) => {
+                c.element_type(ty).ok_or_else(|| problem!("not-a-composite", "{} has no constituents", ty))?
+            }
         };
     }
     Ok(ty)

@@ -83,7 +83,9 @@ fn operands_as_result(c: &Check) -> Result {
 
 fn two_results(c: &Check) -> Result {
     let (low, high) = c.result_pair()?;
-    [low, high].into_iter().try_for_each(|member| c.expect_part(member, &VALUE.type_of(0), "each member of the result"))
+    [low, high]
+        .into_iter()
+        .try_for_each(|member| c.expect_in_result(member, &VALUE.type_of(0), "each member of the result"))
 }
 
 /// The rows and columns of a factor or a product. A vector is a column, or else a row.

@@ -42,11 +42,11 @@ fn shuffle(c: &Check) -> Result {
 }
 
 fn construct(c: &Check) -> Result {
-    parts(c, true)
+    constituents(c, true)
 }
 
-/// The operands are the parts of the result. A vector may be made of shorter ones where `joins_vectors`.
-pub(super) fn parts(c: &Check, joins_vectors: bool) -> Result {
+/// The operands are the constituents of the result. A vector may be made of shorter ones where `joins_vectors`.
+pub(super) fn constituents(c: &Check, joins_vectors: bool) -> Result {
     let result = c.result()?;
     let forms = c.shape(result).forms;
     let mut given = 0u64;
@@ -55,33 +55,42 @@ pub(super) fn parts(c: &Check, joins_vectors: bool) -> Result {
         Op::TypeVector | Op::TypeVectorIdEXT => Some(c.shape(result).lanes).filter(|&lanes| lanes > 0),
         Op::TypeMatrix | Op::TypeArray | Op::TypeStruct => c.constituent_count(result),
         _ if forms.intersects(Forms::COOPERATIVE_MATRIX) => Some(1),
-        _ => fail!("not-a-composite", "{} cannot be built from parts", result),
+        _ => fail!("not-a-composite", "{} cannot be built from constituents", result),
     };
     for index in 0..c.operands.len() {
         let value = c.id(index)?;
         let found = c.type_of_value(value)?;
-        let Some(part) = c.constituent_type(result, index as u32) else {
+        let Some(constituent) = c.constituent_type(result, index as u32) else {
             given += 1;
             continue;
         };
         match c.kind(found) {
-            _ if c.is_taken_for(found, part) => given += 1,
+            _ if c.is_taken_for(found, constituent) => given += 1,
             TypeKind::Vector { element, count }
-                if element == part && joins_vectors && forms.contains(Forms::VECTOR) =>
+                if element == constituent && joins_vectors && forms.contains(Forms::VECTOR) =>
             {
                 given += u64::from(count);
             }
-            _ => fail!("part-type", "part {} of {} is {}, but {} is {}", index, result, part, value, found),
+            _ => {
+                fail!("part-type", "constituent {} of {} is {}, but {} is {}", index, result, constituent, value, found)
+            }
         }
     }
     if let Some(expected) = expected {
-        ensure!(given == expected.into(), "part-count", "{} has {} parts, but {} are given", result, expected, given);
+        ensure!(
+            given == expected.into(),
+            "part-count",
+            "{} has {} constituents, but {} are given",
+            result,
+            expected,
+            given
+        );
     }
     let is_copy = joins_vectors && c.op(result) == Op::TypeVector && c.operands.len() == 1;
     ensure!(
         !is_copy || c.declares(Capability::LongVectorEXT),
         "part-count",
-        "a vector is built from two or more parts"
+        "a vector is built from two or more constituents"
     );
     Ok(())
 }
@@ -94,12 +103,12 @@ pub(super) fn replicate(c: &Check) -> Result {
             c.expect_exactly(0, tensors::element(c, result))
         }
         (op, Some(element)) if op != Op::TypeRuntimeArray => c.expect_exactly(0, element),
-        _ => fail!("not-a-composite", "{} cannot be built from parts", result),
+        _ => fail!("not-a-composite", "{} cannot be built from constituents", result),
     }
 }
 
 #[inline]
-fn part_at(c: &Check, mut ty: Type, indices: Words) -> Result<Type> {
+fn constituent_at(c: &Check, mut ty: Type, indices: Words) -> Result<Type> {
     let count = indices.len();
     ensure!(
         (1..=MAX_INDICES).contains(&count),
@@ -111,22 +120,24 @@ fn part_at(c: &Check, mut ty: Type, indices: Words) -> Result<Type> {
     );
     for index in indices.iter() {
         if let Some(count) = c.constituent_count(ty) {
-            ensure!(index < count, "index-range", "{} has {} parts, so none at {}", ty, count, index);
+            ensure!(index < count, "index-range", "{} has {} constituents, so none at {}", ty, count, index);
         }
-        let Some(part) = c.constituent_type(ty, index) else { fail!("not-a-composite", "{} has no parts", ty) };
-        ty = part;
+        let Some(constituent) = c.constituent_type(ty, index) else {
+            fail!("not-a-composite", "{} has no constituents", ty)
+        };
+        ty = constituent;
     }
     Ok(ty)
 }
 
 fn extract(c: &Check) -> Result {
     let Extract { indices, .. } = c.view()?;
-    c.expect_result_exactly(part_at(c, c.type_at(0)?, indices)?)
+    c.expect_result_exactly(constituent_at(c, c.type_at(0)?, indices)?)
 }
 
 fn insert(c: &Check) -> Result {
     let Insert { indices, .. } = c.view()?;
-    c.expect_exactly(0, part_at(c, c.result()?, indices)?)
+    c.expect_exactly(0, constituent_at(c, c.result()?, indices)?)
 }
 
 fn transpose(c: &Check) -> Result {

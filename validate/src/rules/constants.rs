@@ -27,6 +27,7 @@ fn number(c: &Check) -> Result {
 }
 
 /// A literal fills its words with its sign, or with zeros.
+#[inline]
 pub(super) fn literal(c: &Check, ty: Type, words: &[Operand]) -> Result {
     let shape = c.shape(ty);
     let fits = words.len() == shape.width.div_ceil(32) as usize;
@@ -40,22 +41,22 @@ pub(super) fn literal(c: &Check, ty: Type, words: &[Operand]) -> Result {
 }
 
 fn composite(c: &Check) -> Result {
-    composites::parts(c, false)?;
-    parts_are_constant(c)
+    composites::constituents(c, false)?;
+    constituents_are_constant(c)
 }
 
 fn replicate(c: &Check) -> Result {
     composites::replicate(c)?;
-    parts_are_constant(c)
+    constituents_are_constant(c)
 }
 
-fn parts_are_constant(c: &Check) -> Result {
-    for part in c.module.ids(c.inst) {
-        let op = c.op(part);
+fn constituents_are_constant(c: &Check) -> Result {
+    for constituent in c.module.ids(c.inst) {
+        let op = c.op(constituent);
         let is_constant = op.is_constant() || matches!(op, Op::Undef | Op::PoisonKHR);
-        ensure!(is_constant, "not-a-constant", "a constant is made of constants, but {} is an {}", part, op);
+        ensure!(is_constant, "not-a-constant", "a constant is made of constants, but {} is an {}", constituent, op);
         let is_allowed = c.op.is_spec_constant() || !op.is_spec_constant();
-        ensure!(is_allowed, "not-a-constant", "{} can be specialized, so no {} may hold it", part, c.op);
+        ensure!(is_allowed, "not-a-constant", "{} can be specialized, so no {} may hold it", constituent, c.op);
     }
     Ok(())
 }

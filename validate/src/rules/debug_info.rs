@@ -7,6 +7,7 @@ use spv_opt_ir::grammar::{DebugOp as D, *};
 use spv_opt_ir::{Inst, Operand, Section};
 
 use super::extended;
+use crate::Relax;
 use crate::check::*;
 
 /// What an operand must be.
@@ -181,12 +182,15 @@ fn is_integer_variable(context: &Context, def: Inst) -> bool {
     let Some((D::LocalVariable | D::GlobalVariable, [_, Operand::Id(ty), ..])) = context.debug_op(def) else {
         return false;
     };
-    matches!(context.debug_op(*ty), Some((D::TypeBasic, basic)) if matches!(number(context, basic.get(2)), Some(SIGNED | UNSIGNED)))
+    let Some((D::TypeBasic, [_name, _size, encoding, ..])) = context.debug_op(*ty) else { return false };
+    matches!(number(context, Some(encoding)), Some(SIGNED | UNSIGNED))
 }
 
 pub(super) fn check(c: &Check, set: ExtSet, which: D) -> Result {
     let is_shader = set == ExtSet::ShaderDebugInfo;
     if set.instruction(which.0).is_none() {
+        let is_placed = c.section_of(c.inst) == Some(Section::Globals) || c.relaxes(Relax::UNKNOWN_TOKENS);
+        ensure!(is_placed, "placement", "the unknown debug instruction {} must stand among the globals", which.0);
         return c.expect_result(&VOID);
     }
     let is_local = matches!(which, D::Scope | D::NoScope | D::Declare | D::Value)

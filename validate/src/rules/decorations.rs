@@ -27,7 +27,7 @@ const EXCLUSIVE: [(D, D); 6] = [
 ];
 
 /// Its parameters are ids if and only if the opcode says so, and they are defined before the target.
-#[inline]
+#[inline(always)]
 fn form(c: &Check, takes_ids: bool) -> Result {
     let target = c.id(0)?;
     let Some(Decorated { kind, arguments, .. }) = c.as_decoration(c.inst) else { return Ok(()) };
@@ -93,6 +93,9 @@ pub(crate) fn of_target(c: &Check) -> Result {
             // Two that exclude each other count as the same.
             seen.push((member, EXCLUSIVE.iter().find(|pair| pair.1 == kind).map_or(kind, |pair| pair.0), inst));
         }
+    }
+    if seen.len() < 2 {
+        return Ok(());
     }
     seen.sort_unstable();
     let Some(pair) = seen.windows(2).find(|pair| (pair[0].0, pair[0].1) == (pair[1].0, pair[1].1)) else {

@@ -82,7 +82,7 @@ fn workgroup_size(c: &Check, function: Func, stage: Stages) -> Result {
     let stated = entries.mode(function, M::LocalSize).or(entries.mode(function, M::LocalSizeId));
     let extents = match (entries.workgroup_sizes.first(), stated) {
         (Some(&constant), _) => {
-            c.module.view(constant).map_or(&[][..], |Construct { constituents: parts, .. }| parts.0)
+            c.module.view(constant).map_or(&[][..], |Construct { constituents, .. }| constituents.0)
         }
         (None, Some(mode)) => c.module.view(mode).map_or(&[][..], |Mode { arguments, .. }| arguments),
         (None, None) => {

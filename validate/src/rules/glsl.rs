@@ -54,8 +54,8 @@ fn is_square(c: &Check) -> Result {
 fn two_results(c: &Check) -> Result {
     let (first, second) = c.result_pair()?;
     let is_exponent = c.glsl(c.inst).is_some_and(|(which, _)| which == Glsl::FrexpStruct);
-    c.expect_part(first, &VALUE.type_of(0), "the first member of the result")?;
-    c.expect_part(
+    c.expect_in_result(first, &VALUE.type_of(0), "the first member of the result")?;
+    c.expect_in_result(
         second,
         &if is_exponent { EXPONENT.lanes_of(0) } else { VALUE.type_of(0) },
         "the second member of the result",

@@ -70,7 +70,7 @@ pub(super) fn definitions(context: &Context) -> Result {
     let mut names = FxHashSet::default();
     for inst in context.section(Section::Functions) {
         let c = &context.check(inst, None);
-        let part = match c.op {
+        let constituent = match c.op {
             Op::GraphInputARM => Some(Part::Inputs),
             Op::GraphSetOutputARM => Some(Part::Outputs),
             Op::CompositeExtract => Some(Part::Body),
@@ -78,11 +78,11 @@ pub(super) fn definitions(context: &Context) -> Result {
             Op::ExtInst => Some(Part::Body),
             _ => None,
         };
-        let is_in_order = match (open, part) {
-            (Some((graph, reached)), Some(part)) => {
+        let is_in_order = match (open, constituent) {
+            (Some((graph, reached)), Some(constituent)) => {
                 port(c, graph, &mut ports).map_err(|problem| problem.at(inst))?;
-                open = Some((graph, part));
-                part >= reached
+                open = Some((graph, constituent));
+                constituent >= reached
             }
             (Some((_, reached)), None) => open.take().is_some() && c.op == Op::GraphEndARM && reached == Part::Outputs,
             (None, None) if c.op == Op::GraphARM => open.replace((inst, Part::Inputs)).is_none(),
@@ -96,7 +96,7 @@ pub(super) fn definitions(context: &Context) -> Result {
                 );
                 true
             }
-            (None, _) => part.is_none() && c.op != Op::GraphEndARM && !has_begun,
+            (None, _) => constituent.is_none() && c.op != Op::GraphEndARM && !has_begun,
         };
         if !is_in_order {
             return Err(problem!(
@@ -172,7 +172,7 @@ pub(super) fn debug_info(c: &Check, number: u32) -> Result {
             (ty, None) => is_tensor(c, ty),
             (ty, Some(_)) => {
                 c.expect(2, &UINT32.constant())?;
-                c.constituent_type(ty, 0).is_some_and(|part| is_tensor(c, part))
+                c.constituent_type(ty, 0).is_some_and(|constituent| is_tensor(c, constituent))
                     && c.members(ty).all(|it| is_tensor(c, it))
             }
         },

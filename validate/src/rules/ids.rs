@@ -33,6 +33,14 @@ pub(crate) fn follows_grammar(module: &Module, inst: Inst) -> Result {
     if is_placed { Ok(()) } else { Err(problem!("placement", "{} may not stand here", op).at(inst)) }
 }
 
+/// The target of a name or a decoration may be anything, and may come later.
+#[inline(always)]
+pub(super) fn target(c: &Check) -> Result {
+    let target = c.id(0)?;
+    ensure!(!c.is_erased(target), "erased", "{} has been erased", target);
+    Ok(())
+}
+
 #[inline(always)]
 pub(super) fn check(c: &Check) -> Result {
     if let Some(ty) = c.ty {
@@ -62,7 +70,7 @@ pub(super) fn is_description(c: &Check) -> bool {
     is_annotation(c) || c.is_non_semantic(c.inst) || c.is_debug_info(c.inst)
 }
 
-#[inline]
+#[inline(always)]
 fn value(c: &Check, def: Inst, ty: Type) -> Result {
     match c.op(def) {
         Op::Function => return function(c, def),
@@ -108,7 +116,7 @@ fn enqueued_function(op: Op) -> Option<usize> {
 }
 
 /// A type, a label, a string, an import or a decoration group.
-#[inline]
+#[inline(always)]
 fn non_value(c: &Check, def: Inst) -> Result {
     let def_op = c.op(def);
     let is_allowed = match def_op {
@@ -123,6 +131,7 @@ fn non_value(c: &Check, def: Inst) -> Result {
     Ok(())
 }
 
+#[inline]
 fn takes_type(c: &Check) -> bool {
     let op = if c.op == Op::SpecConstantOp { c.optional_word(0).map_or(c.op, Op::from) } else { c.op };
     op.class() == OpClass::TypeDeclaration
@@ -146,7 +155,7 @@ fn takes_type(c: &Check) -> bool {
         )
 }
 
-#[inline]
+#[inline(always)]
 fn placement(c: &Check, index: usize, def: Inst) -> Result {
     let Some(body) = c.body else { return order(c, index, def) };
     match (c.section_of(def), c.block_of(def), c.block) {
@@ -186,13 +195,8 @@ pub(crate) fn reaches(body: &Body, def: Inst, home: Block, user: Inst, block: Bl
 
 #[inline(always)]
 fn order(c: &Check, index: usize, def: Inst) -> Result {
-    let is_weak_use = matches!(c.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
-    ensure!(
-        is_weak_use || c.comes_before(def, c.inst) || may_come_later(c, index, def),
-        "forward-reference",
-        "{} is defined later",
-        def
-    );
+    let is_in_order = c.comes_before(def, c.inst) || may_come_later(c, index, def);
+    ensure!(is_in_order, "forward-reference", "{} is defined later", def);
     Ok(())
 }
 

@@ -11,9 +11,9 @@ use crate::check::*;
 
 const IMAGE: TypeConstraint = declared_by(Op::TypeImage);
 const SAMPLED: TypeConstraint = declared_by(Op::TypeSampledImage);
-const FLOAT_PLACE: TypeConstraint = FLOATS.bits(32);
-const INT_PLACE: TypeConstraint = INTS.bits(32);
-const ANY_PLACE: TypeConstraint = NUMBERS.bits(32);
+const FLOAT_COORDS: TypeConstraint = FLOATS.bits(32);
+const INT_COORDS: TypeConstraint = INTS.bits(32);
+const ANY_COORDS: TypeConstraint = NUMBERS.bits(32);
 const TEXEL_POINTER: TypeConstraint = VALUE.behind(&[StorageClass::Image]);
 
 pub(super) const RULES: &[Row] = rules! { Op:
@@ -21,38 +21,38 @@ pub(super) const RULES: &[Row] = rules! { Op:
     TypeSampledImage, then sampled_image_type;
     SampledImage (IMAGE, declared_by(Op::TypeSampler)) -> SAMPLED, then sampled_image;
     Image (SAMPLED) -> IMAGE, then image_of_sampled;
-    ImageTexelPointer (IMAGE.behind(&[]), INT_PLACE, INT) -> TEXEL_POINTER, then texel_pointer;
-    UntypedImageTexelPointerEXT (ANY, declared_by(Op::TypeUntypedPointerKHR), INT_PLACE, INT) -> TEXEL_POINTER, then texel_pointer;
+    ImageTexelPointer (IMAGE.behind(&[]), INT_COORDS, INT) -> TEXEL_POINTER, then texel_pointer;
+    UntypedImageTexelPointerEXT (ANY, declared_by(Op::TypeUntypedPointerKHR), INT_COORDS, INT) -> TEXEL_POINTER, then texel_pointer;
 
     ImageSampleImplicitLod | ImageSampleProjImplicitLod | ImageSampleProjExplicitLod | ImageSparseSampleImplicitLod
-        (SAMPLED, FLOAT_PLACE), then sample;
-    ImageSampleExplicitLod | ImageSparseSampleExplicitLod (SAMPLED, ANY_PLACE), then sample;
+        (SAMPLED, FLOAT_COORDS), then sample;
+    ImageSampleExplicitLod | ImageSparseSampleExplicitLod (SAMPLED, ANY_COORDS), then sample;
     ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageSampleProjDrefImplicitLod
         | ImageSampleProjDrefExplicitLod | ImageSparseSampleDrefImplicitLod | ImageSparseSampleDrefExplicitLod
-        (SAMPLED, FLOAT_PLACE, FLOAT32), then sample;
+        (SAMPLED, FLOAT_COORDS, FLOAT32), then sample;
     ImageSparseSampleProjImplicitLod | ImageSparseSampleProjExplicitLod | ImageSparseSampleProjDrefImplicitLod
         | ImageSparseSampleProjDrefExplicitLod, then reserved;
-    ImageGather | ImageSparseGather (SAMPLED, FLOAT_PLACE, INT32), then gather;
-    ImageDrefGather | ImageSparseDrefGather (SAMPLED, FLOAT_PLACE, FLOAT32), then gather;
-    ImageGatherQCOM (SAMPLED, FLOAT_PLACE, INT32, INT32), then gather;
-    ImageFetch | ImageSparseFetch (IMAGE, INT_PLACE), then fetch;
-    ImageRead | ImageSparseRead (IMAGE, ANY_PLACE), then read;
-    ImageWrite (IMAGE, ANY_PLACE, NUMBERS), then write;
+    ImageGather | ImageSparseGather (SAMPLED, FLOAT_COORDS, INT32), then gather;
+    ImageDrefGather | ImageSparseDrefGather (SAMPLED, FLOAT_COORDS, FLOAT32), then gather;
+    ImageGatherQCOM (SAMPLED, FLOAT_COORDS, INT32, INT32), then gather;
+    ImageFetch | ImageSparseFetch (IMAGE, INT_COORDS), then fetch;
+    ImageRead | ImageSparseRead (IMAGE, ANY_COORDS), then read;
+    ImageWrite (IMAGE, ANY_COORDS, NUMBERS), then write;
     ImageSparseTexelsResident (INT) -> BOOL;
 
     ImageQueryFormat | ImageQueryOrder | ImageQueryLevels | ImageQuerySamples (IMAGE) -> INT, then query;
     ImageQuerySize | ImageQuerySizeLod (IMAGE, INT32) -> INTS, then query;
-    ImageQueryLod (SAMPLED, FLOAT_PLACE) -> FLOAT.vec(2), then query;
+    ImageQueryLod (SAMPLED, FLOAT_COORDS) -> FLOAT.vec(2), then query;
 
     FragmentMaskFetchAMD (IMAGE, INTS) -> INT;
     FragmentFetchAMD (IMAGE, INTS, INT) -> NUMBERS;
     ColorAttachmentReadEXT (IMAGE, INT32) -> NUMBERS, in Stages::FRAGMENT, then attachment;
     DepthAttachmentReadEXT (INT32) -> FLOAT32, in Stages::FRAGMENT;
     StencilAttachmentReadEXT (INT32) -> INT32, in Stages::FRAGMENT;
-    ImageSampleWeightedQCOM (SAMPLED, FLOAT_PLACE, SAMPLED), then processing;
-    ImageBoxFilterQCOM (SAMPLED, FLOAT_PLACE, FLOAT_PLACE);
+    ImageSampleWeightedQCOM (SAMPLED, FLOAT_COORDS, SAMPLED), then processing;
+    ImageBoxFilterQCOM (SAMPLED, FLOAT_COORDS, FLOAT_COORDS);
     ImageBlockMatchSSDQCOM | ImageBlockMatchSADQCOM | ImageBlockMatchWindowSSDQCOM | ImageBlockMatchWindowSADQCOM
-        | ImageBlockMatchGatherSSDQCOM | ImageBlockMatchGatherSADQCOM (SAMPLED, INT_PLACE, SAMPLED, INT_PLACE, INT_PLACE),
+        | ImageBlockMatchGatherSSDQCOM | ImageBlockMatchGatherSADQCOM (SAMPLED, INT_COORDS, SAMPLED, INT_COORDS, INT_COORDS),
         then processing;
 };
 
@@ -186,7 +186,7 @@ fn coordinates(c: &Check, image: &ImageType, needed: u32) -> Result {
     let given = c.shape(c.type_at(1)?).lanes;
     ensure!(given >= needed, "coordinates", "the image takes {} coordinates, but {} has {}", needed, place, given);
     if image.dim == Dim::SubpassData {
-        let is_zero = |part| c.constant_bits(part) == Some(0);
+        let is_zero = |constituent| c.constant_bits(constituent) == Some(0);
         let is_origin = c.op(place) == Op::ConstantNull
             || c.op(place) == Op::ConstantComposite && given == 2 && c.module.ids(place).all(is_zero);
         ensure!(is_origin, ("coordinates", 4660), "a subpass input is read at the constant (0, 0), not at {}", place);
@@ -203,10 +203,10 @@ fn texel(c: &Check, image: &ImageType, constraint: &TypeConstraint) -> Result<Ty
     let mut ty = c.result()?;
     if is_sparse(c.op) {
         let (code, texel) = c.result_pair()?;
-        c.expect_part(code, &INT, "the residency code")?;
+        c.expect_in_result(code, &INT, "the residency code")?;
         ty = texel;
     }
-    c.expect_part(ty, constraint, "the texel")?;
+    c.expect_in_result(ty, constraint, "the texel")?;
     has_sampled_type(c, image, ty).map(|()| ty)
 }
 

@@ -38,7 +38,7 @@ pub(super) fn result(c: &Check) -> Result {
 }
 
 /// An operand that is a logical pointer.
-#[inline]
+#[inline(always)]
 pub(super) fn operand(c: &Check, pointer: Inst) -> Result {
     let is_allowed = match c.op {
         Op::Load | Op::Store | Op::AccessChain | Op::InBoundsAccessChain | Op::FunctionCall | Op::CopyObject => true,

@@ -86,8 +86,12 @@ pub(crate) fn instruction(c: &Check) -> Result {
     if c.is_unknown(c.inst) {
         return Ok(());
     }
+    if matches!(c.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate) {
+        ids::target(c)?;
+        return OPCODES.apply(c.op.0.into(), c);
+    }
     ids::check(c)?;
-    if c.body.is_none() && c.shape(Type(c.inst)).is_repeat {
+    if c.ty.is_none() && c.body.is_none() && c.shape(Type(c.inst)).is_repeat {
         types::repeated(c)?;
     }
     OPCODES.apply(c.op.0.into(), c)?;

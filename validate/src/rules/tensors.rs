@@ -58,22 +58,30 @@ pub(super) fn constant(c: &Check) -> Result {
     ensure!(c.module.operands(ty).len() > 2, "not-a-composite", "{} has no shape", ty);
     let outer = extents(c, ty).next().flatten();
     let given = c.operands.len();
-    ensure!(outer.is_none_or(|outer| outer as usize == given), "part-count", "{} does not have {} parts", ty, given);
+    ensure!(
+        outer.is_none_or(|outer| outer as usize == given),
+        "part-count",
+        "{} does not have {} constituents",
+        ty,
+        given
+    );
     let Some(rank) = parameter(c, ty, 1) else { return Ok(()) };
     for index in 0..given {
-        let part = c.type_at(index)?;
+        let constituent = c.type_at(index)?;
         let is_slice = || {
-            c.op(part) == Op::TypeTensorARM
-                && element(c, part) == element(c, ty)
-                && parameter(c, part, 1).is_none_or(|own| own.checked_add(1) == Some(rank))
-                && c.id_at(part, 2).is_some()
-                && extents(c, part).zip(extents(c, ty).skip(1)).all(|(a, b)| a.zip(b).is_none_or(|(a, b)| a == b))
+            c.op(constituent) == Op::TypeTensorARM
+                && element(c, constituent) == element(c, ty)
+                && parameter(c, constituent, 1).is_none_or(|own| own.checked_add(1) == Some(rank))
+                && c.id_at(constituent, 2).is_some()
+                && extents(c, constituent)
+                    .zip(extents(c, ty).skip(1))
+                    .all(|(a, b)| a.zip(b).is_none_or(|(a, b)| a == b))
         };
         ensure!(
-            if rank == 1 { part == element(c, ty) } else { is_slice() },
+            if rank == 1 { constituent == element(c, ty) } else { is_slice() },
             "part-type",
             "{} is no slice of {}",
-            part,
+            constituent,
             ty
         );
     }
@@ -173,7 +181,7 @@ pub(super) fn matrix_access(c: &Check) -> Result {
 fn decoder(c: &Check, function: Inst, is_vector: bool) -> Result {
     let (returns, parameters) = functions::signature(c, function)?;
     let constraint = if is_vector { COMPONENT.vector().lanes(&[0, 2, 4, 8]) } else { COMPONENT };
-    c.expect_part(returns, &constraint, "the decoded value")?;
+    c.expect_in_result(returns, &constraint, "the decoded value")?;
     let dimensions = parameter(c, c.type_at(2)?, 0);
     let is_place =
         |ty| c.op(ty) == Op::TypeArray && c.constituent_count(ty).zip(dimensions).is_none_or(|(a, b)| a == b);

@@ -11,8 +11,8 @@
 //! target, a version, a stage, the name of a [`Relax`] flag, `limit=N`, `descriptors=N`, `modeless` to leave out the
 //! stage's default modes, and `undeclared` to leave out the capabilities and extensions that are otherwise inferred.
 //!
-//! Each instruction goes to its section. The rest is the body of `%main`, up to the first function or graph. An id that the
-//! case does not define comes from `library.txt`.
+//! Each instruction goes to its section. The rest is the body of `%main`, up to the first function or graph. An id that
+//! the case does not define comes from `library.txt`.
 
 use std::collections::HashSet;
 use std::fs;
