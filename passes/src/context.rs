@@ -1,5 +1,7 @@
 //! What a pass is told, and what it can say.
 
+use std::fmt::Display;
+
 use bitflags::bitflags;
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{CapabilitySet, ExtensionSet};
@@ -104,6 +106,11 @@ impl<'s> Context<'s> {
         if self.settings.verbose {
             self.notes.push(text());
         }
+    }
+
+    /// Tells a verbose user what was done to an instruction.
+    pub(crate) fn report(&mut self, module: &Module, change: impl Display, inst: Inst) {
+        self.note(|| format!("{change}: {}", Names::around(module, inst).locate(inst)));
     }
 
     /// The functions with a body that may have changed since this pass last saw them. That is all of them,

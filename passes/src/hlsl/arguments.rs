@@ -1,8 +1,9 @@
-//! Mends two things that HLSL front ends pass where SPIR-V wants something else.
+//! Fixes two things that HLSL front ends pass where SPIR-V wants something else.
 
+use spv_opt_ir::analysis::pointers::{Alias, PointerPath, alias, root_of};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Call, Extract, Load};
-use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, operands};
+use spv_opt_ir::{Editor, Inst, Module, Operand, Position, TypeKind};
 
 use crate::util::retype::erase_if_unused;
 use crate::{Context, Pass, Refusal};
@@ -16,49 +17,24 @@ pub(crate) const FIX_INTERPOLANTS: Pass = Pass::built_in(
     fix_interpolants,
 );
 
-/// Where a pointer leads.
-struct Path {
-    /// The first pointer that is no access chain.
-    root: Inst,
-    /// None for an index that is not constant.
-    indices: Vec<Option<u32>>,
+/// Such a pointer is harmless until something goes through it, which the copy would.
+fn is_out_of_range(module: &Module, pointer: Inst) -> bool {
+    PointerPath::of(module, pointer).steps(module).any(|(composite, index)| {
+        let index = module.constant_u32(index).unwrap_or(0);
+        module.constituent_count(composite).is_some_and(|count| index >= count)
+    })
 }
 
-impl Path {
-    fn of(module: &Module, mut pointer: Inst) -> Path {
-        let mut backwards = Vec::new();
-        while let Some(AccessChain { base, indices, .. }) = module.view(pointer)
-            && module.comes_before(base, pointer)
-        {
-            backwards.extend(indices.iter().rev().map(|index| module.constant_u32(index)));
-            pointer = base;
-        }
-        backwards.reverse();
-        Path { root: pointer, indices: backwards }
-    }
-
-    /// Whether the root is memory of its own. A copy or a choice of pointers may lead anywhere.
-    fn has_own_root(&self, module: &Module) -> bool {
-        matches!(module.op(self.root), Op::Variable | Op::FunctionParameter)
-            && !module.has_decoration(self.root, Decoration::Aliased)
-    }
-
-    /// Such a pointer is harmless until something goes through it, which the copy would.
-    fn is_out_of_range(&self, module: &Module) -> bool {
-        let step = |ty, index: &Option<u32>| {
-            let index = index.unwrap_or(0);
-            module
-                .constituent_type(ty, index)
-                .filter(|_| module.constituent_count(ty).is_none_or(|count| index < count))
-        };
-        module.pointee_of(self.root).is_some_and(|ty| self.indices.iter().try_fold(ty, step).is_none())
-    }
-
-    fn may_overlap(&self, module: &Module, other: &Path) -> bool {
-        match self.root == other.root {
-            true => self.indices.iter().zip(&other.indices).all(|(a, b)| a.zip(*b).is_none_or(|(a, b)| a == b)),
-            false => !self.has_own_root(module) || !other.has_own_root(module),
-        }
+/// Unlike `alias`, this also takes parameters to be distinct, as SPIR-V does unless they are `Aliased`.
+fn may_overlap(module: &Module, a: Inst, b: Inst) -> bool {
+    let is_own_memory = |root| {
+        matches!(module.op(root), Op::Variable | Op::FunctionParameter)
+            && !module.has_decoration(root, Decoration::Aliased)
+    };
+    let [our_root, their_root] = [a, b].map(|pointer| root_of(module, pointer));
+    match our_root == their_root {
+        true => alias(module, a, b) != Alias::No,
+        false => !is_own_memory(our_root) || !is_own_memory(their_root),
     }
 }
 
@@ -70,37 +46,42 @@ fn copy_arguments(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> 
         return Ok(());
     }
     for call in editor.insts_where(|op| op == Op::FunctionCall) {
-        let (Some(Call { arguments, .. }), Some(function)) = (editor.view(call), editor.function_of(call)) else {
-            continue;
-        };
+        let Some(Call { arguments, .. }) = editor.view(call) else { continue };
+        let Some(function) = editor.function_of(call) else { continue };
         let is_local =
             |&(argument, _): &(Inst, usize)| editor.storage_class_of(argument) == Some(StorageClass::Function);
-        let pointers: Vec<_> = arguments
-            .iter()
-            .zip(1..)
-            .filter(is_local)
-            .map(|(pointer, index)| (pointer, index, Path::of(editor, pointer)))
-            .collect();
-        for &(pointer, index, ref path) in &pointers {
-            let (Some(ty), Some(pointee)) = (editor.type_of(pointer), editor.pointee_of(pointer)) else { continue };
-            if path.root == pointer || path.is_out_of_range(editor) {
+        let pointers: Vec<(Inst, usize)> = arguments.iter().zip(1..).filter(is_local).collect();
+        for &(pointer, operand) in &pointers {
+            if editor.view::<AccessChain>(pointer).is_none() || is_out_of_range(editor, pointer) {
                 continue;
             }
-            if pointers.iter().any(|(_, other, its_path)| *other != index && path.may_overlap(editor, its_path)) {
+            let Some(ty) = editor.type_of(pointer) else { continue };
+            let Some(pointee) = editor.pointee(ty) else { continue };
+            if pointers
+                .iter()
+                .any(|&(other, its_operand)| its_operand != operand && may_overlap(editor, pointer, other))
+            {
                 cx.warn("aliased-argument", "an access chain stays an argument, since another argument may overlap it");
                 continue;
             }
             let copy = editor.add_local(function, pointee);
             editor.set_type(copy, ty);
-            let before = editor.value(Position::Before(call), Op::Load, pointee, operands![pointer]);
-            editor.insert(Position::Before(call), Op::Store, None, operands![copy, before]);
-            editor.set_operand(call, index, copy);
-            let after = editor.value(Position::After(call), Op::Load, pointee, operands![copy]);
-            editor.insert(Position::After(after), Op::Store, None, operands![pointer, after]);
+            copy_memory(editor, Position::Before(call), copy, pointer);
+            editor.set_operand(call, operand, copy);
+            copy_memory(editor, Position::After(call), pointer, copy);
         }
     }
     Ok(())
 }
+
+fn copy_memory(editor: &mut Editor, at: Position, target: Inst, source: Inst) {
+    let mut builder = editor.at(at);
+    let value = builder.load(source);
+    builder.store(target, value);
+}
+
+/// The operand of `OpExtInst` that holds the first argument.
+const INTERPOLANT: usize = 2;
 
 fn fix_interpolants(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     for inst in editor.insts_where(|op| op == Op::ExtInst) {
@@ -112,29 +93,28 @@ fn fix_interpolants(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal>
             continue;
         };
         // A pointer to a local copy of an input becomes a value, which optimizing traces back to the input.
-        if let (Some(StorageClass::Function | StorageClass::Private), Some(ty)) =
-            (editor.storage_class_of(value), editor.pointee_of(value))
-        {
-            let loaded = editor.value(Position::Before(inst), Op::Load, ty, operands![value]);
-            editor.set_operand(inst, 2, loaded);
+        if let TypeKind::Pointer { class: StorageClass::Function | StorageClass::Private, .. } = editor.kind_of(value) {
+            let loaded = editor.at(Position::Before(inst)).load(value);
+            editor.set_operand(inst, INTERPOLANT, loaded);
             continue;
         }
         let (whole, indices) = match editor.view(value) {
             Some(Extract { composite, indices, .. }) => (composite, indices.iter().collect()),
             None => (value, Vec::new()),
         };
-        let (Some(Load { mut pointer, .. }), Some(ty)) = (editor.view(whole), editor.type_of(value)) else { continue };
+        let Some(Load { mut pointer, .. }) = editor.view(whole) else { continue };
+        let Some(ty) = editor.type_of(value) else { continue };
         if editor.storage_class_of(pointer) != Some(StorageClass::Input) {
             continue;
         }
         if !indices.is_empty() {
-            let indices = indices.into_iter().map(|index| editor.u32_constant(index));
-            let chain: Operands = [pointer].into_iter().chain(indices).map(Operand::Id).collect();
+            let indices: Vec<Inst> = indices.into_iter().map(|index| editor.u32_constant(index)).collect();
             let ty = editor.pointer_type(StorageClass::Input, ty);
-            pointer = editor.value(Position::Before(inst), Op::AccessChain, ty, &chain);
+            pointer = editor.at(Position::Before(inst)).typed(ty).access_chain(pointer, &indices);
         }
-        editor.set_operand(inst, 2, pointer);
-        [value, whole].into_iter().for_each(|each| erase_if_unused(editor, each));
+        editor.set_operand(inst, INTERPOLANT, pointer);
+        erase_if_unused(editor, value);
+        erase_if_unused(editor, whole);
     }
     Ok(())
 }

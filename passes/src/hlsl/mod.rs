@@ -2,12 +2,12 @@
 
 mod arguments;
 pub(crate) mod gathers;
-pub(crate) mod pointer_types;
 mod resources;
+mod storage_classes;
 
 pub(crate) use arguments::{COPY_ARGUMENTS, FIX_INTERPOLANTS};
-pub(crate) use pointer_types::FIX_STORAGE_CLASSES;
 pub(crate) use resources::{CHECK_RESOURCES, FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, aliases_hlsl_buffers};
+pub(crate) use storage_classes::FIX_STORAGE_CLASSES;
 
 use crate::Pass;
 

@@ -1,15 +1,15 @@
 //! Resources and texel offsets, which have to end up as constants.
 
+use spv_opt_ir::analysis::pointers::root_of;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::AccessChain;
+use spv_opt_ir::view::{AccessChain, Store};
 use spv_opt_ir::{Editor, Inst, Module, Names, Section, Type, escape_controls};
 use spv_opt_validate::Relax;
 
-use crate::transform::SPLIT_DESCRIPTOR_STRUCTS;
+use crate::util::descriptors::{leads_to_struct, split_descriptors};
 use crate::util::masked::Masked;
 use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
-use spv_opt_ir::analysis::pointers::root_of;
 
 pub(crate) const FIX_OFFSETS: Pass =
     Pass::built_in("fix-offsets", "Turns the image operand Offset into ConstOffset where it is constant", fix_offsets);
@@ -18,7 +18,7 @@ pub(crate) const SPLIT_RESOURCE_STRUCTS: Pass = Pass::built_in(
     "split-resource-structs",
     "Splits global structs of resources, which Vulkan forbids",
     |editor, cx| {
-        if cx.target().is_vulkan() { SPLIT_DESCRIPTOR_STRUCTS.run(editor, cx) } else { Ok(()) }
+        if cx.target().is_vulkan() { split_descriptors(editor, cx, leads_to_struct) } else { Ok(()) }
     },
 );
 
@@ -67,8 +67,11 @@ fn is_descriptor(op: Op) -> bool {
     matches!(op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR)
 }
 
+/// How deep in structs a resource is looked for.
+const MAX_DEPTH: u32 = 4;
+
 fn has_resource_type(module: &Module, value: Inst) -> bool {
-    module.type_of(value).is_some_and(|ty| holds_resource(module, ty, 4))
+    module.type_of(value).is_some_and(|ty| holds_resource(module, ty, MAX_DEPTH))
 }
 
 /// Says what went wrong in the user's terms, before some rule of the validator does in its own.
@@ -79,7 +82,7 @@ fn check_resources(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal>
     }
     let is_stuck = |&inst: &Inst| match editor.op(inst) {
         Op::Phi | Op::Select => has_resource_type(editor, inst),
-        Op::Store => editor.id_at(inst, 1).is_some_and(|object| has_resource_type(editor, object)),
+        Op::Store => editor.view(inst).is_some_and(|store: Store| has_resource_type(editor, store.object)),
         _ => false,
     };
     match editor.functions().flat_map(|function| editor.descendants(function)).find(is_stuck) {
@@ -89,7 +92,7 @@ fn check_resources(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal>
 }
 
 fn chosen_at_run_time(module: &Module, stuck: Inst) -> Refusal {
-    let holder = module.id_at(stuck, 0).filter(|_| module.op(stuck) == Op::Store).map(|it| root_of(module, it));
+    let holder = module.view(stuck).map(|store: Store| root_of(module, store.pointer));
     let assignments = holder.into_iter().flat_map(|holder| module.users(holder)).flat_map(|user| module.users(user));
     let starts = std::iter::once(stuck).chain(assignments.filter(|&it| module.op(it) == Op::Store));
     let mut sources = variables_behind(module, starts.take(MAX_TRACED).collect());
@@ -109,9 +112,9 @@ fn chosen_at_run_time(module: &Module, stuck: Inst) -> Refusal {
             .is_some_and(|it: AccessChain| it.indices.iter().any(|index| module.constant_u32(index).is_none()))
     };
     let choice = holder.and_then(|holder| module.users(holder).find(is_open)).unwrap_or(stuck);
-    let is_placed = |&inst: &Inst| module.source_line(inst).is_some();
-    let place = std::iter::once(choice).chain(module.users(choice)).find(is_placed).unwrap_or(choice);
-    Refusal::new("resource-chosen-at-run-time", escape_controls(&message)).at(module, place)
+    let has_line = |&inst: &Inst| module.source_line(inst).is_some();
+    let shown = std::iter::once(choice).chain(module.users(choice)).find(has_line).unwrap_or(choice);
+    Refusal::new("resource-chosen-at-run-time", escape_controls(&message)).at(module, shown)
 }
 
 /// How many instructions a message looks into.

@@ -1,9 +1,9 @@
 //! Decorations that say what may alias.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst, Module, Section, Type};
+use spv_opt_ir::{Editor, Section, Type};
 
-use super::{has_physical_buffers, report};
+use super::{has_physical_buffers, is_workgroup_block};
 use crate::{Context, Refusal};
 
 /// Older drivers want to be told of each physical pointer in a variable or parameter whether it may alias.
@@ -21,18 +21,12 @@ pub(crate) fn alias_pointers(editor: &mut Editor, cx: &mut Context) -> Result<()
             (is_one, Decoration::Aliased, Decoration::Restrict),
         ] {
             if applies && !editor.has_decoration(inst, aliased) && !editor.has_decoration(inst, restrict) {
-                report(cx, editor, format_args!("added {aliased}"), inst);
+                cx.report(editor, format_args!("added {aliased}"), inst);
                 editor.decorate(inst, aliased, &[]);
             }
         }
     }
     Ok(())
-}
-
-pub(super) fn is_workgroup_block(module: &Module, variable: Inst) -> bool {
-    let held = || module.pointee_of(variable).or_else(|| module.id_at(variable, 1).map(Type));
-    module.storage_class_of(variable) == Some(StorageClass::Workgroup)
-        && held().is_some_and(|held| module.has_decoration(held, Decoration::Block))
 }
 
 /// All `Workgroup` blocks of an entry point start at the same address. With untyped pointers, only aliased ones do.
@@ -55,7 +49,7 @@ pub(crate) fn alias_workgroup_blocks(editor: &mut Editor, cx: &mut Context) -> R
     }
     for block in overlapping {
         if !editor.has_decoration(block, Decoration::Aliased) {
-            report(cx, editor, "added Aliased to one of several Workgroup blocks", block);
+            cx.report(editor, "added Aliased to one of several Workgroup blocks", block);
             editor.decorate(block, Decoration::Aliased, &[]);
         }
     }

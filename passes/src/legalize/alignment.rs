@@ -7,7 +7,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::CopyMemory;
 use spv_opt_ir::{Editor, Inst, Module};
 
-use super::{has_physical_buffers, report};
+use super::has_physical_buffers;
 use crate::util::masked::{CopyAccess, Masked, split_copy};
 use crate::{Context, Refusal};
 
@@ -47,7 +47,7 @@ pub(crate) fn align_accesses(editor: &mut Editor, cx: &mut Context) -> Result<()
             }
         });
         if has_changed {
-            report(cx, editor, "set Aligned to what the layout allows", inst);
+            cx.report(editor, "set Aligned to what the layout allows", inst);
         }
     }
     Ok(())

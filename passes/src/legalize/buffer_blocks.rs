@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Position, Section, Type, TypeKind, Use, operands};
 
-use super::report;
 use crate::util::retype::{erase_if_unused, parameter_for, update_signature, values_of_type};
 use crate::{Context, Refusal};
 
@@ -30,7 +29,7 @@ pub(crate) fn convert_buffer_blocks(editor: &mut Editor, cx: &mut Context) -> Re
     }
     for &pointer in &pointers {
         if editor.op(pointer) == Op::Variable {
-            report(cx, editor, "moved a BufferBlock to the StorageBuffer class", pointer);
+            cx.report(editor, "moved a BufferBlock to the StorageBuffer class", pointer);
             editor.set_operand(pointer, 0, StorageClass::StorageBuffer);
         }
     }
@@ -74,7 +73,9 @@ fn move_derived_pointers(editor: &mut Editor, mut moved: Vec<Inst>) {
                 }),
             };
             editor.set_type(derived, new);
-            if let (Op::FunctionParameter, Some(function)) = (editor.op(derived), editor.function_of(derived)) {
+            if editor.op(derived) == Op::FunctionParameter
+                && let Some(function) = editor.function_of(derived)
+            {
                 update_signature(editor, function);
             }
             erase_if_unused(editor, old);

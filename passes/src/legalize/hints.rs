@@ -1,26 +1,26 @@
-//! Hints and notes that an earlier version cannot hold. Dropping one never changes what a module computes.
+//! Hints that an earlier version cannot hold. Dropping one never changes what a module computes.
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section, operands};
 
-use super::{Goal, report};
+use crate::util::declarations::Goal;
 use crate::util::masked::Masked;
 use crate::{Context, Refusal};
 
-/// Drops the notes, decorations and loop controls that came after the output's version.
+/// Drops the `OpModuleProcessed`s, decorations and loop controls that came after the output's version.
 pub(crate) fn drop_later_hints(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let goal = Goal::of(editor, cx);
     for section in [Section::Processes, Section::Annotations] {
         let mut cursor = editor.section_cursor(section);
         while let Some(inst) = cursor.next(editor) {
             if is_uniform_in_subgroup(editor, inst) && goal.version < Version::V1_4 {
-                report(cx, editor, "used Uniform instead", inst);
+                cx.report(editor, "used Uniform instead", inst);
                 match editor.id_at(inst, 0).filter(|&target| !editor.has_decoration(target, Decoration::Uniform)) {
                     Some(target) => editor.rewrite(inst, Op::Decorate, operands![target, Decoration::Uniform]),
                     None => editor.erase(inst),
                 }
             } else if first_version(editor, &goal, inst) > goal.version {
-                report(cx, editor, "dropped a hint", inst);
+                cx.report(editor, "dropped a hint", inst);
                 editor.erase(inst);
             }
         }
@@ -30,7 +30,7 @@ pub(crate) fn drop_later_hints(editor: &mut Editor, cx: &mut Context) -> Result<
     if later != 0 {
         for inst in editor.insts_where(|op| op == Op::LoopMerge) {
             if Masked::edit(editor, inst, OperandKind::LoopControl, |control| control.clear(later)) {
-                report(cx, editor, "dropped loop hints", inst);
+                cx.report(editor, "dropped loop hints", inst);
             }
         }
     }

@@ -5,7 +5,7 @@ use spv_opt_ir::view::Mode;
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Section, operands};
 use spv_opt_validate::Relax;
 
-use super::{Goal, report};
+use crate::util::declarations::Goal;
 use crate::{Context, Refusal};
 
 fn literals(module: &Module, ids: &[Operand]) -> Option<Operands> {
@@ -15,22 +15,22 @@ fn literals(module: &Module, ids: &[Operand]) -> Option<Operands> {
 /// The mode or decoration `kind` of the same target as `inst`. A target may have both forms, but neither twice.
 fn stated(module: &Module, inst: Inst, op: Op, kind: Operand) -> Option<Inst> {
     let target = module.id_at(inst, 0)?;
-    let mut statements = module.users(target).chain(module.weak_uses(target).map(|note| note.user));
+    let mut statements = module.users(target).chain(module.weak_uses(target).map(|weak| weak.user));
     statements.find(|&other| module.op(other) == op && module.operands(other).starts_with(&[target.into(), kind]))
 }
 
-/// Rewrites `inst` as `op` with the literal form `kind`, if its arguments are plain constants and the target has no such
+/// Rewrites `inst` as `op` with the literal form `kind`, if its arguments need no specialization and the target has no such
 /// form that says otherwise.
-fn spell_out(editor: &mut Editor, cx: &mut Context, inst: Inst, op: Op, kind: Operand) -> bool {
+fn use_literals(editor: &mut Editor, cx: &mut Context, inst: Inst, op: Op, kind: Operand) -> bool {
     let &[target, _, ref arguments @ ..] = editor.operands(inst) else { return false };
     let Some(mut operands) = literals(editor, arguments) else { return false };
     operands.insert_from_slice(0, &[target, kind]);
-    let twin = stated(editor, inst, op, kind);
-    if twin.is_some_and(|twin| editor.operands(twin) != &operands[..]) {
+    let literal_form = stated(editor, inst, op, kind);
+    if literal_form.is_some_and(|literal_form| editor.operands(literal_form) != &operands[..]) {
         return false;
     }
-    report(cx, editor, "used literals instead of ids", inst);
-    match twin {
+    cx.report(editor, "used literals instead of ids", inst);
+    match literal_form {
         Some(_) => editor.erase(inst),
         None => editor.rewrite(inst, op, &operands),
     }
@@ -41,12 +41,12 @@ pub(crate) fn lower_id_operands(editor: &mut Editor, cx: &mut Context) -> Result
     for inst in editor.section(Section::ExecutionModes).collect::<Vec<Inst>>() {
         match editor.view(inst).map(|mode: Mode| mode.mode) {
             Some(ExecutionMode::SubgroupsPerWorkgroupId) => {
-                spell_out(editor, cx, inst, Op::ExecutionMode, ExecutionMode::SubgroupsPerWorkgroup.into());
+                use_literals(editor, cx, inst, Op::ExecutionMode, ExecutionMode::SubgroupsPerWorkgroup.into());
             }
             Some(ExecutionMode::LocalSizeHintId)
-                if !spell_out(editor, cx, inst, Op::ExecutionMode, ExecutionMode::LocalSizeHint.into()) =>
+                if !use_literals(editor, cx, inst, Op::ExecutionMode, ExecutionMode::LocalSizeHint.into()) =>
             {
-                report(cx, editor, "dropped a hint", inst);
+                cx.report(editor, "dropped a hint", inst);
                 editor.erase(inst);
             }
             _ => {}
@@ -60,7 +60,7 @@ pub(crate) fn lower_id_operands(editor: &mut Editor, cx: &mut Context) -> Result
             Some(Decoration::MaxByteOffsetId) => Decoration::MaxByteOffset,
             _ => continue,
         };
-        spell_out(editor, cx, inst, Op::Decorate, literal_form.into());
+        use_literals(editor, cx, inst, Op::Decorate, literal_form.into());
     }
     Ok(())
 }
@@ -80,10 +80,11 @@ pub(crate) fn lower_local_size_id(editor: &mut Editor, cx: &mut Context) -> Resu
     };
     let sizes: Vec<Inst> = editor.section(Section::ExecutionModes).filter(is_size).collect();
     let all_agree = sizes.windows(2).all(|pair| editor.operands(pair[0])[1..] == editor.operands(pair[1])[1..]);
-    let (literal_form, mut has_built_in) = (ExecutionMode::LocalSize.into(), None);
+    let literal_form = ExecutionMode::LocalSize.into();
+    let mut has_built_in = None;
     for inst in sizes {
         if editor.op(inst) != Op::ExecutionModeId
-            || spell_out(editor, cx, inst, Op::ExecutionMode, literal_form)
+            || use_literals(editor, cx, inst, Op::ExecutionMode, literal_form)
             || stated(editor, inst, Op::ExecutionMode, literal_form).is_some()
         {
             continue;
@@ -96,7 +97,7 @@ pub(crate) fn lower_local_size_id(editor: &mut Editor, cx: &mut Context) -> Resu
         if editor.has_capability(Capability::Kernel) || !*has_built_in && !all_agree {
             continue;
         }
-        report(cx, editor, "used the WorkgroupSize built-in instead", inst);
+        cx.report(editor, "used the WorkgroupSize built-in instead", inst);
         if !std::mem::replace(has_built_in, true) {
             add_workgroup_size(editor, &extents);
         }

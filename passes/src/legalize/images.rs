@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Section, Type, TypeKind, Use, operands};
 
-use super::report;
 use crate::util::masked::Masked;
 use crate::util::retype::{erase_if_unused, replace_type, values_of_type};
 use crate::{Context, Refusal};
@@ -27,21 +26,21 @@ pub(crate) fn rebuild_sampled_images(editor: &mut Editor, cx: &mut Context) -> R
             editor.set_use(at, copy);
         }
         if !copies.is_empty() {
-            report(cx, editor, "rebuilt a sampled image in each block that uses it", original);
+            cx.report(editor, "rebuilt a sampled image in each block that uses it", original);
             erase_if_unused(editor, original);
         }
     }
     Ok(())
 }
 
-/// From 1.6 a texel buffer is a plain image. It never had a use for its sampler.
+/// From 1.6 a texel buffer is an image without a sampler. It never had a use for one.
 pub(crate) fn unwrap_texel_buffers(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     for ty in sampled_image_types(editor) {
         let TypeKind::SampledImage { image } = editor.kind(ty) else { continue };
         if editor.image_type(image).is_none_or(|image| image.dim != Dim::Buffer) {
             continue;
         }
-        report(cx, editor, "replaced the sampled image type of a texel buffer", ty.0);
+        cx.report(editor, "replaced the sampled image type of a texel buffer", ty.0);
         let values: Vec<Inst> = values_of_type(editor, ty).collect();
         let unwrappings =
             values.iter().flat_map(|&value| editor.users(value)).filter(|&user| editor.op(user) == Op::Image);
@@ -65,7 +64,7 @@ fn drop_image_operands(editor: &mut Editor, cx: &mut Context, redundant: impl Fn
     for inst in editor.insts_where(|op| op.class() == OpClass::Image) {
         let bits = redundant(editor, inst);
         if Masked::edit(editor, inst, OperandKind::ImageOperands, |operands| operands.clear(bits)) {
-            report(cx, editor, format_args!("dropped {bits}"), inst);
+            cx.report(editor, format_args!("dropped {bits}"), inst);
         }
     }
 }

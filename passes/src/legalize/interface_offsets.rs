@@ -5,8 +5,8 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Operands, Position, Section, Type, TypeKind};
 
-use super::explicit_layout::convert_accesses;
-use super::{Goal, report};
+use crate::util::copy_logical::convert_accesses;
+use crate::util::declarations::Goal;
 use crate::util::retype::values_of_type;
 use crate::{Context, Refusal};
 
@@ -21,10 +21,10 @@ pub(crate) fn strip_interface_offsets(editor: &mut Editor, cx: &mut Context) -> 
     }
     for &pointer_type in &pointer_types {
         let Some(structure) = editor.pointee(pointer_type) else { continue };
-        report(cx, editor, "removed the offsets from the members of an interface", pointer_type.0);
+        cx.report(editor, "removed the offsets from the members of an interface", pointer_type.0);
         if is_laid_out_elsewhere(editor, structure, &pointer_types) {
-            let twin = make_twin(editor, structure);
-            editor.set_operand(pointer_type.0, 1, twin);
+            let clone = clone_without_offsets(editor, structure);
+            editor.set_operand(pointer_type.0, 1, clone);
             let pointers: Vec<Inst> = values_of_type(editor, pointer_type).collect();
             convert_accesses(editor, &pointers);
         } else {
@@ -73,16 +73,16 @@ fn is_laid_out_elsewhere(module: &Module, structure: Type, stripped: &[Type]) ->
 }
 
 /// A struct with the same members, names and decorations, but for the offsets.
-fn make_twin(editor: &mut Editor, structure: Type) -> Type {
+fn clone_without_offsets(editor: &mut Editor, structure: Type) -> Type {
     let members = Operands::from_slice(editor.operands(structure));
-    let twin = editor.insert(Position::After(structure.0), Op::TypeStruct, None, &members);
-    editor.copy_names(structure.0, twin);
-    editor.copy_decorations(structure.0, twin);
+    let clone = editor.insert(Position::After(structure.0), Op::TypeStruct, None, &members);
+    editor.copy_names(structure.0, clone);
+    editor.copy_decorations(structure.0, clone);
     let kept = editor.member_decorations(structure).filter(|each| each.kind != Decoration::Offset);
     let kept: Vec<Inst> = kept.map(|each| each.inst).collect();
     for decoration in kept {
-        let on_twin = |id| if id == structure.0 { twin } else { id };
-        editor.copy(decoration, Position::EndOfSection(Section::Annotations), on_twin);
+        let on_clone = |id| if id == structure.0 { clone } else { id };
+        editor.copy(decoration, Position::EndOfSection(Section::Annotations), on_clone);
     }
-    Type(twin)
+    Type(clone)
 }

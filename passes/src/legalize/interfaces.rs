@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Func, Inst, Module};
 
-use super::{Goal, report};
+use crate::util::declarations::Goal;
 use crate::{Context, Refusal};
 
 /// Adds what is missing from each interface, and removes repeats and what the version does not allow there.
@@ -22,7 +22,7 @@ pub(crate) fn legalize_interfaces(editor: &mut Editor, cx: &mut Context) -> Resu
         let new: Vec<Inst> = all.filter(|&variable| belongs(editor, variable) && seen.insert(variable)).collect();
         if new != old {
             editor.set_interface(inst, new);
-            report(cx, editor, "rewrote an interface list", inst);
+            cx.report(editor, "rewrote an interface list", inst);
         }
     }
     Ok(())

@@ -1,10 +1,9 @@
-//! Operations from 1.4 and 1.5, spelled with earlier ones.
+//! Operations from 1.4 and 1.5, lowered to earlier ones.
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::SpecConstantOp;
-use spv_opt_ir::{Editor, Inst, Operand, Position, Section, TypeKind, operands};
+use spv_opt_ir::{Editor, Operand, Position, Section, TypeKind, operands};
 
-use super::report;
 use crate::util::masked::{CopyAccess, Masked};
 use crate::{Context, Refusal};
 
@@ -16,18 +15,16 @@ pub(crate) fn lower_pointer_comparisons(editor: &mut Editor, cx: &mut Context) -
         _ => return Ok(()),
     };
     for inst in editor.insts_where(|op| matches!(op, Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff)) {
-        let (Some(first), Some(second), Some(result)) =
-            (editor.id_at(inst, 0), editor.id_at(inst, 1), editor.type_of(inst))
-        else {
-            continue;
-        };
+        let &[Operand::Id(first), Operand::Id(second)] = editor.operands(inst) else { continue };
+        let Some(result) = editor.type_of(inst) else { continue };
         let Some(pointer_type) = editor.type_of(second) else { continue };
         if editor.op(inst) == Op::PtrDiff && editor.pointee(pointer_type).is_none() {
             continue;
         }
-        report(cx, editor, "compared addresses as integers", inst);
-        let (at, int) = (Position::Before(inst), editor.int_type(width, false));
-        let [a, b] = [first, second].map(|pointer| editor.value(at, Op::ConvertPtrToU, int, operands![pointer]));
+        cx.report(editor, "compared addresses as integers", inst);
+        let at = Position::Before(inst);
+        let int = editor.int_type(width, false);
+        let [a, b] = [first, second].map(|pointer| editor.at(at).convert(Op::ConvertPtrToU, int, pointer));
         match editor.op(inst) {
             Op::PtrEqual => editor.rewrite(inst, Op::IEqual, operands![a, b]),
             Op::PtrNotEqual => editor.rewrite(inst, Op::INotEqual, operands![a, b]),
@@ -35,12 +32,12 @@ pub(crate) fn lower_pointer_comparisons(editor: &mut Editor, cx: &mut Context) -
                 // The size of an element is the distance to the next one.
                 let one = editor.constant(int, 1);
                 let next = editor.value(at, Op::PtrAccessChain, pointer_type, operands![second, one]);
-                let next = editor.value(at, Op::ConvertPtrToU, int, operands![next]);
-                let [bytes, size] = [a, next].map(|end| editor.value(at, Op::ISub, int, operands![end, b]));
+                let next = editor.at(at).convert(Op::ConvertPtrToU, int, next);
+                let [bytes, size] = [a, next].map(|end| editor.at(at).binary(Op::ISub, end, b));
                 if editor.width(result) == Some(width) {
                     editor.rewrite(inst, Op::SDiv, operands![bytes, size]);
                 } else {
-                    let elements = editor.value(at, Op::SDiv, int, operands![bytes, size]);
+                    let elements = editor.at(at).binary(Op::SDiv, bytes, size);
                     editor.rewrite(inst, Op::SConvert, operands![elements]);
                 }
             }
@@ -66,9 +63,9 @@ pub(crate) fn lower_pointer_casts(editor: &mut Editor, cx: &mut Context) -> Resu
         if vector.and_then(|ty| Some(editor.width(ty)? * editor.lanes(ty))) != Some(64) {
             continue;
         }
-        report(cx, editor, "cast through an integer", inst);
+        cx.report(editor, "cast through an integer", inst);
         let int = editor.int_type(64, false);
-        let address = editor.value(Position::Before(inst), first, int, operands![source]);
+        let address = editor.at(Position::Before(inst)).convert(first, int, source);
         editor.rewrite(inst, second, operands![address]);
     }
     Ok(())
@@ -83,15 +80,16 @@ pub(crate) fn merge_copy_operands(editor: &mut Editor, cx: &mut Context) -> Resu
         for bit in
             [Access::Volatile, Access::NonPrivatePointer, Access::MakePointerAvailable, Access::MakePointerVisible]
         {
-            [&target, &source]
-                .into_iter()
-                .filter(|side| side.has(bit))
-                .for_each(|side| both.set(bit, side.parameter(bit)));
+            for side in [&target, &source] {
+                if side.has(bit) {
+                    both.set(bit, side.parameter(bit));
+                }
+            }
         }
         if let [Some(a), Some(b)] = [&target, &source].map(|side| side.parameter(Access::Aligned)?.word()) {
             both.set(Access::Aligned, Some(a.min(b).into()));
         }
-        report(cx, editor, "merged two sets of memory operands", inst);
+        cx.report(editor, "merged two sets of memory operands", inst);
         CopyAccess { target: both, source: None }.write_to(editor, inst);
     }
     Ok(())
@@ -107,11 +105,9 @@ pub(crate) fn lower_spec_conversions(editor: &mut Editor, cx: &mut Context) -> R
         let Some(SpecConstantOp { op: Op::UConvert, operands: &[Operand::Id(source)], .. }) = editor.view(inst) else {
             continue;
         };
-        let (Some(ty), Some(from)) = (editor.type_of(inst), editor.type_of(source).and_then(|ty| editor.width(ty)))
-        else {
-            continue;
-        };
-        report(cx, editor, "used SConvert instead", inst);
+        let Some(ty) = editor.type_of(inst) else { continue };
+        let Some(from) = editor.type_of(source).and_then(|ty| editor.width(ty)) else { continue };
+        cx.report(editor, "used SConvert instead", inst);
         if editor.width(ty) > Some(from) {
             let extended =
                 editor.value(Position::Before(inst), Op::SpecConstantOp, ty, operands![Op::SConvert, source]);
@@ -128,23 +124,26 @@ pub(crate) fn lower_spec_conversions(editor: &mut Editor, cx: &mut Context) -> R
 pub(crate) fn lower_dynamic_broadcasts(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     for inst in editor.insts_where(|op| matches!(op, Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast)) {
         let &[scope, value, Operand::Id(lane)] = editor.operands(inst) else { continue };
-        let (Some(ty), Some(lane_type)) = (editor.type_of(inst), editor.type_of(lane)) else { continue };
+        let Some(ty) = editor.type_of(inst) else { continue };
+        let Some(lane_type) = editor.type_of(lane) else { continue };
         if editor.op(lane).is_constant() {
             continue;
         }
-        report(cx, editor, "rewrote a broadcast from a lane that is not constant", inst);
+        cx.report(editor, "rewrote a broadcast from a lane that is not constant", inst);
         if editor.op(inst) == Op::GroupNonUniformBroadcast {
             editor.rewrite(inst, Op::GroupNonUniformShuffle, &[scope, value, lane.into()]);
             continue;
         }
-        let (at, bool) = (Position::Before(inst), editor.bool_type());
+        let bool = editor.bool_type();
         let numbers = [0, 1, 2, 3].map(|number| editor.constant(lane_type, number));
-        let values = numbers
-            .map(|number| editor.value(at, Op::GroupNonUniformQuadBroadcast, ty, operands![scope, value, number]));
-        let picked: Inst = (1..4).fold(values[0], |otherwise, index| {
-            let is_it = editor.value(at, Op::IEqual, bool, operands![lane, numbers[index]]);
-            editor.value(at, Op::Select, ty, operands![is_it, values[index], otherwise])
-        });
+        let mut builder = editor.at(Position::Before(inst));
+        let values =
+            numbers.map(|number| builder.value(Op::GroupNonUniformQuadBroadcast, ty, operands![scope, value, number]));
+        let mut picked = values[0];
+        for (&number, &value) in numbers.iter().zip(&values).skip(1) {
+            let is_it = builder.typed(bool).compare(Op::IEqual, lane, number);
+            picked = builder.select(is_it, value, picked);
+        }
         editor.replace(inst, picked);
     }
     Ok(())

@@ -1,30 +1,17 @@
 //! The Vulkan memory model and its capability go together.
 
-use rustc_hash::FxHashSet;
+use spv_opt_ir::analysis::pointers::base_of;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Field, Func, Inst, Module, Section};
+use spv_opt_ir::view::{ImageTexelPointer, Load, UntypedAccessChain, UntypedPtrAccessChain};
+use spv_opt_ir::{Editor, Field, Inst, Module, Section};
 
-use super::{Goal, report};
-use crate::transform::memory_model::{has_old_decorations, upgrade};
+use crate::util::declarations::Goal;
 use crate::util::masked::Masked;
+use crate::util::memory_model::{follow_capability, memory_model, tessellation_control_functions};
 use crate::{Context, Refusal};
 
-/// Upgrades a module that declares `VulkanMemoryModel` but is still written for the GLSL model. Where the target lacks
-/// the capability, it counts as declared in vain.
-pub(crate) fn follow_capability(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let is_wanted = match editor.models().map(|models| models.memory) {
-        Some(MemoryModel::Vulkan) => has_old_decorations(editor),
-        Some(MemoryModel::GLSL450 | MemoryModel::Simple) => {
-            editor.has_capability(Capability::VulkanMemoryModel)
-                && Goal::of(editor, cx).offers(editor, Capability::VulkanMemoryModel)
-        }
-        _ => false,
-    };
-    if is_wanted {
-        cx.note(|| "upgraded to the Vulkan memory model, which the module declares".into());
-        // Whoever declared the capability means `Device` as the Vulkan model does.
-        upgrade(editor, Scope::Device);
-    }
+pub(crate) fn follow_memory_model(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    follow_capability(editor, cx);
     Ok(())
 }
 
@@ -36,7 +23,7 @@ pub(crate) fn downgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> R
     let goal = Goal::of(editor, cx);
     let is_denied = goal.denied_capabilities.contains(Capability::VulkanMemoryModel)
         || goal.denied_extensions.contains(Extension::KHR_vulkan_memory_model);
-    if editor.models().is_none_or(|models| models.memory != MemoryModel::Vulkan)
+    if memory_model(editor) != Some(MemoryModel::Vulkan)
         || !is_denied
         || goal.offers(editor, Capability::VulkanMemoryModel)
     {
@@ -44,7 +31,7 @@ pub(crate) fn downgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> R
     }
     let code: Vec<Inst> = editor.functions().flat_map(|function| editor.descendants(function)).collect();
     let Some(decorations) = old_decorations(editor, &code) else { return Ok(()) };
-    report(cx, editor, "went back to the GLSL memory model", model);
+    cx.report(editor, "went back to the GLSL memory model", model);
     editor.set_operand(model, 1, MemoryModel::GLSL450);
     decorations.into_iter().for_each(|(variable, kind)| editor.decorate(variable, kind, &[]));
     let control_functions = tessellation_control_functions(editor);
@@ -90,11 +77,6 @@ fn glsl_semantics(semantics: MemorySemantics) -> MemorySemantics {
 
 fn orders_only_outputs(semantics: MemorySemantics) -> bool {
     semantics.contains(MemorySemantics::OutputMemory) && !semantics.intersects(COMMON_MEMORY)
-}
-
-fn tessellation_control_functions(editor: &Editor) -> FxHashSet<Func> {
-    let stages = editor.entry_points().filter(|(_, entry)| entry.model == ExecutionModel::TessellationControl);
-    editor.call_graph().reachable_from(stages.map(|(_, entry)| entry.function)).into_iter().collect()
 }
 
 /// In the GLSL model a patch is no scope of memory. A control barrier orders the outputs by itself, and for other memory
@@ -154,39 +136,42 @@ fn old_decorations(module: &Module, code: &[Inst]) -> Option<Vec<(Inst, Decorati
         for (_, kind, word) in words_of_interest(module, inst) {
             let (coherent, volatile) = vulkan_bits(kind);
             let is_copy = matches!(module.op(inst), Op::CopyMemory | Op::CopyMemorySized);
-            let places = module.ids(inst).take(if is_copy { 2 } else { 1 });
+            let accessed = module.ids(inst).take(if is_copy { 2 } else { 1 });
             // Workgroup memory is coherent by itself.
-            let is_outside_workgroup = |&place: &Inst| module.storage_class_of(place) != Some(StorageClass::Workgroup);
-            for place in places.clone().filter(|_| word & coherent != 0).filter(is_outside_workgroup) {
-                decorations.push((variable_behind(module, place)?, Decoration::Coherent));
+            let is_outside_workgroup =
+                |&object: &Inst| module.storage_class_of(object) != Some(StorageClass::Workgroup);
+            for object in accessed.clone().filter(|_| word & coherent != 0).filter(is_outside_workgroup) {
+                decorations.push((variable_behind(module, object)?, Decoration::Coherent));
             }
             // Both models have volatile accesses, but in the GLSL one a built-in that can change is decorated.
             let is_volatile_access = kind == OperandKind::MemoryAccess && word & MemoryAccess::Volatile.0 != 0;
-            let is_input = |place| module.storage_class_of(place) == Some(StorageClass::Input);
-            for place in places.filter(|&place| word & volatile != 0 || is_volatile_access && is_input(place)) {
-                decorations.push((variable_behind(module, place)?, Decoration::Volatile));
+            let is_input = |object| module.storage_class_of(object) == Some(StorageClass::Input);
+            for object in accessed.filter(|&object| word & volatile != 0 || is_volatile_access && is_input(object)) {
+                decorations.push((variable_behind(module, object)?, Decoration::Volatile));
             }
         }
     }
     Some(decorations)
 }
 
-/// The variable that a pointer or an image comes from, if that is plain to see.
-pub(super) fn variable_behind(module: &Module, mut value: Inst) -> Option<Inst> {
+/// The one variable that a pointer or an image comes from. Unlike `root_of`, this follows images too.
+fn variable_behind(module: &Module, mut value: Inst) -> Option<Inst> {
+    let is_descriptor = |pointer| module.storage_class_of(pointer) == Some(StorageClass::UniformConstant);
     while !module.op(value).is_variable() {
-        let is_untyped = matches!(module.op(value), Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR);
-        let source = module.id_at(value, usize::from(is_untyped))?;
-        // A descriptor heap stands for every resource at once.
-        let is_heap = is_untyped && module.storage_class_of(value) == Some(StorageClass::UniformConstant);
-        if is_heap || !module.comes_before(source, value) {
+        let is_untyped =
+            module.view::<UntypedAccessChain>(value).is_some() || module.view::<UntypedPtrAccessChain>(value).is_some();
+        let source = match module.op(value) {
+            // A descriptor heap stands for every resource at once.
+            _ if is_untyped && is_descriptor(value) => return None,
+            Op::Load => Some(module.view::<Load>(value)?.pointer).filter(|&pointer| is_descriptor(pointer))?,
+            Op::ImageTexelPointer => module.view::<ImageTexelPointer>(value)?.image,
+            Op::Image => module.ids(value).next()?,
+            _ => base_of(module, value)?,
+        };
+        if !module.comes_before(source, value) {
             return None;
         }
-        value = match module.op(value) {
-            _ if is_untyped => source,
-            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject | Op::ImageTexelPointer | Op::Image => source,
-            Op::Load if module.storage_class_of(source) == Some(StorageClass::UniformConstant) => source,
-            _ => return None,
-        };
+        value = source;
     }
     Some(value)
 }

@@ -1,12 +1,12 @@
 //! The passes that make a module right for a target.
 //!
-//! Each conversion mends what has an equivalent and leaves the rest alone. The last pass sets the version and the
+//! Each conversion rewrites what has an equivalent and leaves the rest alone. The last pass sets the version and the
 //! declarations, and is the one that refuses: whatever is left has a requirement that the target cannot meet.
 
 mod aliasing;
 mod alignment;
 mod buffer_blocks;
-mod composites;
+mod copy_logical;
 mod declarations;
 mod explicit_layout;
 mod helper_invocation;
@@ -18,18 +18,17 @@ pub(crate) mod interfaces;
 mod later_operations;
 mod memory_model;
 mod removed;
+mod select;
 mod subgroups;
 mod unreachable;
 
-use std::fmt::Display;
-
-pub(crate) use composites::copy_logically;
-pub(crate) use declarations::add_requirements;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Block, Editor, Inst, Module, Names, Operands, Section, Type};
-use spv_opt_validate::{Relax, Target};
+use spv_opt_ir::view::UntypedVariable;
+use spv_opt_ir::{Editor, Inst, Module, Section, Type};
+use spv_opt_validate::Relax;
 
-use crate::{Context, Pass, Refusal, Settings};
+use crate::util::declarations::trim_requirements;
+use crate::{Context, Pass, Refusal};
 
 /// The versions of the output for which a conversion runs.
 #[derive(Clone, Copy)]
@@ -50,7 +49,7 @@ macro_rules! conversions {
 
 conversions! {
     Always "empty-unreachable" unreachable::empty_unreachable_blocks, "Empties merge blocks and continue targets that no branch reaches";
-    Always "follow-memory-model" memory_model::follow_capability, "Upgrades a module that declares VulkanMemoryModel";
+    Always "follow-memory-model" memory_model::follow_memory_model, "Upgrades a module that declares VulkanMemoryModel";
     Always "downgrade-memory-model" memory_model::downgrade_memory_model, "Goes back to the GLSL memory model where Vulkan's is denied";
     From(V1_4) "convert-buffer-blocks" buffer_blocks::convert_buffer_blocks, "Turns BufferBlock into Block in StorageBuffer";
     From(V1_4) "strengthen-compare-exchange" removed::strengthen_compare_exchange, "Replaces OpAtomicCompareExchangeWeak";
@@ -68,15 +67,15 @@ conversions! {
     Below(V1_6) "ask-helper-invocation" helper_invocation::ask_helper_invocation, "Replaces volatile reads of HelperInvocation in shaders that demote";
     Below(V1_5) "lower-pointer-casts" later_operations::lower_pointer_casts, "Casts between a kernel's pointers and vectors through an integer";
     Below(V1_5) "lower-dynamic-broadcasts" later_operations::lower_dynamic_broadcasts, "Rewrites broadcasts from a lane that is not constant";
-    Below(V1_4) "expand-copy-logical" composites::expand_copy_logical, "Spells out OpCopyLogical part by part";
-    Below(V1_4) "expand-select" composites::expand_select, "Spells out OpSelect on composites part by part";
+    Below(V1_4) "expand-copy-logical" copy_logical::expand_copy_logical, "Expands OpCopyLogical into extractions and constructions";
+    Below(V1_4) "expand-select" select::expand_select, "Expands OpSelect on composites into one for each constituent";
     Below(V1_4) "lower-pointer-comparisons" later_operations::lower_pointer_comparisons, "Compares physical pointers as integers";
     Below(V1_4) "merge-copy-operands" later_operations::merge_copy_operands, "Gives OpCopyMemory one set of memory operands";
     Below(V1_4) "lower-spec-conversions" later_operations::lower_spec_conversions, "Rewrites UConvert of specialization constants";
     Below(V1_4) "drop-texel-extension" images::drop_texel_extension, "Drops SignExtend and ZeroExtend where the image says the same";
     Below(V1_2) "lower-id-operands" id_operands::lower_id_operands, "Gives modes and decorations literals instead of ids";
     Always "lower-local-size-id" id_operands::lower_local_size_id, "Replaces LocalSizeId where the target lacks it";
-    Below(V1_6) "drop-later-hints" hints::drop_later_hints, "Drops the hints and notes that came after the target's version";
+    Below(V1_6) "drop-later-hints" hints::drop_later_hints, "Drops the hints that came after the target's version";
     Always "mend-interfaces" interfaces::legalize_interfaces, "Makes entry points list what the version asks for";
     Always "declare-requirements" declarations::declare_requirements, "Sets the version, and declares exactly what is needed";
 }
@@ -84,7 +83,7 @@ conversions! {
 pub(crate) const TRIM_REQUIREMENTS: Pass = Pass::built_in(
     "trim-requirements",
     "Removes the capabilities and extensions that nothing needs",
-    declarations::trim_requirements,
+    trim_requirements,
 );
 
 pub(crate) fn pipeline(version: Version) -> Vec<Pass> {
@@ -96,39 +95,14 @@ pub(crate) fn pipeline(version: Version) -> Vec<Pass> {
     PASSES.iter().zip(WHEN).filter(|&(_, &when)| applies(when)).map(|(pass, _)| pass.clone()).collect()
 }
 
-/// What the output has to be right for.
-#[derive(Clone, Copy)]
-struct Goal {
-    target: Target,
-    version: Version,
-    denied_capabilities: CapabilitySet,
-    denied_extensions: ExtensionSet,
-}
-
-impl Goal {
-    fn new(module: &Module, settings: &Settings) -> Goal {
-        let &Settings { denied_capabilities, denied_extensions, .. } = settings;
-        let target = settings.validation.target;
-        let version = if settings.has_target { target.version() } else { module.version() };
-        Goal { target, version, denied_capabilities, denied_extensions }
-    }
-
-    fn of(module: &Module, cx: &Context) -> Goal {
-        Goal::new(module, cx.settings)
-    }
-}
-
-/// Tells a verbose user what was done to an instruction.
-fn report(cx: &mut Context, module: &Module, change: impl Display, inst: Inst) {
-    cx.note(|| format!("{change}: {}", Names::around(module, inst).locate(inst)));
-}
-
 fn has_physical_buffers(module: &Module) -> bool {
     module.models().is_some_and(|models| models.addressing == AddressingModel::PhysicalStorageBuffer64)
 }
 
-fn phi_operands(incoming: impl Iterator<Item = (Inst, Block)>) -> Operands {
-    incoming.flat_map(|(value, from)| [value.into(), from.into()]).collect()
+fn is_workgroup_block(module: &Module, variable: Inst) -> bool {
+    let held = || module.pointee_of(variable).or_else(|| module.view::<UntypedVariable>(variable)?.data_type);
+    module.storage_class_of(variable) == Some(StorageClass::Workgroup)
+        && held().is_some_and(|held| module.has_decoration(held, Decoration::Block))
 }
 
 /// Removes what nothing uses, so that it cannot be the reason for a refusal.
@@ -137,11 +111,12 @@ pub(crate) fn drop_unused(editor: &mut Editor, cx: &mut Context) -> Result<(), R
     crate::optimize::DEAD_GLOBALS.run(editor, cx)?;
     let is_physical = |inst| editor.storage_class(Type(inst)) == Some(StorageClass::PhysicalStorageBuffer);
     let model = editor.section(Section::MemoryModel).next();
-    if let Some(model) =
-        model.filter(|_| has_physical_buffers(editor) && !editor.section(Section::Globals).any(is_physical))
+    if let Some(model) = model
+        && has_physical_buffers(editor)
+        && !editor.section(Section::Globals).any(is_physical)
     {
         editor.set_operand(model, 0, AddressingModel::Logical);
     }
     editor.flush();
-    declarations::trim_requirements(editor, cx)
+    trim_requirements(editor, cx)
 }

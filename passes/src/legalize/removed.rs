@@ -5,12 +5,11 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, Phi};
 use spv_opt_ir::{Block, Editor, Inst, Operands, Position, operands};
 
-use super::{phi_operands, report};
 use crate::{Context, Refusal};
 
 fn rename(editor: &mut Editor, cx: &mut Context, old: Op, new: Op) {
     for inst in editor.insts_where(|op| op == old) {
-        report(cx, editor, format_args!("used {new} instead"), inst);
+        cx.report(editor, format_args!("used {new} instead"), inst);
         editor.rewrite(inst, new, &Operands::from_slice(editor.operands(inst)));
     }
 }
@@ -32,7 +31,7 @@ pub(crate) fn separate_branch_targets(editor: &mut Editor, cx: &mut Context) -> 
     for inst in editor.insts_where(|op| op == Op::BranchConditional) {
         let Some(BranchConditional { if_true: target, if_false, .. }) = editor.view(inst) else { continue };
         let Some(block) = editor.block_of(inst).filter(|_| target == if_false) else { continue };
-        report(cx, editor, "rewrote a branch with one target twice", inst);
+        cx.report(editor, "rewrote a branch with one target twice", inst);
         let selection = editor.merge_inst(block).filter(|&merge| editor.op(merge) == Op::SelectionMerge);
         let breaks_out =
             |from: Block| from != block && editor.last(from).is_some_and(|last| editor.op(last) != Op::Branch);
@@ -45,7 +44,9 @@ pub(crate) fn separate_branch_targets(editor: &mut Editor, cx: &mut Context) -> 
             editor.set_operand(inst, 2, detour);
             Some(detour)
         } else {
-            selection.into_iter().for_each(|merge| editor.erase(merge));
+            if let Some(merge) = selection {
+                editor.erase(merge);
+            }
             editor.rewrite(inst, Op::Branch, operands![target]);
             None
         };
@@ -53,7 +54,8 @@ pub(crate) fn separate_branch_targets(editor: &mut Editor, cx: &mut Context) -> 
             let Some(old) = editor.view::<Phi>(phi) else { continue };
             let mut seen = FxHashSet::default();
             let pairs = old.incoming().filter(|&(_, from)| seen.insert(from)).chain(old.value_from(block).zip(detour));
-            editor.set_operands(phi, &phi_operands(pairs));
+            let operands: Operands = pairs.flat_map(|(value, from)| [value.into(), from.into()]).collect();
+            editor.set_operands(phi, &operands);
         }
     }
     Ok(())

@@ -59,7 +59,9 @@ impl FreeIds {
 fn canonicalize_ids(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     let is_global = |&inst: &Inst| editor.section_of(inst).is_some_and(|section| section < Section::Functions);
     let (globals, code): (Vec<Inst>, Vec<Inst>) = editor.all_insts().partition(is_global);
-    let (mut hashes, mut free, mut ids) = (InstMap::<u32>::new(editor), FreeIds(Vec::new()), Vec::new());
+    let mut hashes = InstMap::<u32>::new(editor);
+    let mut free = FreeIds(Vec::new());
+    let mut ids = Vec::new();
     for inst in globals.into_iter().filter(|&inst| editor.has_result(inst)) {
         hashes[inst] = hash_of_name(editor, inst).unwrap_or_else(|| hash_of_global(editor, &hashes, inst));
         ids.push((inst, free.take(1 + hashes[inst] % GLOBAL_IDS)));

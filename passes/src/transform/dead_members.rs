@@ -32,7 +32,9 @@ fn add_mentions(module: &Module, inst: Inst, mentions: &mut Vec<Mention>) {
     for (operand, index) in module.operands(inst).iter().enumerate().skip(first) {
         let Some(owner) = ty else { return };
         let member = index.word().or_else(|| module.constant_u32(index.id()?)).unwrap_or(0);
-        mentions.extend((module.op(owner) == Op::TypeStruct).then_some(Mention { inst, operand, owner, member }));
+        if module.op(owner) == Op::TypeStruct {
+            mentions.push(Mention { inst, operand, owner, member });
+        }
         ty = module.constituent_type(owner, member);
     }
 }
@@ -156,10 +158,10 @@ fn shrink(editor: &mut Editor, ty: Type, numbers: &[Option<u32>]) {
         let kept: Operands = parts.filter_map(|(&part, number)| number.and(Some(part))).collect();
         editor.set_operands(inst, &kept);
     }
-    for note in editor.member_weak_uses(ty).map(|note| note.user).collect::<Vec<Inst>>() {
-        match editor.word_at(note, 1).and_then(|member| *numbers.get(member as usize)?) {
-            Some(number) => editor.set_operand(note, 1, Operand::Word(number)),
-            None => editor.erase(note),
+    for annotation in editor.member_weak_uses(ty).map(|weak| weak.user).collect::<Vec<Inst>>() {
+        match editor.word_at(annotation, 1).and_then(|member| *numbers.get(member as usize)?) {
+            Some(number) => editor.set_operand(annotation, 1, Operand::Word(number)),
+            None => editor.erase(annotation),
         }
     }
 }

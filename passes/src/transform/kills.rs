@@ -18,7 +18,8 @@ fn wrap_kills(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
         return Ok(());
     }
     let callee_in_continue = |call: Inst| {
-        let (function, block) = editor.function_of(call).zip(editor.block_of(call))?;
+        let function = editor.function_of(call)?;
+        let block = editor.block_of(call)?;
         let construct = editor.constructs(function).innermost_loop(editor.cfg(function).node(editor, block)?)?;
         editor.view(call).filter(|_| construct.kind == ConstructKind::Continue).map(|call: Call| call.callee)
     };
@@ -28,7 +29,8 @@ fn wrap_kills(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     for kill in kills {
         let is_wrapper = |function: &Func| editor.descendants(*function).nth(2).is_none();
         if editor.function_of(kill).is_some_and(|function| affected.contains(&function) && !is_wrapper(&function)) {
-            let (op, void) = (editor.op(kill), editor.intern_type(Op::TypeVoid, &[]));
+            let op = editor.op(kill);
+            let void = editor.intern_type(Op::TypeVoid, &[]);
             let wrapper = *wrappers.entry(op).or_insert_with(|| {
                 let signature = editor.intern_type(Op::TypeFunction, operands![void]);
                 let at = Position::EndOfSection(Section::Functions);
@@ -37,7 +39,7 @@ fn wrap_kills(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
                 editor.insert(Position::End(block), op, None, &[]);
                 wrapper
             });
-            editor.value(Position::Before(kill), Op::FunctionCall, void, operands![wrapper]);
+            editor.at(Position::Before(kill)).call(wrapper, &[]);
             // Once inlined, `OpUnreachable` would keep the continue construct from reaching its back edge.
             match editor.function_of(kill).and_then(|function| editor.type_of(function)) {
                 Some(ty) if ty == void => editor.rewrite(kill, Op::Return, &[]),

@@ -1,19 +1,21 @@
 //! Transforms that `-O` and `-Os` do not run: they change what an application sees of a module, or suit only some drivers.
 
 mod accesses;
+mod allow_inlining;
 mod bindings;
 mod canonical_ids;
 mod dead_members;
 mod descriptors;
+mod flatten;
 mod kills;
-pub(crate) mod memory_model;
+mod memory_model;
+mod reconvergence;
 mod samplers;
-mod small;
 mod specialize;
+mod strength_reduction;
 mod unused;
-pub(crate) mod volatile;
+mod volatile;
 
-pub(crate) use descriptors::SPLIT_DESCRIPTOR_STRUCTS;
 pub(crate) use kills::WRAP_KILLS;
 pub(crate) use specialize::FREEZE_SPEC_CONSTANTS;
 
@@ -30,15 +32,15 @@ pub(crate) const PASSES: &[Pass] = &[
     volatile::SPREAD_VOLATILE,
     dead_members::DEAD_MEMBERS,
     canonical_ids::CANONICALIZE_IDS,
-    small::FLATTEN_DECORATIONS,
-    small::ALLOW_INLINING,
+    flatten::FLATTEN_DECORATIONS,
+    allow_inlining::ALLOW_INLINING,
     kills::WRAP_KILLS,
     accesses::JOIN_ACCESS_CHAINS,
     accesses::NARROW_LOADS,
     unused::DEAD_CONSTANTS,
     unused::DEAD_VARIABLES,
-    small::MULTIPLY_BY_SHIFTING,
+    strength_reduction::MULTIPLY_BY_SHIFTING,
     unused::TRIM_INTERFACES,
-    small::ADD_RECONVERGENCE,
-    small::REMOVE_RECONVERGENCE,
+    reconvergence::ADD_RECONVERGENCE,
+    reconvergence::REMOVE_RECONVERGENCE,
 ];

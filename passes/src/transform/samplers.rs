@@ -8,7 +8,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::SampledImage;
 use spv_opt_ir::{Editor, Inst, InstMap, Operand, Operands, Position, Section, Type, TypeKind, operands};
 
-use super::bindings::replace_variables;
+use crate::util::bindings::replace_variables;
 use crate::util::retype::{erase_if_unused, update_signature};
 use crate::{Context, Pass, Refusal};
 
@@ -21,7 +21,8 @@ const SUFFIXES: [&str; 2] = ["_image", "_sampler"];
 type Halves = InstMap<Option<[Inst; 2]>>;
 
 fn split_samplers(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
-    let (mut halves, known) = (Halves::new(editor), editor.handle_bound());
+    let mut halves = Halves::new(editor);
+    let known = editor.handle_bound();
     let types = split_types(editor, &mut halves);
     let is_combined = |inst: Inst| editor.type_of(inst).is_some_and(|ty| halves[ty].is_some());
     let values: Vec<Inst> = editor.all_insts().filter(|&inst| is_combined(inst)).collect();
@@ -32,7 +33,7 @@ fn split_samplers(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
         let mut seen = FxHashSet::default();
         let users = values.iter().flat_map(|&value| editor.users(value));
         for user in users.filter(|&user| halves[user].is_none() && seen.insert(user)).collect::<Vec<Inst>>() {
-            update_user(editor, &halves, user).ok_or_else(|| unsupported(editor, user))?;
+            update_user(editor, &halves, user)?;
         }
         values.iter().rev().for_each(|&value| retire(editor, &halves, value));
         let variables = values.iter().filter(|&&value| editor.op(value) == Op::Variable);
@@ -78,7 +79,8 @@ fn half_of_operands(editor: &Editor, halves: &Halves, inst: Inst, half: usize) -
 }
 
 fn split_value(editor: &mut Editor, halves: &Halves, value: Inst) -> Option<[Inst; 2]> {
-    let (op, types) = (editor.op(value), halves[editor.type_of(value)?]?);
+    let op = editor.op(value);
+    let types = halves[editor.type_of(value)?]?;
     match op {
         Op::SampledImage => return editor.view(value).map(|SampledImage { image, sampler, .. }| [image, sampler]),
         Op::Variable if editor.storage_class_of(value) == Some(StorageClass::UniformConstant) => {}
@@ -103,7 +105,7 @@ fn split_value(editor: &mut Editor, halves: &Halves, value: Inst) -> Option<[Ins
     }))
 }
 
-fn update_user(editor: &mut Editor, halves: &Halves, user: Inst) -> Option<()> {
+fn update_user(editor: &mut Editor, halves: &Halves, user: Inst) -> Result<(), Refusal> {
     match editor.op(user) {
         Op::EntryPoint => {}
         Op::FunctionCall => {
@@ -111,7 +113,9 @@ fn update_user(editor: &mut Editor, halves: &Halves, user: Inst) -> Option<()> {
             editor.set_operands(user, &arguments.map(Operand::Id).collect::<Operands>());
         }
         Op::Image => {
-            let [image, _] = halves[editor.id_at(user, 0)?]?;
+            let Some([image, _]) = editor.ids(user).find_map(|source| halves[source]) else {
+                return Err(unsupported(editor, user));
+            };
             editor.rewrite(user, Op::CopyObject, operands![image]);
         }
         // Extensions, whose opcodes follow those of the core, also sample in instructions of other classes.
@@ -121,16 +125,17 @@ fn update_user(editor: &mut Editor, halves: &Halves, user: Inst) -> Option<()> {
                     continue;
                 };
                 if editor.op(value) != Op::SampledImage {
-                    let ty = editor.type_of(value).filter(|&ty| editor.op(ty) == Op::TypeSampledImage)?;
-                    let joined = editor.value(Position::Before(user), Op::SampledImage, ty, operands![image, sampler]);
+                    let ty = editor.type_of(value).filter(|&ty| editor.op(ty) == Op::TypeSampledImage);
+                    let ty = ty.ok_or_else(|| unsupported(editor, user))?;
+                    let joined = editor.at(Position::Before(user)).typed(ty).sampled_image(image, sampler);
                     editor.copy_decorations(value, joined);
                     editor.set_operand(user, index, joined);
                 }
             }
         }
-        _ => return None,
+        _ => return Err(unsupported(editor, user)),
     }
-    Some(())
+    Ok(())
 }
 
 /// Erases a value whose users are gone, and those of its halves that nothing came to use.

@@ -19,10 +19,11 @@ pub(crate) const FREEZE_SPEC_CONSTANTS: Pass = Pass::built_in(
 .with(SPECIALIZING);
 
 impl Pass {
-    /// Makes a specialization constant a plain constant of this value, and leaves the others open. `constant` is its
-    /// `SpecId` or its name, and numbers are spelled as in assembly.
+    /// Makes a specialization constant an ordinary constant of this value, and leaves the others open. `constant` is its
+    /// `SpecId` or its name, and numbers are written as in assembly.
     pub fn specialize(constant: &str, value: &str) -> Pass {
-        let (key, value) = (constant.to_owned(), value.to_owned());
+        let key = constant.to_owned();
+        let value = value.to_owned();
         let action = move |editor: &mut Editor, cx: &mut Context| {
             let constants = find(editor, &key);
             if constants.is_empty() {
@@ -113,13 +114,13 @@ fn set_default_bits(editor: &mut Editor, constant: Inst, bits: u64) {
 }
 
 fn freeze(editor: &mut Editor, constant: Inst) {
-    let plain = match editor.op(constant) {
+    let frozen = match editor.op(constant) {
         Op::SpecConstantTrue => Op::ConstantTrue,
         Op::SpecConstantFalse => Op::ConstantFalse,
         _ => Op::Constant,
     };
     editor.undecorate(constant, Decoration::SpecId);
-    editor.rewrite(constant, plain, &Operands::from_slice(editor.operands(constant)));
+    editor.rewrite(constant, frozen, &Operands::from_slice(editor.operands(constant)));
 }
 
 fn freeze_all(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
@@ -138,8 +139,8 @@ fn follow(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
 fn restate_workgroup_size(editor: &mut Editor) {
     let is_size = |&inst: &Inst| editor.op(inst).is_constant() && editor.built_in(inst) == Some(BuiltIn::WorkgroupSize);
     let size = editor.section(Section::Globals).find(is_size);
-    let Some(Construct { constituents: parts, .. }) = size.and_then(|size| editor.view(size)) else { return };
-    let extents: Vec<Option<u32>> = parts.iter().map(|extent| editor.constant_u32(extent)).collect();
+    let Some(Construct { constituents, .. }) = size.and_then(|size| editor.view(size)) else { return };
+    let extents: Vec<Option<u32>> = constituents.iter().map(|extent| editor.constant_u32(extent)).collect();
     for inst in editor.section(Section::ExecutionModes).collect::<Vec<Inst>>() {
         if let Some(Mode { function, mode: ExecutionMode::LocalSize, arguments, .. }) = editor.view(inst) {
             let new = arguments.iter().zip(&extents).map(|(&old, known)| known.map_or(old, Into::into));

@@ -1,9 +1,9 @@
 //! Some built-ins can change while an invocation runs, and Vulkan wants them read as volatile.
 
+use spv_opt_ir::Editor;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst};
 
-use crate::util::masked::Masked;
+use crate::util::volatile::make_volatile;
 use crate::{Context, Pass, Refusal};
 
 pub(super) const SPREAD_VOLATILE: Pass =
@@ -29,42 +29,4 @@ fn spread_volatile(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> 
     let version = editor.version();
     make_volatile(editor, |built_in, stage| can_change(built_in, stage, version));
     Ok(())
-}
-
-/// Decorates the built-ins that `is_wanted` picks, or under the Vulkan memory model marks their loads. Returns those
-/// that changed.
-pub(crate) fn make_volatile(editor: &mut Editor, is_wanted: impl Fn(BuiltIn, ExecutionModel) -> bool) -> Vec<Inst> {
-    let listed = editor
-        .entry_points()
-        .flat_map(|(_, entry)| entry.interface.iter().map(move |variable| (variable, entry.model)));
-    let wanted =
-        listed.filter(|&(variable, stage)| editor.built_in(variable).is_some_and(|each| is_wanted(each, stage)));
-    let mut variables: Vec<Inst> = wanted.map(|(variable, _)| variable).collect();
-    let has_vulkan_model = editor.models().is_some_and(|models| models.memory == MemoryModel::Vulkan);
-    variables.retain(|&variable| {
-        let before = editor.now();
-        match has_vulkan_model {
-            true => mark_loads(editor, variable),
-            false => editor.decorate(variable, Decoration::Volatile, &[]),
-        }
-        editor.now() != before
-    });
-    variables
-}
-
-fn mark_loads(editor: &mut Editor, variable: Inst) {
-    let mut pointers = vec![variable];
-    while let Some(pointer) = pointers.pop() {
-        for user in editor.users(pointer).collect::<Vec<Inst>>() {
-            match editor.op(user) {
-                Op::Load => {
-                    Masked::edit(editor, user, OperandKind::MemoryAccess, |access| {
-                        access.set(MemoryAccess::Volatile, None)
-                    });
-                }
-                Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => pointers.push(user),
-                _ => {}
-            }
-        }
-    }
 }

@@ -1,9 +1,17 @@
 //! Edits and questions that several passes share.
 
+pub(crate) mod aggregates;
+pub(crate) mod bindings;
 pub(crate) mod branches;
+pub(crate) mod copy_logical;
+pub(crate) mod declarations;
+pub(crate) mod descriptors;
 pub(crate) mod known_operands;
 pub(crate) mod masked;
+pub(crate) mod memory_model;
+pub(crate) mod pointer_types;
 pub(crate) mod prune;
 pub(crate) mod repair;
 pub(crate) mod retype;
 pub(crate) mod values;
+pub(crate) mod volatile;

@@ -26,6 +26,18 @@ enum Fate {
 /// without its edge. Does nothing to a function that is like that.
 pub fn prune(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
+    remove_unreachable_blocks(editor, function);
+    // Each block comes after its dominators if it comes after some reachable predecessor.
+    let follows_predecessor =
+        |&node: &Node| cfg.predecessors(node).iter().any(|&from| from < node && cfg.is_reachable(from));
+    if !cfg.reverse_postorder().iter().skip(1).all(follows_predecessor) {
+        put_in_order(editor, function);
+    }
+}
+
+/// [`prune`] without a change to the order.
+pub(crate) fn remove_unreachable_blocks(editor: &mut Editor, function: Func) {
+    let cfg = editor.cfg(function);
     if cfg.reverse_postorder().len() < cfg.len() {
         let fates = fates(&cfg, &editor.constructs(function));
         let before = editor.now();
@@ -39,12 +51,6 @@ pub fn prune(editor: &mut Editor, function: Func) {
                 }
             }
         }
-    }
-    // Each block comes after its dominators if it comes after some reachable predecessor.
-    let follows_predecessor =
-        |&node: &Node| cfg.predecessors(node).iter().any(|&from| from < node && cfg.is_reachable(from));
-    if !cfg.reverse_postorder().iter().skip(1).all(follows_predecessor) {
-        put_in_order(editor, function);
     }
 }
 

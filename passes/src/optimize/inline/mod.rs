@@ -14,7 +14,7 @@ use spv_opt_validate::Relax;
 
 use self::nesting::Nesting;
 use self::returns::Obstacle;
-use crate::hlsl::pointer_types::fix_pointer_types;
+use crate::util::pointer_types::fix_pointer_types;
 use crate::util::repair::has_handles;
 use crate::util::repair::localize_handles;
 use crate::{Context, Pass, Refusal, limits};

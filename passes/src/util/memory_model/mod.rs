@@ -3,35 +3,43 @@
 //! In the GLSL model, `Coherent` and `Volatile` are properties of variables and members, and workgroup memory is always
 //! coherent. In the Vulkan model each access says so itself.
 
-mod traits;
+mod qualifiers;
 
 use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Models;
-use spv_opt_ir::{Editor, Func, Inst, Operand, Position, Section, Type, operands};
+use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Position, Section, Type, operands};
 
-pub(crate) use self::traits::has_old_decorations;
-use self::traits::{Memory, MemoryQualifiers, old_decoration};
-use crate::pass::Flags;
+use self::qualifiers::{Memory, MemoryQualifiers, has_old_decorations, old_decoration};
+use crate::Context;
+use crate::util::declarations::Goal;
 use crate::util::masked::{CopyAccess, Masked, split_copy};
-use crate::{Context, Pass, Refusal};
 
-pub(super) const UPGRADE_MEMORY_MODEL: Pass =
-    Pass::built_in("upgrade-memory-model", "Moves a shader to the Vulkan memory model", upgrade_memory_model)
-        .with(Flags::DRIVEN_BY_USER);
+pub(crate) fn memory_model(module: &Module) -> Option<MemoryModel> {
+    module.models().map(|models| models.memory)
+}
 
-fn upgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let is_glsl =
-        editor.models().is_some_and(|models| matches!(models.memory, MemoryModel::GLSL450 | MemoryModel::Simple));
-    if is_glsl && editor.version() < Version::V1_3 && !cx.will_legalize {
-        let message = format!(
-            "the Vulkan memory model needs SPIR-V 1.3, and the module is {}; legalize it for a later target",
-            editor.version()
-        );
-        return Err(Refusal::new("unavailable", message));
+/// Upgrades a module that declares `VulkanMemoryModel` but is still written for the GLSL model. Where the target lacks
+/// the capability, it counts as declared in vain.
+pub(crate) fn follow_capability(editor: &mut Editor, cx: &mut Context) {
+    let is_wanted = match memory_model(editor) {
+        Some(MemoryModel::Vulkan) => has_old_decorations(editor),
+        Some(MemoryModel::GLSL450 | MemoryModel::Simple) => {
+            editor.has_capability(Capability::VulkanMemoryModel)
+                && Goal::of(editor, cx).offers(editor, Capability::VulkanMemoryModel)
+        }
+        _ => false,
+    };
+    if is_wanted {
+        cx.note(|| "upgraded to the Vulkan memory model, which the module declares".into());
+        // Whoever declared the capability means `Device` as the Vulkan model does.
+        upgrade(editor, Scope::Device);
     }
-    upgrade(editor, Scope::QueueFamily);
-    crate::legalize::add_requirements(editor, cx)
+}
+
+/// The functions that tessellation control shaders run.
+pub(crate) fn tessellation_control_functions(editor: &Editor) -> FxHashSet<Func> {
+    let stages = editor.entry_points().filter(|(_, entry)| entry.model == ExecutionModel::TessellationControl);
+    editor.call_graph().reachable_from(stages.map(|(_, entry)| entry.function)).into_iter().collect()
 }
 
 /// Gives atomics and barriers the scope `device` where they had `Device`. Leaves the declarations to the caller.
@@ -39,7 +47,7 @@ pub(crate) fn upgrade(editor: &mut Editor, device: Scope) {
     let Some(model) = editor.section(Section::MemoryModel).find(|&inst| editor.op(inst) == Op::MemoryModel) else {
         return;
     };
-    let is_old = match editor.view(model).map(|models: Models| models.memory) {
+    let is_old = match memory_model(editor) {
         Some(MemoryModel::GLSL450 | MemoryModel::Simple) => true,
         Some(MemoryModel::Vulkan) => false,
         _ => return,
@@ -112,18 +120,18 @@ impl Upgrade<'_> {
 
     fn needs(&mut self, pointer: Option<Inst>) -> Needs {
         let Some(pointer) = pointer else { return Needs::default() };
-        let traits = self.memory.of_pointer(self.editor, pointer);
+        let qualifiers = self.memory.of_pointer(self.editor, pointer);
         let scope = match self.editor.storage_class_of(pointer) {
-            // Loading a handle does not touch the image.
+            // Loading an image from its variable does not touch its texels.
             Some(StorageClass::UniformConstant) => return Needs::default(),
-            Some(StorageClass::Workgroup) if self.is_old || !traits.is_empty() => Some(Scope::Workgroup),
+            Some(StorageClass::Workgroup) if self.is_old || !qualifiers.is_empty() => Some(Scope::Workgroup),
             Some(StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer) => {
-                (!traits.is_empty()).then_some(Scope::QueueFamily)
+                (!qualifiers.is_empty()).then_some(Scope::QueueFamily)
             }
             _ => None,
         };
         let scope = scope.map(|scope| self.editor.u32_constant(scope.0).into());
-        Needs { is_volatile: traits.contains(MemoryQualifiers::VOLATILE), scope }
+        Needs { is_volatile: qualifiers.contains(MemoryQualifiers::VOLATILE), scope }
     }
 
     fn access(&mut self, inst: Inst, direction: MemoryAccess) {
@@ -161,15 +169,16 @@ impl Upgrade<'_> {
     }
 
     fn texel(&mut self, inst: Inst, direction: ImageOperands) {
-        let traits = self.editor.id_at(inst, 0).map_or(MemoryQualifiers::empty(), |image| self.memory.of_value[image]);
-        if traits.is_empty() {
+        let qualifiers =
+            self.editor.id_at(inst, 0).map_or(MemoryQualifiers::empty(), |image| self.memory.of_value[image]);
+        if qualifiers.is_empty() {
             return;
         }
         let scope = self.editor.u32_constant(Scope::QueueFamily.0);
         Masked::edit(self.editor, inst, OperandKind::ImageOperands, |operands| {
             operands.set(direction, operands.parameter(direction).or(Some(scope.into())));
             operands.set(ImageOperands::NonPrivateTexel, None);
-            if traits.contains(MemoryQualifiers::VOLATILE) {
+            if qualifiers.contains(MemoryQualifiers::VOLATILE) {
                 operands.set(ImageOperands::VolatileTexel, None);
             }
         });
@@ -215,13 +224,13 @@ impl Upgrade<'_> {
 /// The new model takes no order without a kind of memory, and no kind of memory without an order.
 fn pair_order_with_memory(op: Op, semantics: MemorySemantics) -> MemorySemantics {
     use MemorySemantics as M;
-    let usual = M::UniformMemory | M::WorkgroupMemory | M::ImageMemory;
+    let common = M::UniformMemory | M::WorkgroupMemory | M::ImageMemory;
     let has_order = semantics.intersects(M::Acquire | M::Release | M::AcquireRelease);
-    let memory = if semantics.intersects(usual | M::OutputMemory) { semantics } else { semantics | usual };
+    let memory = if semantics.intersects(common | M::OutputMemory) { semantics } else { semantics | common };
     match op {
         _ if has_order => memory,
         Op::MemoryBarrier => memory | M::AcquireRelease,
-        _ => semantics.without(usual | M::OutputMemory),
+        _ => semantics.without(common | M::OutputMemory),
     }
 }
 
@@ -237,40 +246,38 @@ fn store_second_results(editor: &mut Editor) {
         if matches!(editor.storage_class_of(pointer), Some(StorageClass::Function | StorageClass::Private)) {
             continue;
         }
-        let (at, set) = (Position::Before(inst), editor.operands(inst)[0]);
-        let ty = Type(editor.insert(
-            Position::EndOfSection(Section::Globals),
-            Op::TypeStruct,
-            None,
-            operands![first, second],
-        ));
-        let pair = editor.value(at, Op::ExtInst, ty, operands![set, struct_form, value]);
-        let stored = editor.value(at, Op::CompositeExtract, second, operands![pair, 1]);
-        editor.insert(at, Op::Store, None, operands![pointer, stored]);
+        let set = editor.operands(inst)[0];
+        let globals = Position::EndOfSection(Section::Globals);
+        let ty = Type(editor.insert(globals, Op::TypeStruct, None, operands![first, second]));
+        let mut builder = editor.at(Position::Before(inst));
+        let pair = builder.value(Op::ExtInst, ty, operands![set, struct_form, value]);
+        let stored = builder.extract(pair, &[1]);
+        builder.store(pointer, stored);
         editor.rewrite(inst, Op::CompositeExtract, operands![pair, 0]);
     }
 }
 
 /// In the GLSL model a tessellation control barrier also orders the outputs. In the Vulkan model it has to say so.
 fn synchronize_tessellation_outputs(editor: &mut Editor) {
-    let stages = editor.entry_points().filter(|(_, entry)| entry.model == ExecutionModel::TessellationControl);
-    let roots: Vec<Func> = stages.map(|(_, entry)| entry.function).collect();
-    if roots.is_empty() {
+    const MEMORY_SCOPE: usize = 1;
+    const SEMANTICS: usize = 2;
+    let functions = tessellation_control_functions(editor);
+    if functions.is_empty() {
         return;
     }
-    let functions: FxHashSet<Func> = editor.call_graph().reachable_from(roots).into_iter().collect();
     for barrier in editor.insts_where(|op| op == Op::ControlBarrier) {
-        let [scope, semantics] = [1, 2].map(|index| editor.constant_u32(editor.id_at(barrier, index)?));
+        let [scope, semantics] =
+            [MEMORY_SCOPE, SEMANTICS].map(|index| editor.constant_u32(editor.id_at(barrier, index)?));
         if let Some(old) = semantics.map(MemorySemantics)
             && editor.function_of(barrier).is_some_and(|function| functions.contains(&function))
         {
             let unordered = old.without(MemorySemantics::Acquire | MemorySemantics::Release);
             let new =
                 editor.u32_constant((unordered | MemorySemantics::AcquireRelease | MemorySemantics::OutputMemory).0);
-            editor.set_operand(barrier, 2, new);
+            editor.set_operand(barrier, SEMANTICS, new);
             if matches!(scope.map(Scope), Some(Scope::Invocation | Scope::Subgroup)) {
                 let workgroup = editor.u32_constant(Scope::Workgroup.0);
-                editor.set_operand(barrier, 1, workgroup);
+                editor.set_operand(barrier, MEMORY_SCOPE, workgroup);
             }
         }
     }

@@ -2,29 +2,29 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::{Select, SpecConstantOp, View};
 use spv_opt_ir::{Editor, Func, Inst, Operand, Operands, Position, Type, TypeKind, operands};
 
-use super::{Pieces, is_aggregate, is_long_array};
-use crate::legalize::report;
+use crate::util::aggregates::{Pieces, is_aggregate, is_long_array};
 use crate::{Context, Refusal};
 
 pub(crate) fn expand_select(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let mut pieces = Pieces::default();
     for inst in editor.insts_where(|op| matches!(op, Op::Select | Op::SpecConstantOp)) {
-        let is_select = editor.op(inst) == Op::Select || editor.operands(inst)[0] == Op::Select.into();
-        let (true, Some(ty), &[.., Operand::Id(condition), Operand::Id(if_true), Operand::Id(if_false)]) =
-            (is_select, editor.type_of(inst), editor.operands(inst))
-        else {
-            continue;
+        let select = match editor.view(inst) {
+            Some(SpecConstantOp { op, operands, .. }) => Select::of(op, operands),
+            None => editor.view(inst),
         };
+        let Some(Select { condition, if_true, if_false, .. }) = select else { continue };
+        let Some(ty) = editor.type_of(inst) else { continue };
         let is_later_form =
             is_aggregate(editor, ty) || editor.lanes(ty) > 1 && editor.kind_of(condition) == TypeKind::Bool;
         if is_later_form && pieces.count(editor, ty, None, 0).is_some() {
-            report(cx, editor, "selected part by part", inst);
+            cx.report(editor, "selected part by part", inst);
             let function = editor.function_of(inst);
             let mut selection = Selection { inst, function, condition, widened: FxHashMap::default() };
             if let Some((op, operands)) = selection.between(editor, ty, if_true, if_false) {
-                let (op, operands) = selection.spell(op, &operands);
+                let (op, operands) = selection.in_context(op, &operands);
                 editor.rewrite(inst, op, &operands);
             }
         }
@@ -43,7 +43,7 @@ struct Selection {
 
 impl Selection {
     /// An instruction in the form that it has where the selection stands.
-    fn spell(&self, op: Op, operands: &[Operand]) -> (Op, Operands) {
+    fn in_context(&self, op: Op, operands: &[Operand]) -> (Op, Operands) {
         match (self.function, op) {
             (Some(_), _) => (op, operands.into()),
             (None, Op::CompositeConstruct) => (Op::SpecConstantComposite, operands.into()),
@@ -52,7 +52,7 @@ impl Selection {
     }
 
     fn value(&self, editor: &mut Editor, op: Op, ty: Type, operands: &[Operand]) -> Inst {
-        let (op, operands) = self.spell(op, operands);
+        let (op, operands) = self.in_context(op, operands);
         editor.value(Position::Before(self.inst), op, ty, &operands)
     }
 
@@ -64,15 +64,15 @@ impl Selection {
         } else if is_long_array(editor, ty) {
             return self.through_memory(editor, ty, if_true, if_false);
         }
-        let mut parts = Operands::new();
+        let mut constituents = Operands::new();
         for index in 0..editor.constituent_count(ty)? {
             let ty = editor.constituent_type(ty, index)?;
             let [if_true, if_false] =
                 [if_true, if_false].map(|whole| self.value(editor, Op::CompositeExtract, ty, operands![whole, index]));
             let (op, operands) = self.between(editor, ty, if_true, if_false)?;
-            parts.push(self.value(editor, op, ty, &operands).into());
+            constituents.push(self.value(editor, op, ty, &operands).into());
         }
-        Some((Op::CompositeConstruct, parts))
+        Some((Op::CompositeConstruct, constituents))
     }
 
     /// Stores both values in an array, and loads one.
@@ -80,11 +80,13 @@ impl Selection {
         let function = self.function?;
         let [zero, one, two] = [0, 1, 2].map(|value| editor.u32_constant(value));
         let pair = editor.intern_type(Op::TypeArray, operands![ty, two]);
-        let (variable, pointer) = (editor.add_local(function, pair), editor.pointer_type(StorageClass::Function, ty));
-        let both = self.value(editor, Op::CompositeConstruct, pair, operands![if_false, if_true]);
-        editor.insert(Position::Before(self.inst), Op::Store, None, operands![variable, both]);
-        let index = self.value(editor, Op::Select, editor.type_of(one)?, operands![self.condition, one, zero]);
-        let chosen = self.value(editor, Op::AccessChain, pointer, operands![variable, index]);
+        let variable = editor.add_local(function, pair);
+        let pointer_type = editor.pointer_type(StorageClass::Function, ty);
+        let mut builder = editor.at(Position::Before(self.inst));
+        let both = builder.construct(pair, [if_false, if_true]);
+        builder.store(variable, both);
+        let index = builder.select(self.condition, one, zero);
+        let chosen = builder.typed(pointer_type).access_chain(variable, &[index]);
         Some((Op::Load, operands![chosen].into()))
     }
 
@@ -95,8 +97,9 @@ impl Selection {
             return widened;
         }
         let bool = editor.bool_type();
-        let (ty, parts) = (editor.vector_type(bool, lanes), Operands::from_elem(self.condition.into(), lanes as usize));
-        let widened = self.value(editor, Op::CompositeConstruct, ty, &parts);
+        let ty = editor.vector_type(bool, lanes);
+        let constituents = Operands::from_elem(self.condition.into(), lanes as usize);
+        let widened = self.value(editor, Op::CompositeConstruct, ty, &constituents);
         self.widened.insert(lanes, widened);
         widened
     }

@@ -7,15 +7,15 @@ use spv_opt_ir::{Inst, Module, Section, SourceLine};
 use spv_opt_validate::Options;
 use spv_opt_validate::requirements::{Declared, Requirement, Strength, is_trimmable, of_capability, prerequisites};
 
+use super::clauses::{Clause, gather};
 use super::offer::{Offer, capability_rank, closure, rank};
-use super::{Clause, gather, kinds};
 use crate::Refusal;
 
 /// What a module needs, declares and may have.
-pub(super) struct Problem {
-    pub offer: Offer,
+pub(crate) struct Problem {
+    pub(super) offer: Offer,
     /// Those with the fewest alternatives first.
-    pub clauses: Vec<Clause>,
+    pub(super) clauses: Vec<Clause>,
     input: Declared,
     /// The capabilities that have an `OpCapability` of their own.
     explicit: CapabilitySet,
@@ -27,13 +27,21 @@ pub(super) struct Problem {
 
 /// The operands of a module's `OpCapability` and `OpExtension` instructions.
 #[derive(Clone, Copy)]
-pub(super) struct Solution {
+pub(crate) struct Solution {
     pub capabilities: CapabilitySet,
     pub extensions: ExtensionSet,
 }
 
 pub(super) fn choices(needed: &Requirement) -> usize {
     needed.capabilities.len() + needed.extensions.len()
+}
+
+/// What the module itself is, which holds whatever else is dropped.
+fn kinds(module: &Module, explicit: &CapabilitySet) -> CapabilitySet {
+    let is_kernel = module.models().is_some_and(|models| models.memory == MemoryModel::OpenCL);
+    let own = if is_kernel { Capability::Kernel } else { Capability::Shader };
+    let is_kind = |&each: &Capability| explicit.contains(each) || each == own && module.has_capability(own);
+    [Capability::Shader, Capability::Kernel].into_iter().filter(is_kind).collect()
 }
 
 /// Whether a module holds something whose needs the table cannot know.
@@ -65,11 +73,12 @@ fn nearest_source_line(module: &Module, inst: Inst) -> Option<SourceLine> {
 }
 
 impl Problem {
-    pub(super) fn new(module: &Module, options: &Options, offer: Offer) -> Problem {
+    pub(crate) fn new(module: &Module, options: &Options, offer: Offer) -> Problem {
         let input = Declared::of(module);
         let explicit: CapabilitySet =
             module.section(Section::Capabilities).filter_map(|inst| module.declared_capability(inst)).collect();
-        let (kinds, keeps_all) = (kinds(module, &explicit), has_unknown_needs(module));
+        let kinds = kinds(module, &explicit);
+        let keeps_all = has_unknown_needs(module);
         let has_unknown_capability = module.section(Section::Capabilities).any(|inst| module.is_unknown(inst));
         let pinned = Solution {
             capabilities: explicit
@@ -128,10 +137,11 @@ impl Problem {
     }
 
     /// Declarations that meet every clause, as close to the input's as can be.
-    pub(super) fn solve(&self, module: &Module) -> Result<Solution, Refusal> {
+    pub(crate) fn solve(&self, module: &Module) -> Result<Solution, Refusal> {
         self.check_pinned()?;
         let mut solution = self.starting_point();
-        let (start, mut explicit) = (self.declared(&solution), self.explicit);
+        let start = self.declared(&solution);
+        let mut explicit = self.explicit;
         let mut declared = start;
         let mut for_extensions = Vec::new();
         for clause in self.clauses.iter().filter(|clause| !clause.needed.is_met(&start)) {
@@ -162,8 +172,10 @@ impl Problem {
         for_extensions.sort_by_key(choices);
         let mut declared = self.declared(&solution);
         for needed in for_extensions {
-            if !needed.is_met(&declared) {
-                self.offer.best_extension(&needed).into_iter().for_each(|each| declared.extensions.insert(each));
+            if !needed.is_met(&declared)
+                && let Some(extension) = self.offer.best_extension(&needed)
+            {
+                declared.extensions.insert(extension);
             }
         }
         solution.extensions = declared.extensions;
@@ -233,8 +245,8 @@ impl Problem {
 
         // A capability goes before those that it implies or needs, so that it can give way to one of them. Of two that
         // would each do, the one of the module's own kind stays, and then the one that more vendors have.
-        let is_settled = |&each: &Capability| self.pinned.capabilities.contains(each) && self.explicit.contains(each);
-        let mut order: Vec<Capability> = solution.capabilities.iter().filter(|each| !is_settled(each)).collect();
+        let is_kept = |&each: &Capability| self.pinned.capabilities.contains(each) && self.explicit.contains(each);
+        let mut order: Vec<Capability> = solution.capabilities.iter().filter(|each| !is_kept(each)).collect();
         order.sort_by_cached_key(|&each| {
             (
                 self.pinned.capabilities.contains(each),

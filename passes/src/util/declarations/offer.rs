@@ -8,7 +8,7 @@ use spv_opt_validate::requirements::{
 
 /// What a target offers at one version, less what the user denies.
 #[derive(Clone, Copy)]
-pub(super) struct Offer {
+pub(crate) struct Offer {
     pub target: Target,
     pub version: Version,
     pub input_version: Version,

@@ -5,54 +5,22 @@
 //! the module declares, the solver adds an alternative for each unmet clause, and then drops, in a fixed order,
 //! whatever all clauses hold without. A second run therefore changes nothing.
 
+mod clauses;
+mod goal;
 mod offer;
 mod solve;
 
 use std::fmt::Display;
 
-use rustc_hash::FxHashSet;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst, Module, Position, Section, encode_string, operands};
-use spv_opt_validate::Options;
-use spv_opt_validate::requirements::{Declared, Requirement, Requirements, Strength, of_capability};
+use spv_opt_ir::{Editor, Module, Position, Section, encode_string, operands};
+use spv_opt_validate::requirements::{Requirement, Strength, of_capability};
 
+pub(crate) use self::goal::Goal;
 use self::offer::Offer;
-use self::solve::{Problem, Solution};
-use super::{Goal, memory_model, subgroups};
+pub(crate) use self::solve::Problem;
+use self::solve::Solution;
 use crate::{Context, Refusal};
-
-/// A requirement, with the first instruction that has it.
-#[derive(Clone, Copy)]
-struct Clause {
-    needed: Requirement,
-    inst: Inst,
-}
-
-/// The distinct requirements of a module, except those that `given` meets.
-fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
-    let requirements = Requirements::new(module, options);
-    let (mut clauses, mut seen) = (Vec::new(), FxHashSet::default());
-    let mut ask = |inst| {
-        requirements.of(module, inst, &mut |needed| {
-            if !needed.is_met(given) && seen.insert(needed) {
-                clauses.push(Clause { needed, inst });
-            }
-        });
-    };
-    // To spirv-val a name is a use, but as a cause it tells the least.
-    let others = Section::ALL.iter().filter(|&&section| section != Section::Names);
-    for outer in others.chain([&Section::Names]).flat_map(|&section| module.section(section)) {
-        if !matches!(module.op(outer), Op::Capability | Op::Extension) {
-            ask(outer);
-        }
-        // Two loops are quicker than a walk over `descendants`.
-        for child in module.children(outer) {
-            ask(child);
-            module.children(child).for_each(&mut ask);
-        }
-    }
-    clauses
-}
 
 /// Drops each capability and extension that nothing needs. It adds none, except for one that a dropped one implied.
 pub(crate) fn trim_requirements(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
@@ -82,76 +50,9 @@ pub(crate) fn add_requirements(editor: &mut Editor, cx: &mut Context) -> Result<
     Ok(())
 }
 
-/// Sets the version, and declares what the module needs at that version and no more.
-pub(crate) fn declare_requirements(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let goal = Goal::of(editor, cx);
-    let offer = goal.offer(editor);
-    let mut has_dropped_dead_code = false;
-    loop {
-        let problem = Problem::new(editor, &cx.settings.validation, offer);
-        let solution = match problem.solve(editor) {
-            Ok(solution) => solution,
-            Err(refusal) if has_dropped_dead_code => return Err(refusal),
-            Err(_) => {
-                has_dropped_dead_code = true;
-                super::drop_unused(editor, cx)?;
-                continue;
-            }
-        };
-        let stage_kinds =
-            |module: &Module| [Capability::Shader, Capability::Kernel].map(|each| module.has_capability(each));
-        let (old_kinds, old_models) = (stage_kinds(editor), editor.models().map(|models| models.memory));
-        if editor.version() != goal.version {
-            cx.note(|| format!("changed the version from {} to {}", offer.input_version, goal.version));
-            editor.set_version(goal.version);
-        }
-        let had_variable_pointers = editor.has_capability(Capability::VariablePointersStorageBuffer);
-        declare(editor, cx, &problem, &solution);
-        if stage_kinds(editor) != old_kinds {
-            check_new_rules(editor, cx, "Shader or Kernel")?;
-        } else if !had_variable_pointers && editor.has_capability(Capability::VariablePointersStorageBuffer) {
-            check_new_rules(editor, cx, "VariablePointersStorageBuffer")?;
-        }
-        // What instructions require depends on these, so a change takes another round.
-        memory_model::follow_capability(editor, cx)?;
-        if (old_kinds, old_models) == (stage_kinds(editor), editor.models().map(|models| models.memory)) {
-            subgroups::warn_of_other_subgroups(editor, cx, offer.input_version);
-            return Ok(());
-        }
-    }
-}
-
-/// Some capabilities bring rules of their own, which the input was not held to.
-fn check_new_rules(editor: &mut Editor, cx: &Context, capability: &str) -> Result<(), Refusal> {
-    let mut options = cx.settings.validation;
-    options.relax |= cx.relaxed;
-    editor.flush();
-    let findings = spv_opt_validate::validate(editor, &options);
-    findings.into_iter().find(|finding| finding.is_error()).map_or(Ok(()), |mut error| {
-        error.hint = Some(format!("this rule comes with {capability}, which another instruction needs"));
-        Err(error.into())
-    })
-}
-
-impl Goal {
-    fn offer(&self, module: &Module) -> Offer {
-        let Goal { target, version, denied_capabilities, denied_extensions } = *self;
-        let is_shader = module.models().is_none_or(|models| models.memory != MemoryModel::OpenCL);
-        let other_kind = if is_shader { Capability::Kernel } else { Capability::Shader };
-        let foreign_kind = Some(other_kind).filter(|&kind| !module.has_capability(kind));
-        let input_version = module.version();
-        Offer { target, version, input_version, denied_capabilities, denied_extensions, is_shader, foreign_kind }
-    }
-
-    /// Whether the output may declare a capability.
-    pub(super) fn offers(&self, module: &Module, capability: Capability) -> bool {
-        self.offer(module).has_capability(capability)
-    }
-}
-
 /// Writes a solution into the module. Declarations that stay keep their order.
-fn declare(editor: &mut Editor, cx: &mut Context, problem: &Problem, solution: &Solution) {
-    let (mut capabilities, mut extensions) = (solution.capabilities, solution.extensions);
+pub(crate) fn declare(editor: &mut Editor, cx: &mut Context, problem: &Problem, solution: &Solution) {
+    let Solution { mut capabilities, mut extensions } = *solution;
     editor.erase_where(Section::Capabilities, |module, inst| {
         let declared = module.declared_capability(inst).filter(|_| module.op(inst) == Op::Capability);
         let Some(capability) = declared.filter(|capability| capability.info().is_some()) else { return false };
@@ -238,16 +139,8 @@ impl Problem {
             .min_by_key(|clause| (clause.needed.strength == Strength::Possible, solve::choices(&clause.needed)));
         match (capability, clause) {
             (Some(capability), _) => cx.note(|| format!("added {added}: the capability {capability}")),
-            (None, Some(clause)) => super::report(cx, module, format_args!("added {added}"), clause.inst),
+            (None, Some(clause)) => cx.report(module, format_args!("added {added}"), clause.inst),
             (None, None) => cx.note(|| format!("added {added}: a removed capability implied it")),
         }
     }
-}
-
-/// What the module itself is, which holds whatever else is dropped.
-fn kinds(module: &Module, explicit: &CapabilitySet) -> CapabilitySet {
-    let is_kernel = module.models().is_some_and(|models| models.memory == MemoryModel::OpenCL);
-    let own = if is_kernel { Capability::Kernel } else { Capability::Shader };
-    let is_kind = |&each: &Capability| explicit.contains(each) || each == own && module.has_capability(own);
-    [Capability::Shader, Capability::Kernel].into_iter().filter(is_kind).collect()
 }

@@ -1,0 +1,41 @@
+//! What the instructions of a module require.
+
+use rustc_hash::FxHashSet;
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::{Inst, Module, Section};
+use spv_opt_validate::Options;
+use spv_opt_validate::requirements::{Declared, Requirement, Requirements};
+
+/// A requirement, with the first instruction that has it.
+#[derive(Clone, Copy)]
+pub(super) struct Clause {
+    pub needed: Requirement,
+    pub inst: Inst,
+}
+
+/// The distinct requirements of a module, except those that `given` meets.
+pub(super) fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
+    let requirements = Requirements::new(module, options);
+    let mut clauses = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut ask = |inst| {
+        requirements.of(module, inst, &mut |needed| {
+            if !needed.is_met(given) && seen.insert(needed) {
+                clauses.push(Clause { needed, inst });
+            }
+        });
+    };
+    // To spirv-val a name is a use, but as a cause it tells the least.
+    let others = Section::ALL.iter().filter(|&&section| section != Section::Names);
+    for outer in others.chain([&Section::Names]).flat_map(|&section| module.section(section)) {
+        if !matches!(module.op(outer), Op::Capability | Op::Extension) {
+            ask(outer);
+        }
+        // Two loops are quicker than a walk over `descendants`.
+        for child in module.children(outer) {
+            ask(child);
+            module.children(child).for_each(&mut ask);
+        }
+    }
+    clauses
+}
