@@ -319,6 +319,12 @@ impl<'m> Phi<'m> {
         self.pairs.0.chunks_exact(2).filter_map(|pair| Some((pair[0].id()?, Block(pair[1].id()?))))
     }
 
+    /// The value and the block of one entry.
+    #[inline]
+    pub fn entry(self, index: usize) -> Option<(Inst, Block)> {
+        self.pairs.get(2 * index).zip(self.pairs.get(2 * index + 1).map(Block))
+    }
+
     /// The value that comes from `block`.
     #[inline]
     pub fn value_from(self, block: Block) -> Option<Inst> {

@@ -23,4 +23,5 @@ pub use context::{Context, Preserve, Refusal, Settings};
 pub use manager::{Event, Failure, Outcome};
 pub use pass::Pass;
 pub use retries::{Job, Schedule, run};
-pub use util::prune::{fit_phis, prune};
+pub use util::phis::fit_phis;
+pub use util::prune::prune;

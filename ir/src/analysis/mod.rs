@@ -7,8 +7,12 @@ mod declarations;
 mod dominators;
 mod effects;
 mod evaluate;
+mod induction;
 pub mod interface;
+mod known_bits;
 pub mod layout;
+mod loops;
+mod memory;
 mod module_info;
 pub mod pointers;
 mod type_memo;
@@ -21,7 +25,11 @@ pub use cfg::{Cfg, Node, NodeMap, Terminator};
 pub use constructs::{Construct, ConstructKind, Constructs};
 pub use dominators::Dominators;
 pub use effects::Effects;
-pub use evaluate::{Number, Operation, Scalar, Value, evaluate, is_lanewise};
+pub use evaluate::{Number, Operation, Scalar, Value, evaluate, evaluate_inst, is_lanewise};
+pub use induction::{InductionVariable, TripCount, TripCounter};
+pub use known_bits::KnownBits;
+pub use loops::{Exit, Loop, LoopId, Loops};
+pub use memory::{AddressSpaces, MemoryEffect, MemoryVersion, MemoryVersions};
 pub use module_info::{FastMathFlags, ModuleInfo};
 use rustc_hash::FxHashMap;
 
@@ -43,6 +51,9 @@ struct FunctionAnalyses {
     cfg: Rc<Cfg>,
     dominators: Option<Rc<Dominators>>,
     constructs: Option<Rc<Constructs>>,
+    loops: Option<Rc<Loops>>,
+    /// Unlike the others, it goes stale with any edit of the body.
+    memory: Option<(Epoch, Rc<MemoryVersions>)>,
 }
 
 impl Analyses {
@@ -53,8 +64,14 @@ impl Analyses {
 
     fn with_current<T>(&self, module: &Module, function: Func, get: impl FnOnce(&mut FunctionAnalyses) -> T) -> T {
         let made = module.cfg_edited(function);
-        let fresh =
-            || FunctionAnalyses { made, cfg: Rc::new(Cfg::new(module, function)), dominators: None, constructs: None };
+        let fresh = || FunctionAnalyses {
+            made,
+            cfg: Rc::new(Cfg::new(module, function)),
+            dominators: None,
+            constructs: None,
+            loops: None,
+            memory: None,
+        };
         let mut functions = self.functions.borrow_mut();
         if self.keeps_one_function {
             functions.retain(|&kept, _| kept == function);
@@ -82,6 +99,27 @@ impl Analyses {
     pub fn constructs(&self, module: &Module, function: Func) -> Rc<Constructs> {
         self.with_current(module, function, |cached| {
             cached.constructs.get_or_insert_with(|| Rc::new(Constructs::new(&cached.cfg))).clone()
+        })
+    }
+
+    /// The natural loops over [`cfg`](Self::cfg).
+    pub fn loops(&self, module: &Module, function: Func) -> Rc<Loops> {
+        let dominators = self.dominators(module, function);
+        self.with_current(module, function, |cached| {
+            cached.loops.get_or_insert_with(|| Rc::new(Loops::new(&cached.cfg, &dominators))).clone()
+        })
+    }
+
+    /// The versions of memory in a function.
+    pub fn memory_versions(&self, module: &Module, function: Func) -> Rc<MemoryVersions> {
+        let dominators = self.dominators(module, function);
+        let loops = self.loops(module, function);
+        let info = self.info(module);
+        let edited = module.body_edited(function).max(module.info_edited);
+        self.with_current(module, function, |cached| {
+            cached.memory.take_if(|(made, _)| *made != edited);
+            let fresh = || (edited, Rc::new(MemoryVersions::new(module, &info, cached.cfg.clone(), dominators, loops)));
+            cached.memory.get_or_insert_with(fresh).1.clone()
         })
     }
 

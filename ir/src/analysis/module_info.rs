@@ -101,11 +101,6 @@ impl ModuleInfo {
             )
     }
 
-    /// What may be assumed of an instruction without decorations.
-    pub fn default_fast_math(&self) -> FastMathFlags {
-        self.flags
-    }
-
     /// What may be assumed of one instruction.
     pub fn fast_math(&self, module: &Module, inst: Inst) -> FastMathFlags {
         module.decorations(inst).fold(self.flags, |flags, each| match each.kind {

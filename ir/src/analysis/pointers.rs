@@ -287,9 +287,3 @@ pub fn is_read_only(module: &Module, variable: Inst) -> bool {
 pub fn has_pointer_arithmetic(module: &Module) -> bool {
     module.has_capability(Capability::Addresses) || module.has_capability(Capability::UntypedPointersKHR)
 }
-
-/// The indices of one access chain, if all are constants and in range.
-pub fn constant_path(module: &Module, chain: Inst) -> Option<Path> {
-    let AccessChain { base, indices, .. } = module.view(chain)?;
-    PointerPath { root: base, indices: indices.iter().collect() }.constant_indices(module)
-}

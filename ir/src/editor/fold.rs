@@ -1,9 +1,7 @@
 //! Turns what the evaluator computes into constants.
 
-use smallvec::SmallVec;
-
 use super::Editor;
-use crate::analysis::{FastMathFlags, Number, Operation, Value, evaluate};
+use crate::analysis::{Number, evaluate_inst};
 use crate::grammar::Op;
 use crate::{Inst, Operand, Operands, Type};
 
@@ -22,13 +20,10 @@ impl Editor {
         Some(self.intern(Op::ConstantComposite, Some(ty), &parts))
     }
 
-    /// The constant that an instruction gives, if all of its operands are constants.
-    pub fn fold(&mut self, inst: Inst, flags: FastMathFlags) -> Option<Inst> {
-        let (operation, operands) = Operation::of(self, inst);
-        let ty = self.type_of(inst)?;
-        let arguments: SmallVec<[Value; 3]> =
-            operands.iter().map(|it| self.constant_value(it.id()?)).collect::<Option<_>>()?;
-        let value = evaluate(self, operation, ty, Some(&arguments).filter(|it| !it.is_empty())?, flags)?;
-        self.constant_of(ty, &value)
+    /// The constant that an instruction or an `OpSpecConstantOp` gives, if all of its operands are constants.
+    pub fn fold(&mut self, inst: Inst) -> Option<Inst> {
+        let flags = self.info().fast_math(self, inst);
+        let value = evaluate_inst(self, inst, flags, |operand| self.constant_value(operand))?;
+        self.constant_of(self.type_of(inst)?, &value)
     }
 }

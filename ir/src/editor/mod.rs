@@ -23,7 +23,7 @@ pub use finish::DEFAULT_MAX_ID_BOUND;
 pub(crate) use finish::Numbering;
 pub use journal::{Change, Changes};
 
-use crate::analysis::{Analyses, CallGraph, Cfg, Constructs, Dominators, ModuleInfo};
+use crate::analysis::{Analyses, CallGraph, Cfg, Constructs, Dominators, Loops, MemoryVersions, ModuleInfo};
 use crate::grammar::*;
 use crate::module::{Flags, Record};
 use crate::uses::UseKind;
@@ -117,6 +117,16 @@ impl Editor {
     /// The structured constructs over [`cfg`](Self::cfg).
     pub fn constructs(&self, function: Func) -> Rc<Constructs> {
         self.analyses.constructs(self, function)
+    }
+
+    /// The natural loops over [`cfg`](Self::cfg).
+    pub fn loops(&self, function: Func) -> Rc<Loops> {
+        self.analyses.loops(self, function)
+    }
+
+    /// The versions of memory in a function.
+    pub fn memory_versions(&self, function: Func) -> Rc<MemoryVersions> {
+        self.analyses.memory_versions(self, function)
     }
 
     /// What the decorations and execution modes say about all code.

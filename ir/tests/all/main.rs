@@ -5,7 +5,10 @@ mod binary;
 mod builder;
 mod editor;
 mod interface;
+mod known_bits;
 mod layout;
+mod loops;
+mod memory;
 mod pointers;
 mod text;
 

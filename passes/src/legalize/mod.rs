@@ -108,7 +108,7 @@ fn is_workgroup_block(module: &Module, variable: Inst) -> bool {
 /// Removes what nothing uses, so that it cannot be the reason for a refusal.
 pub(crate) fn drop_unused(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     cx.note(|| "removed unused functions and globals, since the module could not be converted with them".into());
-    crate::optimize::DEAD_GLOBALS.run(editor, cx)?;
+    crate::util::dead_globals::remove_dead_globals(editor, cx.preserve());
     let is_physical = |inst| editor.storage_class(Type(inst)) == Some(StorageClass::PhysicalStorageBuffer);
     let model = editor.section(Section::MemoryModel).next();
     if let Some(model) = model

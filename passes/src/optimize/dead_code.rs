@@ -1,16 +1,17 @@
-//! Removes what no effect depends on: instructions, parts of composites, stores to locals, and whole constructs.
+//! Aggressive dead code elimination: removes what no effect depends on: instructions, constituents of composites, stores to locals, and whole constructs.
 //!
 //! It marks from the effects and sweeps. Structure stands in for control dependence: whatever is live keeps the branch of
 //! the construct around it, and a live construct keeps its breaks and continues.
 
 use spv_opt_ir::analysis::{Cfg, Constructs, Node, NodeMap};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Construct, Extract, Insert, Load, MemoryOperands, Phi, Shuffle};
+use spv_opt_ir::view::{Construct, Extract, Insert, Load, Phi, Shuffle, Store};
 use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
 
+use crate::util::branches::condition_of;
 use crate::util::prune::prune;
 use crate::util::values::Insts;
-use crate::util::values::moves_parts;
+use crate::util::values::moves_constituents;
 use crate::{Context, Pass, Refusal};
 use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::is_lanewise;
@@ -20,7 +21,7 @@ pub(crate) const DEAD_CODE: Pass =
     Pass::built_in("dead-code", "Removes unused instructions, vector lanes, stores and constructs", dead_code)
         .incremental();
 
-/// A bit for each part of a composite that is needed; the last stands for all the rest. Any other value is live if any
+/// A bit for each constituent of a composite that is needed; the last stands for all the rest. Any other value is live if any
 /// bit is set.
 type Lanes = u32;
 const ALL: Lanes = Lanes::MAX;
@@ -30,33 +31,35 @@ fn lane(index: u32) -> Lanes {
     1 << index.min(LAST_LANE)
 }
 
-/// The bits of a composite that has so many parts.
+/// The bits of a composite that has so many constituents.
 fn first_lanes(count: u32) -> Lanes {
     ALL >> (Lanes::BITS - count.clamp(1, Lanes::BITS))
 }
 
-/// The number of parts of a value in which some may be left undefined.
-fn separable_parts(module: &Module, value: Inst) -> Option<u32> {
+/// The number of constituents of a value in which some may be left undefined.
+fn separable_constituents(module: &Module, value: Inst) -> Option<u32> {
     let ty = module.type_of(value)?;
     module.constituent_count(ty).filter(|_| module.op(ty) == Op::TypeVector || module.is_first_class(ty))
 }
 
 fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let info = editor.info();
-    let (mut live, mut is_passed) = (InstMap::default(), InstMap::default());
-    let (mut pending, mut doubtful) = (Vec::with_capacity(64), Vec::with_capacity(128));
+    let mut live = InstMap::default();
+    let mut is_passed = InstMap::default();
+    let mut pending = Vec::with_capacity(64);
+    let mut doubtful = Vec::with_capacity(128);
     for function in cx.edited_functions(editor) {
         prune(editor, function);
-        let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
-        let (module, live_blocks) = (&**editor, NodeMap::new(&cfg, false));
+        let cfg = editor.cfg(function);
+        let constructs = editor.constructs(function);
         let mut marker = Marker {
-            module,
+            module: editor,
             info: &info,
             cfg: &cfg,
             constructs: &constructs,
             live: &mut live,
             is_passed: &mut is_passed,
-            live_blocks,
+            live_blocks: NodeMap::new(&cfg, false),
             pending: &mut pending,
         };
         marker.mark_all(&mut doubtful);
@@ -83,13 +86,14 @@ impl Marker<'_> {
     fn mark_all(&mut self, doubtful: &mut Vec<Inst>) {
         let module = self.module;
         for node in self.cfg.nodes().rev() {
-            let (block, mut is_block_live) = (self.cfg.block(node), false);
+            let block = self.cfg.block(node);
+            let mut is_block_live = false;
             for inst in std::iter::successors(module.last(block), |&inst| module.prev(inst)) {
                 if self.live[inst] != ALL && self.is_root(inst, node) {
                     self.live[inst] = ALL;
                 }
                 self.is_passed[inst] = true;
-                if self.live[inst] == 0 || moves_parts(module.op(inst)) {
+                if self.live[inst] == 0 || moves_constituents(module.op(inst)) {
                     doubtful.push(inst);
                 }
                 if self.live[inst] != 0 {
@@ -113,7 +117,7 @@ impl Marker<'_> {
     fn is_root(&self, inst: Inst, node: Node) -> bool {
         let module = self.module;
         match module.op(inst) {
-            Op::Store => self.local_target(inst).is_none(),
+            Op::Store => !self.is_local_store(inst),
             Op::SelectionMerge | Op::LoopMerge => false,
             // A construct that never ends must not be skipped: what follows it is unreachable.
             op if op.is_branch() => match self.constructs.merge(node) {
@@ -153,13 +157,13 @@ impl Marker<'_> {
         self.cfg.successors(node).iter().any(is_exit)
     }
 
-    /// The local variable that a store writes, if the store matters only when something reads that.
-    fn local_target(&self, store: Inst) -> Option<Inst> {
+    /// Whether a store matters only if something reads the local variable that it writes.
+    fn is_local_store(&self, store: Inst) -> bool {
         let module = self.module;
-        let root = root_of(module, module.id_at(store, 0)?);
+        let Some(Store { pointer, memory_operands, .. }) = module.view(store) else { return false };
+        let root = root_of(module, pointer);
         let is_local = module.op(root) == Op::Variable && module.block_of(root).is_some();
-        (is_local && MemoryOperands(&module.operands(store)[2..]).is_ordinary() && !self.info.is_volatile(module, root))
-            .then_some(root)
+        is_local && memory_operands.is_ordinary() && !self.info.is_volatile(module, root)
     }
 
     #[inline]
@@ -174,7 +178,9 @@ impl Marker<'_> {
     }
 
     fn mark_terminator(&mut self, block: Block) {
-        self.module.last(block).into_iter().for_each(|last| self.mark(last, ALL));
+        if let Some(last) = self.module.last(block) {
+            self.mark(last, ALL);
+        }
     }
 
     /// Whether a block runs matters, so the branch of the construct around it does. A loop's header is in the loop.
@@ -191,7 +197,8 @@ impl Marker<'_> {
     }
 
     fn mark_operands(&mut self, inst: Inst, block: Block) {
-        let (module, lanes) = (self.module, self.live[inst]);
+        let module = self.module;
+        let lanes = self.live[inst];
         let is_vector = |value| module.type_of(value).is_some_and(|ty| module.op(ty) == Op::TypeVector);
         let lanes_of = |value| module.lane_count(value).unwrap_or(1);
         match module.op(inst) {
@@ -206,7 +213,7 @@ impl Marker<'_> {
             }
             Op::CompositeInsert
                 if let Some(Insert { object, composite, indices, .. }) = module.view(inst)
-                    && let Some((index, count)) = indices.get(0).zip(separable_parts(module, inst)) =>
+                    && let Some((index, count)) = indices.get(0).zip(separable_constituents(module, inst)) =>
             {
                 let overwritten = if indices.len() == 1 && index < LAST_LANE { lane(index) } else { 0 };
                 self.mark(object, if lanes & lane(index) == 0 { 0 } else { ALL });
@@ -226,21 +233,23 @@ impl Marker<'_> {
                 }
             }
             Op::CompositeConstruct
-                if let Some(Construct { constituents: parts, .. }) = module.view(inst)
+                if let Some(Construct { constituents, .. }) = module.view(inst)
                     && is_vector(inst)
                     && lanes_of(inst) <= LAST_LANE
-                    && parts.iter().all(|part| module.lane_count(part).is_some()) =>
+                    && constituents.iter().all(|constituent| module.lane_count(constituent).is_some()) =>
             {
                 let mut rest = lanes;
-                for part in parts.iter() {
-                    let own = rest & first_lanes(lanes_of(part));
-                    self.mark(part, if own != 0 && !is_vector(part) { ALL } else { own });
-                    rest >>= lanes_of(part);
+                for constituent in constituents.iter() {
+                    let own = rest & first_lanes(lanes_of(constituent));
+                    self.mark(constituent, if own != 0 && !is_vector(constituent) { ALL } else { own });
+                    rest >>= lanes_of(constituent);
                 }
             }
-            Op::CompositeConstruct if lanes != ALL && !is_vector(inst) && separable_parts(module, inst).is_some() => {
+            Op::CompositeConstruct
+                if lanes != ALL && !is_vector(inst) && separable_constituents(module, inst).is_some() =>
+            {
                 let needed = (0..).zip(module.ids(inst)).filter(|&(index, _)| lanes & lane(index) != 0);
-                needed.for_each(|(_, part)| self.mark(part, ALL));
+                needed.for_each(|(_, constituent)| self.mark(constituent, ALL));
             }
             Op::Variable => self.mark_stores(inst),
             op if op.is_branch() => self.mark_branch(inst, block),
@@ -259,8 +268,8 @@ impl Marker<'_> {
 
     fn mark_branch(&mut self, branch: Inst, block: Block) {
         let module = self.module;
-        if module.op(branch) != Op::Branch {
-            module.id_at(branch, 0).into_iter().for_each(|condition| self.mark(condition, ALL));
+        if let Some(condition) = condition_of(module, branch) {
+            self.mark(condition, ALL);
         }
         let Some(header) = self.cfg.node(module, block) else { return };
         for exit in [self.constructs.merge(header), self.constructs.continue_target(header)].into_iter().flatten() {
@@ -296,12 +305,13 @@ fn sweep(editor: &mut Editor, function: Func, doubtful: impl Iterator<Item = Ins
     for inst in doubtful {
         let op = editor.op(inst);
         if live[inst] != 0 {
-            if moves_parts(op) {
+            if moves_constituents(op) {
                 drop_dead_lanes(editor, inst, live);
             }
         } else if op.is_terminator() {
-            let declaration = editor.prev(inst).filter(|&it| editor.op(it).is_merge());
-            if let Some((declaration, merge)) = declaration.and_then(|it| Some((it, editor.id_at(it, 0)?))) {
+            if let Some(header) = editor.block_of(inst)
+                && let Some((declaration, merge)) = editor.merge_inst(header).zip(editor.merge_block(header))
+            {
                 editor.erase(declaration);
                 editor.rewrite(inst, Op::Branch, operands![merge]);
             }
@@ -325,7 +335,7 @@ fn drop_dead_lanes(editor: &mut Editor, inst: Inst, live: &InstMap<Lanes>) {
         }
     }
     if let Some(Insert { composite, indices, .. }) = editor.view(inst)
-        && separable_parts(editor, inst).is_some()
+        && separable_constituents(editor, inst).is_some()
         && indices.get(0).is_some_and(|index| live[inst] & lane(index) == 0)
     {
         editor.replace(inst, composite);

@@ -1,40 +1,54 @@
-//! Moves what every trip of a loop computes alike to the block before the loop.
+//! Loop-invariant code motion: moves what every trip of a loop computes alike to the block before the loop.
 
-use spv_opt_ir::Editor;
-use spv_opt_ir::analysis::Node;
+use spv_opt_ir::analysis::{Dominators, Loops, Node};
+use spv_opt_ir::{Editor, Func};
 
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const HOIST_INVARIANTS: Pass =
-    Pass::built_in("hoist-invariants", "Moves invariant code out of loops", hoist).incremental();
+    Pass::built_in("hoist-invariants", "Moves invariant code out of loops", hoist_invariants).incremental();
 
-/// Only code that stands directly in a loop moves: what is in a branch may never run.
-fn hoist(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let info = editor.info();
+/// How many loops one instruction leaves in a run.
+const MAX_LOOPS_LEFT: usize = 8;
+
+fn hoist_invariants(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     for function in cx.edited_functions(editor) {
-        if editor.cfg(function).loop_starts().next().is_none() {
-            continue;
-        }
-        let (cfg, dominators, constructs) =
-            (editor.cfg(function), editor.dominators(function), editor.constructs(function));
-        let is_loop = |header: &Node| constructs.continue_target(*header).is_some();
-        let loop_of =
-            |node| Some(node).filter(is_loop).or(constructs.innermost(node).map(|it| it.header).filter(is_loop));
-        for &node in dominators.preorder().iter().filter(|&&node| loop_of(node).is_some()) {
-            let mut cursor = editor.cursor(cfg.block(node));
-            while let Some(inst) = cursor.next(editor) {
-                let is_ready_in = |above: &Node| {
-                    let mut homes = editor.ids(inst).filter_map(|operand| cfg.node(editor, editor.block_of(operand)?));
-                    homes.all(|home| dominators.dominates(home, *above))
-                };
-                let outer = std::iter::successors(Some(node), |&node| dominators.idom(loop_of(node)?));
-                if let Some(target) =
-                    outer.skip(1).take(8).take_while(is_ready_in).last().filter(|_| info.can_speculate(editor, inst))
-                {
-                    editor.move_to(inst, editor.end_of_code(cfg.block(target)));
-                }
-            }
+        if editor.cfg(function).loop_starts().next().is_some() {
+            hoist_in(editor, function);
         }
     }
     Ok(())
+}
+
+/// Visits definitions before their uses, so that a whole invariant expression moves in one run.
+fn hoist_in(editor: &mut Editor, function: Func) {
+    let info = editor.info();
+    let cfg = editor.cfg(function);
+    let dominators = editor.dominators(function);
+    let loops = editor.loops(function);
+    let before_loop = |&node: &Node| block_before_loop(&dominators, &loops, node);
+    for &node in dominators.preorder() {
+        let Some(nearest) = before_loop(&node) else { continue };
+        let mut cursor = editor.cursor(cfg.block(node));
+        while let Some(inst) = cursor.next(editor) {
+            let has_operands_in = |target: &Node| {
+                let mut homes = editor.ids(inst).filter_map(|operand| cfg.node(editor, editor.block_of(operand)?));
+                homes.all(|home| dominators.dominates(home, *target))
+            };
+            let targets = std::iter::successors(Some(nearest), before_loop).take(MAX_LOOPS_LEFT);
+            if let Some(target) = targets.take_while(has_operands_in).last()
+                && info.can_speculate(editor, inst)
+            {
+                editor.move_to(inst, editor.end_of_code(cfg.block(target)));
+            }
+        }
+    }
+}
+
+/// The block before the loop of a block that runs on every full trip. What is in a branch may never run, and stays.
+fn block_before_loop(dominators: &Dominators, loops: &Loops, node: Node) -> Option<Node> {
+    let innermost = &loops[loops.innermost(node)?];
+    dominators
+        .idom(innermost.header)
+        .filter(|_| innermost.latch().is_some_and(|latch| dominators.dominates(node, latch)))
 }

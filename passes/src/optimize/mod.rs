@@ -1,20 +1,19 @@
 //! The optimizer's passes.
 
-pub(crate) mod copies;
+mod copies;
 mod dead_code;
-pub(crate) mod dead_globals;
 mod duplicates;
+mod globals;
 mod inline;
 mod licm;
 mod mem2reg;
 mod parameters;
 mod portable;
-pub(crate) mod privates;
+mod privates;
 mod sccp;
 mod shorten;
 mod simplify;
 mod simplify_cfg;
-mod spec_constants;
 mod sroa;
 mod unroll;
 
@@ -35,7 +34,7 @@ passes! {
     sroa: SPLIT_AGGREGATES;
     mem2reg: SSA;
     copies: PROPAGATE_COPIES;
-    spec_constants: FOLD_SPEC_CONSTANTS;
+    globals: FOLD_SPEC_CONSTANTS;
     sccp: PROPAGATE_CONSTANTS;
     simplify: SIMPLIFY, SIMPLIFY_FOR_SIZE;
     simplify_cfg: TIDY_FLOW, TIDY_FLOW_FOR_SIZE;
@@ -44,6 +43,6 @@ passes! {
     shorten: WIDEN_ACCESSES, SHORTEN;
     portable: MAKE_PORTABLE;
     dead_code: DEAD_CODE;
-    dead_globals: DEAD_FUNCTIONS, DEAD_GLOBALS;
+    globals: DEAD_FUNCTIONS, DEAD_GLOBALS;
     duplicates: MERGE_GLOBALS, MERGE_FUNCTIONS;
 }

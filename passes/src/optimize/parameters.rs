@@ -2,11 +2,12 @@
 //! every call moves inside, and a local that is only read is passed by value.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Function;
-use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Position, Type, operands};
+use spv_opt_ir::view::Call;
+use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Position, Type};
 
-use super::privates::Accesses;
+use crate::util::retype::update_signature;
 use crate::util::values::Insts;
+use crate::util::variables::LoadsAndStores;
 use crate::{Context, Pass, Refusal};
 use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::pointers::has_pointer_arithmetic;
@@ -30,42 +31,49 @@ fn trim(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn trim_function(editor: &mut Editor, info: &ModuleInfo, function: Func, calls: &[Inst]) -> Option<()> {
+fn trim_function(editor: &mut Editor, info: &ModuleInfo, function: Func, calls: &[Inst]) {
     let before = editor.now();
     let parameters: Insts = editor.parameters(function).collect();
     for (index, &parameter) in parameters.iter().enumerate().rev() {
-        let operand = index + 1;
-        let first = editor.id_at(calls[0], operand)?;
-        let is_fixed =
-            editor.function_of(first).is_none() && calls.iter().all(|&call| editor.id_at(call, operand) == Some(first));
-        if is_fixed && editor.type_of(first) == editor.type_of(parameter) && !editor.is_decorated(parameter) {
-            editor.replace_uses(parameter, first);
+        if let Some(global) = shared_global_argument(editor, calls, index)
+            && editor.type_of(global) == editor.type_of(parameter)
+            && !editor.is_decorated(parameter)
+        {
+            editor.replace_uses(parameter, global);
         }
         if !editor.is_used(parameter) {
             editor.erase(parameter);
-            for &call in calls {
-                let mut operands = Operands::from_slice(editor.operands(call));
-                operands.remove(operand);
-                editor.set_operands(call, &operands);
-            }
-        } else if let Some(ty) = readable_by_value(editor, info, parameter, calls, operand) {
-            pass_by_value(editor, function, parameter, ty, calls, operand);
+            calls.iter().for_each(|&call| set_argument(editor, call, index, None));
+        } else if let Some(ty) = readable_by_value(editor, info, parameter, calls, index) {
+            pass_by_value(editor, function, parameter, ty, calls, index);
         }
     }
-    if editor.op(editor.type_of(function)?) != Op::TypeVoid
-        && !editor.is_decorated(function)
-        && !calls.iter().any(|&call| editor.is_used(call) || editor.has_weak_uses(call))
-    {
+    let has_result = editor.type_of(function).is_some_and(|ty| editor.op(ty) != Op::TypeVoid);
+    let is_result_used = calls.iter().any(|&call| editor.is_used(call) || editor.has_weak_uses(call));
+    if has_result && !is_result_used && !editor.is_decorated(function) {
         drop_result(editor, function, calls);
     }
     if editor.now() != before {
-        let types =
-            std::iter::once(function.0).chain(editor.parameters(function)).filter_map(|inst| editor.type_of(inst));
-        let signature = editor.intern_type(Op::TypeFunction, &types.map(Operand::from).collect::<Operands>());
-        let Function { control, .. } = editor.view(function)?;
-        editor.set_operands(function.0, operands![control, signature]);
+        update_signature(editor, function);
     }
-    Some(())
+}
+
+fn argument(module: &Module, call: Inst, index: usize) -> Option<Inst> {
+    module.view::<Call>(call)?.arguments.get(index)
+}
+
+/// Replaces an argument, or with none, removes it.
+fn set_argument(editor: &mut Editor, call: Inst, index: usize, value: Option<Inst>) {
+    let Some(Call { callee, arguments, .. }) = editor.view(call) else { return };
+    let new = arguments.iter().enumerate().filter_map(|(at, old)| if at == index { value } else { Some(old) });
+    let operands: Operands = [callee.0].into_iter().chain(new).map(Operand::Id).collect();
+    editor.set_operands(call, &operands);
+}
+
+/// The constant or global variable that every call passes.
+fn shared_global_argument(module: &Module, calls: &[Inst], index: usize) -> Option<Inst> {
+    let first = argument(module, calls[0], index).filter(|&it| module.function_of(it).is_none())?;
+    calls.iter().all(|&call| argument(module, call, index) == Some(first)).then_some(first)
 }
 
 /// The pointee of a parameter that is only read, and that no other argument lets the callee write.
@@ -74,20 +82,20 @@ fn readable_by_value(
     info: &ModuleInfo,
     parameter: Inst,
     calls: &[Inst],
-    operand: usize,
+    index: usize,
 ) -> Option<Type> {
     let is_local =
         module.storage_class_of(parameter) == Some(StorageClass::Function) && !has_pointer_arithmetic(module);
     let ty = module
         .pointee_of(parameter)
         .filter(|&ty| is_local && module.is_first_class(ty) && module.storage_class(ty).is_none())?;
-    let accesses = Accesses::of(module, parameter).filter(|it| it.stores.is_empty() && !info.has_volatile())?;
+    let accesses = LoadsAndStores::of(module, parameter).filter(|it| it.stores.is_empty() && !info.has_volatile())?;
     let is_indexed = accesses
         .chains
         .iter()
         .any(|&chain| module.ids(chain).skip(1).any(|index| module.constant_u32(index).is_none()));
     let has_no_alias = |&call: &Inst| {
-        let argument = module.id_at(call, operand);
+        let argument = argument(module, call, index);
         let may_alias = |other: Inst| {
             module.storage_class_of(other) == Some(StorageClass::Function)
                 && (Some(other) == argument || module.op(other) != Op::Variable)
@@ -99,7 +107,7 @@ fn readable_by_value(
 }
 
 /// The callee gets a variable of its own, which `ssa` removes.
-fn pass_by_value(editor: &mut Editor, function: Func, parameter: Inst, ty: Type, calls: &[Inst], operand: usize) {
+fn pass_by_value(editor: &mut Editor, function: Func, parameter: Inst, ty: Type, calls: &[Inst], index: usize) {
     let local = editor.add_local(function, ty);
     editor.inherit_precision(parameter, local);
     editor.replace_uses(parameter, local);
@@ -114,12 +122,12 @@ fn pass_by_value(editor: &mut Editor, function: Func, parameter: Inst, ty: Type,
         editor.undecorate(parameter, kind);
     }
     if let Some(entry) = editor.entry_block(function) {
-        editor.insert(editor.start_of_code(entry), Op::Store, None, operands![local, parameter]);
+        editor.at(editor.start_of_code(entry)).store(local, parameter);
     }
     for &call in calls {
-        let pointer = editor.operands(call)[operand];
-        let value = editor.value(Position::Before(call), Op::Load, ty, &[pointer]);
-        editor.set_operand(call, operand, value);
+        let value =
+            argument(editor, call, index).map(|pointer| editor.at(Position::Before(call)).typed(ty).load(pointer));
+        set_argument(editor, call, index, value);
     }
 }
 

@@ -3,7 +3,6 @@
 //! `simplify` finds every constant that does not depend on itself. This pass assumes the best of a loop until that is
 //! disproved, and so also finds the values that each trip hands on unchanged. Linear: a value rises at most twice.
 
-use smallvec::SmallVec;
 use spv_opt_ir::analysis::Cfg;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, Phi, Switch};
@@ -13,12 +12,14 @@ use crate::util::branches::case_for;
 use crate::{Context, Pass, Refusal};
 use spv_opt_ir::analysis::Effects;
 use spv_opt_ir::analysis::ModuleInfo;
-use spv_opt_ir::analysis::Operation;
 use spv_opt_ir::analysis::Value;
-use spv_opt_ir::analysis::evaluate;
+use spv_opt_ir::analysis::evaluate_inst;
 
 pub(crate) const PROPAGATE_CONSTANTS: Pass =
     Pass::built_in("propagate-constants", "Finds the values that stay constant around loops", propagate).incremental();
+
+/// How many instructions are looked at to tell whether a phi may stay constant.
+const MAX_LOOKAHEAD: u32 = 8;
 
 /// What is known of a value, or for a block, of where it leads.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -35,26 +36,27 @@ enum LatticeValue {
 
 fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let info = editor.info();
-    let (mut cells, mut is_reached) = (InstMap::default(), InstMap::default());
+    let mut lattice = InstMap::default();
+    let mut is_reached = InstMap::default();
     for function in cx.edited_functions(editor) {
-        let Some(entry) = editor.entry_block(function).filter(|_| has_hopeful_phi(editor, &editor.cfg(function)))
-        else {
+        let Some(entry) = editor.entry_block(function) else { continue };
+        if !has_hopeful_phi(editor, &editor.cfg(function)) {
             continue;
-        };
-        let (cells, is_reached, module) = (&mut cells, &mut is_reached, &**editor);
+        }
         let mut solver = Solver {
-            module,
+            module: editor,
             info: &info,
-            cells,
-            is_reached,
+            lattice: &mut lattice,
+            is_reached: &mut is_reached,
             values: Vec::new(),
             pending: Vec::new(),
             blocks: vec![entry],
         };
         solver.solve();
-        let values = solver.values;
-        for (inst, value) in values.into_iter().filter(|&(inst, _)| cells[inst] != LatticeValue::Varying) {
-            if let Some(constant) = editor.type_of(inst).and_then(|ty| editor.constant_of(ty, &value)) {
+        for (inst, value) in solver.values {
+            if lattice[inst] != LatticeValue::Varying
+                && let Some(constant) = editor.type_of(inst).and_then(|ty| editor.constant_of(ty, &value))
+            {
                 editor.replace(inst, constant);
             }
         }
@@ -62,12 +64,12 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Whether a phi starts a loop with a constant, and is not plainly changed by it. Few functions have one.
+/// Whether a phi starts a loop with a constant, and is not obviously changed by it. Few functions have one.
 fn has_hopeful_phi(module: &Module, cfg: &Cfg) -> bool {
     let is_hopeful = |phi: Inst| {
         let mut incoming = module.view(phi).into_iter().flat_map(Phi::incoming);
         incoming.clone().any(|(value, _)| module.is_constant(value))
-            && incoming.all(|(value, _)| may_stay(module, value, phi, &mut 8))
+            && incoming.all(|(value, _)| may_stay(module, value, phi, &mut { MAX_LOOKAHEAD }))
     };
     cfg.loop_starts().any(|node| module.phis(cfg.block(node)).any(is_hopeful))
 }
@@ -91,10 +93,10 @@ fn may_stay(module: &Module, value: Inst, phi: Inst, fuel: &mut u32) -> bool {
 struct Solver<'a> {
     module: &'a Module,
     info: &'a ModuleInfo,
-    cells: &'a mut InstMap<LatticeValue>,
+    lattice: &'a mut InstMap<LatticeValue>,
     is_reached: &'a mut InstMap<bool>,
     values: Vec<(Inst, Value)>,
-    /// The values and labels whose cell has risen.
+    /// The values and labels whose lattice value has risen.
     pending: Vec<Inst>,
     /// The blocks that an edge has been found to.
     blocks: Vec<Block>,
@@ -108,7 +110,9 @@ impl Solver<'_> {
                 module.uses(def).for_each(|at| self.revisit(def, at));
             } else if let Some(block) = self.blocks.pop() {
                 if !std::mem::replace(&mut self.is_reached[block], true) {
-                    module.insts(block).filter(|&inst| module.op(inst) != Op::Phi).for_each(|it| self.visit(it, block));
+                    for inst in module.insts(block).filter(|&inst| module.op(inst) != Op::Phi) {
+                        self.visit(inst, block);
+                    }
                 }
             } else {
                 return;
@@ -116,28 +120,31 @@ impl Solver<'_> {
         }
     }
 
-    fn revisit(&mut self, def: Inst, Use { user, operand, .. }: Use) {
-        let Some((block, operand)) = self.module.block_of(user).zip(operand) else { return };
-        if self.module.op(user) == Op::Phi {
-            // Only the entry that changed is looked at, or a wide phi would be quadratic.
-            let [value, from] = [operand & !1, operand | 1].map(|index| self.module.id_at(user, index));
-            let is_taken = |&(_, from): &(Inst, Inst)| {
-                [LatticeValue::Varying, LatticeValue::LeadsTo(block)].contains(&self.cells[from])
-            };
-            if let Some((value, _)) = value.zip(from).filter(is_taken).filter(|&(value, _)| self.is_settled(value)) {
-                self.raise(user, self.value(value));
-            }
+    fn revisit(&mut self, def: Inst, at: Use) {
+        let Some(block) = self.module.block_of(at.user) else { return };
+        if self.module.op(at.user) == Op::Phi {
+            self.revisit_phi_entry(at, block);
         } else if self.is_reached[block] && self.module.op(def) != Op::Label {
-            self.visit(user, block);
+            self.visit(at.user, block);
+        }
+    }
+
+    /// Only the entry that changed is looked at, or a wide phi would be quadratic.
+    fn revisit_phi_entry(&mut self, Use { user: phi, operand, .. }: Use, block: Block) {
+        let Some((view, operand)) = self.module.view::<Phi>(phi).zip(operand) else { return };
+        let Some((value, from)) = view.entry(operand / 2) else { return };
+        let is_taken = [LatticeValue::Varying, LatticeValue::LeadsTo(block)].contains(&self.lattice[from]);
+        if is_taken && self.is_settled(value) {
+            self.raise(phi, self.value(value));
         }
     }
 
     fn is_settled(&self, value: Inst) -> bool {
-        self.module.block_of(value).is_none() || self.cells[value] != LatticeValue::Unreached
+        self.module.block_of(value).is_none() || self.lattice[value] != LatticeValue::Unreached
     }
 
     fn value(&self, inst: Inst) -> Option<Value> {
-        match self.cells[inst] {
+        match self.lattice[inst] {
             LatticeValue::Constant(index) => Some(self.values[index as usize].1.clone()),
             _ => self.module.constant_value(inst),
         }
@@ -148,16 +155,17 @@ impl Solver<'_> {
         if module.op(inst).is_branch() {
             return self.visit_branch(inst, block);
         }
-        let Some(ty) = module.type_of(inst).filter(|_| self.cells[inst] != LatticeValue::Varying) else { return };
-        let (operation, operands) = Operation::of(module, inst);
-        if operands.len() > 3 || operands.is_empty() || module.has_decoration(inst, Decoration::SaturatedConversion) {
-            return self.raise(inst, None);
-        } else if !module.ids(inst).all(|operand| self.is_settled(operand)) {
+        if module.type_of(inst).is_none() || self.lattice[inst] == LatticeValue::Varying {
             return;
         }
-        let arguments: Option<SmallVec<[Value; 3]>> = operands.iter().map(|it| self.value(it.id()?)).collect();
-        let flags = self.info.fast_math(module, inst);
-        self.raise(inst, arguments.and_then(|arguments| evaluate(module, operation, ty, &arguments, flags)));
+        // A call or a read varies whatever its operands turn out to be.
+        if Effects::of(module, inst).intersects(Effects::READS | Effects::WRITES) {
+            return self.raise(inst, None);
+        }
+        if module.ids(inst).all(|operand| self.is_settled(operand)) {
+            let flags = self.info.fast_math(module, inst);
+            self.raise(inst, evaluate_inst(module, inst, flags, |operand| self.value(operand)));
+        }
     }
 
     fn visit_branch(&mut self, branch: Inst, block: Block) {
@@ -169,8 +177,8 @@ impl Solver<'_> {
             }
             None => case_for(module, module.view::<Switch>(branch)?, value[0].bits()),
         });
-        let cell = taken.map_or(LatticeValue::Varying, LatticeValue::LeadsTo);
-        if std::mem::replace(&mut self.cells[block], cell) != cell {
+        let leads = taken.map_or(LatticeValue::Varying, LatticeValue::LeadsTo);
+        if std::mem::replace(&mut self.lattice[block], leads) != leads {
             self.blocks.extend(module.successors(block).filter(|&next| taken.is_none_or(|taken| taken == next)));
             self.pending.push(block.0);
         }
@@ -178,7 +186,7 @@ impl Solver<'_> {
 
     /// Records that an instruction can have this value, or with none, any.
     fn raise(&mut self, inst: Inst, value: Option<Value>) {
-        self.cells[inst] = match (self.cells[inst], value) {
+        self.lattice[inst] = match (self.lattice[inst], value) {
             (LatticeValue::Varying, _) => return,
             (LatticeValue::Constant(index), Some(value)) if self.values[index as usize].1 == value => return,
             (LatticeValue::Unreached, Some(value)) => {

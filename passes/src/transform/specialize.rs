@@ -24,7 +24,7 @@ impl Pass {
     pub fn specialize(constant: &str, value: &str) -> Pass {
         let key = constant.to_owned();
         let value = value.to_owned();
-        let action = move |editor: &mut Editor, cx: &mut Context| {
+        let action = move |editor: &mut Editor, _: &mut Context| {
             let constants = find(editor, &key);
             if constants.is_empty() {
                 return Err(refusal(editor, format!("no specialization constant has the id or name `{key}`")));
@@ -37,7 +37,7 @@ impl Pass {
                 return Err(refusal(editor, format!("`{value}` is not the same bits to each constant of `{key}`")));
             }
             constants.into_iter().for_each(|constant| freeze(editor, constant));
-            follow(editor, cx)
+            follow(editor)
         };
         Pass::parameterized("specialize", action).with(SPECIALIZING | Flags::SPECIALIZES_BY_NAME)
     }
@@ -123,14 +123,14 @@ fn freeze(editor: &mut Editor, constant: Inst) {
     editor.rewrite(constant, frozen, &Operands::from_slice(editor.operands(constant)));
 }
 
-fn freeze_all(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+fn freeze_all(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     scalars(editor).into_iter().for_each(|constant| freeze(editor, constant));
-    follow(editor, cx)
+    follow(editor)
 }
 
 /// Makes constants of what derives from constants alone, so that array lengths and workgroup sizes are known.
-fn follow(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    crate::optimize::FOLD_SPEC_CONSTANTS.run(editor, cx)?;
+fn follow(editor: &mut Editor) -> Result<(), Refusal> {
+    crate::util::spec_constants::fold_spec_constants(editor)?;
     restate_workgroup_size(editor);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Section};
 
-use crate::optimize::dead_globals::stays_listed;
+use crate::util::dead_globals::stays_listed;
 use crate::util::retype::erase_if_unused;
 use crate::{Context, Pass, Preserve, Refusal};
 

@@ -1,11 +1,11 @@
-//! Branches whose condition is a constant.
+//! Edits of branches and merge instructions.
 
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::view::{BranchConditional, Switch};
-use spv_opt_ir::{Block, Editor, Module, operands};
+use spv_opt_ir::{Block, Editor, Inst, Module, Position, operands};
 
-use crate::util::prune::remove_phi_entries;
+use crate::util::phis::remove_phi_entries;
 
 /// The only block that a conditional branch or switch can go to, if structure lets [`fold_branch`] say so.
 pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
@@ -65,11 +65,42 @@ pub(crate) fn needs_selection(module: &Module, header: Block, taken: Block) -> b
 /// Makes a block go only to its [`taken_target`]. A switch stays, since breaks may need it.
 pub(crate) fn fold_branch(editor: &mut Editor, block: Block, taken: Block) {
     let Some(last) = editor.last(block) else { return };
-    other_targets(editor, block, taken).into_iter().for_each(|next| remove_phi_entries(editor, next, block));
+    for next in other_targets(editor, block, taken) {
+        remove_phi_entries(editor, next, block);
+    }
     match (editor.merge_inst(block), editor.view(last)) {
         (Some(_), Some(Switch { selector, .. })) => return editor.set_operands(last, operands![selector, taken]),
         (Some(declaration), _) if editor.op(declaration) == Op::SelectionMerge => editor.erase(declaration),
         _ => {}
     }
     editor.rewrite(last, Op::Branch, operands![taken]);
+}
+
+/// Ends a block with a switch whose only case is `body`, so that the code from there on can break to `merge`.
+pub(crate) fn switch_to(editor: &mut Editor, header: Block, body: Block, merge: Block) {
+    let zero = editor.u32_constant(0);
+    let mut end = editor.at(Position::End(header));
+    end.selection_merge(merge);
+    end.switch(zero, body, &[]);
+}
+
+/// Gives an `OpSelectionMerge` or an `OpLoopMerge` another merge block.
+pub(crate) fn set_merge_block(editor: &mut Editor, declaration: Inst, merge: Block) {
+    editor.set_operand(declaration, 0, merge);
+}
+
+/// Gives an `OpLoopMerge` another continue target.
+pub(crate) fn set_continue_target(editor: &mut Editor, declaration: Inst, target: Block) {
+    editor.set_operand(declaration, 1, target);
+}
+
+/// The condition of an `OpBranchConditional`, or the selector of an `OpSwitch`.
+pub(crate) fn condition_of(module: &Module, branch: Inst) -> Option<Inst> {
+    let condition = module.view(branch).map(|it: BranchConditional| it.condition);
+    condition.or_else(|| module.view(branch).map(|it: Switch| it.selector))
+}
+
+/// Gives an `OpBranchConditional` another condition, or an `OpSwitch` another selector.
+pub(crate) fn set_condition(editor: &mut Editor, branch: Inst, condition: Inst) {
+    editor.set_operand(branch, 0, condition);
 }

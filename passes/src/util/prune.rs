@@ -1,12 +1,11 @@
 //! Removes unreachable blocks, and restores the order of the others.
 
-use rustc_hash::FxHashSet;
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node, NodeMap};
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::view::Phi;
-use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operand, Operands, Position, operands};
+use spv_opt_ir::{Editor, Func, Position, operands};
 
-use crate::util::values::Insts;
+use super::branches::{condition_of, set_condition};
+use super::phis::fit_phis;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
@@ -56,7 +55,8 @@ pub(crate) fn remove_unreachable_blocks(editor: &mut Editor, function: Func) {
 
 /// Lays the blocks out in structured order.
 pub(crate) fn put_in_order(editor: &mut Editor, function: Func) {
-    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    let cfg = editor.cfg(function);
+    let constructs = editor.constructs(function);
     for pair in constructs.order().windows(2) {
         editor.move_to(cfg.block(pair[1]), Position::After(cfg.block(pair[0]).0));
     }
@@ -92,9 +92,9 @@ fn empty_block(editor: &mut Editor, cfg: &Cfg, node: Node, fate: Fate) {
         Fate::EmptyMerge => editor.rewrite(last, Op::Unreachable, &[]),
         Fate::EmptyContinue(header) => editor.rewrite(last, Op::Branch, operands![cfg.block(header)]),
         Fate::Skeleton => {
-            if let Some(ty) = editor.id_at(last, 0).and_then(|condition| editor.type_of(condition)) {
+            if let Some(ty) = condition_of(editor, last).and_then(|condition| editor.type_of(condition)) {
                 let nothing = editor.undef(ty);
-                editor.set_operand(last, 0, nothing);
+                set_condition(editor, last, nothing);
             }
         }
     }
@@ -102,36 +102,4 @@ fn empty_block(editor: &mut Editor, cfg: &Cfg, node: Node, fate: Fate) {
     while let Some(inst) = editor.prev(kept) {
         editor.erase(inst);
     }
-}
-
-/// Gives each phi of a block one entry for each predecessor. On an edge that is never taken, a phi can choose itself.
-pub fn fit_phis(editor: &mut Editor, block: Block) {
-    let phis: Insts = editor.phis(block).collect();
-    if phis.is_empty() {
-        return;
-    }
-    for phi in phis {
-        let mut missing: FxHashSet<Block> = editor.predecessors(block).collect();
-        let mut entries = Operands::new();
-        for (value, from) in
-            editor.view(phi).into_iter().flat_map(Phi::incoming).filter(|(_, from)| missing.remove(from))
-        {
-            entries.extend_from_slice(operands![if editor.is_erased(value) { phi } else { value }, from]);
-        }
-        let mut missing: Vec<Block> = missing.into_iter().collect();
-        missing.sort_unstable();
-        entries.extend(missing.into_iter().flat_map(|from| [phi.into(), from.into()]));
-        editor.set_operands(phi, &entries);
-    }
-}
-
-pub(crate) fn remove_phi_entries(editor: &mut Editor, block: Block, from: Block) {
-    for phi in editor.phis(block).collect::<Insts>() {
-        let entries = entries_without(editor, phi, from);
-        editor.set_operands(phi, &entries);
-    }
-}
-
-fn entries_without(module: &Module, phi: Inst, from: Block) -> Operands {
-    module.operands(phi).chunks_exact(2).filter(|entry| entry[1] != Operand::from(from)).flatten().copied().collect()
 }

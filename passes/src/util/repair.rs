@@ -1,10 +1,10 @@
-//! Mends what a change of control flow breaks: definitions that no longer dominate their uses, and handles that are
+//! Repairs what a change of control flow breaks: definitions that no longer dominate their uses, and opaque values that are
 //! used outside their block.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, Section, Type, Use, operands};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, Section, Type, Use};
 
 use crate::util::values::Insts;
 use spv_opt_ir::analysis::pointers::is_read_only;
@@ -21,7 +21,8 @@ pub(crate) fn block_of_use(module: &Module, at: Use) -> Option<Block> {
 /// Whether each load runs after one of the stores, on every path. With many of both the answer is no.
 pub(crate) fn stores_dominate_loads(editor: &Editor, function: Func, stores: &[Inst], loads: &[Inst]) -> bool {
     const MAX_STORES: usize = 64;
-    let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
+    let cfg = editor.cfg(function);
+    let dominators = editor.dominators(function);
     let node = |inst| editor.block_of(inst).and_then(|block| cfg.node(editor, block));
     let precedes = |store, load| match node(store).zip(node(load)) {
         Some((a, b)) if a == b => editor.comes_before(store, load),
@@ -42,7 +43,7 @@ fn can_rebuild(module: &Module, inst: Inst) -> bool {
     }
 }
 
-/// Whether [`restore_dominance`] can mend the function, however its edges change.
+/// Whether [`restore_dominance`] can repair the function, however its edges change.
 pub(crate) fn can_restore_dominance(module: &Module, function: Func) -> bool {
     module.blocks(function).skip(1).all(|block| {
         module.insts(block).all(|inst| {
@@ -56,7 +57,8 @@ pub(crate) fn can_restore_dominance(module: &Module, function: Func) -> bool {
 /// Passes each value that no longer dominates a use through a variable, for `ssa` to turn into phis. The new paths
 /// must be ones that no invocation takes.
 pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
-    let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
+    let cfg = editor.cfg(function);
+    let dominators = editor.dominators(function);
     let mut pending: Vec<Inst> = editor.blocks(function).skip(1).flat_map(|block| editor.insts(block)).collect();
     while let Some(def) = pending.pop() {
         let Some(home) = editor.block_of(def).filter(|_| !editor.is_erased(def)) else { continue };
@@ -65,8 +67,8 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
             let nodes = node(home).zip(block_of_use(module, *at).and_then(node));
             nodes.is_some_and(|(home, user)| cfg.is_reachable(user) && !dominators.dominates(home, user))
         };
-        let notes: Insts = editor.weak_uses(def).filter(|at| is_stray(editor, at)).map(|at| at.user).collect();
-        notes.into_iter().for_each(|note| editor.erase(note));
+        let descriptions: Insts = editor.weak_uses(def).filter(|at| is_stray(editor, at)).map(|at| at.user).collect();
+        descriptions.into_iter().for_each(|description| editor.erase(description));
         let strays: SmallVec<[Use; 4]> = editor.uses(def).filter(|at| is_stray(editor, at)).collect();
         let Some(ty) = editor.type_of(def).filter(|_| !strays.is_empty()) else { continue };
 
@@ -74,7 +76,7 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
         match variable {
             Some(variable) => {
                 editor.inherit_precision(def, variable);
-                editor.insert(editor.end_of_code(home), Op::Store, None, operands![variable, def]);
+                editor.at(editor.end_of_code(home)).store(variable, def);
             }
             None => pending.extend(editor.ids(def)),
         }
@@ -86,7 +88,7 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
                 _ => Position::Before(at.user),
             };
             let value = match variable {
-                Some(variable) => editor.value(place, Op::Load, ty, operands![variable]),
+                Some(variable) => editor.at(place).load(variable),
                 None => editor.copy(def, place, |id| id),
             };
             editor.set_use(at, value);
@@ -95,26 +97,26 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
 }
 
 /// Rebuilds each image or sampler in the blocks that use it.
-pub(crate) fn localize_handles(editor: &mut Editor, function: Func) {
-    let has_handle_type = |module: &Module, inst| module.type_of(inst).is_some_and(|ty| module.is_opaque_type(ty));
-    let mut handles: Vec<Inst> = editor.descendants(function).filter(|&inst| has_handle_type(editor, inst)).collect();
+pub(crate) fn localize_opaque_values(editor: &mut Editor, function: Func) {
+    let is_opaque = |module: &Module, inst| module.type_of(inst).is_some_and(|ty| module.is_opaque_type(ty));
+    let mut values: Vec<Inst> = editor.descendants(function).filter(|&inst| is_opaque(editor, inst)).collect();
     // From the last, so that a sampled image is copied before the image that its copies use.
-    while let Some(handle) = handles.pop() {
-        let home = editor.block_of(handle);
+    while let Some(value) = values.pop() {
+        let home = editor.block_of(value);
         let is_stray = |&at: &Use| editor.op(at.user) != Op::Phi && editor.block_of(at.user) != home;
-        let strays: SmallVec<[Use; 4]> = editor.uses(handle).filter(is_stray).collect();
-        if strays.is_empty() || !can_rebuild(editor, handle) {
+        let strays: SmallVec<[Use; 4]> = editor.uses(value).filter(is_stray).collect();
+        if strays.is_empty() || !can_rebuild(editor, value) {
             continue;
         }
         for at in strays {
-            let copy = editor.copy(handle, Position::Before(at.user), |id| id);
+            let copy = editor.copy(value, Position::Before(at.user), |id| id);
             editor.set_use(at, copy);
         }
     }
 }
 
-/// Whether [`localize_handles`] may find anything to do.
-pub(crate) fn has_handles(module: &Module) -> bool {
+/// Whether [`localize_opaque_values`] may find anything to do.
+pub(crate) fn has_opaque_types(module: &Module) -> bool {
     module.section(Section::Globals).any(|inst| module.op(inst).is_type() && module.is_opaque_type(Type(inst)))
 }
 

@@ -6,9 +6,9 @@ use spv_opt_ir::{Func, Inst, Module, Section};
 
 pub(crate) type Insts = SmallVec<[Inst; 8]>;
 
-/// Whether an instruction makes a composite of the parts of its operands, and computes nothing.
+/// Whether an instruction makes a composite of the constituents of its operands, and computes nothing.
 #[inline]
-pub(crate) fn moves_parts(op: Op) -> bool {
+pub(crate) fn moves_constituents(op: Op) -> bool {
     matches!(op, Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle)
 }
 

@@ -121,3 +121,15 @@ fn a_copy_is_indexed_in_place_only_where_any_index_is_allowed() {
         optimized(&compute(&lines), |it| it.says("Function\n") == stays);
     }
 }
+
+#[test]
+fn a_load_survives_only_the_stores_that_cannot_hit_it() {
+    optimized(&compute(&(counted("%y", "DontUnroll", "", "") + "OpStore %y_in %i\n" + LOAD_AGAIN)), |it| {
+        loads(it) == 3
+    });
+    let idle = counted("%y", "DontUnroll", "", "") + "%again = OpLoad %uint %x_in\n%sum = OpIAdd %uint %again %i";
+    optimized(&compute(&(idle + "\n%r = OpIMul %uint %x %sum\nOpStore %out %r")), |it| loads(it) == 2);
+    let writing =
+        counted("%y", "DontUnroll", "", "%again = OpLoad %uint %x_in\n%r = OpIAdd %uint %again %x\nOpStore %out %r");
+    optimized(&compute(&writing), |it| loads(it) == 3);
+}

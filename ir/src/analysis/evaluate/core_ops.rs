@@ -30,7 +30,8 @@ pub(super) fn fold(op: Op, result: Scalar, arguments: &[Number]) -> Option<Numbe
 pub(super) fn is_exact(op: Op, arguments: &[Number], result: Number) -> bool {
     let Some(result) = result.float() else { return true };
     let float = |index: usize| arguments.get(index).and_then(|it| it.float()).unwrap_or(0.0);
-    let (a, b) = (float(0), float(1));
+    let a = float(0);
+    let b = float(1);
     let is_sum = |a: f64, b: f64| result - a == b && result - b == a;
     match op {
         Op::FNegate | Op::Select => true,
@@ -60,7 +61,10 @@ fn of_integer(op: Op, result: Scalar, a: Number) -> Option<u64> {
 }
 
 fn of_integers(op: Op, a: Number, b: Number) -> Option<u64> {
-    let (ua, ub, sa, sb) = (a.bits(), b.bits(), a.signed(), b.signed());
+    let ua = a.bits();
+    let ub = b.bits();
+    let sa = a.signed();
+    let sb = b.signed();
     let width = a.scalar().width();
     let shift = || Some(ub).filter(|&shift| shift < width.into());
     let divisor = || Some(sb).filter(|&sb| sb != 0 && !(sb == -1 && ua == 1 << (width - 1)));
@@ -98,7 +102,8 @@ fn of_integers(op: Op, a: Number, b: Number) -> Option<u64> {
 
 fn bit_field(op: Op, arguments: &[Number]) -> Option<u64> {
     let [base, .., offset, count] = *arguments else { return None };
-    let (offset, count) = (offset.bits(), count.bits());
+    let offset = offset.bits();
+    let count = count.bits();
     if offset.checked_add(count)? > base.scalar().width().into() {
         return None;
     } else if count == 0 {
@@ -124,8 +129,10 @@ fn to_float(op: Op, result: Scalar, a: Number) -> Option<Number> {
 }
 
 fn of_float(op: Op, result: Scalar, a: Number) -> Option<Number> {
-    let (value, truth) = (a.float()?, |holds: bool| Some(result.with_bits(holds.into())));
-    let (whole, limit) = (libm::trunc(value), libm::scalbn(1.0, result.width() as i32));
+    let value = a.float()?;
+    let truth = |holds: bool| Some(result.with_bits(holds.into()));
+    let whole = libm::trunc(value);
+    let limit = libm::scalbn(1.0, result.width() as i32);
     match op {
         Op::FNegate => result.rounded(-value),
         Op::FConvert => result.rounded(value),

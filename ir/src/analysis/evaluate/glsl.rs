@@ -127,7 +127,8 @@ pub(super) fn fold_whole(op: Glsl, result: Scalar, arguments: &[Value]) -> Optio
             return geometric(op, &arguments)?.into_iter().map(|lane| result.rounded(lane)).collect();
         }
     };
-    let (packed, scale) = (Scalar::Int(width), f64::from((1u32 << (width - u32::from(is_signed))) - 1));
+    let packed = Scalar::Int(width);
+    let scale = f64::from((1u32 << (width - u32::from(is_signed))) - 1);
     if result.is_float() {
         let unpack = |it: &Number| {
             result.rounded(if is_signed { (it.signed() as f64 / scale).max(-1.0) } else { it.bits() as f64 / scale })
@@ -156,7 +157,8 @@ fn geometric(op: Glsl, arguments: &[Floats]) -> Option<Floats> {
         (Glsl::FaceForward, [n, i, reference]) => scaled(n, if dot(reference, i) < 0.0 { 1.0 } else { -1.0 }),
         (Glsl::Reflect, [i, n]) => sum(i, 1.0, n, -2.0 * dot(n, i)),
         (Glsl::Refract, [i, n, eta]) => {
-            let (eta, cosine) = (eta[0], dot(n, i));
+            let eta = eta[0];
+            let cosine = dot(n, i);
             let k = 1.0 - eta * eta * (1.0 - cosine * cosine);
             if k < 0.0 { Floats::from_elem(0.0, i.len()) } else { sum(i, eta, n, -(eta * cosine + libm::sqrt(k))) }
         }

@@ -2,6 +2,7 @@
 //!
 //! Whatever is undefined, or would involve a NaN, an infinity or a subnormal, is left for the device to compute.
 
+mod composites;
 mod core_ops;
 mod glsl;
 mod linear;
@@ -58,6 +59,30 @@ fn shape(module: &Module, ty: Type) -> Option<(Scalar, usize)> {
     Some((Scalar::of(module, module.scalar_type(column))?, (module.lanes(column) * columns) as usize))
 }
 
+/// The result of an instruction or an `OpSpecConstantOp`, given the values of its operands. None if `value_of` lacks
+/// one, the result is undefined, or `flags` do not let the host compute it.
+pub fn evaluate_inst(
+    module: &Module,
+    inst: Inst,
+    flags: FastMathFlags,
+    mut value_of: impl FnMut(Inst) -> Option<Value>,
+) -> Option<Value> {
+    let ty = module.type_of(inst)?;
+    let (operation, operands) = Operation::of(module, inst);
+    if let Operation::Core(op) = operation
+        && composites::moves_components(op)
+    {
+        let (_, count) = shape(module, ty)?;
+        return composites::fold(module, op, operands, value_of).filter(|value| value.len() == count);
+    }
+    let arguments: SmallVec<[Value; 3]> = operands.iter().map(|it| value_of(it.id()?)).collect::<Option<_>>()?;
+    let saturates = [Decoration::SaturatedConversion, Decoration::SaturatedToLargestFloat8NormalConversionEXT];
+    if arguments.is_empty() || module.decorations(inst).any(|each| saturates.contains(&each.kind)) {
+        return None;
+    }
+    evaluate(module, operation, ty, &arguments, flags)
+}
+
 /// The result of an operation on constants, if it is defined and `fast-math flags` let the host compute it.
 pub fn evaluate(
     module: &Module,
@@ -103,8 +128,8 @@ impl Module {
         let (scalar, count) = shape(self, self.type_of(constant)?)?;
         match self.op(constant) {
             Op::ConstantNull => Some(Value::from_elem(scalar.with_bits(0), count)),
-            Op::ConstantComposite => self.ids(constant).try_fold(Value::new(), |mut value, part| {
-                value.extend(self.constant_value(part)?);
+            Op::ConstantComposite => self.ids(constant).try_fold(Value::new(), |mut value, constituent| {
+                value.extend(self.constant_value(constituent)?);
                 Some(value)
             }),
             _ => Some(Value::from_elem(scalar.with_bits(self.constant_bits(constant)?), 1)),
@@ -121,7 +146,7 @@ impl Module {
             && let [Operand::Id(first), rest @ ..] = self.operands(constant)
             && self.op(*first) == Op::Constant
             && self.op(self.type_of(constant)?) == Op::TypeVector
-            && rest.iter().all(|part| part.id() == Some(*first))
+            && rest.iter().all(|constituent| constituent.id() == Some(*first))
         {
             return self.splat_value(*first);
         }

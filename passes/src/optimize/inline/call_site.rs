@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Call, LoopMerge};
+use spv_opt_ir::view::{Call, LoopMerge, ReturnValue, UntypedVariable, Variable};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, operands};
 
 use super::debug_scopes::InlinedScopes;
+use crate::util::branches::set_continue_target;
 use crate::util::repair::copy_blocks;
 use crate::util::values::Insts;
 
@@ -16,7 +17,7 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
     };
     let arguments: Vec<(Inst, Inst)> = editor.parameters(callee).zip(arguments.iter()).collect();
     arguments.iter().for_each(|&(parameter, argument)| editor.inherit_non_uniform(parameter, argument));
-    if let Some(body) = plain_body(editor, callee) {
+    if let Some(body) = single_block(editor, callee) {
         return inline_in_place(editor, call, (caller, callee), body, arguments);
     }
     let Some(head) = leave_loop_header(editor, call) else { return Vec::new() };
@@ -41,9 +42,15 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
     hoist_variables(editor, blocks[0], caller);
 
     let exit = blocks.iter().rev().filter_map(|&block| editor.last(block)).find(|&last| editor.op(last).is_return());
-    give_result(editor, call, exit.and_then(|exit| editor.id_at(exit, 0)));
-    exit.into_iter().for_each(|exit| editor.rewrite(exit, Op::Branch, operands![tail]));
+    give_result(editor, call, exit.and_then(|exit| returned_value(editor, exit)));
+    if let Some(exit) = exit {
+        editor.rewrite(exit, Op::Branch, operands![tail]);
+    }
     calls
+}
+
+pub(super) fn returned_value(module: &Module, exit: Inst) -> Option<Inst> {
+    module.view(exit).map(|ReturnValue { value, .. }| value)
 }
 
 fn is_last_call(module: &Module, callee: Func) -> bool {
@@ -51,9 +58,9 @@ fn is_last_call(module: &Module, callee: Func) -> bool {
 }
 
 /// The one block of a function that returns, and has no initializers to see to.
-fn plain_body(module: &Module, function: Func) -> Option<Block> {
+fn single_block(module: &Module, function: Func) -> Option<Block> {
     let body = module.entry_block(function).filter(|&body| module.next(body).is_none())?;
-    let is_initialized = |variable| module.operands(variable).len() > 1;
+    let is_initialized = |variable| initializer(module, variable).is_some();
     (module.op(module.last(body)?).is_return() && !module.local_variables(function).any(is_initialized)).then_some(body)
 }
 
@@ -68,7 +75,9 @@ fn inline_in_place(
     let (Some(entry), takes_body) = (editor.entry_block(caller), is_last_call(editor, callee)) else {
         return Vec::new();
     };
-    let (mut copies, mut places, mut cursor) = (FxHashMap::default(), Vec::with_capacity(32), editor.cursor(body));
+    let mut copies = FxHashMap::default();
+    let mut places = Vec::with_capacity(32);
+    let mut cursor = editor.cursor(body);
     match takes_body {
         true => arguments.into_iter().for_each(|(parameter, argument)| editor.replace_uses(parameter, argument)),
         false => {
@@ -93,7 +102,7 @@ fn inline_in_place(
         places.push((inst, placed));
     }
     InlinedScopes::apply(editor, call, |_| places.iter().map(|&(_, placed)| placed).collect());
-    let result = editor.last(body).and_then(|exit| editor.id_at(exit, 0));
+    let result = editor.last(body).and_then(|exit| returned_value(editor, exit));
     give_result(editor, call, result.map(|result| copies.get(&result).copied().unwrap_or(result)));
     if takes_body {
         editor.erase(callee);
@@ -133,9 +142,14 @@ fn leave_loop_header(editor: &mut Editor, call: Inst) -> Option<Block> {
     editor.move_to(declaration, Position::End(header));
     editor.branch(header, body);
     if continue_target == header {
-        editor.set_operand(declaration, 1, body);
+        set_continue_target(editor, declaration, body);
     }
     Some(body)
+}
+
+fn initializer(module: &Module, variable: Inst) -> Option<Inst> {
+    let typed = module.view(variable).and_then(|it: Variable| it.initializer);
+    typed.or_else(|| module.view::<UntypedVariable>(variable)?.initializer)
 }
 
 /// An initializer has to run at every call, so it becomes a store.
@@ -143,10 +157,10 @@ fn hoist_variables(editor: &mut Editor, block: Block, caller: Func) {
     let (code, Some(entry)) = (editor.start_of_code(block), editor.entry_block(caller)) else { return };
     let leading = editor.insts(block).take_while(|&inst| Position::Before(inst) != code);
     for variable in leading.filter(|&inst| editor.op(inst).is_variable()).collect::<Insts>() {
-        let initializer = if editor.op(variable) == Op::Variable { 1 } else { 2 };
-        if let Some(value) = editor.id_at(variable, initializer) {
-            editor.insert(code, Op::Store, None, operands![variable, value]);
-            let bare = editor.operands(variable)[..initializer].to_vec();
+        if let Some(value) = initializer(editor, variable) {
+            editor.at(code).store(variable, value);
+            let mut bare = editor.operands(variable).to_vec();
+            bare.pop();
             editor.set_operands(variable, &bare);
         }
         editor.move_to(variable, Position::Start(entry));

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst, Location, Module, Operand, Operands, Position, Section, operands};
+use spv_opt_ir::view::{DebugInlinedAt, DebugScope};
+use spv_opt_ir::{Editor, Inst, Location, Module, Operand, Operands, Position, Section, Type, operands};
 
-/// The operand of a `DebugScope`, and of a `DebugInlinedAt`, that names where it was inlined.
-const SCOPE_SITE: usize = 3;
-const OUTER_SITE: usize = 4;
+/// The longest chain of call sites that is kept.
+const MAX_SITES: usize = 1024;
 
 pub(super) struct InlinedScopes {
     /// The `DebugInlinedAt` of the call.
@@ -28,32 +28,41 @@ impl InlinedScopes {
 
     fn relocate(&mut self, editor: &mut Editor, location: Location) -> Location {
         let mut markers = editor.markers(location);
-        let Some(scope) = markers.scope.filter(|&scope| editor.operands(scope).len() >= SCOPE_SITE) else {
-            return location;
-        };
-        let earlier_sites =
-            std::iter::successors(editor.id_at(scope, SCOPE_SITE), |&site| editor.id_at(site, OUTER_SITE));
-        let earlier_sites: Vec<Inst> = earlier_sites.take(1024).collect();
-        let site = earlier_sites.into_iter().rev().fold(self.site, |outer, site| {
-            *self.sites.entry(site).or_insert_with(|| copy_with(editor, site, OUTER_SITE, outer, Section::Globals))
-        });
-        markers.scope = Some(copy_with(editor, scope, SCOPE_SITE, site, Section::Markers));
+        let Some(marker) = markers.scope else { return location };
+        let Some(DebugScope { set, scope, inlined_at, .. }) = editor.view(marker) else { return location };
+        let earlier_sites = std::iter::successors(inlined_at, |&site| editor.view::<DebugInlinedAt>(site)?.inlined);
+        let earlier_sites: Vec<Inst> = earlier_sites.take(MAX_SITES).collect();
+        let mut site = self.site;
+        for earlier in earlier_sites.into_iter().rev() {
+            let Some(DebugInlinedAt { set, line, scope, .. }) = editor.view(earlier) else { continue };
+            let ty = editor.type_of(earlier);
+            site = *self.sites.entry(earlier).or_insert_with(|| add_site(editor, ty, set, line, scope, Some(site)));
+        }
+        let ty = editor.type_of(marker);
+        let at = Position::EndOfSection(Section::Markers);
+        markers.scope = Some(editor.insert(at, Op::ExtInst, ty, operands![set, DebugOp::Scope, scope, site]));
         editor.add_location(markers)
     }
 }
 
-/// A copy whose operands end with `site` at `index`.
-fn copy_with(editor: &mut Editor, inst: Inst, index: usize, site: Inst, section: Section) -> Inst {
-    let operands: Operands = editor.operands(inst).iter().copied().take(index).chain([site.into()]).collect();
-    editor.insert(Position::EndOfSection(section), Op::ExtInst, editor.type_of(inst), &operands)
+/// Adds a `DebugInlinedAt`.
+fn add_site(
+    editor: &mut Editor,
+    void: Option<Type>,
+    set: Inst,
+    line: Operand,
+    scope: Inst,
+    outer: Option<Inst>,
+) -> Inst {
+    let mut operands = Operands::from_slice(operands![set, DebugOp::InlinedAt, line, scope]);
+    operands.extend(outer.map(Operand::Id));
+    editor.insert(Position::EndOfSection(Section::Globals), Op::ExtInst, void, &operands)
 }
 
 fn describe_call(editor: &mut Editor, call: Inst) -> Option<Inst> {
     let marker = editor.markers(editor.location(call)).scope?;
-    let (set, scope) = (editor.id_at(marker, 0)?, editor.id_at(marker, 2)?);
+    let DebugScope { set, scope, inlined_at, .. } = editor.view(marker)?;
     let line = editor.source_line(call).map_or(0, |at| at.line);
     let line = if editor.is_non_semantic(marker) { editor.u32_constant(line).into() } else { Operand::Word(line) };
-    let mut site = Operands::from_slice(operands![set, DebugOp::InlinedAt, line, scope]);
-    site.extend(editor.operands(marker).get(SCOPE_SITE).copied());
-    Some(editor.insert(Position::EndOfSection(Section::Globals), Op::ExtInst, editor.type_of(marker), &site))
+    Some(add_site(editor, editor.type_of(marker), set, line, scope, inlined_at))
 }

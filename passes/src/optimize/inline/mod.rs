@@ -15,8 +15,8 @@ use spv_opt_validate::Relax;
 use self::nesting::Nesting;
 use self::returns::Obstacle;
 use crate::util::pointer_types::fix_pointer_types;
-use crate::util::repair::has_handles;
-use crate::util::repair::localize_handles;
+use crate::util::repair::has_opaque_types;
+use crate::util::repair::localize_opaque_values;
 use crate::{Context, Pass, Refusal, limits};
 
 pub(crate) const INLINE: Pass =
@@ -33,11 +33,12 @@ pub(crate) const INLINE_ALL: Pass =
     })
     .incremental();
 
-pub(crate) const INLINE_OPAQUE: Pass =
-    Pass::built_in("inline-opaque", "Inlines the functions that take or return handles", |editor, cx| {
-        inline(editor, cx, Policy::Opaque)
-    })
-    .incremental();
+pub(crate) const INLINE_OPAQUE: Pass = Pass::built_in(
+    "inline-opaque",
+    "Inlines the functions that take or return images, samplers or pointers",
+    |editor, cx| inline(editor, cx, Policy::Opaque),
+)
+.incremental();
 
 pub(crate) const MERGE_RETURNS: Pass =
     Pass::built_in("merge-returns", "Leaves each function one return", |editor, cx| {
@@ -75,7 +76,8 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
     let is_shader = editor.info().is_shader;
     let mut plans = plan(editor, cx, policy);
     let order = editor.call_graph().bottom_up().to_vec();
-    let (mut in_continue, mut has_other_exits) = (InstMap::<bool>::default(), InstMap::<bool>::default());
+    let mut in_continue = InstMap::<bool>::default();
+    let mut has_other_exits = InstMap::<bool>::default();
     for &function in &order {
         if let Some(plan) = plans.get_mut(&function).filter(|plan| plan.is_inlined) {
             plan.is_inlined = merge_returns(editor, cx, function);
@@ -90,7 +92,7 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
     }
 
     let mut nesting = Nesting::new(editor, &cx.settings.validation.limits);
-    let has_handles = has_handles(editor);
+    let has_opaque_types = has_opaque_types(editor);
     for &caller in order.iter().rev() {
         if editor.is_erased(caller) {
             continue;
@@ -115,8 +117,8 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
                 calls.push(copy);
             }
         }
-        if has_handles && editor.now() != before {
-            localize_handles(editor, caller);
+        if has_opaque_types && editor.now() != before {
+            localize_opaque_values(editor, caller);
         }
         // There an argument need not have the type of its parameter.
         if cx.relaxed.intersects(Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES) && editor.now() != before {
@@ -153,7 +155,8 @@ fn calls_of(module: &Module, function: Func) -> impl Iterator<Item = Inst> {
 }
 
 fn mark_calls_in_continue(editor: &Editor, function: Func, marks: &mut InstMap<bool>) {
-    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    let cfg = editor.cfg(function);
+    let constructs = editor.constructs(function);
     for &node in constructs.order() {
         let is_marked = constructs.continue_of(node).is_some()
             || constructs

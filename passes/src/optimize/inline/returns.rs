@@ -11,11 +11,13 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands};
 
+use super::call_site::returned_value;
 use crate::limits::Depths;
+use crate::util::branches::{set_merge_block, switch_to};
 use crate::util::prune::prune;
 use crate::util::prune::put_in_order;
 use crate::util::repair::can_restore_dominance;
-use crate::util::repair::localize_handles;
+use crate::util::repair::localize_opaque_values;
 use crate::util::repair::restore_dominance;
 use crate::util::values::Insts;
 
@@ -31,7 +33,8 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
         return Ok(());
     }
     prune(editor, function);
-    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    let cfg = editor.cfg(function);
+    let constructs = editor.constructs(function);
     let is_return = |&node: &Node| editor.last(cfg.block(node)).is_some_and(|last| editor.op(last).is_return());
     let returns: Vec<Node> = cfg.nodes().filter(is_return).collect();
     if returns.len() <= 1 && returns.iter().all(|&node| constructs.innermost(node).is_none()) {
@@ -50,14 +53,14 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     }
 
     let exit = editor.add_block(Position::EndOfFunction(function));
-    let result = ty.map(|ty| (ty, editor.add_local(function, ty)));
+    let result = ty.map(|ty| editor.add_local(function, ty));
     match result {
-        Some((ty, variable)) => {
+        Some(variable) => {
             editor.inherit_precision(function.0, variable);
-            let value = editor.value(Position::End(exit), Op::Load, ty, operands![variable]);
-            editor.insert(Position::End(exit), Op::ReturnValue, None, operands![value]);
+            let value = editor.at(Position::End(exit)).load(variable);
+            editor.at(Position::End(exit)).return_value(value);
         }
-        None => _ = editor.insert(Position::End(exit), Op::Return, None, &[]),
+        None => _ = editor.at(Position::End(exit)).return_void(),
     }
     let flag = is_nested.then(|| {
         let ty = editor.bool_type();
@@ -66,10 +69,11 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     let mut exits =
         Exits { cfg: &cfg, constructs: &constructs, exit, flag, tests: FxHashMap::default(), new_edges: Vec::new() };
     for node in returns {
-        let (block, target) = (cfg.block(node), exits.target_from(editor, node));
+        let block = cfg.block(node);
+        let target = exits.target_from(editor, node);
         let Some(last) = editor.last(block) else { continue };
-        if let Some(((_, variable), value)) = result.zip(editor.id_at(last, 0)) {
-            editor.insert(Position::Before(last), Op::Store, None, operands![variable, value]);
+        if let Some((variable, value)) = result.zip(returned_value(editor, last)) {
+            editor.at(Position::Before(last)).store(variable, value);
         }
         if target != exit {
             exits.set_flag(editor, Position::Before(last), true);
@@ -87,7 +91,7 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     if is_nested {
         restore_dominance(editor, function);
     }
-    localize_handles(editor, function);
+    localize_opaque_values(editor, function);
     Ok(())
 }
 
@@ -106,7 +110,7 @@ impl Exits<'_> {
         if let Some(flag) = self.flag {
             let ty = editor.bool_type();
             let value = editor.constant(ty, value.into());
-            editor.insert(at, Op::Store, None, operands![flag, value]);
+            editor.at(at).store(flag, value);
         }
     }
 
@@ -128,18 +132,17 @@ impl Exits<'_> {
         let sources: Vec<Block> = editor.predecessors(rest).filter(|&block| is_inside(editor, block)).collect();
         let test = intercept(editor, rest, &sources);
         if let Some(declaration) = editor.merge_inst(self.cfg.block(header)) {
-            editor.set_operand(declaration, 0, test);
+            set_merge_block(editor, declaration, test);
         }
-        let ty = editor.bool_type();
-        let returned = editor.value(Position::End(test), Op::Load, ty, operands![flag]);
-        editor.insert(Position::End(test), Op::BranchConditional, None, operands![returned, outer, rest]);
+        let returned = editor.at(Position::End(test)).load(flag);
+        editor.at(Position::End(test)).branch_conditional(returned, outer, rest);
         self.new_edges.push((test, outer));
         self.tests.insert(header, test);
         test
     }
 }
 
-/// Adds a block without a terminator that takes the edges from `sources` to `target`, and their part of its phis.
+/// Adds a block without a terminator that takes the edges from `sources` to `target`, and their constituent of its phis.
 fn intercept(editor: &mut Editor, target: Block, sources: &[Block]) -> Block {
     let block = editor.add_block(Position::Before(target.0));
     let sources: BTreeSet<Block> = sources.iter().copied().collect();
@@ -150,7 +153,8 @@ fn intercept(editor: &mut Editor, target: Block, sources: &[Block]) -> Block {
             let picked = view.incoming().filter(|(_, from)| sources.contains(from) == taken);
             picked.flat_map(|(value, from)| [value.into(), from.into()]).collect()
         };
-        let (taken, mut left) = (entries(true), entries(false));
+        let taken = entries(true);
+        let mut left = entries(false);
         let partial = editor.value(Position::End(block), Op::Phi, ty, &taken);
         editor.inherit_precision(phi, partial);
         left.extend_from_slice(operands![partial, block]);
@@ -174,9 +178,9 @@ fn wrap_in_switch(editor: &mut Editor, entry: Block, exits: &Exits) {
     let definition =
         editor.insts(entry).find(|&inst| matches!(editor.debug_op(inst), Some((DebugOp::FunctionDefinition, _))));
     let body = editor.split_block(first);
-    definition.into_iter().for_each(|definition| editor.move_to(definition, Position::End(entry)));
+    if let Some(definition) = definition {
+        editor.move_to(definition, Position::End(entry));
+    }
     exits.set_flag(editor, Position::End(entry), false);
-    let zero = editor.u32_constant(0);
-    editor.insert(Position::End(entry), Op::SelectionMerge, None, operands![exits.exit, SelectionControl::None]);
-    editor.insert(Position::End(entry), Op::Switch, None, operands![zero, body]);
+    switch_to(editor, entry, body, exits.exit);
 }

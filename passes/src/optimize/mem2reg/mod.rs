@@ -1,33 +1,37 @@
-//! Turns local variables into values and phis, by iterated dominance frontiers and one walk of the dominator tree.
+//! Promotes local variables to values and phis, after Cytron et al.: iterated dominance frontiers place the phis, and one
+//! walk of the dominator tree renames.
 
 mod whole_accesses;
 
 use smallvec::SmallVec;
 use spv_opt_ir::analysis::{Cfg, Dominators, Node, NodeMap};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Operand, Operands, Position, Type, operands};
+use spv_opt_ir::view::{self, DebugDeclare, Load, Store};
+use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Operands, Position, Type, operands};
 use spv_opt_validate::Relax;
 
 use self::whole_accesses::{make_accesses_whole, promotable};
-use crate::util::repair::localize_handles;
+use crate::util::repair::localize_opaque_values;
 use crate::util::repair::stores_dominate_loads;
 use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const SSA: Pass = Pass::built_in("ssa", "Turns local variables into values and phis", ssa).incremental();
 
+/// A variable that held a pointer to another one may have been all that kept that one in memory.
+const MAX_ROUNDS: usize = 4;
+
 fn ssa(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let info = editor.info();
     let any_phi_goes = cx.relaxed.contains(Relax::BEFORE_HLSL_LEGALIZATION);
     let mut slots = InstMap::default();
     for function in cx.edited_functions(editor) {
-        // A variable that held a pointer to another one may have been all that kept that one in memory.
-        for _ in 0..4 {
+        for _ in 0..MAX_ROUNDS {
             let mut candidates: Vec<Inst> = editor.local_variables(function).collect();
             candidates.retain(|&variable| {
-                promotable(editor, &info, variable)
-                    .map(|others| make_accesses_whole(editor, variable, &others))
-                    .is_some()
+                let Some(others) = promotable(editor, &info, variable) else { return false };
+                make_accesses_whole(editor, variable, &others);
+                true
             });
             if candidates.is_empty() || !promote(editor, function, candidates, &mut slots, any_phi_goes) {
                 break;
@@ -84,9 +88,11 @@ fn promote(
     any_phi_goes: bool,
 ) -> bool {
     editor.flush();
-    let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
+    let cfg = editor.cfg(function);
+    let dominators = editor.dominators(function);
     let mut placer = Placer::new(&cfg, &dominators);
-    let (variables, first_phi) = (Vec::with_capacity(candidates.len()), NodeMap::new(&cfg, None));
+    let variables = Vec::with_capacity(candidates.len());
+    let first_phi = NodeMap::new(&cfg, None);
     let mut promotion = Promotion {
         cfg: &cfg,
         dominators: &dominators,
@@ -96,7 +102,8 @@ fn promote(
         first_phi,
         undo: Vec::with_capacity(128),
     };
-    let (mut has_handles, mut has_pointers) = (false, false);
+    let mut has_opaque_types = false;
+    let mut has_pointers = false;
     for variable in candidates {
         let Some(ty) = editor.pointee_of(variable) else { continue };
         let joins = placer.joins(editor, variable);
@@ -105,15 +112,15 @@ fn promote(
         }
         let is_plain = editor.is_first_class(ty);
         if is_plain || any_phi_goes || joins.is_empty() && is_stored_first(editor, function, variable) {
-            has_handles |= !is_plain;
+            has_opaque_types |= !is_plain;
             has_pointers |= editor.storage_class(ty).is_some();
             promotion.add(editor, variable, ty, joins);
         }
     }
     promotion.rename(editor);
     promotion.finish(editor);
-    if has_handles {
-        localize_handles(editor, function);
+    if has_opaque_types {
+        localize_opaque_values(editor, function);
     }
     has_pointers
 }
@@ -157,7 +164,8 @@ impl<'a> Placer<'a> {
                 }
             }
         }
-        let (marks, has_joins) = (NodeMap::new(cfg, None), cfg.nodes().any(|node| !frontiers[node].is_empty()));
+        let marks = NodeMap::new(cfg, None);
+        let has_joins = cfg.nodes().any(|node| !frontiers[node].is_empty());
         Placer {
             cfg,
             dominators,
@@ -214,7 +222,11 @@ impl Promotion<'_> {
     fn add(&mut self, module: &Module, inst: Inst, ty: Type, joins: &[Node]) {
         let variable = self.variables.len() as u32;
         self.slots[inst] = Slot::Variable(variable);
-        self.variables.push(Variable { inst, ty, value: module.id_at(inst, 1) });
+        self.variables.push(Variable {
+            inst,
+            ty,
+            value: module.view(inst).and_then(|it: view::Variable| it.initializer),
+        });
         for &join in joins {
             let next = self.first_phi[join].replace(self.phis.len() as u32);
             self.phis.push(NewPhi { inst, variable, entries: SmallVec::new(), next, is_live: false });
@@ -245,25 +257,24 @@ impl Promotion<'_> {
         let mut next = self.first_phi[node];
         while let Some(index) = next {
             let variable = self.phis[index as usize].variable;
-            let inst =
-                editor.value(Position::Start(self.cfg.block(node)), Op::Phi, self.variables[variable as usize].ty, &[]);
-            (self.phis[index as usize].inst, self.slots[inst]) = (inst, Slot::Phi(index));
+            let inst = editor.at(Position::Start(self.cfg.block(node))).phi(self.variables[variable as usize].ty, []);
+            self.phis[index as usize].inst = inst;
+            self.slots[inst] = Slot::Phi(index);
             self.assign(variable, inst);
             next = self.phis[index as usize].next;
         }
 
         let mut cursor = editor.cursor(self.cfg.block(node));
         while let Some(inst) = cursor.next(editor) {
-            let (op @ (Op::Load | Op::Store), &[Operand::Id(pointer), ..]) = (editor.op(inst), editor.operands(inst))
-            else {
-                continue;
-            };
-            let Slot::Variable(index) = self.slots[pointer] else { continue };
-            if let (Op::Store, Some(value)) = (op, editor.id_at(inst, 1)) {
-                self.assign(index, value);
-                describe_value(editor, pointer, value, |_| Position::Before(inst));
+            if let Some(Store { pointer, object, .. }) = editor.view(inst)
+                && let Slot::Variable(index) = self.slots[pointer]
+            {
+                self.assign(index, object);
+                describe_value(editor, pointer, object, |_| Position::Before(inst));
                 editor.erase(inst);
-            } else {
+            } else if let Some(Load { pointer, .. }) = editor.view(inst)
+                && let Slot::Variable(index) = self.slots[pointer]
+            {
                 let Variable { value, ty, .. } = self.variables[index as usize];
                 let value = value.unwrap_or_else(|| editor.undef(ty));
                 editor.replace(inst, value);
@@ -320,12 +331,9 @@ impl Promotion<'_> {
 
 /// Gives a debugger the new value of a variable that it was told of.
 fn describe_value(editor: &mut Editor, variable: Inst, value: Inst, at: impl Fn(&Editor) -> Position) {
-    let notes = editor.weak_uses(variable).map(|note| note.user);
-    for declaration in
-        notes.filter(|&user| matches!(editor.debug_op(user), Some((DebugOp::Declare, _)))).collect::<Insts>()
-    {
-        let mut operands = Operands::from_slice(editor.operands(declaration));
-        (operands[1], operands[3]) = (DebugOp::Value.into(), value.into());
-        editor.insert(at(editor), Op::ExtInst, editor.type_of(declaration), &operands);
+    let describers = editor.weak_uses(variable).map(|at| at.user);
+    let declarations: Insts = describers.filter(|&user| editor.view::<DebugDeclare>(user).is_some()).collect();
+    for declaration in declarations {
+        editor.at(at(editor)).debug_value(declaration, value);
     }
 }

@@ -1,154 +1,148 @@
-//! Prepares a variable for `ssa`: an access to a part becomes an access to the whole, with an extract or insert.
+//! Prepares a variable for promotion: an access to a constituent becomes one to the whole, with an extract or an insert.
 
+use spv_opt_ir::analysis::ModuleInfo;
+use spv_opt_ir::analysis::pointers::{
+    Access, AccessKind, Path, PointerPath, accesses, has_pointer_arithmetic, index_in_range,
+};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, MemoryOperands, Store};
-use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type, Use, operands};
+use spv_opt_ir::view::{AccessChain, CopyMemory, Load, Store};
+use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, operands};
 
 use crate::util::masked::split_copy;
-use crate::util::values::Insts;
-use crate::util::values::MAX_INDICES;
-use spv_opt_ir::analysis::ModuleInfo;
-use spv_opt_ir::analysis::pointers::Path;
-use spv_opt_ir::analysis::pointers::has_pointer_arithmetic;
-
-/// How deep chains on chains are followed.
-const MAX_NESTED_CHAINS: u32 = 8;
+use crate::util::values::{Insts, MAX_INDICES};
+use crate::util::variables::is_ordinary;
 
 /// Where a pointer leads within its variable.
-#[derive(Clone)]
-struct Part {
+struct Constituent {
     path: Path,
-    /// The type that the path leads to.
-    ty: Type,
-    /// A lane of that type, a vector, which is chosen at run time.
+    /// A lane of the vector at `path`, which is chosen at run time.
     lane: Option<Inst>,
 }
 
-impl Part {
-    fn whole(ty: Type) -> Part {
-        Part { path: Path::new(), ty, lane: None }
-    }
-
-    fn follow(&self, module: &Module, chain: Inst) -> Option<Part> {
-        let mut part = self.clone();
-        for index in module.view::<AccessChain>(chain)?.indices.iter() {
-            let count = module.constituent_count(part.ty).filter(|_| part.lane.is_none())?;
-            match module.constant_u32(index) {
-                Some(index) if index < count && part.path.len() < MAX_INDICES => {
-                    part.path.push(index);
-                    part.ty = module.constituent_type(part.ty, index)?;
-                }
-                // With addresses, such an index may run on into what follows the vector.
-                None if has_pointer_arithmetic(module) && !part.path.is_empty() => return None,
-                None if module.op(part.ty) == Op::TypeVector => part.lane = Some(index),
-                _ => return None,
+impl Constituent {
+    /// None unless an extract can name it.
+    fn of(module: &Module, pointer: Inst) -> Option<Constituent> {
+        let chain = PointerPath::of(module, pointer);
+        let mut found = Constituent { path: Path::new(), lane: None };
+        for (composite, index) in chain.steps(module) {
+            // With addresses, an index may run on into what follows the vector.
+            let stays_in_vector = found.path.is_empty() || !has_pointer_arithmetic(module);
+            let is_lane = module.op(composite) == Op::TypeVector && module.constant_u32(index).is_none();
+            match index_in_range(module, composite, index) {
+                Some(index) => found.path.push(index),
+                None if is_lane && stays_in_vector => found.lane = Some(index),
+                None => return None,
             }
         }
-        Some(part)
+        let depth = found.path.len() + usize::from(found.lane.is_some());
+        (module.op(chain.root) == Op::Variable && depth == chain.indices.len() && depth <= MAX_INDICES).then_some(found)
     }
 }
 
-/// Whether a variable is only loaded and stored, as a whole or in parts that an extract can name.
+/// Whether a variable is only loaded and stored, as a whole or in constituents that an extract can name.
 /// If so, returns the users that [`make_accesses_whole`] has to change.
 pub(super) fn promotable(module: &Module, info: &ModuleInfo, variable: Inst) -> Option<Insts> {
-    let ty = module.pointee_of(variable).filter(|_| module.op(variable) == Op::Variable)?;
-    let (whole, mut others) = (Part::whole(ty), Insts::new());
-    for at in module.uses(variable) {
-        is_access(module, variable, at, &whole, 0).then_some(())?;
-        if !matches!(module.op(at.user), Op::Load | Op::Store) {
-            others.push(at.user);
+    if module.op(variable) != Op::Variable || info.is_volatile(module, variable) {
+        return None;
+    }
+    let mut others = Insts::new();
+    for access in accesses(module, variable) {
+        if !is_promotable(module, access) {
+            return None;
+        }
+        if access.pointer == variable && !matches!(access.kind, AccessKind::Load | AccessKind::Store) {
+            others.push(access.user);
         }
     }
-    (!info.is_volatile(module, variable)).then_some(others)
+    Some(others)
 }
 
 #[inline]
-fn is_access(module: &Module, pointer: Inst, Use { user, operand, .. }: Use, part: &Part, depth: u32) -> bool {
-    match (module.op(user), operand, module.operands(user)) {
-        (Op::Load, Some(0), [_, access @ ..]) => {
-            MemoryOperands(access).is_ordinary() && module.type_of(user) == module.pointee_of(pointer)
+fn is_promotable(module: &Module, access @ Access { user, pointer, kind, .. }: Access) -> bool {
+    let held = module.pointee_of(pointer);
+    match kind {
+        AccessKind::Load => is_ordinary(module, access) && module.type_of(user) == held,
+        AccessKind::Store => {
+            let stored = module.view(user).and_then(|store: Store| module.type_of(store.object));
+            // In raw HLSL output an image or a pointer need not have the type of its variable.
+            is_ordinary(module, access) && (stored == held || stored.is_some_and(|ty| module.is_reference(ty)))
         }
-        (Op::Store, Some(0), &[_, Operand::Id(object), ref access @ ..]) => {
-            // In raw HLSL output a handle or a pointer need not have the type of its variable.
-            let fits = |ty| Some(ty) == module.pointee_of(pointer) || module.is_reference(ty);
-            MemoryOperands(access).is_ordinary() && module.type_of(object).is_some_and(fits)
-        }
-        (Op::CopyMemory, _, &[Operand::Id(target), Operand::Id(source)]) => {
-            module.pointee_of(target) == module.pointee_of(source)
-        }
-        (Op::LifetimeStart | Op::LifetimeStop, ..) => true,
-        (Op::AccessChain | Op::InBoundsAccessChain, Some(0), _) if depth < MAX_NESTED_CHAINS => part
-            .follow(module, user)
-            .is_some_and(|part| module.uses(user).all(|at| is_access(module, user, at, &part, depth + 1))),
-        _ => false,
+        AccessKind::Derive => module.view::<AccessChain>(user).is_some() && Constituent::of(module, user).is_some(),
+        _ => match module.view(user) {
+            Some(CopyMemory { target, source, memory_operands, .. }) => {
+                memory_operands.is_empty() && module.pointee_of(target) == module.pointee_of(source)
+            }
+            None => matches!(module.op(user), Op::LifetimeStart | Op::LifetimeStop),
+        },
     }
 }
 
 /// Leaves a [promotable] variable with no uses but loads and stores.
 pub(super) fn make_accesses_whole(editor: &mut Editor, variable: Inst, others: &[Inst]) {
-    let Some(ty) = editor.pointee_of(variable) else { return };
     for &user in others {
-        match editor.op(user) {
-            // A copy to or from another variable, which has been taken apart for that one.
-            Op::Load | Op::Store => {}
-            Op::CopyMemory => _ = split_copy(editor, user),
-            _ => widen_use(editor, (variable, ty), user, &Part::whole(ty)),
+        // It may be a copy to or from another variable, which has been taken apart for that one.
+        if !matches!(editor.op(user), Op::Load | Op::Store) {
+            widen_use(editor, variable, user);
         }
     }
 }
 
-/// `user` takes a pointer to `part`, and afterwards no longer does.
-fn widen_use(editor: &mut Editor, whole: (Inst, Type), user: Inst, part: &Part) {
-    match editor.op(user) {
-        Op::Load => widen_load(editor, whole, user, part),
-        Op::Store => widen_store(editor, whole, user, part),
-        Op::CopyMemory => _ = split_copy(editor, user),
-        _ => {
-            if let Some(part) = part.follow(editor, user) {
-                while let Some(inner) = { editor.users(user).next() } {
-                    widen_use(editor, whole, inner, &part);
-                }
-            }
-            editor.erase(user);
+/// `user` takes a pointer into the variable, and afterwards no longer does.
+fn widen_use(editor: &mut Editor, variable: Inst, user: Inst) {
+    let constituent = |pointer| Constituent::of(editor, pointer).expect("the variable is promotable");
+    if let Some(Load { pointer, .. }) = editor.view(user) {
+        let constituent = constituent(pointer);
+        widen_load(editor, variable, user, constituent);
+    } else if let Some(Store { pointer, object, .. }) = editor.view(user) {
+        let constituent = constituent(pointer);
+        widen_store(editor, variable, user, object, constituent);
+    } else if editor.op(user) == Op::CopyMemory {
+        split_copy(editor, user);
+    } else {
+        while let Some(inner) = { editor.users(user).next() } {
+            widen_use(editor, variable, inner);
         }
+        editor.erase(user);
     }
 }
 
-fn with_path(head: &[Operand], path: &Path) -> Operands {
-    head.iter().copied().chain(path.iter().map(|&index| Operand::Word(index))).collect()
+fn extract(editor: &mut Editor, at: Position, whole: Inst, path: &[u32]) -> Inst {
+    if path.is_empty() { whole } else { editor.at(at).extract(whole, path) }
 }
 
-fn extract(editor: &mut Editor, at: Position, whole: Inst, part: &Part) -> Inst {
-    match part.path.is_empty() {
-        true => whole,
-        false => editor.value(at, Op::CompositeExtract, part.ty, &with_path(operands![whole], &part.path)),
-    }
-}
-
-fn widen_load(editor: &mut Editor, (variable, ty): (Inst, Type), load: Inst, part: &Part) {
+fn widen_load(editor: &mut Editor, variable: Inst, load: Inst, Constituent { path, lane }: Constituent) {
     let at = Position::Before(load);
-    let whole = editor.value(at, Op::Load, ty, operands![variable]);
-    match part.lane {
+    let whole = editor.at(at).load(variable);
+    match lane {
         Some(lane) => {
-            let vector = extract(editor, at, whole, part);
+            let vector = extract(editor, at, whole, &path);
             editor.rewrite(load, Op::VectorExtractDynamic, operands![vector, lane]);
         }
-        None if part.path.is_empty() => editor.rewrite(load, Op::CopyObject, operands![whole]),
-        None => editor.rewrite(load, Op::CompositeExtract, &with_path(operands![whole], &part.path)),
+        None if path.is_empty() => editor.rewrite(load, Op::CopyObject, operands![whole]),
+        None => {
+            let operands: Operands = [whole.into()].into_iter().chain(path.into_iter().map(Operand::Word)).collect();
+            editor.rewrite(load, Op::CompositeExtract, &operands);
+        }
     }
 }
 
-fn widen_store(editor: &mut Editor, (variable, ty): (Inst, Type), store: Inst, part: &Part) {
-    let Some(Store { object: mut value, .. }) = editor.view(store) else { return };
+fn widen_store(
+    editor: &mut Editor,
+    variable: Inst,
+    store: Inst,
+    mut value: Inst,
+    Constituent { path, lane }: Constituent,
+) {
     let at = Position::Before(store);
-    let whole = editor.value(at, Op::Load, ty, operands![variable]);
-    if let Some(lane) = part.lane {
-        let vector = extract(editor, at, whole, part);
-        value = editor.value(at, Op::VectorInsertDynamic, part.ty, operands![vector, value, lane]);
+    let whole = editor.at(at).load(variable);
+    if let Some(lane) = lane {
+        let vector = extract(editor, at, whole, &path);
+        let ty = editor.type_of(vector);
+        value = editor.at(at).inst(Op::VectorInsertDynamic, ty, operands![vector, value, lane]);
         editor.inherit_precision(variable, value);
     }
-    if !part.path.is_empty() {
-        value = editor.value(at, Op::CompositeInsert, ty, &with_path(operands![value, whole], &part.path));
+    if !path.is_empty() {
+        value = editor.at(at).insert(value, whole, &path);
         editor.inherit_precision(variable, value);
     }
     editor.set_operands(store, operands![variable, value]);

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::AccessChain;
-use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type, operands};
+use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type};
 
 use spv_opt_ir::analysis::Number;
 
@@ -20,8 +20,8 @@ pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
         {
             let variable = *variables.entry(constant).or_insert_with(|| editor.add_local(function, ty));
             // An initializer would let SPIRV-Cross see through the variable.
-            editor.insert(Position::Before(inst), Op::Store, None, operands![variable, constant]);
-            let value = editor.value(Position::Before(inst), Op::Load, ty, operands![variable]);
+            editor.at(Position::Before(inst)).store(variable, constant);
+            let value = editor.at(Position::Before(inst)).load(variable);
             editor.set_operand(inst, index, value);
         }
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_opt_ir::analysis::{Construct, ConstructKind, Constructs, Node};
 use spv_opt_ir::grammar::{Op, OpClass};
-use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind, Use, operands};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind, Use};
 
 use crate::util::repair::block_of_use;
 use crate::util::retype::erase_if_unused;
@@ -42,7 +42,8 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
     if editor.blocks(function).nth(1).is_none() {
         return;
     }
-    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    let cfg = editor.cfg(function);
+    let constructs = editor.constructs(function);
     let mut copies = FxHashMap::default();
     // Each value before its operands, so that a copy put at the start of a block comes ahead of the copies that use it.
     for &home in constructs.order().iter().rev() {
@@ -71,14 +72,12 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
 
 fn repeat(editor: &mut Editor, value: Inst, passage: Passage, block: Block) -> Inst {
     let at = editor.start_of_code(block);
-    match (passage, editor.type_of(value)) {
-        (Passage::Copied, Some(ty)) => {
-            let copy = editor.value(at, Op::CopyObject, ty, operands![value]);
-            editor.inherit_precision(value, copy);
-            copy
-        }
-        _ => editor.copy(value, at, |id| id),
-    }
+    let copy = match passage {
+        Passage::Copied => editor.at(at).copy_object(value),
+        Passage::Rematerialized => editor.copy(value, at, |id| id),
+    };
+    editor.inherit_precision(value, copy);
+    copy
 }
 
 /// The first place in structured order that no longer sees what a block declares. None if the whole function does.

@@ -1,9 +1,10 @@
 //! Gives a switch a signed selector if one of its cases is fallen into and has phis. SPIRV-Cross 1.3.239 compares the
 //! selector with signed literals there, which ESSL refuses.
 
-use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
-use spv_opt_ir::{Block, Editor, Func, TypeKind, operands};
+use spv_opt_ir::{Block, Editor, Func, TypeKind};
+
+use crate::util::branches::set_condition;
 
 pub(super) fn sign_selectors(editor: &mut Editor, function: Func) {
     let mut blocks = editor.cursor(function);
@@ -17,8 +18,8 @@ pub(super) fn sign_selectors(editor: &mut Editor, function: Func) {
             && editor.successors(header).any(is_fallen_into)
         {
             let signed = editor.int_type(32, true);
-            let cast = editor.value(editor.end_of_code(header), Op::Bitcast, signed, operands![selector]);
-            editor.set_operand(branch, 0, cast);
+            let cast = editor.at(editor.end_of_code(header)).bitcast(signed, selector);
+            set_condition(editor, branch, cast);
         }
     }
 }

@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Load, MemoryOperands, Store};
-use spv_opt_ir::{Editor, Inst, Module, Operands, Position, Section, Type, operands};
+use spv_opt_ir::view::{AccessChain, Load, Store};
+use spv_opt_ir::{Editor, Inst, Module, Position, Section, Type, operands};
 
 use crate::{Context, Refusal};
 use spv_opt_ir::analysis::Effects;
 use spv_opt_ir::analysis::pointers::Path;
-use spv_opt_ir::analysis::pointers::constant_path;
+use spv_opt_ir::analysis::pointers::PointerPath;
 use spv_opt_ir::analysis::pointers::is_read_only;
 
 pub(super) fn widen(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
@@ -21,7 +21,7 @@ pub(super) fn widen(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal>
     for variable in variables {
         match editor.storage_class_of(variable) {
             _ if info.is_volatile_or_coherent(editor, variable) => {}
-            Some(StorageClass::Output) => _ = widen_stores(editor, variable),
+            Some(StorageClass::Output) => widen_stores(editor, variable),
             Some(StorageClass::Input | StorageClass::Uniform | StorageClass::PushConstant)
                 if is_read_only(editor, variable) =>
             {
@@ -31,6 +31,10 @@ pub(super) fn widen(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal>
         }
     }
     Ok(())
+}
+
+fn is_chain(module: &Module, inst: Inst) -> bool {
+    module.view::<AccessChain>(inst).is_some()
 }
 
 /// A load of one lane, through a chain of constants that nothing else uses.
@@ -44,10 +48,10 @@ fn widen_loads(editor: &mut Editor, variable: Inst) {
     let Some(class) = editor.storage_class_of(variable) else { return };
     let Some(whole) = editor.pointee_of(variable) else { return };
     let mut by_vector = BTreeMap::<(Option<Inst>, Path), Vec<LaneLoad>>::new();
-    for chain in editor.users(variable).filter(|&chain| !editor.is_decorated(chain)) {
+    for chain in editor.users(variable).filter(|&user| is_chain(editor, user) && !editor.is_decorated(user)) {
         let is_bare = |&load: &Inst| editor.view(load).is_some_and(|it: Load| it.memory_operands.is_empty());
         if let Some(load) = editor.only_user(chain).filter(is_bare)
-            && let Some(mut path) = constant_path(editor, chain)
+            && let Some(mut path) = PointerPath::of(editor, chain).constant_indices(editor)
             && let Some(lane) = path.pop()
         {
             // `simplify` merges the new loads within a function, but a read of a descriptor stays in its branch.
@@ -63,7 +67,7 @@ fn widen_loads(editor: &mut Editor, variable: Inst) {
         if let Some(vector) = vector.filter(|&ty| can_load_whole(editor, class, ty, &loads))
             && saves_words(editor, class, vector, path.len(), loads.len())
         {
-            loads.iter().for_each(|load| load_from_whole(editor, class, vector, load));
+            loads.iter().for_each(|load| load_from_whole(editor, load));
         }
     }
 }
@@ -85,50 +89,68 @@ fn saves_words(editor: &mut Editor, class: StorageClass, vector: Type, depth: us
     depth == 0 || loads * (4 + depth) > 8 + depth + if has_pointer { 0 } else { 4 }
 }
 
-fn load_from_whole(editor: &mut Editor, class: StorageClass, vector: Type, &LaneLoad { chain, load, lane }: &LaneLoad) {
+fn load_from_whole(editor: &mut Editor, &LaneLoad { chain, load, lane }: &LaneLoad) {
     let at = Position::Before(load);
-    let mut prefix = Operands::from_slice(editor.operands(chain));
-    prefix.pop();
-    let mut pointer = prefix[0];
-    if prefix.len() > 1 {
-        let pointer_type = editor.pointer_type(class, vector);
-        pointer = editor.value(at, Op::AccessChain, pointer_type, &prefix).into();
-    }
-    let whole = editor.value(at, Op::Load, vector, &[pointer]);
+    let PointerPath { root, mut indices, .. } = PointerPath::of(editor, chain);
+    indices.pop();
+    let pointer = if indices.is_empty() { root } else { editor.at(at).access_chain(root, &indices) };
+    let whole = editor.at(at).load(pointer);
     editor.inherit_precision(load, whole);
     editor.rewrite(load, Op::CompositeExtract, operands![whole, lane]);
     editor.erase(chain);
 }
 
-/// Joins the stores to an output, if each of its lanes is stored once, and nothing can see them in between.
-fn widen_stores(editor: &mut Editor, variable: Inst) -> Option<()> {
-    let ty = editor.pointee_of(variable).filter(|&ty| editor.op(ty) == Op::TypeVector && editor.is_first_class(ty))?;
-    let count = editor.constituent_count(ty).filter(|&count| count <= 32)?;
-    let mut stores = vec![None; count as usize];
-    for chain in editor.users(variable).filter(|&user| editor.op(user) != Op::EntryPoint) {
-        let (store, path) = (editor.only_user(chain)?, constant_path(editor, chain).filter(|path| path.len() == 1)?);
-        let Store { object, memory_operands: MemoryOperands([]), .. } = editor.view(store)? else { return None };
-        let is_first = stores[path[0] as usize].replace((store, chain, object)).is_none();
-        (is_first && editor.type_of(object) == editor.constituent_type(ty, path[0])).then_some(())?;
-    }
-    let stores: Vec<(Inst, Inst, Inst)> = stores.into_iter().collect::<Option<_>>()?;
-    let block = editor.block_of(stores.first()?.0)?;
-    stores.iter().all(|&(store, ..)| editor.block_of(store) == Some(block)).then_some(())?;
-    let is_ours = |inst: &Inst| stores.iter().any(|(store, ..)| store == inst);
-    let last = editor.insts(block).filter(is_ours).last()?;
-    let mut between = editor.insts(block).skip_while(|inst| !is_ours(inst)).take_while(|&inst| inst != last);
-    let is_harmless = |inst| {
-        editor.op(inst) == Op::Store
-            || editor.is_debug_info(inst)
-            || !Effects::of(editor, inst).contains(Effects::WRITES)
-    };
-    between.all(is_harmless).then_some(())?;
-    drop(between);
+/// A store of one lane, through a chain that nothing else uses.
+#[derive(Clone, Copy)]
+struct LaneStore {
+    chain: Inst,
+    store: Inst,
+    object: Inst,
+}
 
-    let parts: Operands = stores.iter().map(|&(.., object)| object.into()).collect();
-    let whole = editor.value(Position::Before(last), Op::CompositeConstruct, ty, &parts);
+/// Joins the stores to an output, if each of its lanes is stored once, and nothing can see them in between.
+fn widen_stores(editor: &mut Editor, variable: Inst) {
+    let is_vector = |&ty: &Type| editor.op(ty) == Op::TypeVector && editor.is_first_class(ty);
+    let Some(ty) = editor.pointee_of(variable).filter(is_vector) else { return };
+    let Some(stores) = store_of_each_lane(editor, variable, ty) else { return };
+    let Some(last) = last_of_unseen_run(editor, &stores) else { return };
+
+    let whole = editor.at(Position::Before(last)).construct(ty, stores.iter().map(|lane| lane.object));
     editor.inherit_precision(variable, whole);
-    editor.insert(Position::Before(last), Op::Store, None, operands![variable, whole]);
-    stores.into_iter().flat_map(|(store, chain, _)| [store, chain]).for_each(|inst| editor.erase(inst));
-    Some(())
+    editor.at(Position::Before(last)).store(variable, whole);
+    for LaneStore { chain, store, .. } in stores {
+        editor.erase(store);
+        editor.erase(chain);
+    }
+}
+
+fn store_of_each_lane(module: &Module, variable: Inst, vector: Type) -> Option<Vec<LaneStore>> {
+    let mut stores = vec![None; module.lanes(vector) as usize];
+    for chain in module.users(variable).filter(|&user| module.op(user) != Op::EntryPoint) {
+        let store = module.only_user(chain).filter(|_| is_chain(module, chain))?;
+        let Store { object, memory_operands, .. } = module.view(store)?;
+        let &[lane] = &PointerPath::of(module, chain).constant_indices(module)?[..] else { return None };
+        let is_first = stores[lane as usize].replace(LaneStore { chain, store, object }).is_none();
+        if !is_first || !memory_operands.is_empty() || module.type_of(object) != Some(module.scalar_type(vector)) {
+            return None;
+        }
+    }
+    stores.into_iter().collect()
+}
+
+/// The last of the stores, if all stand in one block with nothing between them that could see the output.
+fn last_of_unseen_run(module: &Module, stores: &[LaneStore]) -> Option<Inst> {
+    let is_ours = |&inst: &Inst| stores.iter().any(|lane| lane.store == inst);
+    let block = module.block_of(stores.first()?.store)?;
+    let mut left = stores.len();
+    for inst in module.code(block).skip_while(|inst| !is_ours(inst)) {
+        left -= usize::from(is_ours(&inst));
+        if left == 0 {
+            return Some(inst);
+        }
+        if module.op(inst) != Op::Store && Effects::of(module, inst).contains(Effects::WRITES) {
+            return None;
+        }
+    }
+    None
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section, Type, TypeKind, Use};
 
-use crate::optimize::simplify::takes_either_signedness;
+use crate::util::signedness::takes_either_signedness;
 
 pub(super) fn share(editor: &mut Editor) {
     let globals: Vec<Inst> =
@@ -15,7 +15,9 @@ pub(super) fn share(editor: &mut Editor) {
         match editor.op(inst) {
             // A zero can be invalid as the size of a workgroup.
             Op::Undef if editor.users(inst).all(|user| editor.built_in(user).is_none()) => {
-                of_type.get(&editor.type_of(inst)).into_iter().for_each(|&constant| editor.replace(inst, constant))
+                if let Some(&zero) = of_type.get(&editor.type_of(inst)) {
+                    editor.replace(inst, zero);
+                }
             }
             Op::ConstantComposite
                 if editor.is_zero(inst) && editor.users(inst).all(|user| takes_null(editor, user)) =>

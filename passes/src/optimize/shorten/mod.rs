@@ -1,4 +1,4 @@
-//! Spells the same work in fewer words. These forms hide things from the other passes, so they come last.
+//! Says the same work in fewer words. These forms hide things from the other passes, so they come last.
 
 mod accesses;
 mod constants;
@@ -53,7 +53,9 @@ fn return_early(editor: &mut Editor, function: Func) {
     if !is_only_entry_point(editor, function) {
         return;
     }
-    let (cfg, constructs, before) = (editor.cfg(function), editor.constructs(function), editor.now());
+    let cfg = editor.cfg(function);
+    let constructs = editor.constructs(function);
+    let before = editor.now();
     for &node in constructs.order().iter().rev().filter(|&&node| constructs.innermost_loop(node).is_none()) {
         let Some(branch) = editor.last(cfg.block(node)).filter(|_| constructs.merge(node).is_none()) else { continue };
         let only_returns =

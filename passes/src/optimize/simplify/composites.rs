@@ -9,18 +9,18 @@ use super::{Change, Simplifier};
 use crate::util::values::MAX_INDICES;
 use spv_opt_ir::analysis::pointers::Path;
 
-/// How far a part is traced, and how many parts a chain of inserts is rebuilt with.
+/// How far a constituent is traced, and how many constituents a chain of inserts is rebuilt with.
 const MAX_STEPS: u32 = 64;
 
 pub(super) enum Found {
-    Part(Inst, Path),
+    Constituent(Inst, Path),
     Undefined,
 }
 
-/// Takes one step toward where the part at `path` of a composite was computed.
+/// Takes one step toward where the constituent at `path` of a composite was computed.
 pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Found> {
     let (&first, rest) = path.split_first()?;
-    let found = |value, path: &[u32]| Some(Found::Part(value, Path::from_slice(path)));
+    let found = |value, path: &[u32]| Some(Found::Constituent(value, Path::from_slice(path)));
     match module.op(composite) {
         Op::Undef => Some(Found::Undefined),
         Op::CompositeInsert => {
@@ -41,20 +41,20 @@ pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Fou
             }
         }
         _ => {
-            let Construct { constituents: parts, .. } = module.view(composite)?;
+            let Construct { constituents, .. } = module.view(composite)?;
             match module.op(module.type_of(composite)?) {
                 // SPIRV-Cross declares no name for the constants of a workgroup size that can be specialized.
                 _ if module.is_open_workgroup_size(composite) => {
-                    found(parts.get(first as usize).filter(|&extent| module.is_constant(extent))?, rest)
+                    found(constituents.get(first as usize).filter(|&extent| module.is_constant(extent))?, rest)
                 }
-                Op::TypeStruct | Op::TypeArray | Op::TypeMatrix => found(parts.get(first as usize)?, rest),
+                Op::TypeStruct | Op::TypeArray | Op::TypeMatrix => found(constituents.get(first as usize)?, rest),
                 Op::TypeVector => {
                     let mut lane = first;
-                    for part in parts.iter() {
-                        match module.lane_count(part)? {
+                    for constituent in constituents.iter() {
+                        match module.lane_count(constituent)? {
                             count if lane >= count => lane -= count,
-                            1 => return found(part, &[]),
-                            _ => return found(part, &[lane]),
+                            1 => return found(constituent, &[]),
+                            _ => return found(constituent, &[lane]),
                         }
                     }
                     None
@@ -83,7 +83,7 @@ impl Simplifier<'_> {
         let mut path: Path = indices.iter().collect();
         for _ in 0..MAX_STEPS {
             match step(self.editor, composite, &path) {
-                Some(Found::Part(inner, rest)) => (composite, path) = (inner, rest),
+                Some(Found::Constituent(inner, rest)) => (composite, path) = (inner, rest),
                 Some(Found::Undefined) => {
                     return self.editor.is_first_class(ty).then(|| Change::Equals(self.editor.undef(ty)));
                 }
@@ -159,24 +159,26 @@ impl Simplifier<'_> {
 
     fn inserts_to_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let count = self.editor.constituent_count(ty).filter(|&count| count <= MAX_STEPS)?;
-        let mut parts = SmallVec::<[Option<Inst>; 8]>::from_elem(None, count as usize);
+        let mut constituents = SmallVec::<[Option<Inst>; 8]>::from_elem(None, count as usize);
         let mut base = inst;
         while let Some(Insert { object, composite, indices, .. }) = self.editor.view(base)
             && indices.len() == 1
             && (base == inst || self.editor.only_user(base).is_some())
         {
-            parts.get_mut(indices.get(0)? as usize)?.get_or_insert(object);
+            constituents.get_mut(indices.get(0)? as usize)?.get_or_insert(object);
             base = composite;
         }
         let is_base_cheap = count <= 4 || self.editor.only_user(base).is_some() || self.editor.op(base) == Op::Undef;
         let mut operands = Operands::new();
-        for (index, part) in (0..).zip(parts) {
-            let part_type = self.editor.constituent_type(ty, index)?;
-            operands.push(match (part, step(self.editor, base, &[index])) {
-                (Some(part), _) => part.into(),
-                (None, Some(Found::Part(part, path))) if path.is_empty() && is_base_cheap => part.into(),
-                (None, Some(Found::Undefined)) if count <= 8 && self.editor.is_first_class(part_type) => {
-                    self.editor.undef(part_type).into()
+        for (index, constituent) in (0..).zip(constituents) {
+            let constituent_type = self.editor.constituent_type(ty, index)?;
+            operands.push(match (constituent, step(self.editor, base, &[index])) {
+                (Some(constituent), _) => constituent.into(),
+                (None, Some(Found::Constituent(constituent, path))) if path.is_empty() && is_base_cheap => {
+                    constituent.into()
+                }
+                (None, Some(Found::Undefined)) if count <= 8 && self.editor.is_first_class(constituent_type) => {
+                    self.editor.undef(constituent_type).into()
                 }
                 _ => return None,
             });
@@ -186,24 +188,25 @@ impl Simplifier<'_> {
 
     fn constant_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let editor = &mut *self.editor;
-        let is_constant = editor.ids(inst).all(|part| editor.is_constant(part)) && editor.is_first_class(ty);
-        let parts = is_constant.then(|| Operands::from_slice(editor.operands(inst)))?;
-        Some(Change::Equals(editor.intern(Op::ConstantComposite, Some(ty), &parts)))
+        let is_constant =
+            editor.ids(inst).all(|constituent| editor.is_constant(constituent)) && editor.is_first_class(ty);
+        let constituents = is_constant.then(|| Operands::from_slice(editor.operands(inst)))?;
+        Some(Change::Equals(editor.intern(Op::ConstantComposite, Some(ty), &constituents)))
     }
 
-    /// A composite made of all the parts of another, in order.
+    /// A composite made of all the constituents of another, in order.
     fn reassembled(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let editor = &*self.editor;
         let Extract { composite, indices, .. } = editor.view(editor.id_at(inst, 0)?)?;
         let (_, prefix) = indices.0.split_last()?;
-        let is_part = |(index, part): (u32, Inst)| {
-            editor.view(part).is_some_and(|it: Extract| {
+        let is_constituent = |(index, constituent): (u32, Inst)| {
+            editor.view(constituent).is_some_and(|it: Extract| {
                 it.composite == composite && it.indices.0.split_last() == Some((&index.into(), prefix))
             })
         };
-        // One part fills a cooperative matrix, which has no count.
+        // One constituent fills a cooperative matrix, which has no count.
         let has_every_part = editor.constituent_count(ty) == Some(editor.operands(inst).len() as u32);
-        if !has_every_part || !(0..).zip(editor.ids(inst)).all(is_part) {
+        if !has_every_part || !(0..).zip(editor.ids(inst)).all(is_constituent) {
             return None;
         }
         let source_type = prefix

@@ -5,15 +5,15 @@ use spv_opt_ir::view::{BranchConditional, Select};
 use spv_opt_ir::{Inst, Operands, Type, operands};
 
 use super::{Change, Simplifier};
+use crate::util::branches::set_condition;
 
 impl Simplifier<'_> {
-    pub(super) fn learn_outcome(&mut self) -> Option<()> {
-        let &[from] = self.cfg.predecessors(self.here) else { return None };
-        let BranchConditional { condition, if_true, if_false, .. } =
-            self.editor.view(self.editor.last(self.cfg.block(from))?)?;
-        self.tables.outcomes[condition] =
-            (if_true != if_false).then_some((self.cfg.block(self.here), if_true == self.cfg.block(self.here)));
-        None
+    pub(super) fn learn_outcome(&mut self) {
+        let &[from] = self.cfg.predecessors(self.here) else { return };
+        let branch = self.editor.last(self.cfg.block(from)).and_then(|last| self.editor.view(last));
+        let Some(BranchConditional { condition, if_true, if_false, .. }) = branch else { return };
+        let block = self.cfg.block(self.here);
+        self.tables.outcomes[condition] = (if_true != if_false).then_some((block, if_true == block));
     }
 
     fn outcome(&self, condition: Inst) -> Option<bool> {
@@ -27,7 +27,7 @@ impl Simplifier<'_> {
         };
         if let Some((holds, ty)) = self.outcome(condition).zip(self.editor.type_of(condition)) {
             let constant = self.editor.constant(ty, holds.into());
-            self.editor.set_operand(branch, 0, constant);
+            set_condition(self.editor, branch, constant);
         } else if self.editor.op(condition) == Op::LogicalNot
             && let Some(opposite) = self.editor.id_at(condition, 0)
         {

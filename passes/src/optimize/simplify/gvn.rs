@@ -1,4 +1,4 @@
-//! Value numbering. A preorder walk never returns to a subtree that it has left, so only the latest leader can dominate.
+//! Global value numbering over the dominator tree. A preorder walk never returns to a subtree that it has left, so only the latest leader can dominate.
 
 use std::hash::{Hash, Hasher};
 
@@ -11,7 +11,7 @@ use spv_opt_ir::{Inst, Module, Operand};
 use super::Simplifier;
 use spv_opt_ir::analysis::Effects;
 
-/// The decorations of a value. Twins have to agree in them.
+/// The decorations of a value. A value and its leader have to agree in them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct ValueFlags(u32);
 
@@ -87,20 +87,22 @@ fn widen(hash: u32) -> u64 {
 }
 
 fn computes_the_same(module: &Module, a: Inst, b: Inst) -> bool {
-    let (op, ours, theirs) = (module.op(a), module.operands(a), module.operands(b));
+    let op = module.op(a);
+    let ours = module.operands(a);
+    let theirs = module.operands(b);
     (op, module.type_of(a)) == (module.op(b), module.type_of(b))
         && (ours == theirs || is_commutative(op) && ours.iter().eq(theirs.iter().rev()))
 }
 
 impl Simplifier<'_> {
-    /// Replaces a value by its leader, or makes it the leader of later ones.
-    pub(super) fn number(&mut self, inst: Inst, traits: ValueFlags, effects: Effects) {
+    /// Replaces a value by its leader, the equal value that dominates it, or makes it the leader of later ones.
+    pub(super) fn number(&mut self, inst: Inst, flags: ValueFlags, effects: Effects) {
         let module: &Module = self.editor;
         let hash = hash(module, inst);
         let is_leader = |&(other_hash, other): &(u32, Inst)| {
             other_hash == hash
                 && computes_the_same(module, inst, other)
-                && (module.is_erased(other) || ValueFlags::of(module, other) == Some(traits))
+                && (module.is_erased(other) || ValueFlags::of(module, other) == Some(flags))
         };
         let leader = match self.tables.numbering.0.entry(widen(hash), is_leader, |&(hash, _)| widen(hash)) {
             Entry::Occupied(entry) => std::mem::replace(&mut entry.into_mut().1, inst),

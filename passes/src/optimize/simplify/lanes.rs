@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Extract, Shuffle};
-use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
+use spv_opt_ir::{Inst, Module, Operand, Operands, Position, Type, operands};
 
 use super::composites::{Found, step};
 use super::{Change, Simplifier, is_used_only_by};
 use crate::util::values::Insts;
-use crate::util::values::moves_parts;
+use crate::util::values::moves_constituents;
 
 /// Where a lane can be had. With neither, it is undefined, and has to stay so or become zero.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -22,6 +22,8 @@ type Sources = SmallVec<[Source; 4]>;
 /// The words of an extract of one lane, and of an insert.
 const EXTRACT: usize = 5;
 const INSERT: usize = 6;
+/// How many instructions a lane is traced through.
+const MAX_TRACED: usize = 32;
 /// Planning is quadratic in the lanes.
 const MAX_LANES: u32 = 64;
 
@@ -31,14 +33,14 @@ fn lanes_of(module: &Module, value: Inst) -> u32 {
 
 /// Follows a lane through the instructions that `passes`.
 fn trace(module: &Module, mut vector: Inst, mut lane: u32, passes: impl Fn(Inst) -> bool) -> Source {
-    for _ in 0..32 {
+    for _ in 0..MAX_TRACED {
         match step(module, vector, &[lane]) {
             Some(Found::Undefined) => return Source::default(),
-            Some(Found::Part(scalar, path)) if path.is_empty() => {
+            Some(Found::Constituent(scalar, path)) if path.is_empty() => {
                 let of_vector = |it: Extract| {
                     Some((it.composite, it.indices.get(0).filter(|_| lanes_of(module, it.composite) > 1)?))
                 };
-                let own_lane = (!passes(vector) || !moves_parts(module.op(vector))).then_some((vector, lane));
+                let own_lane = (!passes(vector) || !moves_constituents(module.op(vector))).then_some((vector, lane));
                 return match module.op(scalar) {
                     Op::Undef => Source::default(),
                     _ => Source {
@@ -47,7 +49,7 @@ fn trace(module: &Module, mut vector: Inst, mut lane: u32, passes: impl Fn(Inst)
                     },
                 };
             }
-            Some(Found::Part(inner, path)) if passes(vector) => (vector, lane) = (inner, path[0]),
+            Some(Found::Constituent(inner, path)) if passes(vector) => (vector, lane) = (inner, path[0]),
             _ => break,
         }
     }
@@ -56,11 +58,12 @@ fn trace(module: &Module, mut vector: Inst, mut lane: u32, passes: impl Fn(Inst)
 
 /// The instruction, and the moves of lanes that nothing else needs.
 fn with_feeders(module: &Module, inst: Inst) -> Insts {
-    let (mut found, mut next) = (Insts::from_elem(inst, 1), 0);
-    while let Some(&user) = found.get(next).filter(|_| next < 32) {
-        for feeder in module.ids(user).filter(|_| moves_parts(module.op(user))) {
+    let mut found = Insts::from_elem(inst, 1);
+    let mut next = 0;
+    while let Some(&user) = found.get(next).filter(|_| next < MAX_TRACED) {
+        for feeder in module.ids(user).filter(|_| moves_constituents(module.op(user))) {
             let is_lane = || module.view(feeder).is_some_and(|it: Extract| lanes_of(module, it.composite) > 1);
-            if (moves_parts(module.op(feeder)) || is_lane())
+            if (moves_constituents(module.op(feeder)) || is_lane())
                 && is_used_only_by(module, feeder, user)
                 && !found.contains(&feeder)
             {
@@ -72,10 +75,10 @@ fn with_feeders(module: &Module, inst: Inst) -> Insts {
     found
 }
 
-/// The two common cases that need no planning: a vector of computed parts, and a swizzle of one computed vector.
-fn is_plainly_cheapest(module: &Module, inst: Inst) -> bool {
+/// The two common cases that need no planning: a vector of computed constituents, and a swizzle of one computed vector.
+fn is_surely_cheapest(module: &Module, inst: Inst) -> bool {
     let is_computed = |value| {
-        !moves_parts(module.op(value))
+        !moves_constituents(module.op(value))
             && !module.op(value).is_constant()
             && !matches!(module.op(value), Op::CompositeExtract | Op::Undef)
     };
@@ -90,7 +93,9 @@ fn is_plainly_cheapest(module: &Module, inst: Inst) -> bool {
         None => {
             module.op(inst) == Op::CompositeConstruct
                 && module.ids(inst).any(is_computed)
-                && module.ids(inst).all(|part| is_computed(part) || module.op(part) == Op::Constant)
+                && module
+                    .ids(inst)
+                    .all(|constituent| is_computed(constituent) || module.op(constituent) == Op::Constant)
                 && module.operands(inst).len() > 1
         }
     }
@@ -98,7 +103,7 @@ fn is_plainly_cheapest(module: &Module, inst: Inst) -> bool {
 
 /// One way to build a vector.
 enum Plan {
-    /// Each part is a whole vector, or the scalar of a lane.
+    /// Each constituent is a whole vector, or the scalar of a lane.
     Construct(SmallVec<[Result<Inst, Source>; 4]>),
     /// A shuffle of up to two vectors, of which the second may gather loose constants, and then inserts of the rest.
     Shuffle { vectors: [Option<Inst>; 2], gathers: bool, is_identity: bool },
@@ -119,7 +124,9 @@ impl Planner<'_> {
     }
 
     fn construct(&self) -> Option<(usize, Plan)> {
-        let (mut parts, mut cost, mut at) = (SmallVec::new(), 3, 0);
+        let mut constituents = SmallVec::new();
+        let mut cost = 3;
+        let mut at = 0;
         while let Some(&source) = self.sources.get(at) {
             let whole =
                 source.lane.map(|(vector, _)| (vector, lanes_of(self.module, vector))).filter(|&(vector, count)| {
@@ -130,12 +137,12 @@ impl Planner<'_> {
             let is_repeat = self.sources[..at].contains(&source);
             cost += 1 + if whole.is_some() || is_repeat { 0 } else { self.scalar_cost(source) };
             at += whole.map_or(1, |(_, count)| count as usize);
-            parts.push(whole.map(|(vector, _)| vector).ok_or(source));
+            constituents.push(whole.map(|(vector, _)| vector).ok_or(source));
         }
-        (parts.len() > 1).then_some((cost, Plan::Construct(parts)))
+        (constituents.len() > 1).then_some((cost, Plan::Construct(constituents)))
     }
 
-    fn shuffle(&self, most_vectors: usize) -> Option<(usize, Plan)> {
+    fn shuffle(&self, max_vectors: usize) -> Option<(usize, Plan)> {
         let mut counts = SmallVec::<[(Inst, usize); 4]>::new();
         for (vector, _) in self.sources.iter().filter_map(|source| source.lane) {
             match counts.iter_mut().find(|(other, _)| *other == vector) {
@@ -144,9 +151,9 @@ impl Planner<'_> {
             }
         }
         counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        let vectors = [0, 1].map(|index| counts.get(index).filter(|_| index < most_vectors).map(|&(vector, _)| vector));
+        let vectors = [0, 1].map(|index| counts.get(index).filter(|_| index < max_vectors).map(|&(vector, _)| vector));
         let first = vectors[0]?;
-        let gathers = most_vectors == 2
+        let gathers = max_vectors == 2
             && vectors[1].is_none()
             && self.sources.iter().any(|&it| is_loose_constant(self.module, it));
         let is_in_place = |(at, source): (u32, &Source)| source.lane.is_none_or(|lane| lane.0 != first || lane.1 == at);
@@ -179,8 +186,9 @@ fn needs_insert(module: &Module, source: Source, vectors: [Option<Inst>; 2], gat
 impl Simplifier<'_> {
     pub(super) fn regroup_lanes(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let module: &Module = self.editor;
-        (!is_plainly_cheapest(module, inst) && module.lanes(ty) <= MAX_LANES && module.is_first_class(ty))
-            .then_some(())?;
+        if is_surely_cheapest(module, inst) || module.lanes(ty) > MAX_LANES || !module.is_first_class(ty) {
+            return None;
+        }
         let doomed = with_feeders(module, inst);
         let trace_all = |passes: &dyn Fn(Inst) -> bool| {
             (0..module.lanes(ty)).map(|lane| trace(module, inst, lane, passes)).collect::<Sources>()
@@ -196,9 +204,11 @@ impl Simplifier<'_> {
         // At the same cost, a lone instruction can still reach past its operands.
         let present = doomed.iter().map(|&it| module.word_count(it)).sum();
         let stays_alone = doomed.len() == 1 && module.op(inst) == Op::VectorShuffle;
-        (cost < present || cost == present && stays_alone).then_some(())?;
+        if cost > present || cost == present && !stays_alone {
+            return None;
+        }
         match plan {
-            Plan::Construct(parts) => self.build_construct(inst, ty, &parts),
+            Plan::Construct(constituents) => self.build_construct(inst, ty, &constituents),
             Plan::Shuffle { vectors, gathers, is_identity } => {
                 self.build_shuffle(inst, ty, sources, vectors, gathers, is_identity)
             }
@@ -220,7 +230,7 @@ impl Simplifier<'_> {
         match (source.scalar, source.lane) {
             (Some(scalar), _) => scalar,
             (None, Some((vector, lane))) => {
-                let scalar = self.value_before(inst, Op::CompositeExtract, element, operands![vector, lane]);
+                let scalar = self.editor.at(Position::Before(inst)).typed(element).extract(vector, &[lane]);
                 self.editor.inherit_precision(vector, scalar);
                 scalar
             }
@@ -228,11 +238,13 @@ impl Simplifier<'_> {
         }
     }
 
-    fn build_construct(&mut self, inst: Inst, ty: Type, parts: &[Result<Inst, Source>]) -> Option<Change> {
+    fn build_construct(&mut self, inst: Inst, ty: Type, constituents: &[Result<Inst, Source>]) -> Option<Change> {
         let mut values = Operands::new();
-        for (at, &part) in parts.iter().enumerate() {
-            let repeated = parts[..at].iter().position(|&earlier| earlier == part).map(|earlier| values[earlier]);
-            values.push(repeated.unwrap_or_else(|| part.unwrap_or_else(|it| self.scalar_of(inst, ty, it)).into()));
+        for (at, &constituent) in constituents.iter().enumerate() {
+            let repeated =
+                constituents[..at].iter().position(|&earlier| earlier == constituent).map(|earlier| values[earlier]);
+            values
+                .push(repeated.unwrap_or_else(|| constituent.unwrap_or_else(|it| self.scalar_of(inst, ty, it)).into()));
         }
         self.rewrite(inst, Op::CompositeConstruct, &values)
     }
@@ -273,7 +285,8 @@ impl Simplifier<'_> {
             }
         }
 
-        let (mut vector, count) = (first, steps.len());
+        let mut vector = first;
+        let count = steps.len();
         for (index, (op, mut operands)) in steps.into_iter().enumerate() {
             if op == Op::CompositeInsert {
                 operands[1] = vector.into();
@@ -281,7 +294,7 @@ impl Simplifier<'_> {
             if index + 1 == count {
                 return self.rewrite(inst, op, &operands);
             }
-            vector = self.value_before(inst, op, ty, &operands);
+            vector = self.editor.value(Position::Before(inst), op, ty, &operands);
             self.editor.inherit_precision(inst, vector);
         }
         Some(Change::Equals(first))
@@ -294,7 +307,7 @@ impl Simplifier<'_> {
             return None;
         };
         let splat = |vector| {
-            let source = moves_parts(module.op(vector)).then(|| trace(module, vector, 0, |_| true))?;
+            let source = moves_constituents(module.op(vector)).then(|| trace(module, vector, 0, |_| true))?;
             let pays = source.scalar.is_some() || module.only_user(vector).is_some();
             (pays && (1..lanes).all(|lane| trace(module, vector, lane, |_| true) == source)).then_some(source)
         };

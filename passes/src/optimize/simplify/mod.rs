@@ -8,27 +8,26 @@ mod gvn;
 mod lanes;
 mod matcher;
 mod memory;
+mod pattern;
 mod phis;
 mod pointers;
+mod rule_index;
 mod rules;
 #[cfg(test)]
 mod rules_tests;
 
-use spv_opt_ir::analysis::{Cfg, Dominators, Node, NodeMap};
+use spv_opt_ir::analysis::{
+    Cfg, Dominators, Effects, MemoryVersion, MemoryVersions, ModuleInfo, Node, NodeMap, Operation,
+};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, Position, Type};
+use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand};
 
-use super::spec_constants::fold_spec_constants;
-use crate::util::branches::fold_branch;
-use crate::util::branches::taken_target;
+use self::gvn::{Numbering, ValueFlags};
+use self::memory::Memory;
+use crate::util::branches::{fold_branch, taken_target};
 use crate::util::prune::prune;
+use crate::util::spec_constants::fold_spec_constants;
 use crate::{Context, Pass, Refusal};
-pub(super) use casts::takes_either_signedness;
-use gvn::{Numbering, ValueFlags};
-use memory::Memory;
-use spv_opt_ir::analysis::Effects;
-use spv_opt_ir::analysis::ModuleInfo;
-use spv_opt_ir::analysis::Operation;
 
 pub(crate) const SIMPLIFY: Pass = Pass::built_in(
     "simplify",
@@ -38,10 +37,13 @@ pub(crate) const SIMPLIFY: Pass = Pass::built_in(
 .incremental();
 
 pub(crate) const SIMPLIFY_FOR_SIZE: Pass =
-    Pass::built_in("simplify-for-size", "The same, and computes once what several branches compute", |editor, cx| {
+    Pass::built_in("simplify-for-size", "Simplifies, and computes once what several branches compute", |editor, cx| {
         simplify(editor, cx, true)
     })
     .incremental();
+
+/// Every rewrite of an instruction makes it smaller. The bound only guards against a mistake in that.
+const MAX_REWRITES: usize = 8;
 
 /// What an instruction can become.
 enum Change {
@@ -67,10 +69,13 @@ struct Simplifier<'a> {
     info: &'a ModuleInfo,
     cfg: &'a Cfg,
     dominators: &'a Dominators,
+    versions: &'a MemoryVersions,
     tables: &'a mut Tables,
     states: NodeMap<State>,
     /// The block that the walk is in.
     here: Node,
+    /// The version of memory at the instruction that the walk is at.
+    version: MemoryVersion,
     for_size: bool,
 }
 
@@ -84,15 +89,27 @@ enum State {
 
 fn simplify(editor: &mut Editor, cx: &mut Context, for_size: bool) -> Result<(), Refusal> {
     if cx.last_run.is_none() {
-        fold_spec_constants(editor, cx)?;
+        fold_spec_constants(editor)?;
     }
     let info = editor.info();
     let mut tables = Tables::default();
     for function in cx.edited_functions(editor) {
-        let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
-        let states = NodeMap::new(&cfg, State::Unseen);
-        let (cfg, dominators, info, tables) = (&*cfg, &*dominators, &*info, &mut tables);
-        Simplifier { editor, info, cfg, dominators, tables, states, here: Node::ENTRY, for_size }.run(function);
+        let cfg = editor.cfg(function);
+        let dominators = editor.dominators(function);
+        let versions = editor.memory_versions(function);
+        let mut simplifier = Simplifier {
+            editor,
+            info: &info,
+            cfg: &cfg,
+            dominators: &dominators,
+            versions: &versions,
+            tables: &mut tables,
+            states: NodeMap::new(&cfg, State::Unseen),
+            here: Node::ENTRY,
+            version: versions.at_start(Node::ENTRY),
+            for_size,
+        };
+        simplifier.run(function);
     }
     Ok(())
 }
@@ -101,7 +118,7 @@ impl Simplifier<'_> {
     fn run(&mut self, function: Func) {
         let before = self.editor.cfg_edited(function);
         self.tables.numbering.clear();
-        self.tables.memory.start_function(self.cfg);
+        self.tables.memory.start_function();
         self.states[Node::ENTRY] = State::Reached;
         for &node in self.dominators.preorder() {
             self.here = node;
@@ -124,7 +141,8 @@ impl Simplifier<'_> {
 
     fn visit_block(&mut self) {
         let block = self.cfg.block(self.here);
-        self.enter_memory();
+        self.version = self.versions.at_start(self.here);
+        self.tables.memory.start_block();
         self.learn_outcome();
         let mut cursor = self.editor.cursor(block);
         while let Some(inst) = cursor.next(self.editor) {
@@ -133,7 +151,6 @@ impl Simplifier<'_> {
         if let Some(taken) = taken_target(self.editor, block) {
             fold_branch(self.editor, block, taken);
         }
-        self.leave_memory();
         self.states[self.here] = State::Done;
         for next in self.editor.successors(block).filter_map(|next| self.cfg.node(self.editor, next)) {
             if self.states[next] == State::Unseen {
@@ -145,13 +162,10 @@ impl Simplifier<'_> {
     fn visit(&mut self, inst: Inst) {
         match self.editor.op(inst) {
             Op::Variable | Op::UntypedVariableKHR | Op::Branch | Op::SelectionMerge | Op::LoopMerge => {}
-            Op::Load => self.visit_load(inst),
-            Op::Store => self.visit_store(inst),
+            Op::Load | Op::Store => self.visit_access(inst),
             Op::BranchConditional => self.visit_branch(inst),
             _ => match Effects::of(self.editor, inst) {
-                effects if effects.intersects(Effects::READS | Effects::WRITES) => {
-                    self.visit_other_access(inst, effects)
-                }
+                effects if effects.intersects(Effects::READS | Effects::WRITES) => self.visit_access(inst),
                 effects => self.visit_value(inst, effects),
             },
         }
@@ -161,9 +175,8 @@ impl Simplifier<'_> {
         if !self.editor.is_used(inst) {
             return self.erase(inst);
         }
-        let Some(traits) = ValueFlags::of(self.editor, inst) else { return };
-        // Every rewrite makes an expression smaller; the bound only guards against a mistake in that.
-        for _ in 0..8 {
+        let Some(flags) = ValueFlags::of(self.editor, inst) else { return };
+        for _ in 0..MAX_REWRITES {
             match self.improve(inst) {
                 Some(Change::Equals(value)) => return self.replace(inst, value),
                 Some(Change::Rewritten) => self.erase_released(),
@@ -171,7 +184,7 @@ impl Simplifier<'_> {
             }
             effects = Effects::of(self.editor, inst);
         }
-        self.number(inst, traits, effects);
+        self.number(inst, flags, effects);
     }
 
     fn improve(&mut self, inst: Inst) -> Option<Change> {
@@ -190,7 +203,7 @@ impl Simplifier<'_> {
             op => {
                 let is_constant = |it: &Operand| it.id().is_some_and(|it| self.editor.is_constant(it));
                 if Operation::of(self.editor, inst).1.iter().all(is_constant)
-                    && let Some(value) = self.fold(inst)
+                    && let Some(value) = self.editor.fold(inst)
                 {
                     return Some(Change::Equals(value));
                 }
@@ -205,22 +218,14 @@ impl Simplifier<'_> {
         }
     }
 
-    fn fold(&mut self, inst: Inst) -> Option<Inst> {
-        let flags = self.info.fast_math(self.editor, inst);
-        self.editor.fold(inst, flags)
-    }
-
+    /// None if the instruction is like that already.
     fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Option<Change> {
-        (self.editor.op(inst) != op || self.editor.operands(inst) != operands).then(|| {
-            self.tables.released.extend(self.editor.ids(inst));
-            self.editor.rewrite(inst, op, operands);
-            Change::Rewritten
-        })
-    }
-
-    /// Adds a value right before `inst`.
-    fn value_before(&mut self, inst: Inst, op: Op, ty: Type, operands: &[Operand]) -> Inst {
-        self.editor.value(Position::Before(inst), op, ty, operands)
+        if self.editor.op(inst) == op && self.editor.operands(inst) == operands {
+            return None;
+        }
+        self.tables.released.extend(self.editor.ids(inst));
+        self.editor.rewrite(inst, op, operands);
+        Some(Change::Rewritten)
     }
 
     fn replace(&mut self, old: Inst, new: Inst) {

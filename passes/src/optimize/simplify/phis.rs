@@ -8,7 +8,8 @@ use super::{Change, Simplifier, State};
 
 impl Simplifier<'_> {
     pub(super) fn phi(&mut self, phi: Inst, ty: Type) -> Option<Change> {
-        let (mut only, mut is_partly_undefined) = (None, false);
+        let mut only = None;
+        let mut is_partly_undefined = false;
         for (value, from) in self.editor.view::<Phi>(phi)?.incoming() {
             let is_taken = self
                 .cfg

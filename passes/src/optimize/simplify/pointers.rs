@@ -1,4 +1,4 @@
-//! Access chains, copies and handles.
+//! Access chains, copies and images.
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, PtrAccessChain, SampledImage};
@@ -29,9 +29,9 @@ impl Simplifier<'_> {
 
     /// Whether the chain goes if each of its users repeats its indices, and that takes no more words.
     fn pays_to_join(&self, chain: Inst) -> bool {
-        let most_users = self.editor.word_count(chain) / (self.editor.operands(chain).len() - 1).max(1);
+        let max_users = self.editor.word_count(chain) / (self.editor.operands(chain).len() - 1).max(1);
         let mut users = self.editor.users(chain);
-        users.by_ref().take(most_users).all(|user| self.editor.view::<AccessChain>(user).is_some())
+        users.by_ref().take(max_users).all(|user| self.editor.view::<AccessChain>(user).is_some())
             && users.next().is_none()
     }
 

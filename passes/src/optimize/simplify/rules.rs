@@ -1,40 +1,15 @@
-//! The peephole rules. `x`, `y` and `z` are any values, `c` and `d` constants, and `[Op ..]` is from `GLSL.std.450`.
+//! The peephole rules. A variable whose name starts with `c` or `d` is a constant, and any other is any value. `[Op ..]`
+//! is from `GLSL.std.450`.
 //!
-//! A rule lists the fast-math flags that it takes; without them it has to be exact. It must make the expression smaller, which
-//! is why rewriting ends. The rules of one operation stand together, and the first that fits is used. No rule makes
-//! an unordered comparison, since naga reads those as ordered ones.
+//! After `if` a rule lists the fast-math flags that it needs; without them it has to be exact. After `where` it asks
+//! for the known bits of its variables. It must make the expression smaller, which is why rewriting ends. The rules of
+//! one operation stand together, and the first that fits is used. No rule makes an unordered comparison, since naga reads
+//! those as ordered ones.
 
+use spv_opt_ir::analysis::{FastMathFlags, Operation};
 use spv_opt_ir::grammar::{Glsl, Op};
 
-use super::matcher::{Pattern, Rule};
-use spv_opt_ir::analysis::FastMathFlags;
-use spv_opt_ir::analysis::Operation;
-
-#[rustfmt::skip]
-macro_rules! pattern {
-    (x) => { Pattern::Any(0) };
-    (y) => { Pattern::Any(1) };
-    (z) => { Pattern::Any(2) };
-    (c) => { Pattern::Constant(3) };
-    (d) => { Pattern::Constant(4) };
-    (true) => { Pattern::Literal(1.0) };
-    (false) => { Pattern::Literal(0.0) };
-    ({ $value:expr }) => { Pattern::Literal($value as f64) };
-    ($value:literal) => { Pattern::Literal($value as f64) };
-    (($op:ident $($part:tt)*)) => { Pattern::Apply(Operation::Core(Op::$op), &[$(pattern!($part)),*]) };
-    ([$op:ident $($part:tt)*]) => { Pattern::Apply(Operation::Glsl(Glsl::$op), &[$(pattern!($part)),*]) };
-}
-
-macro_rules! rules {
-    ($($name:ident: $pattern:tt => $result:tt $(if $($liberty:ident)|+)?;)*) => {
-        pub(super) const RULES: &[Rule] = &[$(Rule {
-            name: stringify!($name),
-            pattern: pattern!($pattern),
-            result: pattern!($result),
-            flags: FastMathFlags::empty()$($(.union(FastMathFlags::$liberty))+)?,
-        }),*];
-    };
-}
+use super::pattern::{Pattern, Rule, pattern, predicate, predicate_terms, rules};
 
 rules! {
     add_zero:         (IAdd x 0)                                      => x;
@@ -62,6 +37,7 @@ rules! {
     sdiv_one:         (SDiv x 1)                                      => x;
     umod_one:         (UMod x 1)                                      => 0;
     umod_twice:       (UMod (UMod x y) y)                             => (UMod x y);
+    umod_of_less:     (UMod x c)                                      => x where (unsigned_max(x) < unsigned_min(c));
     smod_one:         (SMod x 1)                                      => 0;
     srem_one:         (SRem x 1)                                      => 0;
     negate_twice:     (SNegate (SNegate x))                           => x;
@@ -71,6 +47,9 @@ rules! {
     and_ones:         (BitwiseAnd x {-1})                             => x;
     and_self:         (BitwiseAnd x x)                                => x;
     and_and:          (BitwiseAnd (BitwiseAnd x c) d)                 => (BitwiseAnd x (BitwiseAnd c d));
+    and_keeps_all:    (BitwiseAnd x c)                                => x where (maybe_ones(x) & !known_ones(c) == 0);
+    and_keeps_none:   (BitwiseAnd x c)                                => 0 where (maybe_ones(x) & maybe_ones(c) == 0);
+    and_hides_or:     (BitwiseAnd (BitwiseOr x d) c)                  => (BitwiseAnd x c) where (maybe_ones(d) & maybe_ones(c) == 0);
     or_zero:          (BitwiseOr x 0)                                 => x;
     or_ones:          (BitwiseOr x {-1})                              => {-1};
     or_self:          (BitwiseOr x x)                                 => x;
@@ -95,10 +74,16 @@ rules! {
     unequal_self:     (INotEqual x x)                                 => false;
     flag_not_clear:   (INotEqual (Select x 1 0) 0)                    => x;
     below_self:       (ULessThan x x)                                 => false;
-    below_zero:       (ULessThan x 0)                                 => false;
+    always_below:     (ULessThan x c)                                 => true where (unsigned_max(x) < unsigned_min(c));
+    never_below:      (ULessThan x c)                                 => false where (unsigned_min(x) >= unsigned_max(c));
     zero_above:       (UGreaterThan 0 x)                              => false;
-    from_zero:        (UGreaterThanEqual x 0)                         => true;
+    always_above:     (UGreaterThan x c)                              => true where (unsigned_min(x) > unsigned_max(c));
+    never_above:      (UGreaterThan x c)                              => false where (unsigned_max(x) <= unsigned_min(c));
+    always_from:      (UGreaterThanEqual x c)                         => true where (unsigned_min(x) >= unsigned_max(c));
+    never_from:       (UGreaterThanEqual x c)                         => false where (unsigned_max(x) < unsigned_min(c));
     zero_at_most:     (ULessThanEqual 0 x)                            => true;
+    always_up_to:     (ULessThanEqual x c)                            => true where (unsigned_max(x) <= unsigned_min(c));
+    never_up_to:      (ULessThanEqual x c)                            => false where (unsigned_min(x) > unsigned_max(c));
     less_self:        (SLessThan x x)                                 => false;
 
     both_true:        (LogicalAnd x true)                             => x;
@@ -170,6 +155,7 @@ rules! {
     fmax_self:        [FMax x x]                                      => x if PLAIN_FLOATS;
     umin_self:        [UMin x x]                                      => x;
     umin_zero:        [UMin x 0]                                      => 0;
+    umin_of_less:     [UMin x c]                                      => x where (unsigned_max(x) <= unsigned_min(c));
     umax_self:        [UMax x x]                                      => x;
     umax_zero:        [UMax x 0]                                      => x;
     smin_self:        [SMin x x]                                      => x;

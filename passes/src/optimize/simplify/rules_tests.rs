@@ -7,7 +7,7 @@ use spv_opt_ir::Module;
 use spv_opt_ir::grammar::{Op, Version};
 
 use super::SIMPLIFY;
-use super::matcher::{Pattern, Rule};
+use super::pattern::{Pattern, Rule, Variable};
 use super::rules::RULES;
 use crate::{Checking, Settings};
 use spv_opt_ir::analysis::Operation;
@@ -52,8 +52,11 @@ struct Shader {
     width: u32,
     is_strict: bool,
     is_signed: bool,
-    /// What `c` and `d` stand for.
+    /// What `d` and `c` stand for.
     constants: [f64; 2],
+    /// For a rule with a predicate: each variable is an input modulo the first of these, plus the second.
+    range: Option<[f64; 2]>,
+    variables: Vec<Variable>,
     globals: String,
     code: String,
     count: u32,
@@ -63,6 +66,13 @@ impl Shader {
     fn fresh(&mut self) -> String {
         self.count += 1;
         format!("%t{}", self.count)
+    }
+
+    fn slot(&mut self, variable: Variable) -> usize {
+        if !self.variables.contains(&variable) {
+            self.variables.push(variable);
+        }
+        self.variables.iter().position(|&it| it == variable).unwrap()
     }
 
     fn constant(&mut self, sort: Sort, value: f64) -> String {
@@ -81,13 +91,26 @@ impl Shader {
 
     fn value(&mut self, pattern: &Pattern, sort: Sort) -> String {
         match *pattern {
-            Pattern::Any(slot) => format!("%{}{slot}", sort.name()),
-            Pattern::Constant(slot) => self.constant(sort, self.constants[slot % 2]),
+            Pattern::Any(variable) => {
+                let input = format!("%{}{}", sort.name(), self.slot(variable) % 3);
+                let Some([count, least]) = self.range else { return input };
+                let count = self.constant(sort, count);
+                let least = self.constant(sort, least);
+                let masked = self.fresh();
+                let id = self.fresh();
+                writeln!(self.code, "{masked} = OpUMod %int {input} {count}\n{id} = OpIAdd %int {masked} {least}")
+                    .unwrap();
+                id
+            }
+            Pattern::Constant(variable) => {
+                self.constant(sort, self.constants[usize::from(variable == Variable::named("c"))])
+            }
             Pattern::Literal(value) => self.constant(sort, value),
             Pattern::Apply(operation, parts) => {
                 let operand = |(index, part)| self.value(part, signature(operation, index, sort).1);
                 let operands = parts.iter().enumerate().map(operand).collect::<Vec<_>>().join(" ");
-                let (id, ty) = (self.fresh(), signature(operation, 0, sort).0.name());
+                let id = self.fresh();
+                let ty = signature(operation, 0, sort).0.name();
                 match operation {
                     Operation::Core(op) => writeln!(self.code, "{id} = {op} %{ty} {operands}"),
                     Operation::Glsl(op) => writeln!(self.code, "{id} = OpExtInst %{ty} %glsl {op} {operands}"),
@@ -107,7 +130,8 @@ impl Shader {
         let offsets: String = (0..12).map(|at| format!("OpMemberDecorate %Data {at} Offset {}\n", at * 16)).collect();
         let inputs = (0..3).map(|slot| {
             let load = |sort: Sort, first: u32| {
-                let (ty, member) = (sort.name(), first + slot);
+                let ty = sort.name();
+                let member = first + slot;
                 format!("%{ty}{slot} = OpCompositeExtract %{ty} %all {member}\n")
             };
             let flag = format!("%bool{slot} = OpFUnordLessThan %bool %float{slot} %float{}\n", (slot + 1) % 3);
@@ -161,11 +185,20 @@ impl Shader {
 }
 
 /// Returns whether the expression was rewritten.
-fn check(rule: &Rule, sort: Sort, width: u32, is_strict: bool, constants: [f64; 2]) -> bool {
+fn check(rule: &Rule, sort: Sort, width: u32, is_strict: bool, constants: [f64; 2], range: Option<[f64; 2]>) -> bool {
     // Only a signed integer is ever negated.
     let is_signed = matches!(rule.result, Pattern::Apply(Operation::Core(Op::SNegate), _));
-    let shader =
-        Shader { width, is_strict, is_signed, constants, globals: String::new(), code: String::new(), count: 0 };
+    let shader = Shader {
+        width,
+        is_strict,
+        is_signed,
+        constants,
+        range,
+        variables: Vec::new(),
+        globals: String::new(),
+        code: String::new(),
+        count: 0,
+    };
     let text = shader.text(&rule.pattern, sort);
     let before = Module::read(text.as_bytes(), Version::V1_4).unwrap();
     let settings = Settings { checking: Checking::Everything, ..Settings::default() };
@@ -195,10 +228,22 @@ fn every_rule_fires_and_keeps_the_result() {
         let is_logical = format!("{:?}", rule.result).contains("Logical") || rule.name == "select_itself";
         let sort = signature(operation, 0, if is_logical { Sort::Bool } else { Sort::Int }).0;
         for width in [16, 32, 64] {
-            assert!(check(rule, sort, width, false, CONSTANTS[0]), "{} does not fire at {width} bits", rule.name);
+            if rule.predicate.is_some() {
+                check_around_its_bounds(rule, width);
+                continue;
+            }
+            assert!(check(rule, sort, width, false, CONSTANTS[0], None), "{} does not fire at {width} bits", rule.name);
             for constants in CONSTANTS.into_iter().take(if has_constants { 4 } else { 1 }) {
-                check(rule, sort, width, true, constants);
+                check(rule, sort, width, true, constants, None);
             }
         }
     }
+}
+
+/// Runs a rule with a predicate on values from 4 to 7, against constants on both sides of that range.
+fn check_around_its_bounds(rule: &Rule, width: u32) {
+    let Pattern::Apply(operation, _) = rule.pattern else { unreachable!() };
+    let sort = signature(operation, 0, Sort::Int).0;
+    let fires = [3.0, 4.0, 6.0, 7.0, 8.0].map(|c| check(rule, sort, width, true, [8.0, c], Some([4.0, 4.0])));
+    assert!(fires.contains(&true), "{} does not fire at {width} bits", rule.name);
 }

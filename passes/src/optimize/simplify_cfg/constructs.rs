@@ -3,11 +3,14 @@
 use spv_opt_ir::analysis::{ConstructKind, Node};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, LoopMerge, Switch};
-use spv_opt_ir::{Block, Inst, Operand, Operands, Position, operands};
+use spv_opt_ir::{Block, Inst, Module, Operand, Operands, operands};
 
-use super::{Tidier, forwards_to, only_predecessor};
-use crate::util::branches::{fold_branch, taken_target};
-use crate::util::prune::remove_phi_entries;
+use super::{Roles, Tidier, forwards_to, only_predecessor};
+use crate::util::branches::{fold_branch, set_merge_block, switch_to, taken_target};
+use crate::util::phis::remove_phi_entries;
+
+/// How many uses of a case's label are looked at to tell that only its switch has any.
+const MAX_CASE_USES: usize = 64;
 
 /// A construct, as it is now.
 #[derive(Clone, Copy)]
@@ -20,125 +23,122 @@ struct Shape {
     node: Node,
 }
 
+fn ends_with(module: &Module, block: Block, op: Op) -> bool {
+    module.last(block).is_some_and(|last| module.op(last) == op)
+}
+
 impl Tidier<'_> {
-    pub(super) fn collapse_construct_ending_at(&mut self, merge: Node) -> Option<()> {
-        let (node, merge) = (self.constructs.merge_of(merge)?, self.cfg.block(merge));
-        let declaration = self.merging_at(merge)?;
-        let (header, branch) = (self.editor.block_of(declaration)?, self.editor.next(declaration)?);
-        let shape = Shape { declaration, header, branch, merge, node };
-        match (self.editor.op(declaration), self.editor.op(branch)) {
+    pub(super) fn collapse_construct_ending_at(&mut self, merge: Node) {
+        let Some(shape) = self.construct_ending_at(merge) else { return };
+        match (self.editor.op(shape.declaration), self.editor.op(shape.branch)) {
             (Op::LoopMerge, _) => self.collapse_loop(shape),
             (_, Op::Switch) => self.collapse_switch(shape),
             _ => self.collapse_selection(shape),
         }
     }
 
+    fn construct_ending_at(&self, merge: Node) -> Option<Shape> {
+        let node = self.constructs.merge_of(merge)?;
+        let merge = self.cfg.block(merge);
+        let declaration = self.merging_at(merge)?;
+        let header = self.editor.block_of(declaration)?;
+        let branch = self.editor.next(declaration)?;
+        Some(Shape { declaration, header, branch, merge, node })
+    }
+
     /// `if (c) break;` needs no construct of its own.
-    fn collapse_selection(&mut self, Shape { declaration, header, branch, merge, node }: Shape) -> Option<()> {
+    fn collapse_selection(&mut self, Shape { declaration, header, branch, merge, node }: Shape) {
         if let Some(taken) = taken_target(self.editor, header) {
-            fold_branch(self.editor, header, taken);
-            return None;
+            return fold_branch(self.editor, header, taken);
         }
-        let BranchConditional { if_true, if_false, .. } = self.editor.view(branch)?;
-        let loop_header = self.constructs.innermost_loop(node).map(|it| it.header);
-        let breakable = self.constructs.innermost_breakable(node).map(|it| it.header);
-        let exits = [
-            loop_header.and_then(|it| self.constructs.continue_target(it)),
-            breakable.and_then(|it| self.constructs.merge(it)),
-        ];
-        let is_exit = |block| exits.iter().flatten().any(|&exit| self.cfg.block(exit) == block);
-        let from = only_predecessor(self.editor, merge)?;
-        let is_plain_edge =
-            from == header || self.editor.last(from).is_some_and(|last| self.editor.op(last) == Op::Branch);
-        if (is_exit(if_true) || is_exit(if_false)) && is_plain_edge {
+        let Some(BranchConditional { if_true, if_false, .. }) = self.editor.view(branch) else { return };
+        let continue_target =
+            self.constructs.innermost_loop(node).and_then(|it| self.constructs.continue_target(it.header));
+        let break_target = self.constructs.innermost_breakable(node).and_then(|it| self.constructs.merge(it.header));
+        let is_exit =
+            |block| [continue_target, break_target].iter().flatten().any(|&exit| self.cfg.block(exit) == block);
+        let is_unconditional = |from| from == header || ends_with(self.editor, from, Op::Branch);
+        if (is_exit(if_true) || is_exit(if_false)) && only_predecessor(self.editor, merge).is_some_and(is_unconditional)
+        {
             self.editor.erase(declaration);
         }
-        None
     }
 
     /// A loop that never repeats is a switch with one case.
-    fn collapse_loop(&mut self, shape @ Shape { declaration, header, branch, merge, node }: Shape) -> Option<()> {
-        let LoopMerge { continue_target: latch, .. } = self.editor.view(declaration)?;
+    fn collapse_loop(&mut self, shape @ Shape { declaration, header, branch, merge, node }: Shape) {
+        let Some(LoopMerge { continue_target: latch, .. }) = self.editor.view(declaration) else { return };
+        let is_latch = self.editor.successors(latch).any(|next| next == header);
+        let Some(back_edge) = self.editor.last(latch).filter(|_| is_latch) else { return };
         let is_dead = latch != header && self.editor.predecessors(latch).next().is_none();
-        let back_edge = self.editor.last(latch).filter(|_| self.editor.successors(latch).any(|next| next == header))?;
         let always_leaves = self.editor.view(back_edge).is_some_and(|it: BranchConditional| {
-            self.editor
-                .constant_bool(it.condition)
-                .is_some_and(|holds| merge == if holds { it.if_true } else { it.if_false })
+            let holds = self.editor.constant_bool(it.condition);
+            holds.is_some_and(|holds| merge == if holds { it.if_true } else { it.if_false })
         });
-        let is_entered_plainly = |from: Block| {
+        let ends_body = |from: Block| {
             (from == header || self.is_directly_in(from, node))
                 && self.editor.successors(from).all(|next| next == latch || next == merge)
         };
         let breaks_through_switch = |from: Block| {
             let around = self.cfg.node(self.editor, from).and_then(|from| self.constructs.innermost_breakable(from));
-            from != header && around.is_none_or(|it| it.header != node)
-                || self.editor.last(from).is_some_and(|it| self.editor.op(it) == Op::Switch)
+            from != header && around.is_none_or(|it| it.header != node) || ends_with(self.editor, from, Op::Switch)
         };
-        let is_sequel =
-            always_leaves && (latch == header || only_predecessor(self.editor, latch).is_some_and(is_entered_plainly));
+        let runs_once =
+            always_leaves && (latch == header || only_predecessor(self.editor, latch).is_some_and(ends_body));
         let has_two_bodies = self.editor.successors(header).filter(|&next| next != merge && next != header).count() > 1;
-        if !(is_dead || is_sequel) || has_two_bodies || self.editor.predecessors(merge).any(breaks_through_switch) {
-            return None;
+        if !(is_dead || runs_once) || has_two_bodies || self.editor.predecessors(merge).any(breaks_through_switch) {
+            return;
         }
 
         remove_phi_entries(self.editor, header, latch);
-        match is_dead {
-            true => {
-                remove_phi_entries(self.editor, merge, latch);
-                self.editor.erase(latch);
-            }
-            false => self.editor.rewrite(back_edge, Op::Branch, operands![merge]),
+        if is_dead {
+            remove_phi_entries(self.editor, merge, latch);
+            self.editor.erase(latch);
+        } else {
+            self.editor.rewrite(back_edge, Op::Branch, operands![merge]);
         }
-        if self.editor.op(branch) == Op::Branch && self.has_one_way_out(shape) {
-            self.editor.erase(declaration);
-            return None;
+        let needs_switch = self.editor.op(branch) != Op::Branch || !self.has_one_way_out(shape);
+        self.editor.erase(declaration);
+        if needs_switch {
+            let body = self.editor.split_block(branch);
+            switch_to(self.editor, header, body, merge);
+            self.roles[merge].merge_block_of = self.editor.merge_inst(header);
         }
-        let body = self.editor.split_block(branch);
-        let zero = self.editor.u32_constant(0);
-        self.editor.rewrite(declaration, Op::SelectionMerge, operands![merge, SelectionControl::None]);
-        self.editor.insert(Position::End(header), Op::Switch, None, operands![zero, body]);
-        None
     }
 
     /// Whether the merge block is reached by nothing but the end of the construct's own code.
     fn has_one_way_out(&self, Shape { header, merge, node, .. }: Shape) -> bool {
+        let ends_construct =
+            |from: Block| from == header || self.is_directly_in(from, node) && ends_with(self.editor, from, Op::Branch);
         let mut sources = self.editor.predecessors(merge);
-        let ends_plainly = |from: Block| {
-            from == header
-                || self.is_directly_in(from, node)
-                    && self.editor.last(from).is_some_and(|it| self.editor.op(it) == Op::Branch)
-        };
-        sources.next().is_none_or(ends_plainly) && sources.next().is_none()
+        sources.next().is_none_or(ends_construct) && sources.next().is_none()
     }
 
-    fn collapse_switch(&mut self, shape @ Shape { declaration, branch, .. }: Shape) -> Option<()> {
-        self.drop_needless_cases(shape);
-        let Switch { default, targets: [], .. } = self.editor.view(branch)? else { return None };
-        if self.has_one_way_out(shape) || self.hand_merge_to_selection(shape).is_some() {
-            self.editor.erase(declaration);
-            self.editor.rewrite(branch, Op::Branch, operands![default]);
+    fn collapse_switch(&mut self, shape @ Shape { declaration, branch, merge, .. }: Shape) {
+        if let Some(operands) = self.without_needless_cases(shape) {
+            self.editor.set_operands(branch, &operands);
         }
-        None
+        let Some(Switch { default, targets: [], .. }) = self.editor.view(branch) else { return };
+        if !self.has_one_way_out(shape) {
+            let Some(selection) = self.selection_with_all_breaks(shape) else { return };
+            set_merge_block(self.editor, selection, merge);
+            self.roles[merge].merge_block_of = Some(selection);
+        }
+        self.editor.erase(declaration);
+        self.editor.rewrite(branch, Op::Branch, operands![default]);
     }
 
-    fn drop_needless_cases(&mut self, Shape { branch, merge, .. }: Shape) -> Option<()> {
+    /// The operands of a switch without the cases that are empty, or that lead where the default does.
+    fn without_needless_cases(&self, Shape { branch, merge, .. }: Shape) -> Option<Operands> {
         let editor = &*self.editor;
         let Switch { selector, default, targets, .. } = editor.view(branch)?;
         let has_phis = editor.phis(merge).next().is_some();
         let resolve = |case: Block| {
-            let is_empty = !has_phis
-                && case != merge
-                && forwards_to(editor, case) == Some(merge)
-                && self.declarations[case] == [None; 2];
-            if is_empty
-                && editor.users(case).take(64).all(|user| user == branch)
-                && editor.users(case).nth(64).is_none()
-            {
-                merge
-            } else {
-                case
-            }
+            let is_empty = case != merge && forwards_to(editor, case) == Some(merge);
+            let mut users = editor.users(case);
+            let is_only_a_case = self.roles[case] == Roles::default()
+                && users.by_ref().take(MAX_CASE_USES).all(|user| user == branch)
+                && users.next().is_none();
+            if is_empty && is_only_a_case && !has_phis { merge } else { case }
         };
         let default = resolve(default);
         let mut operands = Operands::from_slice(operands![selector, default]);
@@ -146,23 +146,23 @@ impl Tidier<'_> {
             let (target, literal) = case.split_last()?;
             let target = resolve(Block(target.id()?));
             // A case that is fallen into has to stay listed after the one that falls.
-            if target != default
-                || target != merge && editor.predecessors(target).any(|from| editor.last(from) != Some(branch))
-            {
-                operands.extend(literal.iter().copied().chain([Operand::from(target)]));
+            let is_fallen_into =
+                || target != merge && editor.predecessors(target).any(|from| editor.last(from) != Some(branch));
+            if target != default || is_fallen_into() {
+                operands.extend_from_slice(literal);
+                operands.push(Operand::from(target));
             }
         }
-        self.editor.set_operands(branch, &operands);
-        None
+        Some(operands)
     }
 
-    /// Turns `switch (0) { if (c) { a; break; } b; }` into `if (c) { a; } else { b; }`.
-    fn hand_merge_to_selection(&mut self, Shape { merge, node, .. }: Shape) -> Option<()> {
+    /// The merge instruction of the selection that holds all breaks of a switch with one case. Given the switch's merge
+    /// block, it turns `switch (0) { if (c) { a; break; } b; }` into `if (c) { a; } else { b; }`.
+    fn selection_with_all_breaks(&self, Shape { merge, node, .. }: Shape) -> Option<Inst> {
         let mut selection = None;
         for from in self.editor.predecessors(merge) {
             let around = self.constructs.innermost(self.cfg.node(self.editor, from)?)?;
-            let breaks =
-                self.editor.merge_inst(from).is_none() && self.editor.op(self.editor.last(from)?) == Op::Branch;
+            let breaks = self.editor.merge_inst(from).is_none() && ends_with(self.editor, from, Op::Branch);
             let is_nested = around.header != node;
             let is_second_level =
                 around.kind == ConstructKind::Selection && self.is_directly_in(self.cfg.block(around.header), node);
@@ -170,17 +170,11 @@ impl Tidier<'_> {
                 return None;
             }
         }
-        let block = self.cfg.block(self.constructs.merge(selection?)?);
-        let declaration = self.merging_at(block)?;
-        let is_plain_edge = |from: Block| {
-            Some(from) == self.editor.block_of(declaration)
-                || self.editor.last(from).is_some_and(|it| self.editor.op(it) == Op::Branch)
-        };
-        if !self.editor.predecessors(block).all(is_plain_edge) || self.editor.predecessors(block).nth(1).is_some() {
-            return None;
-        }
-        self.editor.set_operand(declaration, 0, merge);
-        self.declarations[merge][0] = Some(declaration);
-        Some(())
+        let rest = self.cfg.block(self.constructs.merge(selection?)?);
+        let declaration = self.merging_at(rest)?;
+        let is_unconditional =
+            |from: Block| Some(from) == self.editor.block_of(declaration) || ends_with(self.editor, from, Op::Branch);
+        let mut sources = self.editor.predecessors(rest);
+        (sources.next().is_none_or(is_unconditional) && sources.next().is_none()).then_some(declaration)
     }
 }

@@ -1,63 +1,104 @@
-//! Turns a branch whose arms are short and harmless into selects.
+//! If-conversion: turns a branch whose arms are short and harmless into selects.
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, Phi, SelectionMerge};
-use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, Type, operands};
+use spv_opt_ir::{Block, Editor, Inst, Module, Position, Type, operands};
 
 use super::{Tidier, only_predecessor};
 use crate::util::values::Insts;
 
+/// A conditional branch whose sides meet at once. In a triangle, one side is the join itself.
+#[derive(Clone, Copy)]
+struct Diamond {
+    header: Block,
+    branch: Inst,
+    condition: Inst,
+    if_true: Block,
+    if_false: Block,
+    join: Block,
+}
+
+impl Diamond {
+    fn ending_at(module: &Module, join: Block) -> Option<Diamond> {
+        let mut sources = module.predecessors(join);
+        let (a, b) = sources.next().zip(sources.next()).filter(|(a, b)| a != b && sources.next().is_none())?;
+        let is_arm = |block| module.last(block).is_some_and(|last| module.op(last) == Op::Branch);
+        let header_of = |block| if is_arm(block) { only_predecessor(module, block) } else { Some(block) };
+        let header = header_of(a).filter(|&header| Some(header) == header_of(b) && header != join)?;
+        let branch = module.last(header)?;
+        let BranchConditional { condition, if_true, if_false, .. } = module.view(branch)?;
+        Some(Diamond { header, branch, condition, if_true, if_false, join })
+    }
+
+    fn arms(self) -> impl Iterator<Item = Block> {
+        [self.if_true, self.if_false].into_iter().filter(move |&arm| arm != self.join)
+    }
+
+    /// The instructions of the arms, without their branches.
+    fn work(self, module: &Module) -> impl Iterator<Item = Inst> {
+        self.arms().flat_map(|arm| module.code(arm)).filter(|&inst| module.op(inst) != Op::Branch)
+    }
+
+    /// What a phi of the join is if the condition holds, and if it does not.
+    fn choices(self, phi: Phi) -> Option<(Inst, Inst)> {
+        let value = |side| phi.value_from(if side == self.join { self.header } else { side });
+        value(self.if_true).zip(value(self.if_false))
+    }
+}
+
 impl Tidier<'_> {
     /// Converts the diamond or triangle that ends at `join`, if there is one.
-    pub(super) fn convert_to_selects(&mut self, join: Block) -> Option<()> {
-        let editor = &*self.editor;
-        let mut sources = editor.predecessors(join);
-        let (a, b) = sources.next().zip(sources.next()).filter(|(a, b)| a != b && sources.next().is_none())?;
-        drop(sources);
-        let is_arm = |block| editor.last(block).is_some_and(|last| editor.op(last) == Op::Branch);
-        let header_of = |block| if is_arm(block) { only_predecessor(editor, block) } else { Some(block) };
-        let header = header_of(a).filter(|&header| Some(header) == header_of(b) && header != join)?;
-        let branch = editor.last(header)?;
-        let BranchConditional { condition, if_true, if_false, .. } = editor.view(branch)?;
-        let declaration = editor.merge_inst(header);
-        let may_flatten = match declaration {
-            Some(it) => editor.view(it).is_some_and(|it: SelectionMerge| {
+    pub(super) fn convert_to_selects(&mut self, join: Block) {
+        if let Some(diamond) = Diamond::ending_at(self.editor, join)
+            && self.may_flatten(diamond)
+            && self.is_cheap_and_harmless(diamond)
+        {
+            flatten(self.editor, diamond);
+        }
+    }
+
+    fn may_flatten(&self, diamond @ Diamond { header, join, .. }: Diamond) -> bool {
+        let structure_allows = match self.editor.merge_inst(header) {
+            Some(declaration) => self.editor.view(declaration).is_some_and(|it: SelectionMerge| {
                 it.merge == join && !it.control.contains(SelectionControl::DontFlatten)
             }),
             None => !self.info.is_shader && self.merging_at(join).is_none(),
         };
-        let arms = [if_true, if_false].into_iter().filter(|&arm| arm != join);
-        if !may_flatten || arms.clone().any(|arm| self.merging_at(arm).or(self.continuing_at(arm)).is_some()) {
-            return None;
-        }
-        let mut work = 0;
-        for inst in arms.clone().flat_map(|arm| editor.code(arm)).filter(|&inst| editor.op(inst) != Op::Branch) {
-            work += cost(editor, inst);
-            (work <= self.most_speculated && self.info.can_speculate(editor, inst)).then_some(())?;
-        }
-        let phis: Insts = editor.phis(join).collect();
-        phis.iter().all(|&phi| editor.type_of(phi).is_some_and(|ty| can_select(editor, ty))).then_some(())?;
+        structure_allows && diamond.arms().all(|arm| self.merging_at(arm).or(self.continuing_at(arm)).is_none())
+    }
 
-        let at = Position::Before(declaration.unwrap_or(branch));
-        for inst in arms.clone().flat_map(|arm| editor.code(arm)).collect::<Insts>() {
-            if self.editor.op(inst) != Op::Branch {
-                self.editor.move_to(inst, at);
+    fn is_cheap_and_harmless(&self, diamond: Diamond) -> bool {
+        let module: &Module = self.editor;
+        let mut total = 0;
+        for inst in diamond.work(module) {
+            total += cost(module, inst);
+            if total > self.max_speculated || !self.info.can_speculate(module, inst) {
+                return false;
             }
         }
-        let source = |arm| if arm == join { header } else { arm };
-        for phi in phis {
-            let (view, ty): (Phi, _) = (self.editor.view(phi)?, self.editor.type_of(phi)?);
-            let (yes, no) = (view.value_from(source(if_true))?, view.value_from(source(if_false))?);
-            let condition = condition_for(self.editor, at, condition, ty);
-            let select = self.editor.value(at, Op::Select, ty, operands![condition, yes, no]);
-            self.editor.copy_decorations(phi, select);
-            self.editor.replace(phi, select);
-        }
-        declaration.into_iter().for_each(|declaration| self.editor.erase(declaration));
-        self.editor.rewrite(branch, Op::Branch, operands![join]);
-        arms.for_each(|arm| self.editor.erase(arm));
-        Some(())
+        module.phis(diamond.join).all(|phi| module.type_of(phi).is_some_and(|ty| can_select(module, ty)))
     }
+}
+
+fn flatten(editor: &mut Editor, diamond @ Diamond { header, branch, condition, join, .. }: Diamond) {
+    let declaration = editor.merge_inst(header);
+    let at = Position::Before(declaration.unwrap_or(branch));
+    for inst in diamond.work(editor).collect::<Insts>() {
+        editor.move_to(inst, at);
+    }
+    for phi in editor.phis(join).collect::<Insts>() {
+        let choices = editor.view(phi).and_then(|phi| diamond.choices(phi));
+        let Some(((if_true, if_false), ty)) = choices.zip(editor.type_of(phi)) else { continue };
+        let condition = condition_for(editor, at, condition, ty);
+        let select = editor.at(at).typed(ty).select(condition, if_true, if_false);
+        editor.copy_decorations(phi, select);
+        editor.replace(phi, select);
+    }
+    if let Some(declaration) = declaration {
+        editor.erase(declaration);
+    }
+    editor.rewrite(branch, Op::Branch, operands![join]);
+    diamond.arms().for_each(|arm| editor.erase(arm));
 }
 
 fn cost(module: &Module, inst: Inst) -> usize {
@@ -87,5 +128,5 @@ fn condition_for(editor: &mut Editor, at: Position, condition: Inst, ty: Type) -
     }
     let bool_type = editor.bool_type();
     let ty = editor.vector_type(bool_type, lanes);
-    editor.value(at, Op::CompositeConstruct, ty, &Operands::from_elem(condition.into(), lanes as usize))
+    editor.at(at).construct(ty, (0..lanes).map(|_| condition))
 }

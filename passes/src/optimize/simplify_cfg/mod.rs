@@ -1,4 +1,4 @@
-//! Tidies control flow: one walk in structured order that collapses constructs and joins blocks.
+//! Simplifies the control flow graph: one walk in structured order that collapses constructs and joins blocks.
 //!
 //! The analyses are those of the start of the walk. Edits only take constructs away, so a block that they place
 //! directly in a construct is still there.
@@ -6,11 +6,12 @@
 mod constructs;
 mod if_conversion;
 
-use crate::util::branches::{self, fold_branch};
-use crate::util::prune::{prune, remove_phi_entries};
-use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node};
+use crate::util::branches::{fold_branch, needs_selection, set_continue_target};
+use crate::util::phis::remove_phi_entries;
+use crate::util::prune::prune;
+use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node, Terminator};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Branch, Phi};
+use spv_opt_ir::view::{Branch, LoopMerge, Phi};
 use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Position, TypeKind};
 
 use crate::util::values::Insts;
@@ -21,53 +22,67 @@ use spv_opt_ir::analysis::ModuleInfo;
 pub(crate) const TIDY_FLOW: Pass = Pass::built_in(
     "tidy-flow",
     "Joins blocks, turns small branches into selects, drops needless constructs",
-    |editor, cx| tidy(editor, cx, 10),
+    |editor, cx| tidy(editor, cx, MAX_SPECULATED),
 )
 .incremental();
 
-pub(crate) const TIDY_FLOW_FOR_SIZE: Pass =
-    Pass::built_in("tidy-flow-for-size", "The same, with longer branches turned into selects", |editor, cx| {
-        tidy(editor, cx, 40)
-    })
-    .incremental();
+pub(crate) const TIDY_FLOW_FOR_SIZE: Pass = Pass::built_in(
+    "tidy-flow-for-size",
+    "Tidies control flow, and turns longer branches into selects too",
+    |editor, cx| tidy(editor, cx, MAX_SPECULATED_FOR_SIZE),
+)
+.incremental();
+
+/// How much work the arms of a branch may hold for it to become selects. An addition counts two.
+const MAX_SPECULATED: usize = 10;
+const MAX_SPECULATED_FOR_SIZE: usize = 40;
+
+/// The merge instructions that name a block. They may have been erased or changed since.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Roles {
+    merge_block_of: Option<Inst>,
+    continue_target_of: Option<Inst>,
+}
 
 struct Tidier<'a> {
     editor: &'a mut Editor,
     info: &'a ModuleInfo,
     cfg: &'a Cfg,
     constructs: &'a Constructs,
-    /// The merge instruction that names each block as its merge block, and as its continue target. They may have been
-    /// erased.
-    declarations: &'a mut InstMap<[Option<Inst>; 2]>,
+    roles: &'a mut InstMap<Roles>,
     /// How much work the arms of a branch may hold for it to become a select.
-    most_speculated: usize,
+    max_speculated: usize,
     /// Whether a loop may become one block, which adds to the [nesting depth](crate::limits::Depths) of all that follows it.
     joins_loops: bool,
 }
 
-fn tidy(editor: &mut Editor, cx: &mut Context, most_speculated: usize) -> Result<(), Refusal> {
+fn tidy(editor: &mut Editor, cx: &mut Context, max_speculated: usize) -> Result<(), Refusal> {
     let info = editor.info();
     let max_depth = cx.settings.validation.limits.control_flow_nesting_depth as usize;
-    let mut declarations = InstMap::<[_; 2]>::default();
+    let mut roles = InstMap::<Roles>::default();
     for function in cx.edited_functions(editor) {
         if editor.blocks(function).nth(1).is_none() {
             continue;
         }
         prune(editor, function);
-        let (cfg, constructs, before) =
-            (editor.cfg(function), editor.constructs(function), editor.cfg_edited(function));
-        for declaration in
-            cfg.nodes().filter_map(|node| cfg.terminator(node).merge.and_then(|_| editor.merge_inst(cfg.block(node))))
-        {
-            editor.ids(declaration).zip(0..2).for_each(|(block, role)| declarations[block][role] = Some(declaration));
+        let cfg = editor.cfg(function);
+        let constructs = editor.constructs(function);
+        let before = editor.cfg_edited(function);
+        for header in cfg.nodes() {
+            let Terminator { merge: Some(merge), continue_target, .. } = cfg.terminator(header) else { continue };
+            let declaration = editor.merge_inst(cfg.block(header));
+            roles[cfg.block(merge)].merge_block_of = declaration;
+            if let Some(target) = continue_target {
+                roles[cfg.block(target)].continue_target_of = declaration;
+            }
         }
         let mut tidier = Tidier {
             editor,
             info: &info,
             cfg: &cfg,
             constructs: &constructs,
-            declarations: &mut declarations,
-            most_speculated,
+            roles: &mut roles,
+            max_speculated,
             joins_loops: cfg.len() <= max_depth,
         };
         constructs.order().iter().for_each(|&node| tidier.visit(node));
@@ -109,19 +124,16 @@ impl Tidier<'_> {
         }
     }
 
-    fn declaration(&self, block: Block, operand: usize) -> Option<Inst> {
-        self.declarations[block][operand]
-            .filter(|&it| !self.editor.is_erased(it) && self.editor.id_at(it, operand) == Some(block.0))
-    }
-
     /// The merge instruction whose merge block this is.
     fn merging_at(&self, block: Block) -> Option<Inst> {
-        self.declaration(block, 0)
+        let declaration = self.roles[block].merge_block_of.filter(|&it| !self.editor.is_erased(it))?;
+        (self.editor.ids(declaration).next() == Some(block.0)).then_some(declaration)
     }
 
     /// The merge instruction whose continue target this is.
     fn continuing_at(&self, block: Block) -> Option<Inst> {
-        self.declaration(block, 1)
+        let declaration = self.roles[block].continue_target_of.filter(|&it| !self.editor.is_erased(it))?;
+        (self.editor.view::<LoopMerge>(declaration)?.continue_target == block).then_some(declaration)
     }
 
     /// Whether a block lies in the construct of `header` and in none within it.
@@ -136,7 +148,8 @@ impl Tidier<'_> {
         let Some(branch) = self.editor.last(above).filter(|&last| self.editor.op(last) == Op::Branch) else {
             return false;
         };
-        let (loop_merge, continued) = (self.editor.merge_inst(above), self.continuing_at(block));
+        let loop_merge = self.editor.merge_inst(above);
+        let continued = self.continuing_at(block);
         if self.merging_at(block).is_some()
             || loop_merge.is_some() && !self.can_end_loop_header(above, block)
             || continued.is_some() && loop_merge != continued && !self.can_be_continue_target(above, node)
@@ -149,8 +162,8 @@ impl Tidier<'_> {
             self.editor.move_to(declaration, Position::Before(last));
         }
         if let Some(declaration) = continued {
-            self.editor.set_operand(declaration, 1, above);
-            self.declarations[above][1] = continued;
+            set_continue_target(self.editor, declaration, above);
+            self.roles[above].continue_target_of = continued;
         }
         self.editor.erase(block);
         true
@@ -159,9 +172,13 @@ impl Tidier<'_> {
     /// Moves all of a block with one predecessor to the end of another.
     fn move_code(&mut self, block: Block, to: Block) {
         for phi in self.editor.phis(block).collect::<Insts>() {
-            self.editor.id_at(phi, 0).into_iter().for_each(|value| self.editor.replace(phi, value));
+            if let Some((value, _)) = self.editor.view(phi).and_then(|phi: Phi| phi.entry(0)) {
+                self.editor.replace(phi, value);
+            }
         }
-        self.editor.first(block).into_iter().for_each(|first| self.editor.move_rest(first, to));
+        if let Some(first) = self.editor.first(block) {
+            self.editor.move_rest(first, to);
+        }
         self.editor.rename_in_phis(block, to);
     }
 
@@ -202,7 +219,7 @@ impl Tidier<'_> {
             // Two edges from one block share their entry in a phi.
             let agrees = |phi: Phi| phi.value_from(above) == phi.value_from(block);
             if !editor.phis(target).filter_map(|phi| editor.view(phi)).all(agrees)
-                || branches::needs_selection(editor, above, target)
+                || needs_selection(editor, above, target)
             {
                 return;
             }

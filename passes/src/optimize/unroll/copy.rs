@@ -6,18 +6,19 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, Use, operands};
 
-use super::Loop;
+use super::shape::LoopShape;
+use crate::util::branches::switch_to;
 use crate::util::repair::block_of_use;
 use crate::util::repair::copy_blocks;
 use crate::util::values::Insts;
 
-impl Loop {
+impl LoopShape {
     /// The uses after the loop of a value of the loop, other than those in the merge block's phis.
     fn later_uses(&self, module: &Module) -> Vec<(Inst, Use)> {
         let mut inside = self.blocks.clone();
         inside.sort_unstable();
         let is_later = |at: &Use| block_of_use(module, *at).is_some_and(|block| inside.binary_search(&block).is_err());
-        let all = |inst| module.uses(inst).chain(module.weak_uses(inst).filter(|note| module.is_debug_info(note.user)));
+        let all = |inst| module.uses(inst).chain(module.weak_uses(inst).filter(|at| module.is_debug_info(at.user)));
         self.insts(module).flat_map(|inst| all(inst).filter(is_later).map(move |at| (inst, at))).collect()
     }
 
@@ -32,9 +33,8 @@ impl Loop {
         exits.dedup();
         for (value, at) in self.later_uses(editor) {
             let Some(ty) = editor.type_of(value).filter(|_| !editor.is_debug_info(at.user)) else { continue };
-            let entries: Operands = exits.iter().flat_map(|&exit| [value.into(), exit.into()]).collect();
-            let phi =
-                *phis.entry(value).or_insert_with(|| editor.value(Position::Start(self.merge), Op::Phi, ty, &entries));
+            let entries = exits.iter().map(|&exit| (value, exit));
+            let phi = *phis.entry(value).or_insert_with(|| editor.at(Position::Start(self.merge)).phi(ty, entries));
             editor.inherit_precision(value, phi);
             editor.set_use(at, phi);
         }
@@ -54,18 +54,27 @@ impl Loop {
     }
 
     /// Puts all trips into one block, which spares the later passes the joining of four for each.
-    fn unroll_straight(&self, editor: &mut Editor, phis: &[Inst], mut values: Insts, next_values: &[Inst]) {
-        let (header, mut copies) = (self.blocks[0], FxHashMap::default());
+    fn unroll_straight(
+        &self,
+        editor: &mut Editor,
+        trips: usize,
+        phis: &[Inst],
+        mut values: Insts,
+        next_values: &[Inst],
+    ) {
+        let header = self.blocks[0];
+        let mut copies = FxHashMap::default();
         let start = editor.add_block(Position::Before(header.0));
         let is_work =
             |&inst: &Inst| !matches!(editor.op(inst), Op::Phi | Op::LoopMerge) && !editor.op(inst).is_branch();
         let work =
             |blocks: &[Block]| blocks.iter().flat_map(|&block| editor.insts(block)).filter(is_work).collect::<Vec<_>>();
-        let (whole_trip, last_trip) = (work(&self.blocks), work(&self.blocks[..=self.test]));
+        let whole_trip = work(&self.blocks);
+        let last_trip = work(&self.blocks[..=self.test]);
         copies.reserve(phis.len() + whole_trip.len());
-        for trip in 0..=self.trips {
+        for trip in 0..=trips {
             copies.extend(phis.iter().copied().zip(values));
-            for &inst in if trip == self.trips { &last_trip } else { &whole_trip } {
+            for &inst in if trip == trips { &last_trip } else { &whole_trip } {
                 let copy = editor.copy(inst, Position::End(start), |id| copies.get(&id).copied().unwrap_or(id));
                 copies.insert(inst, copy);
             }
@@ -87,31 +96,40 @@ impl Loop {
         editor.replace_uses(self.blocks[0], start);
     }
 
-    pub(super) fn unroll(&self, editor: &mut Editor) {
+    pub(super) fn unroll(&self, editor: &mut Editor, trips: usize) {
         let header = self.blocks[0];
         if self.has_breaks {
             self.export_through_phis(editor);
         }
         let incoming =
             |module: &Module, phi| module.view(phi).into_iter().flat_map(Phi::incoming).collect::<SmallVec<[_; 2]>>();
-        let (phis, exit_phis): (Insts, Insts) = (editor.phis(header).collect(), editor.phis(self.merge).collect());
+        let phis: Insts = editor.phis(header).collect();
+        let exit_phis: Insts = editor.phis(self.merge).collect();
         let entries = |is_first: bool| -> Insts {
             let entry = |&phi| incoming(editor, phi).into_iter().find(|&(_, from)| (from != self.latch) == is_first);
             phis.iter().filter_map(entry).map(|(value, _)| value).collect()
         };
-        let (mut values, next_values) = (entries(true), entries(false));
+        let mut values = entries(true);
+        let next_values = entries(false);
         if self.is_straight(editor) {
-            return self.unroll_straight(editor, &phis, values, &next_values);
+            return self.unroll_straight(editor, trips, &phis, values, &next_values);
         }
-        let mut exit_entries = vec![Operands::new(); exit_phis.len()];
+        // In a kernel, other paths may lead to the same exit block.
+        let from_outside = |&phi: &Inst| -> Operands {
+            let entries = incoming(editor, phi).into_iter().filter(|(_, from)| !self.blocks.contains(from));
+            entries.flat_map(|(value, from)| [value.into(), from.into()]).collect()
+        };
+        let is_merge_shared = !self.has_breaks && editor.predecessors(self.merge).nth(1).is_some();
+        let mut exit_entries: Vec<Operands> =
+            exit_phis.iter().map(|phi| if is_merge_shared { from_outside(phi) } else { Operands::new() }).collect();
 
         let mut copies = FxHashMap::default();
         let start = editor.add_block(Position::Before(header.0));
         let mut way_on = editor.branch(start, self.merge);
-        for trip in 0..=self.trips {
+        for trip in 0..=trips {
             copies.clear();
             copies.extend(phis.iter().copied().zip(values));
-            let blocks = if trip == self.trips { &self.blocks[..=self.test] } else { &self.blocks };
+            let blocks = if trip == trips { &self.blocks[..=self.test] } else { &self.blocks };
             let skips = |module: &Module, inst| {
                 matches!(module.op(inst), Op::Phi | Op::LoopMerge) && module.block_of(inst) == Some(header)
             };
@@ -120,14 +138,13 @@ impl Loop {
             editor.set_operand(way_on, 0, new[0]);
             values = next_values.iter().map(|&value| copy_of(value)).collect();
 
-            let target = if trip == self.trips { self.merge } else { Block(copy_of(self.onward.0)) };
-            editor
-                .last(new[self.test])
-                .into_iter()
-                .for_each(|test| editor.rewrite(test, Op::Branch, operands![target]));
+            let target = if trip == trips { self.merge } else { Block(copy_of(self.onward.0)) };
+            if let Some(test) = editor.last(new[self.test]) {
+                editor.rewrite(test, Op::Branch, operands![target]);
+            }
             for (&phi, entries) in exit_phis.iter().zip(&mut exit_entries) {
                 for (value, from) in incoming(editor, phi) {
-                    if copies.contains_key(&from.0) && (trip == self.trips || from != self.blocks[self.test]) {
+                    if copies.contains_key(&from.0) && (trip == trips || from != self.blocks[self.test]) {
                         entries.extend_from_slice(operands![copy_of(value), copy_of(from.0)]);
                     }
                 }
@@ -137,7 +154,7 @@ impl Loop {
             {
                 open_switch(editor, new[0], Block(target));
             }
-            if trip < self.trips {
+            if trip < trips {
                 let next = editor.add_block(Position::Before(header.0));
                 editor.redirect(Block(copy_of(self.latch.0)), new[0], next);
                 way_on = editor.branch(next, self.merge);
@@ -155,7 +172,6 @@ impl Loop {
 /// Makes a block the header of a switch with one case, which is the rest of the block.
 fn open_switch(editor: &mut Editor, block: Block, merge: Block) {
     let Some(last) = editor.last(block) else { return };
-    let (body, zero) = (editor.split_block(last), editor.u32_constant(0));
-    editor.insert(Position::End(block), Op::SelectionMerge, None, operands![merge, SelectionControl::None]);
-    editor.insert(Position::End(block), Op::Switch, None, operands![zero, body]);
+    let body = editor.split_block(last);
+    switch_to(editor, block, body, merge);
 }

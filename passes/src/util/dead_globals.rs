@@ -4,18 +4,11 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Section};
 
-use crate::{Context, Pass, Preserve, Refusal};
+use crate::Preserve;
 use spv_opt_ir::analysis::pointers::is_block;
 
-pub(crate) const DEAD_FUNCTIONS: Pass =
-    Pass::built_in("dead-functions", "Removes functions that nothing calls", dead_functions).incremental();
-
-pub(crate) const DEAD_GLOBALS: Pass =
-    Pass::built_in("dead-globals", "Removes unused functions, variables, constants and types", dead_globals)
-        .incremental();
-
 /// Works on the call graph alone, so that it is cheap enough to run before anything looks at a body.
-fn dead_functions(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
+pub(crate) fn remove_dead_functions(editor: &mut Editor) {
     let is_root = |&function: &_| {
         editor.users(function).any(|user| editor.function_of(user).is_none()) || is_exported(editor, function)
     };
@@ -28,7 +21,6 @@ fn dead_functions(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
             module.as_function(inst).is_some_and(|function| live.binary_search(&function).is_err())
         });
     }
-    Ok(())
 }
 
 fn is_exported(module: &Module, symbol: impl Into<Inst>) -> bool {
@@ -37,9 +29,9 @@ fn is_exported(module: &Module, symbol: impl Into<Inst>) -> bool {
 
 /// Marks from the roots and sweeps, since types and debug information can form cycles. Reads no function's body: a
 /// global is a root if its use list leads into one.
-fn dead_globals(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    dead_functions(editor, cx)?;
-    let live = live_globals(editor, cx.preserve());
+pub(crate) fn remove_dead_globals(editor: &mut Editor, preserve: Preserve) {
+    remove_dead_functions(editor);
+    let live = live_globals(editor, preserve);
     let entry_points: Vec<(Inst, Vec<Inst>)> = editor
         .entry_points()
         .filter(|(_, entry)| entry.interface.iter().any(|variable| !live[variable]))
@@ -54,7 +46,6 @@ fn dead_globals(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let is_unused = |module: &Module, inst| module.has_result(inst) && !module.is_used(inst);
     editor.erase_where(Section::Imports, is_unused);
     editor.erase_where(Section::Sources, is_unused);
-    Ok(())
 }
 
 fn live_globals(module: &Module, preserve: Preserve) -> InstMap<bool> {
@@ -68,7 +59,9 @@ fn live_globals(module: &Module, preserve: Preserve) -> InstMap<bool> {
                 pending.push(def);
             }
         };
-        module.type_of(inst).map(Inst::from).into_iter().for_each(&mut reach);
+        if let Some(ty) = module.type_of(inst) {
+            reach(ty.into());
+        }
         let describes = module.is_debug_info(inst);
         module.ids(inst).filter(|&def| !(describes && module.op(def).is_variable())).for_each(&mut reach);
     }

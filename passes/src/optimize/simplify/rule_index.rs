@@ -1,0 +1,118 @@
+//! Finds the few rules that may fit an instruction, in tables that are built at compile time.
+
+use spv_opt_ir::analysis::Operation;
+use spv_opt_ir::{Inst, Module, Operand};
+
+use super::pattern::{Pattern, Rule};
+use super::rules::RULES;
+
+/// The rules that may fit, in their order.
+#[inline]
+pub(super) fn candidates(module: &Module, inst: Inst) -> impl Iterator<Item = &'static Rule> + use<> {
+    let (operation, operands) = Operation::of(module, inst);
+    let (start, end) = BY_OPERATION.get(key(operation)).copied().unwrap_or_default();
+    let found = if start == end { Outline(0) } else { Outline::of(module, operands) };
+    (start as usize..end as usize).filter(move |&index| OUTLINES[index].0 & !found.0 == 0).map(|index| &RULES[index])
+}
+
+const fn key(operation: Operation) -> usize {
+    match operation {
+        Operation::Core(op) => 2 * op.0 as usize,
+        Operation::Glsl(op) => 2 * op.0 as usize + 1,
+    }
+}
+
+const fn key_of_rule(index: usize) -> usize {
+    let Pattern::Apply(operation, _) = RULES[index].pattern else { panic!("a rule starts with an operation") };
+    key(operation)
+}
+
+const KEYS: usize = {
+    let mut keys = 0;
+    let mut index = 0;
+    while index < RULES.len() {
+        if key_of_rule(index) >= keys {
+            keys = key_of_rule(index) + 1;
+        }
+        index += 1;
+    }
+    keys
+};
+
+/// The range of `RULES` for each operation at the top of a pattern.
+static BY_OPERATION: [(u32, u32); KEYS] = {
+    let mut ranges = [(0, 0); KEYS];
+    let mut index = 0;
+    while index < RULES.len() {
+        let (start, end) = &mut ranges[key_of_rule(index)];
+        if *end == 0 {
+            *start = index as u32;
+        }
+        assert!(*end == 0 || *end as usize == index, "the rules of one operation stand together");
+        *end = index as u32 + 1;
+        index += 1;
+    }
+    ranges
+};
+
+/// A summary of an instruction's operands: a bit for each operation among them, some for constants, and one for a value
+/// that comes twice. Comparing it with a rule's rejects nearly all the rules that do not fit.
+#[derive(Clone, Copy)]
+struct Outline(u64);
+
+impl Outline {
+    const CONSTANT: u64 = 1 << 63;
+    const REPEAT: u64 = 1 << 62;
+    /// Zero, and one, of either sign.
+    const ZERO: u64 = 1 << 61;
+    const UNIT: u64 = 1 << 60;
+
+    const fn bit(operation: Operation) -> u64 {
+        1 << (key(operation) % 59)
+    }
+
+    fn of_constant(module: &Module, constant: Inst) -> u64 {
+        let magnitude = module.splat_value(constant).map(|it| it.float().unwrap_or(it.signed() as f64).abs());
+        Outline::CONSTANT
+            | (u64::from(magnitude == Some(0.0)) * Outline::ZERO)
+            | (u64::from(magnitude == Some(1.0)) * Outline::UNIT)
+    }
+
+    fn of(module: &Module, operands: &[Operand]) -> Outline {
+        let bit = |value| {
+            if module.is_constant(value) {
+                Outline::of_constant(module, value)
+            } else {
+                Outline::bit(Operation::of(module, value).0)
+            }
+        };
+        let repeats = operands.len() > 2 || operands.first() == operands.get(1);
+        let bits = operands.iter().filter_map(|operand| operand.id()).map(bit);
+        Outline(bits.fold(if repeats { Outline::REPEAT } else { 0 }, |all, bit| all | bit))
+    }
+
+    const fn wanted_by(parts: &[Pattern]) -> Outline {
+        match parts {
+            [] => Outline(0),
+            [Pattern::Any(a), Pattern::Any(b)] if a.is(*b) => Outline(Outline::REPEAT),
+            [Pattern::Any(_), rest @ ..] => Outline::wanted_by(rest),
+            [Pattern::Apply(operation, _), rest @ ..] => Outline(Outline::bit(*operation) | Outline::wanted_by(rest).0),
+            [Pattern::Literal(0.0), rest @ ..] => Outline(Outline::ZERO | Outline::wanted_by(rest).0),
+            [Pattern::Literal(1.0 | -1.0), rest @ ..] => Outline(Outline::UNIT | Outline::wanted_by(rest).0),
+            [_, rest @ ..] => Outline(Outline::CONSTANT | Outline::wanted_by(rest).0),
+        }
+    }
+}
+
+/// What each of `RULES` wants of the operands at its top.
+static OUTLINES: [Outline; RULES.len()] = {
+    let mut outlines = [Outline(0); RULES.len()];
+    let mut index = 0;
+    while index < RULES.len() {
+        if let Pattern::Apply(_, parts) = RULES[index].pattern {
+            outlines[index] = Outline::wanted_by(parts);
+        }
+        index += 1;
+    }
+    outlines
+};
