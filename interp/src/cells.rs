@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::value::{Format, Scalar, Value};
 
 const BYTE: Format = Format::Int(8);
-const LARGEST_CELL: u64 = 8;
+const MAX_CELL_BYTES: u64 = 8;
 
 #[derive(Clone)]
 struct Cell {
@@ -43,7 +43,7 @@ impl Cells {
     }
 
     fn overlapping(&self, offset: u64, size: u64) -> impl Iterator<Item = (u64, &Cell)> {
-        let near = self.0.range(offset.saturating_sub(LARGEST_CELL - 1)..offset + size);
+        let near = self.0.range(offset.saturating_sub(MAX_CELL_BYTES - 1)..offset + size);
         near.map(|(&start, cell)| (start, cell)).filter(move |(start, cell)| start + cell.size > offset)
     }
 

@@ -230,7 +230,7 @@ impl Comparison<'_> {
             (Err(_), Some(excuse)) => trial.give_up_round(Reason::Undefined(excuse)),
             (Ok(values), excuse) => {
                 trial.has_agreed = true;
-                trial.values = trial.values + values;
+                trial.values += values;
                 trial.excuse = trial.excuse.or(excuse);
                 trial.has_concluded |= excuse.is_none();
                 trial.is_verified |= excuse.is_none() && values > 0;

@@ -65,7 +65,7 @@ impl<'m> Program<'m> {
             for block in Constructs::new(&cfg).order().iter().map(|&node| cfg.block(node)) {
                 for inst in std::iter::once(block.0).chain(module.insts(block)) {
                     program.order[inst] = next;
-                    next = next + 1;
+                    next += 1;
                 }
             }
         }

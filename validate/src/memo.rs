@@ -92,7 +92,7 @@ impl Memo {
                 },
             };
             fields = fields << FIELD_BITS | u128::from(field);
-            all_bits = all_bits | field;
+            all_bits |= field;
         }
         if all_bits >> FIELD_BITS != 0 {
             return Lookup::SlowPath;

@@ -3,7 +3,6 @@
 mod entries;
 mod types;
 
-pub(crate) use spv_opt_ir::analysis::interface::{Reach, Stages};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module};
 

@@ -59,7 +59,7 @@ bitflags! {
         /// What may stand in a descriptor heap.
         const DESCRIPTOR = 1 << 13;
         /// An event, a queue, a pipe or the like.
-        const KERNEL_HANDLE = 1 << 14;
+        const KERNEL_OPAQUE = 1 << 14;
         const PHYSICAL_POINTER = 1 << 15;
         /// A logical pointer that variable pointers allow to be stored.
         const STORABLE_POINTER = 1 << 16;
@@ -215,10 +215,10 @@ impl Types {
                     self.vector(element, form, 0, Holds::COOPERATIVE_MATRIX | Holds::NO_LOCATION)
                 }
                 (Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue, _) => {
-                    opaque(Holds::KERNEL_HANDLE)
+                    opaque(Holds::KERNEL_OPAQUE)
                 }
                 (Op::TypeOpaque | Op::TypePipe | Op::TypePipeStorage | Op::TypeNamedBarrier, _) => {
-                    opaque(Holds::KERNEL_HANDLE | Holds::NO_NULL)
+                    opaque(Holds::KERNEL_OPAQUE | Holds::NO_NULL)
                 }
                 (Op::TypeAccelerationStructureKHR, _) => {
                     opaque(Holds::ACCELERATION_STRUCTURE | Holds::DESCRIPTOR | Holds::NO_NULL)

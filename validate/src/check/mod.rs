@@ -12,6 +12,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
+use spv_opt_ir::analysis::interface::{Reach, Stages};
 use spv_opt_ir::analysis::layout::Layouts;
 use spv_opt_ir::analysis::{Analyses, Cfg, Dominators};
 use spv_opt_ir::grammar::*;
@@ -21,7 +22,7 @@ use spv_opt_ir::{Block, Func, Inst, Module, Operand, Type};
 pub(crate) use self::problem::{Argument, Problem, Result};
 pub(crate) use self::signature::*;
 pub(crate) use self::table::{Row, Table};
-use crate::cache::{Holds, Needs, Reach, Shape, Stages, ValidationCache};
+use crate::cache::{Holds, Needs, Shape, ValidationCache};
 use crate::rules::SourceLines;
 use crate::{Client, Descriptors, Limits, Options, Relax, Target};
 
@@ -228,7 +229,7 @@ impl<'a> Check<'a> {
         problem!("operands", "the operands of {} do not follow its grammar", self.title())
     }
 
-    /// The operands, by name.
+    /// The operands, by name. For another instruction's, ask the module.
     #[inline]
     pub(crate) fn view<V: View<'a>>(&self) -> Result<V> {
         V::of(self.op, self.operands).ok_or_else(|| self.malformed())

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 use std::ops::Deref;
 
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Block, Func, Inst, Module, Names, Type, TypeKind, escape_controls};
 
 use super::vuid;
-use crate::cache::Stages;
 use crate::{Diagnostic, Severity, Target};
 
 /// What a rule found.

@@ -1,7 +1,8 @@
 //! Tables of rules, indexed by opcode when the crate is compiled.
 
+use spv_opt_ir::analysis::interface::Stages;
+
 use super::{ANY, Check, Result, TypeConstraint};
-use crate::cache::Stages;
 
 /// The rules of some operations that are alike.
 pub(crate) struct Row {

@@ -94,7 +94,7 @@ pub(super) fn may_be_chosen(query: &mut Query, class: StorageClass) {
     }
 }
 
-/// A handle that is copied out of its variable may be any of its kind.
+/// An opaque value that is copied out of its variable may be any of its kind.
 pub(super) fn pointer_type(query: &mut Query, class: StorageClass, pointee: Type) {
     let held = query.module.without_arrays(pointee);
     if !lie_in(class) && kind_of(query.module, StorageClass::UniformConstant, held).is_some() {
@@ -146,7 +146,7 @@ pub(super) fn indexing(query: &mut Query) {
     query.keep(&[C::DescriptorHeapEXT]);
 }
 
-/// Whether `NonUniform` is on a pointer, or on a pointer or handle within a few steps from it.
+/// Whether `NonUniform` is on a pointer, or on a pointer or opaque value within a few steps from it.
 fn leads_to_non_uniform(module: &Module, value: Inst, steps: u32) -> bool {
     let passes_on = |&user: &Inst| match module.op(user) {
         Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject | Op::ImageTexelPointer | Op::Image => {
@@ -163,7 +163,7 @@ fn leads_to_non_uniform(module: &Module, value: Inst, steps: u32) -> bool {
 }
 
 /// The type of an image, a sampler or a sampled image.
-pub(super) fn handle_type(query: &mut Query) {
+pub(super) fn opaque_type(query: &mut Query) {
     let module = query.module;
     let kind = kind_of(module, StorageClass::UniformConstant, Type(query.inst));
     let is_declared = kind.is_some_and(|kind| module.capabilities().contains_any(kind));

@@ -151,16 +151,16 @@ fn type_declaration(query: &mut Query) {
         }
         TypeKind::Image => {
             images::declaration(query);
-            descriptors::handle_type(query);
+            descriptors::opaque_type(query);
         }
         TypeKind::Sampler => {
             query.require_if(query.table.is_kernel, any_of!(ImageBasic).overlooked());
-            descriptors::handle_type(query);
+            descriptors::opaque_type(query);
         }
         TypeKind::SampledImage { image } => {
             let is_buffer = module.image_type(image).is_some_and(|image| image.dim == Dim::Buffer);
             query.require_if(is_buffer, Requirement::until(Version::V1_5));
-            descriptors::handle_type(query);
+            descriptors::opaque_type(query);
         }
         _ if query.op == Op::TypeAccelerationStructureKHR => rays::acceleration_structure(query),
         _ if query.op == Op::TypeVectorIdEXT => {

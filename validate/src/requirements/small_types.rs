@@ -267,7 +267,7 @@ fn variable(query: &mut Query) {
     }
     let own_place = match memory(module, class, Some(held)) {
         MemoryKind::Workgroup if !module.has_decoration(held, Decoration::Block) => MemoryKind::Other,
-        // Handles are not stored.
+        // Opaque types are not stored.
         _ if class == StorageClass::UniformConstant => return arithmetic(query, reachable, true),
         memory => memory,
     };

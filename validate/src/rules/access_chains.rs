@@ -67,9 +67,9 @@ fn untyped_access_chain(c: &Check) -> Result {
     ensure!(c.storage_class(base).is_none(), "not-a-composite", "the base type cannot be a pointer like {}", base);
     ensure!(c.storage_class(result) == Some(class), "result-type", "the base lies in {}, unlike {}", class, result);
     let copied = |&pointer: &Inst| c.id_at(pointer, 0).filter(|_| c.op(pointer) == Op::CopyObject);
-    let origin =
-        std::iter::successors(Some(c.id(1)?), copied).take(MAX_STEPS).last().filter(|&last| c.op(last).is_variable());
-    if let Some(held) = origin.and_then(|variable| c.contents(variable)) {
+    let original = std::iter::successors(Some(c.id(1)?), copied).take(MAX_STEPS).last();
+    let variable = original.filter(|&original| c.op(original).is_variable());
+    if let Some(held) = variable.and_then(|variable| c.contents(variable)) {
         let is_block_array = |ty| c.op(ty) == Op::TypeArray && c.holds(ty, Holds::BLOCK);
         let fits = held == base || !is_block_array(held) && !is_block_array(base);
         ensure!(fits, "array-of-blocks", "an array of blocks cannot be reinterpreted: {} as {}", held, base);

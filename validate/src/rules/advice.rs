@@ -1,11 +1,11 @@
 //! Rules of Vulkan and OpenCL that `spirv-val` does not enforce. Modules in use break them, so they only warn.
 
 use rustc_hash::FxHashMap;
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{BuiltIn as B, Decoration as D, StorageClass as Class, *};
 use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Decorated, Inst, Section, Type};
 
-use crate::cache::Stages;
 use crate::check::*;
 use crate::driver::Driver;
 

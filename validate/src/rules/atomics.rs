@@ -1,9 +1,9 @@
 //! Atomic instructions and barriers.
 
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 
 use super::{memory, scopes};
-use crate::cache::Stages;
 use crate::check::*;
 use crate::{Relax, Target};
 
@@ -47,7 +47,8 @@ fn atomic(c: &Check) -> Result {
     ensure!(is_allowed, ("storage-class", 4686), "an atomic cannot work on memory in {}", class);
     let equal = scopes::semantics(c, 1, 2)?;
     if matches!(c.op, Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak)
-        && let (Some(unequal), Some(equal)) = (scopes::semantics(c, 1, 3)?, equal)
+        && let Some(unequal) = scopes::semantics(c, 1, 3)?
+        && let Some(equal) = equal
     {
         scopes::unequal(c, equal, unequal)?;
     }

@@ -11,12 +11,12 @@ use crate::{Relax, Target};
 
 #[inline]
 pub(super) fn variable(c: &Check, class: Class, contents: Type) -> Result {
-    let is_handle = class == Class::UniformConstant;
+    let is_opaque = class == Class::UniformConstant;
     let element = c.without_array(contents);
-    if element != contents && (is_handle || matches!(class, Class::Uniform | Class::StorageBuffer)) {
+    if element != contents && (is_opaque || matches!(class, Class::Uniform | Class::StorageBuffer)) {
         let problem = || problem!(("needless-layout", 10684), "an array of descriptors has no ArrayStride");
         if types::has_stride(c, contents) {
-            if is_handle { c.legalizable(problem())? } else { return Err(problem()) }
+            if is_opaque { c.legalizable(problem())? } else { return Err(problem()) }
         }
     }
     let is_forbidden = match class {
@@ -26,7 +26,7 @@ pub(super) fn variable(c: &Check, class: Class, contents: Type) -> Result {
         Class::UniformConstant if variables::is_heap(c, c.inst) => return required(c, class, element),
         _ if !c.holds(contents, Holds::LAYOUT) => false,
         Class::Function | Class::Private => c.is_at_least(Version::V1_5),
-        _ => is_handle || class == Class::Workgroup,
+        _ => is_opaque || class == Class::Workgroup,
     };
     if is_forbidden {
         c.legalizable(problem!(

@@ -1,10 +1,11 @@
 //! Built-ins in Vulkan: the type of each, and the stages that have it as an input or an output.
 
+use spv_opt_ir::analysis::interface::{Reach, Stages};
 use spv_opt_ir::grammar::{BuiltIn as B, StorageClass as Class, *};
 use spv_opt_ir::{Decorated, Inst, Type};
 
 use super::entry_points::mode_number;
-use crate::cache::{Holds, Needs, Reach, Stages};
+use crate::cache::{Holds, Needs};
 use crate::check::*;
 
 /// What Vulkan says of a built-in.

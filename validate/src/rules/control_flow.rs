@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use spv_opt_ir::analysis::Node;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{BranchConditional, LoopMerge, Phi};
+use spv_opt_ir::view::{BranchConditional, LoopMerge, Phi, ReturnValue};
 use spv_opt_ir::{Block, Inst};
 
 use super::{alike, constants, functions, module_layout, structure};
@@ -75,8 +75,8 @@ pub(super) fn phi(c: &Check) -> Result {
     ensure!(body.entry != Some(block), "placement", "the first block cannot have a phi");
     constants::is_not_void(c)?;
     if c.holds(ty, Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE) && !c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) {
-        let is_handle = c.op(ty) == Op::TypeSampledImage || c.is_shader && c.constituent_type(ty, 0).is_none();
-        ensure!(!is_handle || c.declares(Capability::BindlessTextureNV), "result-type", "a phi cannot be {}", ty);
+        let is_opaque = c.op(ty) == Op::TypeSampledImage || c.is_shader && c.constituent_type(ty, 0).is_none();
+        ensure!(!is_opaque || c.declares(Capability::BindlessTextureNV), "result-type", "a phi cannot be {}", ty);
     }
 
     let (cfg, dominators) = body.graph();
@@ -187,7 +187,7 @@ fn return_from(c: &Check) -> Result {
     ends_block(c)?;
     let Some(returns) = c.body.and_then(|body| c.type_of(body.function)) else { return Ok(()) };
     let is_void = c.op(returns) == Op::TypeVoid;
-    match c.optional_id(0) {
+    match c.module.view(c.inst).map(|ReturnValue { value, .. }| value) {
         None => ensure!(is_void, "return-type", "the function returns {}, but this returns nothing", returns),
         Some(value) => {
             let found = c.type_of_value(value)?;

@@ -283,7 +283,7 @@ fn line_lengths(context: &Context, source: Inst) -> Vec<u32> {
     for bytes in words.map(u32::to_le_bytes) {
         // A word without a line break or padding counts as a whole.
         if bytes.iter().fold(true, |is_text, &byte| is_text & (byte > b'\r')) {
-            length = length + 4;
+            length += 4;
             previous = bytes[3];
             continue;
         }
@@ -295,7 +295,9 @@ fn line_lengths(context: &Context, source: Inst) -> Vec<u32> {
             }
         }
     }
-    lengths.extend((length > 0).then_some(length));
+    if length > 0 {
+        lengths.push(length);
+    }
     lengths
 }
 

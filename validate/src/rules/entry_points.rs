@@ -1,13 +1,13 @@
 //! Entry points and their execution modes.
 
 use rustc_hash::FxHashSet;
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{ExecutionMode as M, *};
 use spv_opt_ir::view::{Construct, EntryPoint, Mode};
 use spv_opt_ir::{Func, Operand, Section};
 
 use super::{decorations, functions, interfaces};
 use crate::Relax;
-use crate::cache::Stages;
 use crate::check::*;
 use crate::driver::Driver;
 

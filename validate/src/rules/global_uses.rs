@@ -1,11 +1,11 @@
 //! Whether the entry points that reach a function may use the global variables that it names.
 
 use rustc_hash::FxHashMap;
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 use spv_opt_ir::{Func, Inst, Section};
 
 use super::built_ins;
-use crate::cache::Stages;
 use crate::check::{Body, Context, Result};
 use crate::driver::Driver;
 

@@ -1,10 +1,10 @@
 //! `GLSL.std.450`
 
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::*;
 
 use super::reserved;
 use crate::Relax;
-use crate::cache::Stages;
 use crate::check::*;
 
 pub(super) static TABLE: Table<{ Glsl::NClamp.0 as usize + 1 }> = Table::new(&[RULES]);

@@ -1,12 +1,13 @@
 //! Image types, and the instructions that sample, read, write and query images.
 
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Load, SampledImage};
 use spv_opt_ir::{ImageType, Inst, Type, TypeKind};
 
 use super::{image_operands, reserved, stages};
 use crate::Relax;
-use crate::cache::{Scalars, Stages};
+use crate::cache::Scalars;
 use crate::check::*;
 
 const IMAGE: TypeConstraint = declared_by(Op::TypeImage);
@@ -182,14 +183,19 @@ pub(super) fn has_levels(dim: Dim) -> bool {
 }
 
 fn coordinates(c: &Check, image: &ImageType, needed: u32) -> Result {
-    let place = c.id(1)?;
+    let coordinate = c.id(1)?;
     let given = c.shape(c.type_at(1)?).lanes;
-    ensure!(given >= needed, "coordinates", "the image takes {} coordinates, but {} has {}", needed, place, given);
+    ensure!(given >= needed, "coordinates", "the image takes {} coordinates, but {} has {}", needed, coordinate, given);
     if image.dim == Dim::SubpassData {
         let is_zero = |constituent| c.constant_bits(constituent) == Some(0);
-        let is_origin = c.op(place) == Op::ConstantNull
-            || c.op(place) == Op::ConstantComposite && given == 2 && c.module.ids(place).all(is_zero);
-        ensure!(is_origin, ("coordinates", 4660), "a subpass input is read at the constant (0, 0), not at {}", place);
+        let is_origin = c.op(coordinate) == Op::ConstantNull
+            || c.op(coordinate) == Op::ConstantComposite && given == 2 && c.module.ids(coordinate).all(is_zero);
+        ensure!(
+            is_origin,
+            ("coordinates", 4660),
+            "a subpass input is read at the constant (0, 0), not at {}",
+            coordinate
+        );
     }
     is_ordinary(c)
 }

@@ -1,12 +1,13 @@
 //! What an entry point lists. That it lists all that it uses is in `global_uses`.
 
 use smallvec::SmallVec;
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
 use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Inst, Type};
 
 use super::{built_ins, locations};
-use crate::cache::{Holds, Scalars, Stages};
+use crate::cache::{Holds, Scalars};
 use crate::check::{Check, Result};
 
 /// The storage classes of which an entry point has one variable at most. A rule with a number holds only in Vulkan.

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use spv_opt_ir::analysis::interface::{Assignment, LocationRange, LocationSpace, Locations};
+use spv_opt_ir::analysis::interface::{Assignment, LocationRange, LocationSpace, Locations, Stages};
 use spv_opt_ir::grammar::{Decoration as D, StorageClass as Class, *};
 use spv_opt_ir::{Inst, Type};
 
-use crate::cache::{Holds, Stages};
+use crate::cache::Holds;
 use crate::check::{Check, Result};
 
 /// Higher locations are not checked for overlap. No device has as many, and it bounds the work.

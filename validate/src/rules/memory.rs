@@ -1,13 +1,14 @@
 //! Loads, stores, copies and their memory operands, and the other instructions that take a pointer.
 
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{StorageClass as Class, *};
-use spv_opt_ir::view::Store;
-use spv_opt_ir::{Type, TypeKind};
+use spv_opt_ir::view::{ArrayLength, CopyMemory, Load, Store, UntypedArrayLength};
+use spv_opt_ir::{Inst, Type, TypeKind};
 
 use super::access_chains::root;
 use super::{alike, block_layout, scopes, variables};
 use crate::Relax;
-use crate::cache::{Holds, Stages};
+use crate::cache::Holds;
 use crate::check::*;
 
 pub(super) const TYPED: TypeConstraint = declared_by(Op::TypePointer);
@@ -41,8 +42,12 @@ pub(super) struct PointerType {
 
 #[inline(always)]
 pub(super) fn pointer_type(c: &Check, index: usize) -> Result<PointerType> {
-    let pointer = c.id(index)?;
-    let ty = c.type_at(index)?;
+    type_of_pointer(c, c.id(index)?)
+}
+
+#[inline(always)]
+fn type_of_pointer(c: &Check, pointer: Inst) -> Result<PointerType> {
+    let ty = c.type_of_value(pointer)?;
     let Some(class) = c.storage_class(ty) else {
         fail!("not-a-pointer", "expected a pointer, but {} is {}", pointer, ty)
     };
@@ -103,7 +108,11 @@ fn through_untyped(c: &Check, class: Class, ty: Type) -> Result {
         Op::TypeAccelerationStructureKHR => Some((BuiltIn::ResourceHeapEXT, 11339)),
         _ => None,
     };
-    if let (Some((heap, vuid)), base) = (heap.filter(|_| c.is_vulkan), root(c, c.id(0)?)) {
+    if c.is_vulkan
+        && let Some((heap, vuid)) = heap
+    {
+        let Load { pointer, .. } = c.view()?;
+        let base = root(c, pointer);
         let fits = !variables::is_heap(c, base) || c.built_in(base) == Some(heap);
         ensure!(fits, ("descriptor-heap", vuid), "{} comes from {}, which {} is not", ty, heap, base);
     }
@@ -140,8 +149,8 @@ fn store(c: &Check) -> Result {
         }
         _ => {}
     }
-    let is_handle = c.holds(ty, Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE | Holds::ACCELERATION_STRUCTURE);
-    if is_handle && c.is_vulkan && !c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) {
+    let is_opaque = c.holds(ty, Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE | Holds::ACCELERATION_STRUCTURE);
+    if is_opaque && c.is_vulkan && !c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) {
         return Err(problem!(("store-handle", 6924), "in Vulkan a value of {} cannot be stored", ty)
             .hint("for the raw output of an HLSL compiler, use `--legalize-hlsl`"));
     }
@@ -149,8 +158,9 @@ fn store(c: &Check) -> Result {
 }
 
 fn copy(c: &Check) -> Result {
-    let target = pointer_type(c, 0)?;
-    let source = pointer_type(c, 1)?;
+    let CopyMemory { target, source, .. } = c.view()?;
+    let target = type_of_pointer(c, target)?;
+    let source = type_of_pointer(c, source)?;
     let Some(copied) = target.pointee.or(source.pointee) else { fail!("copy-type", "neither pointer is typed") };
     ensure!(c.op(copied) != Op::TypeVoid, "copy-type", "void cannot be copied");
     let from = source.pointee.unwrap_or(copied);
@@ -250,9 +260,11 @@ fn memory_parameters(
 }
 
 fn array_length(c: &Check) -> Result {
-    let pointer = usize::from(c.op == Op::UntypedArrayLengthKHR);
-    let PointerType { class, pointee } = pointer_type(c, pointer)?;
-    let member = c.word(pointer + 1)?;
+    let (pointer, member) = match c.op {
+        Op::ArrayLength => c.view().map(|ArrayLength { structure, member, .. }| (structure, member))?,
+        _ => c.view().map(|UntypedArrayLength { pointer, member, .. }| (pointer, member))?,
+    };
+    let PointerType { class, pointee } = type_of_pointer(c, pointer)?;
     let ty = pointee.map_or_else(|| c.type_operand(0), Ok)?;
     let is_unsized = c.members(ty).next_back().is_some_and(|last| c.op(last) == Op::TypeRuntimeArray);
     ensure!(is_unsized, "array-length", "{} is no struct that ends in a runtime array", ty);

@@ -20,6 +20,9 @@ pub(super) const RULES: &[Row] = rules! { Op:
     MemberName, then member;
 };
 
+/// How many instructions with unknown tokens are looked at. Most repeat an earlier one.
+const MAX_UNKNOWN_TOKENS: usize = 100;
+
 /// The header, and the instructions that a module has exactly one of.
 pub(crate) fn header(driver: &mut Driver) {
     let context = driver.context;
@@ -31,7 +34,7 @@ pub(crate) fn header(driver: &mut Driver) {
         driver.report(context.unless_legalized(problem));
     }
     driver.report(bound_and_models(context));
-    for &inst in context.unknown().iter().filter(|&&inst| !context.is_erased(inst)).take(100) {
+    for &inst in context.unknown().iter().filter(|&&inst| !context.is_erased(inst)).take(MAX_UNKNOWN_TOKENS) {
         let op = context.op(inst);
         let what = if op.info().is_some() { format!("an operand of {op}") } else { op.to_string() };
         if driver.tolerates_unknown() {

@@ -1,9 +1,10 @@
 //! Ray tracing pipelines, ray queries and hit objects.
 
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{StorageClass as Class, *};
 
 use super::control_flow;
-use crate::cache::{Needs, Stages};
+use crate::cache::Needs;
 use crate::check::*;
 
 const SCENE: TypeConstraint = declared_by(Op::TypeAccelerationStructureKHR);

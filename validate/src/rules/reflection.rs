@@ -1,11 +1,11 @@
 //! `NonSemantic.ClspvReflection`. The grammar's names for its operands say what each must be.
 
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Inst, Operand};
 
 use super::{debug_info, extended, module_layout};
-use crate::cache::Stages;
 use crate::check::*;
 
 /// The latest revision of the set that this release knows.

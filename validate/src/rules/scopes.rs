@@ -1,9 +1,9 @@
 //! Scopes and memory semantics, which are given by id.
 
 use spv_opt_ir::Inst;
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{MemorySemantics as Bits, *};
 
-use crate::cache::Stages;
 use crate::check::{Check, INT32, Result};
 
 const ORDERS: Bits = Bits::Acquire.with(Bits::Release).with(Bits::AcquireRelease).with(Bits::SequentiallyConsistent);

@@ -1,9 +1,10 @@
 //! Instructions that belong to one stage or a few: derivatives, discarding, primitives and mesh shading.
 
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::*;
 
 use super::{control_flow, conversions, entry_points, scopes};
-use crate::cache::{Needs, Stages};
+use crate::cache::Needs;
 use crate::check::*;
 
 const PAYLOAD: TypeConstraint = VALUE.variable(&[StorageClass::TaskPayloadWorkgroupEXT]);

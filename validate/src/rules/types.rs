@@ -128,12 +128,12 @@ fn structure(c: &Check) -> Result {
             count
         );
     }
-    let mut opaque = Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE | Holds::KERNEL_HANDLE;
+    let mut opaque = Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE | Holds::KERNEL_OPAQUE;
     if c.is_vulkan && c.holds(ty, opaque) && !c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) {
         let has_heap = c.declares(Capability::DescriptorHeapEXT);
         opaque.set(Holds::IMAGE_OR_SAMPLER, !has_heap);
         if c.declares(Capability::BindlessTextureNV) {
-            opaque = Holds::KERNEL_HANDLE;
+            opaque = Holds::KERNEL_OPAQUE;
         }
         let rule = ("opaque-member", if has_heap { 11482 } else { 4667 });
         ensure!(!c.holds(ty, opaque), rule, "in Vulkan a struct holds no image, sampler or other opaque type");

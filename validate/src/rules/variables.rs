@@ -1,6 +1,7 @@
 //! Variables: where they stand, what they may hold and how they start.
 
 use spv_opt_ir::grammar::{StorageClass as Class, *};
+use spv_opt_ir::view::{UntypedVariable, Variable};
 use spv_opt_ir::{Inst, Type};
 
 use super::{block_layout, built_ins, module_layout};
@@ -14,7 +15,10 @@ pub(super) const RULES: &[Row] = rules! { Op:
 };
 
 fn variable(c: &Check) -> Result {
-    let class = Class(c.word(0)?);
+    let (class, initial_value) = match c.op {
+        Op::Variable => c.view().map(|Variable { class, initializer, .. }| (class, initializer))?,
+        _ => c.view().map(|UntypedVariable { class, initializer, .. }| (class, initializer))?,
+    };
     let ty = c.result()?;
     ensure!(
         c.storage_class(ty) == Some(class),
@@ -24,13 +28,12 @@ fn variable(c: &Check) -> Result {
         ty
     );
     placement(c, class)?;
-    let is_untyped = c.op == Op::UntypedVariableKHR;
     let contents = match c.pointee(ty) {
         Some(pointee) => pointee,
         None if c.operands.len() > 1 => c.type_operand(1)?,
         None => return without_data_type(c, class),
     };
-    if let Some(value) = c.optional_id(1 + usize::from(is_untyped)) {
+    if let Some(value) = initial_value {
         initializer(c, class, contents, value)?;
     }
     if !c.shape(contents).holds.is_empty() {
@@ -191,13 +194,13 @@ fn vulkan(c: &Check, class: Class, contents: Type) -> Result {
             ensure!(c.is_block(contents), rule, "an untyped variable in Workgroup holds a Block, not {}", contents);
         }
         Class::UniformConstant => {
-            let is_handle = matches!(c.op(element), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
+            let is_opaque = matches!(c.op(element), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
                 || matches!(c.op(element), Op::TypeAccelerationStructureKHR | Op::TypeTensorARM)
                 || c.relaxes(Relax::HLSL_TYPES) && c.holds(element, Holds::IMAGE_OR_SAMPLER);
             ensure!(
-                is_handle,
+                is_opaque,
                 ("resource-type", 4655),
-                "UniformConstant holds handles or arrays of them, not {}",
+                "UniformConstant holds opaque types or arrays of them, not {}",
                 contents
             );
         }
