@@ -333,7 +333,8 @@ mod tests {
 
     #[test]
     fn each_constant_sets_its_own_limit() {
-        let (mut options, mut limits) = (spv_validator_options_t::default(), Limits::default());
+        let mut options = spv_validator_options_t::default();
+        let mut limits = Limits::default();
         let fields = [
             (spv_validator_limit_max_struct_members, &mut limits.struct_members),
             (spv_validator_limit_max_struct_depth, &mut limits.struct_depth),

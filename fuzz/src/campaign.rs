@@ -107,8 +107,11 @@ impl Campaign {
 
     fn work(&self, heartbeat: &Sender<()>) -> anyhow::Result<()> {
         fs::create_dir_all(&self.out)?;
-        let (seeds, start, mut rng) = (self.seeds()?, Instant::now(), Rng(self.seed));
-        let (mut kinds, mut counts) = (HashSet::new(), vec![(0, 0); self.subjects.len()]);
+        let seeds = self.seeds()?;
+        let start = Instant::now();
+        let mut rng = Rng(self.seed);
+        let mut kinds = HashSet::new();
+        let mut counts = vec![(0, 0); self.subjects.len()];
         while start.elapsed().as_secs() < self.seconds {
             for (&subject, (tried, accepted)) in self.subjects.iter().zip(&mut counts) {
                 heartbeat.send(())?;
@@ -116,7 +119,8 @@ impl Campaign {
                 if donor.binary.len() < seed.binary.len() {
                     (seed, donor) = (donor, seed);
                 }
-                let (flags, input) = (flags(subject, &mut rng, seed), input(subject, &mut rng, seed, donor));
+                let flags = flags(subject, &mut rng, seed);
+                let input = input(subject, &mut rng, seed, donor);
                 fs::write(self.out.join("current"), &input)?;
                 fs::write(self.out.join("current.txt"), &flags)?;
                 *tried += 1;

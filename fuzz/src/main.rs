@@ -45,6 +45,8 @@ fn print_reduced(file: &Path, flags: &[String]) -> anyhow::Result<()> {
     let kind = fault_of(&listing).context("the job shows no fault on this module")?.kind;
     let reduced = reduce::reduce(listing, |listing| fault_of(listing).is_some_and(|fault| fault.kind == kind));
     print!("; run: {}\n{reduced}", flags.join(" "));
-    fault_of(&reduced).into_iter().for_each(|fault| eprintln!("{}", fault.details));
+    if let Some(fault) = fault_of(&reduced) {
+        eprintln!("{}", fault.details);
+    }
     Ok(())
 }

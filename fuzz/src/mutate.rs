@@ -41,7 +41,8 @@ const FRAGMENTS: [&str; 16] = [
 pub(crate) fn binary(rng: &mut Rng, bytes: &mut Vec<u8>) {
     let at = 4 * rng.below(bytes.len() / 4);
     let Some(&old) = bytes[at..].first_chunk() else { return };
-    let (old, edge) = (u32::from_le_bytes(old), EDGES[rng.below(EDGES.len())]);
+    let old = u32::from_le_bytes(old);
+    let edge = EDGES[rng.below(EDGES.len())];
     let new = match rng.below(24) {
         0 => return bytes.truncate(at + rng.below(4)),
         1 => return drop(bytes.drain(at..at + 4)),
@@ -60,7 +61,8 @@ pub(crate) fn binary(rng: &mut Rng, bytes: &mut Vec<u8>) {
 pub(crate) fn text(rng: &mut Rng, bytes: &mut Vec<u8>) {
     let [at, from] = [(); 2].map(|()| rng.below(bytes.len()));
     let piece = |start: usize, length| start..bytes.len().min(start + length);
-    let (gap, source) = (piece(at, rng.below(4)), piece(from, rng.below(40)));
+    let gap = piece(at, rng.below(4));
+    let source = piece(from, rng.below(40));
     let filling = match rng.below(4) {
         0 => Vec::new(),
         1 => vec![rng.bits() as u8],
@@ -71,14 +73,15 @@ pub(crate) fn text(rng: &mut Rng, bytes: &mut Vec<u8>) {
 }
 
 /// Makes an operand refer to any earlier result, or now and then to a later one, whatever its kind.
-pub(crate) fn miswire(rng: &mut Rng, listing: &mut Listing) -> Option<()> {
+pub(crate) fn miswire(rng: &mut Rng, listing: &mut Listing) {
     let at = rng.below(listing.lines.len());
     let candidates = if rng.one_in(8) { listing.lines.len() } else { at };
-    let result = listing.lines.get(rng.below(candidates))?.result.clone()?;
+    let Some(result) = listing.lines.get(rng.below(candidates)).and_then(|line| line.result.clone()) else { return };
     let operands = &mut listing.lines[at].operands;
     let slot = rng.below(operands.len());
-    *operands.get_mut(slot).filter(|operand| is_id(operand))? = result;
-    Some(())
+    if let Some(operand) = operands.get_mut(slot).filter(|operand| is_id(operand)) {
+        *operand = result;
+    }
 }
 
 /// One change, if the line that it falls on allows it. Foreign opcodes and operands come from `donor`.
@@ -89,7 +92,8 @@ pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing)
     let first = if rng.one_in(3) { 0 } else { listing.code_start() };
     let at = first + rng.below(listing.lines.len() - first);
     let line = listing.lines.get(at)?.clone();
-    let (slot, fresh) = (rng.below(line.operands.len()), format!("%new{}", rng.bits() as u32));
+    let slot = rng.below(line.operands.len());
+    let fresh = format!("%new{}", rng.bits() as u32);
     let alike = |rng: &mut Rng, keep: &dyn Fn(&Line) -> bool| {
         rng.choose(&listing.lines.iter().chain(&donor.lines).filter(|other| keep(other)).collect::<Vec<_>>()).cloned()
     };
@@ -118,7 +122,8 @@ pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing)
             listing.lines.insert(at, Line { result: graft.result.as_ref().map(|_| fresh), ..graft });
         }
         8 | 9 if line.op == "OpDecorate" => {
-            let (target, old) = (line.operands.first()?, at..at + rng.below(2));
+            let target = line.operands.first()?;
+            let old = at..at + rng.below(2);
             let (group, applied) = (
                 Line::new(Some(&fresh), "OpDecorationGroup", &[]),
                 Line::new(None, "OpGroupDecorate", &[&fresh, target]),
@@ -132,7 +137,8 @@ pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing)
             listing.lines.insert(listing.globals_start(), decoration);
         }
         9 => {
-            let (old, ty) = (line.result.as_deref()?, line.ty()?);
+            let old = line.result.as_deref()?;
+            let ty = line.ty()?;
             listing.lines[at].result = Some(fresh.clone());
             let stand_in = match rng.one_in(4) {
                 true => Line::new(Some(old), "OpUndef", &[ty]),
@@ -165,9 +171,11 @@ pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing)
 fn block(rng: &mut Rng, listing: &mut Listing) -> Option<()> {
     let labels: Vec<_> = (1..listing.lines.len()).filter(|&at| listing.lines[at].op == "OpLabel").collect();
     let at = rng.choose(&labels)?;
-    let (label, fresh) = (listing.lines[at].result.clone()?, format!("%new{}", rng.bits() as u32));
+    let label = listing.lines[at].result.clone()?;
+    let fresh = format!("%new{}", rng.bits() as u32);
     let above = listing.lines[..at].iter().rfind(|line| line.op == "OpLabel")?.result.clone()?;
-    let (before, after) = (listing.lines[at - 1].clone(), listing.lines.get(at + 1)?.clone());
+    let before = listing.lines[at - 1].clone();
+    let after = listing.lines.get(at + 1)?.clone();
     let phis = listing.lines[at + 1..].iter().take_while(|line| line.op == "OpPhi").count();
     match rng.below(6) {
         0 => {
@@ -216,6 +224,7 @@ fn stand_in(rng: &mut Rng, listing: &Listing, at: usize, model: Option<&Line>) -
         None => line.result.is_some(),
     };
     let reach = if model.is_some_and(|model| model.op == "OpLabel") { at + 64 } else { at };
-    let (earlier, nearest) = (listing.lines.iter().take(reach).rev(), if rng.one_in(2) { 6 } else { usize::MAX });
+    let earlier = listing.lines.iter().take(reach).rev();
+    let nearest = if rng.one_in(2) { 6 } else { usize::MAX };
     rng.choose(&earlier.filter(fits).take(nearest).collect::<Vec<_>>())?.result.clone()
 }

@@ -41,7 +41,8 @@ fn is_structure(line: &Line) -> bool {
 
 /// Takes out the instructions of a range but for control flow. A value that is still used becomes a null constant.
 fn without(listing: &Listing, range: Range<usize>) -> Option<Listing> {
-    let (code_start, mut lines) = (listing.code_start(), Vec::new());
+    let code_start = listing.code_start();
+    let mut lines = Vec::new();
     let is_used = |id: &str, from: usize| listing.lines[from..].iter().any(|line| line.mentions(id));
     let is_pointer = |ty: &str| listing.definition(ty).is_some_and(|it| it.op == "OpTypePointer");
     for (at, line) in listing.lines.iter().enumerate() {
@@ -62,7 +63,8 @@ fn without(listing: &Listing, range: Range<usize>) -> Option<Listing> {
 
 /// The ways to do without one line: a function, a construct, a block boundary, or a value in favour of an operand.
 fn shortcuts(listing: &Listing, at: usize) -> Vec<Listing> {
-    let (line, rest) = (&listing.lines[at], &listing.lines[at + 1..]);
+    let line = &listing.lines[at];
+    let rest = &listing.lines[at + 1..];
     let spliced = |length: usize, new: Option<Line>| {
         let mut listing = listing.clone();
         listing.lines.splice(at..at + length, new);
@@ -94,8 +96,11 @@ fn shortcuts(listing: &Listing, at: usize) -> Vec<Listing> {
 
 /// Drops the blocks that nothing leads to, and the phi entries, names and decorations that have lost their subject.
 fn mend(mut listing: Listing) -> Listing {
-    let (mut targets, mut edges) = (HashSet::new(), HashSet::new());
-    let (mut block, mut is_live, mut is_first) = (String::new(), true, false);
+    let mut targets = HashSet::new();
+    let mut edges = HashSet::new();
+    let mut block = String::new();
+    let mut is_live = true;
+    let mut is_first = false;
     listing.lines.retain(|line| {
         match line.op.as_str() {
             "OpFunction" | "OpFunctionEnd" => (is_live, is_first) = (true, true),

@@ -228,7 +228,8 @@ impl Module {
 
     pub(crate) fn number_children(&mut self, container: Inst) {
         self.list_mut(container).unnumbered = false;
-        let (mut next, mut order) = (self.list(container).first, 0);
+        let mut next = self.list(container).first;
+        let mut order = 0;
         while let Some(inst) = next {
             (self.orders[inst.index()], next) = (order, self.next(inst));
             order += 1;
@@ -417,7 +418,8 @@ impl Module {
 
     fn comes_before_across_lists(&self, a: Inst, b: Inst) -> bool {
         let ancestors = |inst| successors(Some(inst), |&inst| self.record(inst).parent);
-        let (depth_a, depth_b) = (ancestors(a).count(), ancestors(b).count());
+        let depth_a = ancestors(a).count();
+        let depth_b = ancestors(b).count();
         let depth = depth_a.min(depth_b);
         let mut pairs = ancestors(a).skip(depth_a - depth).zip(ancestors(b).skip(depth_b - depth));
         match pairs.find(|&(a, b)| self.record(a).parent == self.record(b).parent) {

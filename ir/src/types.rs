@@ -131,7 +131,9 @@ impl Module {
             return None;
         };
         let access = rest.first().and_then(|access| access.word()).map(AccessQualifier);
-        let (sampled_type, dim, format) = (Type(texel), Dim(dim), ImageFormat(format));
+        let sampled_type = Type(texel);
+        let dim = Dim(dim);
+        let format = ImageFormat(format);
         Some(ImageType { sampled_type, dim, depth, arrayed, multisampled, sampled, format, access })
     }
 

@@ -67,7 +67,8 @@ impl Linker<'_> {
         kind: impl Fn(usize, &Record) -> UseKind,
     ) -> Option<()> {
         let range = start as usize..start as usize + words.len();
-        let (slots, links) = (&mut self.slots[range.clone()], &mut self.links[range]);
+        let slots = &mut self.slots[range.clone()];
+        let links = &mut self.links[range];
         for index in 0..words.len() {
             slots[index] = Operand::Word(words[index]);
             if ids.take() {
@@ -255,7 +256,8 @@ impl Module {
     #[inline(always)]
     pub(crate) fn unlink(&mut self, slot: u32) {
         let Operand::Id(def) = self.slots[slot as usize] else { return };
-        let (prev, next) = (self.prev_slots[slot as usize], self.links[slot as usize].next);
+        let prev = self.prev_slots[slot as usize];
+        let next = self.links[slot as usize].next;
         self.prev_slots[next as usize] = prev;
         if prev != NO_SLOT {
             self.links[prev as usize].next = next;

@@ -32,7 +32,8 @@ pub(crate) fn run(capi: &Path, only_checks: bool) -> anyhow::Result<()> {
         [("spv_opt_compatible.h", compatible, &COMPATIBLE[..]), ("spv_opt.h", own, &["extensions"])]
     {
         let add = |builder: Builder, source| builder.with_src(capi.join(format!("src/{source}.rs")));
-        let (path, mut text) = (capi.join("include").join(name), Vec::new());
+        let path = capi.join("include").join(name);
+        let mut text = Vec::new();
         sources.iter().fold(Builder::new().with_config(config), add).generate()?.write(&mut text);
         if only_checks {
             anyhow::ensure!(fs::read(&path)? == text, "{name} is out of date: run `cargo xtask header`");

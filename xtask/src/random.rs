@@ -35,7 +35,9 @@ pub(crate) fn run(Arguments { seed, count, print, flags }: Arguments) -> anyhow:
         print!("{}", program(seed));
         return Ok(());
     }
-    let (mut conclusive, mut open, mut failed) = (0, 0, 0);
+    let mut conclusive = 0;
+    let mut open = 0;
+    let mut failed = 0;
     for seed in seed..seed.saturating_add(count) {
         let module = Optimizer::new().read(&program(seed)).with_context(|| format!("seed {seed}"))?;
         for flags in if flags.is_empty() { usual_jobs(seed) } else { vec![flags.clone()] } {
@@ -58,7 +60,8 @@ pub(crate) fn run(Arguments { seed, count, print, flags }: Arguments) -> anyhow:
 
 /// Both presets, now and then after a change of version, and some passes in a random order.
 fn usual_jobs(seed: u64) -> Vec<Vec<String>> {
-    let (mut rng, passes) = (Rng(!seed), SHUFFLED.split_whitespace().collect::<Vec<_>>());
+    let mut rng = Rng(!seed);
+    let passes = SHUFFLED.split_whitespace().collect::<Vec<_>>();
     let shuffled: Vec<_> = (0..8).filter_map(|_| rng.choose(&passes)).collect();
     let mut jobs = vec![vec!["-O".into()], vec!["-Os".into()], vec![format!("--passes={}", shuffled.join(","))]];
     if let Some(job) = jobs.get_mut(rng.below(8)) {

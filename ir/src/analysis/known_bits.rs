@@ -58,13 +58,15 @@ impl KnownBits {
 
     /// The same width with these bits, and the range that they allow.
     fn with_bits(self, ones: u64, maybe_ones: u64) -> KnownBits {
-        let (ones, maybe_ones) = (ones & self.mask, maybe_ones & self.mask);
+        let ones = ones & self.mask;
+        let maybe_ones = maybe_ones & self.mask;
         KnownBits { mask: self.mask, ones, maybe_ones, min: ones, max: maybe_ones }
     }
 
     /// Narrows the range, and with it the leading bits.
     fn within(self, min: u64, max: u64) -> KnownBits {
-        let (min, max) = (min.max(self.min), max.min(self.max));
+        let min = min.max(self.min);
+        let max = max.min(self.max);
         let varying = u64::MAX.checked_shr((min ^ max).leading_zeros()).unwrap_or(0);
         KnownBits { ones: self.ones | min & !varying, maybe_ones: self.maybe_ones & (max | varying), min, max, ..self }
     }

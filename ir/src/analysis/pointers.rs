@@ -218,12 +218,14 @@ pub fn alias(module: &Module, a: Inst, b: Inst) -> Alias {
     {
         return Alias::No;
     }
-    let (our_root, their_root) = (root_of(module, a), root_of(module, b));
+    let our_root = root_of(module, a);
+    let their_root = root_of(module, b);
     if our_root != their_root {
         let are_distinct = is_identified_object(module, our_root) && is_identified_object(module, their_root);
         return if are_distinct { Alias::No } else { Alias::May };
     }
-    let (ours, theirs) = (PointerPath::of(module, a), PointerPath::of(module, b));
+    let ours = PointerPath::of(module, a);
+    let theirs = PointerPath::of(module, b);
     if ours.root == theirs.root && diverge(module, &ours, &theirs) { Alias::No } else { Alias::May }
 }
 

@@ -36,7 +36,9 @@ impl Editor {
         let target = target.into();
         let old: Insts =
             self.weak_uses(target).map(|note| note.user).filter(|&user| self.op(user) == Op::Name).collect();
-        old.into_iter().for_each(|name| self.erase(name));
+        for name in old {
+            self.erase(name);
+        }
         self.annotate(Op::Name, operands![target], &encode_string(name));
     }
 
@@ -104,7 +106,9 @@ impl Editor {
             }
             // A non-semantic instruction may name the group, which then stays without its decorations.
             if self.is_used(group) {
-                decorations.into_iter().for_each(|decoration| self.erase(decoration));
+                for decoration in decorations {
+                    self.erase(decoration);
+                }
             } else {
                 self.erase(group);
             }

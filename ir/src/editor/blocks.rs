@@ -81,7 +81,9 @@ impl Editor {
     /// Makes every phi that names `old` as a predecessor name `new`.
     pub fn rename_in_phis(&mut self, old: Block, new: Block) {
         let in_phis: SmallVec<[Use; 8]> = self.uses(old).filter(|at| self.op(at.user) == Op::Phi).collect();
-        in_phis.into_iter().for_each(|at| self.set_use(at, new.0));
+        for at in in_phis {
+            self.set_use(at, new.0);
+        }
     }
 
     /// Makes a block's terminator go to `new` wherever it went to `old`. Phis are left to the caller.

@@ -61,7 +61,9 @@ impl Editor {
     pub fn renumber(&mut self, ids: impl IntoIterator<Item = (Inst, u32)>) {
         (self.numbering().compact, self.numbering().numbered) = (false, 0);
         self.module.result_ids.fill(0);
-        ids.into_iter().for_each(|(inst, id)| self.module.result_ids[inst.index()] = id);
+        for (inst, id) in ids {
+            self.module.result_ids[inst.index()] = id;
+        }
         self.tick();
     }
 

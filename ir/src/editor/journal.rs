@@ -103,7 +103,8 @@ impl Editor {
 
     #[inline(always)]
     fn stamp(&mut self, inst: Inst, change: Change, changes_edges: bool) {
-        let (now, op) = (self.tick(), self.op(inst));
+        let now = self.tick();
+        let op = self.op(inst);
         if let Some(function) = self.function_of(inst) {
             let list = self.module.list_mut(function);
             list.edited = now;

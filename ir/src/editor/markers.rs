@@ -26,7 +26,8 @@ impl Editor {
         if !has_debug_info && !self.records.iter().any(|record| matches!(record.op, Op::Line | Op::NoLine)) {
             return;
         }
-        let (mut markers, mut location) = (Markers::default(), Some(Location::NONE));
+        let mut markers = Markers::default();
+        let mut location = Some(Location::NONE);
         for inst in self.all_code() {
             if let Some(field) = markers.field_for(self, inst) {
                 (*field, location) = (Some(inst), None);

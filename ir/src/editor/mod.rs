@@ -205,7 +205,8 @@ impl Editor {
         self.module.orders.push(0);
         self.attach(inst, at);
         if self.module.locations.len() > 1 {
-            let (prev, next) = (self.prev(inst), self.next(inst));
+            let prev = self.prev(inst);
+            let next = self.next(inst);
             let neighbour = if matches!(at, Position::After(_)) { prev } else { next.or(prev) };
             self.set_location(inst, neighbour.map_or(Location::NONE, |other| self.location(other)));
         }

@@ -15,7 +15,9 @@ impl Module {
     /// The module as assembly that [`assemble`](Self::assemble) and `spirv-as` read.
     pub fn disassemble(&self) -> String {
         let module = self.finished();
-        let (version, generator, bound) = (module.version(), module.generator(), module.id_bound());
+        let version = module.version();
+        let generator = module.generator();
+        let bound = module.id_bound();
         let mut out = format!("; SPIR-V\n; Version: {version}\n; Generator: {generator:#010x}\n; Bound: {bound}\n");
         let names = Names::new(&module);
         for section in Section::ALL {
@@ -58,7 +60,8 @@ impl Names<'_> {
     }
 
     fn write_after_result(&self, inst: Inst, out: &mut String) -> fmt::Result {
-        let (module, op) = (self.module, self.module.op(inst));
+        let module = self.module;
+        let op = self.module.op(inst);
         match op.info() {
             Some(info) => out.push_str(info.name()),
             None => write!(out, "OpUnknown({}, {})", op.0, module.word_count(inst))?,
@@ -83,7 +86,9 @@ impl Names<'_> {
 
     /// A literal as text, unless no text gives the same words back.
     fn literal(&self, inst: Inst, field: Field) -> Option<String> {
-        let (module, kind, word) = (self.module, field.spec?.kind, field.words[0].word()?);
+        let module = self.module;
+        let kind = field.spec?.kind;
+        let word = field.words[0].word()?;
         match kind {
             OperandKind::LiteralString => quoted(field.words),
             OperandKind::LiteralFloat => number::spell(word.into(), TypeKind::Float { width: 32, encoding: None }),

@@ -75,7 +75,9 @@ fn a_broken_layout_is_refused_at_its_line() {
 
 #[test]
 fn of_two_faults_the_earlier_is_reported() {
-    let (header, stray_return, no_words) = ([0x0723_0203, 0x0001_0000, 0, 9, 0], 0x0001_00fd, 0);
+    let header = [0x0723_0203, 0x0001_0000, 0, 9, 0];
+    let stray_return = 0x0001_00fd;
+    let no_words = 0;
     for (body, cause) in [([stray_return, no_words], "inside a function"), ([no_words, stray_return], "count of 0")] {
         let error = Module::from_words(&[&header[..], &body].concat()).unwrap_err();
         assert!(error.message.contains(cause) && error.place == Place::Word(5), "{error}");

@@ -8,7 +8,9 @@ const SUMS: &str = "%a = OpIAdd %uint %one %two\n%b = OpIAdd %uint %a %a\nOpRetu
 #[test]
 fn replacing_moves_the_uses_and_leaves_the_annotations_behind() {
     let mut editor = Editor::new(with_body("OpName %a \"a\"\nOpDecorate %a RelaxedPrecision", SUMS));
-    let (a, b, two) = (named(&editor, "a"), named(&editor, "b"), named(&editor, "two"));
+    let a = named(&editor, "a");
+    let b = named(&editor, "b");
+    let two = named(&editor, "two");
     editor.replace(a, two);
     assert_eq!(editor.users(two).collect::<Vec<_>>(), [b, b]);
     assert!(!editor.is_decorated(two));
@@ -22,7 +24,9 @@ fn replacing_moves_the_uses_and_leaves_the_annotations_behind() {
 #[test]
 fn ordering_a_long_journal_loses_nothing() {
     let mut editor = Editor::new(with_body("", SUMS));
-    let (a, b, one) = (named(&editor, "a"), named(&editor, "b"), named(&editor, "one"));
+    let a = named(&editor, "a");
+    let b = named(&editor, "b");
+    let one = named(&editor, "one");
     let mut touched: Vec<_> = (0..20_000).map(|_| editor.copy(a, Position::Before(a), |id| id)).collect();
     editor.set_operand(b, 0, one);
     touched.insert(0, b);
@@ -42,7 +46,10 @@ fn a_named_value_can_gain_a_decoration() {
 #[test]
 fn an_instruction_can_grow_and_shrink() {
     let mut editor = Editor::new(with_body("", SUMS));
-    let (a, b, one, yes) = (named(&editor, "a"), named(&editor, "b"), named(&editor, "one"), named(&editor, "true"));
+    let a = named(&editor, "a");
+    let b = named(&editor, "b");
+    let one = named(&editor, "one");
+    let yes = named(&editor, "true");
     editor.rewrite(b, Op::Select, operands![yes, a, one]);
     editor.rewrite(a, Op::Not, operands![one]);
     assert_eq!((editor.only_user(a), editor.users(one).count()), (Some(b), 2));
@@ -78,7 +85,8 @@ fn interning_finds_plain_globals_but_not_decorated_ones() {
 fn a_new_global_moves_up_to_its_user() {
     let types = "%uint = OpTypeInt 32 0\n%old = OpTypePointer Uniform %uint\n%var = OpVariable %old Uniform";
     let mut editor = Editor::new(assemble(&format!("{PRELUDE}{types}")));
-    let (var, uint) = (named(&editor, "var"), Type(named(&editor, "uint")));
+    let var = named(&editor, "var");
+    let uint = Type(named(&editor, "uint"));
     let vector = editor.vector_type(uint, 2);
     let pointer = editor.pointer_type(StorageClass::Uniform, vector);
     editor.set_type(var, pointer);
@@ -108,7 +116,8 @@ fn groups_are_seen_through_and_flattened_on_opening() {
 fn lines_travel_with_their_instructions() {
     let body = "OpLine %file 1 0\n%a = OpNot %uint %one\nOpLine %file 2 0\n%b = OpNot %uint %two\nOpReturn";
     let mut editor = Editor::new(with_body("%file = OpString \"a.comp\"", body));
-    let (a, b) = (named(&editor, "a"), named(&editor, "b"));
+    let a = named(&editor, "a");
+    let b = named(&editor, "b");
     assert_eq!((editor.next(a), editor.source_line(b).unwrap().line), (Some(b), 2));
     editor.move_to(b, Position::Before(a));
     let expected = [
@@ -126,7 +135,8 @@ fn lines_travel_with_their_instructions() {
 fn temporary_results_take_no_ids_and_a_full_bound_is_compacted() {
     let finish = |module: Module, temporaries: usize| {
         let mut editor = Editor::new(module);
-        let (a, uint) = (named(&editor, "a"), Type(named(&editor, "uint")));
+        let a = named(&editor, "a");
+        let uint = Type(named(&editor, "uint"));
         for _ in 0..temporaries {
             let temporary = editor.value(Position::After(a), Op::Not, uint, operands![a]);
             editor.erase(temporary);
@@ -181,7 +191,8 @@ fn the_place_of_an_erased_instruction_stays_in_its_block() {
 fn an_instruction_that_a_binary_cannot_hold_is_not_written() {
     let with_words = |words: usize| {
         let mut editor = Editor::new(with_body("", SUMS));
-        let (a, one) = (named(&editor, "a"), named(&editor, "one"));
+        let a = named(&editor, "a");
+        let one = named(&editor, "one");
         editor.rewrite(a, Op::CompositeConstruct, &vec![one.into(); words - 3]);
         editor.finish().try_to_words()
     };

@@ -35,7 +35,9 @@ proptest! {
     fn a_loop_holds_the_blocks_that_reach_its_back_edges(edges in prop::collection::vec((0..12usize, 0..12usize), 1..12)) {
         let editor = graph(&edges);
         let function = editor.functions().next().unwrap();
-        let (cfg, dominators, loops) = (editor.cfg(function), editor.dominators(function), editor.loops(function));
+        let cfg = editor.cfg(function);
+        let dominators = editor.dominators(function);
+        let loops = editor.loops(function);
         for &header in cfg.reverse_postorder() {
             let latches: Vec<Node> = cfg.predecessors(header).iter().copied().filter(|&it| dominators.dominates(header, it)).collect();
             prop_assert_eq!(loops.headed_by(header).is_some(), !latches.is_empty());
@@ -68,7 +70,9 @@ fn trips(step: &str, test: &str) -> TripCount {
         ),
     ));
     let function = editor.functions().next().unwrap();
-    let (cfg, dominators, loops) = (editor.cfg(function), editor.dominators(function), editor.loops(function));
+    let cfg = editor.cfg(function);
+    let dominators = editor.dominators(function);
+    let loops = editor.loops(function);
     let id = loops.iter().next().unwrap();
     let variable = loops.induction_variables(&editor, &cfg, id).next().unwrap();
     assert_eq!((variable.initial, variable.next), (named(&editor, "one"), named(&editor, "next")));

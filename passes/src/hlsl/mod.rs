@@ -1,7 +1,6 @@
 //! What HLSL legalization needs besides the optimizer's passes.
 
 mod arguments;
-pub(crate) mod gathers;
 mod resources;
 mod storage_classes;
 

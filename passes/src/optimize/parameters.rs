@@ -138,6 +138,8 @@ fn drop_result(editor: &mut Editor, function: Func, calls: &[Inst]) {
         .filter_map(|block| editor.last(block))
         .filter(|&it| editor.op(it) == Op::ReturnValue)
         .collect();
-    returns.into_iter().for_each(|exit| editor.rewrite(exit, Op::Return, &[]));
+    for exit in returns {
+        editor.rewrite(exit, Op::Return, &[]);
+    }
     calls.iter().chain([&function.0]).for_each(|&inst| editor.set_type(inst, void));
 }

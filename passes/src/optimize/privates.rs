@@ -33,7 +33,9 @@ fn localize(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         }
         let Some(accesses) = LoadsAndStores::of(editor, variable) else { continue };
         if accesses.loads.is_empty() {
-            accesses.stores.into_iter().for_each(|store| editor.erase(store));
+            for store in accesses.stores {
+                editor.erase(store);
+            }
         } else if class == StorageClass::Private
             && let Some(function) = only_function(editor, &accesses)
             // A variable keeps its value from one call to the next, so only an entry point can take it over.

@@ -37,7 +37,9 @@ pub(crate) fn remove_dead_globals(editor: &mut Editor, preserve: Preserve) {
         .filter(|(_, entry)| entry.interface.iter().any(|variable| !live[variable]))
         .map(|(inst, entry)| (inst, entry.interface.iter().filter(|&variable| live[variable]).collect()))
         .collect();
-    entry_points.into_iter().for_each(|(inst, interface)| editor.set_interface(inst, interface));
+    for (inst, interface) in entry_points {
+        editor.set_interface(inst, interface);
+    }
 
     // Erasing a variable may add a `DebugInfoNone`, which has to stay.
     let known = editor.handle_bound();

@@ -68,7 +68,9 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
             nodes.is_some_and(|(home, user)| cfg.is_reachable(user) && !dominators.dominates(home, user))
         };
         let descriptions: Insts = editor.weak_uses(def).filter(|at| is_stray(editor, at)).map(|at| at.user).collect();
-        descriptions.into_iter().for_each(|description| editor.erase(description));
+        for description in descriptions {
+            editor.erase(description);
+        }
         let strays: SmallVec<[Use; 4]> = editor.uses(def).filter(|at| is_stray(editor, at)).collect();
         let Some(ty) = editor.type_of(def).filter(|_| !strays.is_empty()) else { continue };
 

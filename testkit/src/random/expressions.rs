@@ -41,7 +41,8 @@ impl Generator {
             let parts: Vec<_> = ty.parts().into_iter().map(|part| self.leaf(part)).collect();
             return self.value("OpCompositeConstruct", ty, &[&parts.join(" ")]);
         };
-        let (source, offset) = (if class == Class::Float { Ty::FLOAT } else { Ty::UINT }, self.rng.below(8));
+        let source = if class == Class::Float { Ty::FLOAT } else { Ty::UINT };
+        let offset = self.rng.below(8);
         let mut index = self.integer(Ty::UINT, offset as i64);
         if self.rng.one_in(2) {
             let invocation = self.value("OpLoad", Ty::UINT, &["%index"]);
@@ -84,7 +85,9 @@ impl Generator {
             let (condition, [a, b]) = (self.expression(Ty::BOOL.with_lanes(lanes), depth), self.pair(ty, depth));
             return self.value("OpSelect", ty, &[&condition, &a, &b]);
         }
-        let (condition, merge, arms) = (self.expression(Ty::BOOL, depth), self.id(), [self.id(), self.id()]);
+        let condition = self.expression(Ty::BOOL, depth);
+        let merge = self.id();
+        let arms = [self.id(), self.id()];
         self.line(format!("OpSelectionMerge {merge} None\nOpBranchConditional {condition} {} {}", arms[0], arms[1]));
         let incoming = arms.map(|arm| {
             let value = self.scoped(&arm, |this| this.expression(ty, depth));
@@ -114,13 +117,15 @@ impl Generator {
         let parts = ty.parts();
         match (self.rng.below(7), ty) {
             (0 | 2, _) => {
-                let (mut path, mut inner) = (Vec::new(), ty);
+                let mut path = Vec::new();
+                let mut inner = ty;
                 while path.is_empty() || !inner.parts().is_empty() && self.rng.one_in(2) {
                     let index = self.rng.below(inner.parts().len());
                     inner = inner.parts()[index];
                     path.push(index.to_string());
                 }
-                let (part, composite) = (self.expression(inner, depth), self.expression(ty, depth));
+                let part = self.expression(inner, depth);
+                let composite = self.expression(ty, depth);
                 if matches!(ty, Ty::Lanes { .. }) && self.rng.one_in(5) {
                     let index = self.index_below(parts.len());
                     return self.value("OpVectorInsertDynamic", ty, &[&composite, &part, &index]);
@@ -173,7 +178,8 @@ impl Generator {
                 return self.value("OpLogicalNot", ty, &[&operand]);
             }
             (1, _) if lanes == 1 => {
-                let (op, vector) = (self.pick(&["OpAny", "OpAll"]), self.expression(ty.with_lanes(2), depth));
+                let op = self.pick(&["OpAny", "OpAll"]);
+                let vector = self.expression(ty.with_lanes(2), depth);
                 return self.value(op, ty, &[&vector]);
             }
             (1 | 2, _) => (format!("OpLogical{}", self.pick(&["And", "And", "Or", "Or", "Equal", "NotEqual"])), ty),
@@ -189,7 +195,8 @@ impl Generator {
     }
 
     fn convert(&mut self, class: Class, width: u32, lanes: usize, depth: usize) -> Id {
-        let (ty, source) = (Ty::Lanes { class, width, lanes }, self.any_number().with_lanes(lanes));
+        let ty = Ty::Lanes { class, width, lanes };
+        let source = self.any_number().with_lanes(lanes);
         let Ty::Lanes { class: from, width: from_width, .. } = source else { unreachable!("a number is no aggregate") };
         let op = match (from, class) {
             _ if source == ty => "OpCopyObject",
@@ -221,7 +228,8 @@ impl Generator {
                 self.value("OpExtInst", ty, &["%glsl", function, &a, &b])
             }
             3 => {
-                let (function, c) = (self.pick(&["Fma", "FMix", "FClamp"]), self.leaf(ty));
+                let function = self.pick(&["Fma", "FMix", "FClamp"]);
+                let c = self.leaf(ty);
                 self.value("OpExtInst", ty, &["%glsl", function, &a, &b, &c])
             }
             4 if ty == Ty::VEC2 => {
@@ -290,7 +298,8 @@ impl Generator {
                 }
             }
             8 => {
-                let (ops, constant) = (["OpIAdd", "OpISub", "OpIMul"], self.constant(ty));
+                let ops = ["OpIAdd", "OpISub", "OpIMul"];
+                let constant = self.constant(ty);
                 let [inner, outer] = [(); 2].map(|()| self.pick(&ops));
                 let first = self.value(inner, ty, &[&a, &b]);
                 let mut operands = [&*first, self.pick(&[&constant, &constant, &a, &b])];
@@ -331,7 +340,8 @@ impl Generator {
             let constant = self.pick(constants);
             return self.integer(ty, constant);
         }
-        let (mask, ones) = (self.integer(ty, mask), self.integer(ty, ones));
+        let mask = self.integer(ty, mask);
+        let ones = self.integer(ty, ones);
         let masked = self.value("OpBitwiseAnd", ty, &[value, &mask]);
         self.value("OpBitwiseOr", ty, &[&masked, &ones])
     }
@@ -342,7 +352,8 @@ impl Generator {
     }
 
     pub(super) fn call_plainly(&mut self, callee: &Callee) {
-        let (id, returns) = (self.id(), callee.returns.map_or("%void".into(), |ty| self.ty(ty)));
+        let id = self.id();
+        let returns = callee.returns.map_or("%void".into(), |ty| self.ty(ty));
         self.line(format!("{id} = OpFunctionCall {returns} {}", callee.id));
     }
 

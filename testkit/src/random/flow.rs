@@ -104,7 +104,8 @@ impl Generator {
         for _ in 0..self.rng.below(4).min(self.fuel) {
             self.statement(depth);
             if let Some(exit) = self.early_exit().filter(|_| self.rng.one_in(6)) {
-                let (condition, rest) = (self.expression(Ty::BOOL, 1), self.id());
+                let condition = self.expression(Ty::BOOL, 1);
+                let rest = self.id();
                 self.fork(&condition, "", &exit, &rest);
                 self.label(&rest);
             }
@@ -133,8 +134,11 @@ impl Generator {
     }
 
     pub(super) fn selection(&mut self, depth: usize) {
-        let (size, merge, then) = (self.rng.below(3), self.id(), self.id());
-        let (condition, otherwise) = (self.expression(Ty::BOOL, size), self.rng.one_in(2).then(|| self.id()));
+        let size = self.rng.below(3);
+        let merge = self.id();
+        let then = self.id();
+        let condition = self.expression(Ty::BOOL, size);
+        let otherwise = self.rng.one_in(2).then(|| self.id());
         self.fork(&condition, &format!("OpSelectionMerge {merge} None\n"), &then, otherwise.as_ref().unwrap_or(&merge));
         [then].iter().chain(&otherwise).for_each(|block| self.arm(block, &merge, depth));
         self.merge(&merge);
@@ -143,7 +147,8 @@ impl Generator {
     pub(super) fn switch(&mut self, depth: usize) {
         let ty = Ty::scalar(Class::Unsigned, self.pick(&[32, 32, 32, 32, 64]));
         let selector = if ty == Ty::UINT && self.rng.one_in(2) { self.index_below(4) } else { self.expression(ty, 1) };
-        let (merge, cases) = (self.id(), (0..self.rng.below(5)).map(|_| self.id()).collect::<Vec<_>>());
+        let merge = self.id();
+        let cases = (0..self.rng.below(5)).map(|_| self.id()).collect::<Vec<_>>();
         let default = self.rng.choose(&cases).filter(|_| !self.rng.one_in(3)).unwrap_or(merge.clone());
         let high = if ty == Ty::UINT { 8 } else { 1u64 << 32 };
         let mut text = format!("OpSelectionMerge {merge} None\nOpSwitch {selector} {default}");
@@ -243,7 +248,8 @@ impl Generator {
             self.statement(DEEPEST_NESTING);
         }
         // What has been computed so far dominates the merge block.
-        let (known, counters) = (self.body.values.len(), self.body.small_counters.len());
+        let known = self.body.values.len();
+        let counters = self.body.small_counters.len();
         let goes_on = self.value(comparison, Ty::BOOL, &[&counter, &limit]);
         match test {
             Test::InHeader => self.fork(&goes_on, &declaration, &body, &merge),

@@ -5,7 +5,8 @@ use super::{Generator, Id, Variable};
 
 impl Generator {
     pub(super) fn local(&mut self, ty: Ty) -> Variable {
-        let (id, pointer) = (self.id(), self.pointer("Function", ty));
+        let id = self.id();
+        let pointer = self.pointer("Function", ty);
         let initializer = if self.rng.one_in(3) { self.constant(ty) } else { String::new() };
         self.body.variables += &format!("{id} = OpVariable {pointer} Function {initializer}\n");
         if initializer.is_empty() && !self.rng.one_in(60) {
@@ -16,7 +17,8 @@ impl Generator {
     }
 
     fn chain(&mut self, class: &str, pointee: Ty, base: &str, indices: &str) -> Id {
-        let (id, pointer) = (self.id(), self.pointer(class, pointee));
+        let id = self.id();
+        let pointer = self.pointer(class, pointee);
         self.line(format!("{id} = OpAccessChain {pointer} {base} {indices}"));
         id
     }
@@ -52,7 +54,9 @@ impl Generator {
             words.push(self.chain("StorageBuffer", Ty::UINT, buffer, &format!("{zero} {index}")));
         }
         if self.has_variable_pointers {
-            let (id, pointer, condition) = (self.id(), self.pointer("StorageBuffer", Ty::UINT), self.input(Ty::BOOL));
+            let id = self.id();
+            let pointer = self.pointer("StorageBuffer", Ty::UINT);
+            let condition = self.input(Ty::BOOL);
             self.line(format!("{id} = OpSelect {pointer} {condition} {} {}", words[0], words[1]));
             words.push(id);
         }
@@ -72,7 +76,9 @@ impl Generator {
     /// `if (i > 0) observe(buffer[i - 1])`, in which a known `i` can make the index negative.
     pub(super) fn guarded_access(&mut self) {
         let (index, [zero, one]) = (self.index_below(3), [0, 1].map(|number| self.integer(Ty::INT, number)));
-        let (is_inside, then, merge) = (self.value("OpINotEqual", Ty::BOOL, &[&index, &zero]), self.id(), self.id());
+        let is_inside = self.value("OpINotEqual", Ty::BOOL, &[&index, &zero]);
+        let then = self.id();
+        let merge = self.id();
         let previous = self.value("OpISub", Ty::INT, &[&index, &one]);
         let pointer = self.element(false, Ty::UINT, &previous);
         self.line(format!("OpSelectionMerge {merge} None\nOpBranchConditional {is_inside} {then} {merge}"));
@@ -101,7 +107,9 @@ impl Generator {
             self.annotations += "OpDecorate %texture DescriptorSet 0\nOpDecorate %texture Binding 5\n";
             self.global("%texture", Ty::Texture, "UniformConstant", "");
         }
-        let (coordinate, handle, ty) = (self.expression(Ty::VEC2, 1), self.id(), self.ty(Ty::Texture));
+        let coordinate = self.expression(Ty::VEC2, 1);
+        let handle = self.id();
+        let ty = self.ty(Ty::Texture);
         self.line(format!("{handle} = OpLoad {ty} %texture"));
         if let Some(callee) = self.plain_callee() {
             self.call_plainly(&callee);

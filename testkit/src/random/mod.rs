@@ -138,7 +138,8 @@ impl Generator {
         self.annotations += &format!("OpDecorate %index {decoration}\n");
         self.global("%index", Ty::UINT, "Input", "");
         for _ in 0..self.rng.below(3) {
-            let (id, ty) = (self.id(), self.any_type());
+            let id = self.id();
+            let ty = self.any_type();
             let initializer = self.constant(ty);
             self.global(&id, ty, "Private", &initializer);
             self.privates.push(Variable { id, ty, class: "Private" });
@@ -186,9 +187,11 @@ impl Generator {
         self.body = Body { returns: callee.returns, writable: self.privates.clone(), ..Body::default() };
         self.fuel = 2 + self.rng.below(most_statements);
         let returns = callee.returns.map_or("%void".into(), |ty| self.ty(ty));
-        let (mut types, mut parameters) = (vec![returns.clone()], String::new());
+        let mut types = vec![returns.clone()];
+        let mut parameters = String::new();
         for &(ty, class) in &callee.parameters {
-            let (id, name) = (self.id(), if let Some(class) = class { self.pointer(class, ty) } else { self.ty(ty) });
+            let id = self.id();
+            let name = if let Some(class) = class { self.pointer(class, ty) } else { self.ty(ty) };
             parameters += &format!("{id} = OpFunctionParameter {name}\n");
             types.push(name);
             if let Some(class) = class {
@@ -258,7 +261,8 @@ impl Generator {
     }
 
     fn value(&mut self, op: &str, ty: Ty, operands: &[&str]) -> Id {
-        let (id, name) = (self.id(), self.ty(ty));
+        let id = self.id();
+        let name = self.ty(ty);
         self.line(format!("{id} = {op} {name} {}", operands.join(" ")));
         self.body.values.push((id.clone(), ty));
         id

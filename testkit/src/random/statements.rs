@@ -84,7 +84,8 @@ impl Generator {
 
     /// A store, an atomic and a load of one word.
     fn atomic(&mut self) {
-        let (operand, pointer) = (self.expression(Ty::UINT, 1), self.output(Ty::UINT));
+        let operand = self.expression(Ty::UINT, 1);
+        let pointer = self.output(Ty::UINT);
         let [device, relaxed] = [1, 0].map(|number| self.integer(Ty::UINT, number));
         self.line(format!("OpStore {pointer} {device}"));
         let op = self.pick(&["OpAtomicIAdd", "OpAtomicXor", "OpAtomicExchange"]);
@@ -96,8 +97,11 @@ impl Generator {
     fn exchange(&mut self) {
         self.global("%shared", Ty::UINT, "Workgroup", "");
         let [zero, workgroup, semantics] = [0, 2, 0x108].map(|number| self.integer(Ty::UINT, number));
-        let (value, invocation) = (self.expression(Ty::UINT, 1), self.value("OpLoad", Ty::UINT, &["%index"]));
-        let (is_first, write, merge) = (self.value("OpIEqual", Ty::BOOL, &[&invocation, &zero]), self.id(), self.id());
+        let value = self.expression(Ty::UINT, 1);
+        let invocation = self.value("OpLoad", Ty::UINT, &["%index"]);
+        let is_first = self.value("OpIEqual", Ty::BOOL, &[&invocation, &zero]);
+        let write = self.id();
+        let merge = self.id();
         let barrier = format!("OpControlBarrier {workgroup} {workgroup} {semantics}");
         self.line(format!("OpSelectionMerge {merge} None\nOpBranchConditional {is_first} {write} {merge}"));
         self.line(format!("{write} = OpLabel\nOpStore %shared {value}\nOpBranch {merge}"));

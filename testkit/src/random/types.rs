@@ -92,7 +92,8 @@ impl Generator {
             Ty::Pair => ("%pair".into(), format!("OpTypeStruct {}", parts.join(" "))),
             Ty::Nest => ("%nest".into(), format!("OpTypeStruct {}", parts.join(" "))),
             Ty::Table => {
-                let (uint, three) = (self.ty(Ty::UINT), self.integer(Ty::UINT, 3));
+                let uint = self.ty(Ty::UINT);
+                let three = self.integer(Ty::UINT, 3);
                 if !self.declared.contains("%row") {
                     self.annotations += "OpDecorate %row ArrayStride 4\nOpDecorate %rows Block\n";
                     self.annotations += "OpMemberDecorate %rows 0 Offset 0\n";
@@ -107,7 +108,8 @@ impl Generator {
             }
             Ty::Block(is_float) => {
                 let element = self.ty(if is_float { Ty::FLOAT } else { Ty::UINT });
-                let (array, block) = (format!("{element}s"), format!("{element}_block"));
+                let array = format!("{element}s");
+                let block = format!("{element}_block");
                 if !self.declared.contains(&array) {
                     self.annotations += &format!("OpDecorate {array} ArrayStride 4\nOpDecorate {block} Block\n");
                     self.annotations += &format!("OpMemberDecorate {block} 0 Offset 0\n");
@@ -126,7 +128,8 @@ impl Generator {
     /// A scalar integer with these low bits, or a vector of them.
     pub(super) fn integer(&mut self, ty: Ty, value: i64) -> Id {
         let Ty::Lanes { class, width, lanes } = ty else { unreachable!("an aggregate is no integer") };
-        let (name, unused) = (self.ty(ty), 64 - width);
+        let name = self.ty(ty);
+        let unused = 64 - width;
         let literal = if class == Class::Signed {
             (value << unused >> unused).to_string()
         } else {
@@ -149,7 +152,8 @@ impl Generator {
                 (literal.into(), format!("OpConstant {name} {literal}"))
             }
             Ty::Lanes { width, lanes: 1, .. } => {
-                let (least, any) = (-1 << (width - 1), self.rng.bits() as i64);
+                let least = -1 << (width - 1);
+                let any = self.rng.bits() as i64;
                 let value = self.pick(&[0, 0, 1, 1, 2, 2, 3, 4, 5, 7, 8, 16, 255, -1, -1, -2, -8, least, !least, any]);
                 return self.integer(ty, value);
             }
@@ -175,7 +179,8 @@ impl Generator {
 
     /// A word that is known only when the pipeline is made.
     pub(super) fn specialization(&mut self) -> Id {
-        let (uint, number) = (self.ty(Ty::UINT), self.rng.below(3));
+        let uint = self.ty(Ty::UINT);
+        let number = self.rng.below(3);
         let id = format!("%spec{number}");
         if !self.declared.contains(&id) {
             self.annotations += &format!("OpDecorate {id} SpecId {number}\n");
@@ -184,7 +189,9 @@ impl Generator {
         if self.rng.one_in(2) {
             return id;
         }
-        let (derived, op, other) = (self.id(), self.pick(&["IAdd", "IMul", "BitwiseXor"]), self.constant(Ty::UINT));
+        let derived = self.id();
+        let op = self.pick(&["IAdd", "IMul", "BitwiseXor"]);
+        let other = self.constant(Ty::UINT);
         self.declare(derived, format!("OpSpecConstantOp {uint} {op} {id} {other}"))
     }
 }

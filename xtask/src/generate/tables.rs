@@ -126,7 +126,8 @@ impl Tables {
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<String> {
         let has = |kind| instruction.operands.iter().any(|operand| operand.kind == kind);
-        let (has_type, has_result) = (has("IdResultType"), has("IdResult"));
+        let has_type = has("IdResultType");
+        let has_result = has("IdResult");
         let operands = &instruction.operands[usize::from(has_type) + usize::from(has_result)..];
         let leading_ids = operands.iter().take_while(|each| each.kind.starts_with("Id") && each.quantifier.is_none());
         Ok(format!(
@@ -144,7 +145,8 @@ impl Tables {
     fn kind(&mut self, kind: &Kind) -> Result<String> {
         let mut rows = Vec::new();
         for each in &kind.enumerants {
-            let (name, parameters) = (self.text(&each.enumerant), self.operands(&each.parameters));
+            let name = self.text(&each.enumerant);
+            let parameters = self.operands(&each.parameters);
             let availability = self.availability(&each.availability)?;
             rows.push(format!(
                 "/* {} */ Enumerant::new({}, {name}, {parameters}, {availability})",

@@ -46,7 +46,8 @@ fn of_integers(op: Glsl, arguments: &[Number]) -> Option<u64> {
 
 /// The functions with one right answer.
 fn exact(op: Glsl, arguments: &[f64]) -> Option<f64> {
-    let (min, max) = (|a: f64, b: f64| if b < a { b } else { a }, |a: f64, b: f64| if a < b { b } else { a });
+    let min = |a: f64, b: f64| if b < a { b } else { a };
+    let max = |a: f64, b: f64| if a < b { b } else { a };
     Some(match (op, arguments) {
         // A half may go either way.
         (Glsl::Round, &[x]) if (x - libm::trunc(x)).abs() != 0.5 => libm::round(x),
@@ -146,7 +147,8 @@ pub(super) fn fold_whole(op: Glsl, result: Scalar, arguments: &[Value]) -> Optio
 fn geometric(op: Glsl, arguments: &[Floats]) -> Option<Floats> {
     let sum = |a: &[f64], x: f64, b: &[f64], y: f64| a.iter().zip(b).map(|(a, b)| a * x + b * y).collect::<Floats>();
     let scaled = |a: &[f64], by: f64| a.iter().map(|lane| lane * by).collect::<Floats>();
-    let (length, one) = (|a: &[f64]| libm::sqrt(dot(a, a)), |value| Floats::from_elem(value, 1));
+    let length = |a: &[f64]| libm::sqrt(dot(a, a));
+    let one = |value| Floats::from_elem(value, 1);
     Some(match (op, arguments) {
         (Glsl::Length, [a]) => one(length(a)),
         (Glsl::Distance, [a, b]) => one(length(&sum(a, 1.0, b, -1.0))),

@@ -29,7 +29,9 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
     let mut calls: Vec<(Inst, Inst)> = calls.map(|call| (call, call)).collect();
     if is_last_call(editor, callee) {
         blocks.iter().for_each(|&block| editor.move_to(block, Position::Before(tail.0)));
-        arguments.into_iter().for_each(|(parameter, argument)| editor.replace_uses(parameter, argument));
+        for (parameter, argument) in arguments {
+            editor.replace_uses(parameter, argument);
+        }
         editor.erase(callee);
     } else {
         let mut copies = FxHashMap::with_capacity_and_hasher(size, Default::default());

@@ -193,7 +193,8 @@ impl Simplifier<'_> {
         let trace_all = |passes: &dyn Fn(Inst) -> bool| {
             (0..module.lanes(ty)).map(|lane| trace(module, inst, lane, passes)).collect::<Sources>()
         };
-        let (far, near) = (trace_all(&|_| true), trace_all(&|it| doomed.contains(&it)));
+        let far = trace_all(&|_| true);
+        let near = trace_all(&|it| doomed.contains(&it));
         if far.iter().all(|&source| source.scalar.map_or(source.lane.is_none(), |scalar| module.is_constant(scalar))) {
             return Some(Change::Equals(self.constant_vector(ty, &far)));
         }

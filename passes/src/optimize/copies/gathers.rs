@@ -38,7 +38,7 @@ struct Replacement<'r> {
 }
 
 /// `accesses` are those of a variable that only ever holds `whole`. Either all its loads are replaced, or none.
-pub(crate) fn dissolve(editor: &mut Editor, info: &ModuleInfo, whole: Inst, accesses: &LoadsAndStores) {
+pub(super) fn dissolve(editor: &mut Editor, info: &ModuleInfo, whole: Inst, accesses: &LoadsAndStores) {
     let Some(recipe) = Recipe::of_every_element(editor, info, whole) else { return };
     if accesses.loads.len() * recipe.loads() > MAX_LOADS {
         return;

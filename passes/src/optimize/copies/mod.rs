@@ -1,6 +1,8 @@
 //! Copy propagation for local aggregates that are written once and then only read, through indices that keep them in
 //! memory.
 
+mod gathers;
+
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::pointers::PointerPath;
@@ -8,7 +10,6 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Store, Variable};
 use spv_opt_ir::{Editor, Func, Inst, Module, Type, operands};
 
-use crate::hlsl::gathers;
 use crate::util::repair::stores_dominate_loads;
 use crate::util::values::MAX_INDICES;
 use crate::util::variables::{LoadsAndStores, Source};
@@ -35,7 +36,9 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             let Some(accesses) = LoadsAndStores::of(editor, variable) else { continue };
             let Some(value) = only_value(editor, function, variable, &accesses) else { continue };
             if editor.is_constant(value) {
-                accesses.stores.into_iter().for_each(|store| editor.erase(store));
+                for store in accesses.stores {
+                    editor.erase(store);
+                }
                 let key = (value, editor.type_of(variable), editor.is_decorated(variable).then_some(variable));
                 match *tables.entry(key).or_insert(variable) {
                     first if first == variable => {
@@ -44,7 +47,9 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
                     first => editor.replace(variable, first),
                 }
             } else if let Some(plan) = InPlace::plan(editor, &info, variable, value, &accesses) {
-                accesses.stores.into_iter().for_each(|store| editor.erase(store));
+                for store in accesses.stores {
+                    editor.erase(store);
+                }
                 plan.apply(editor, function, variable);
             } else {
                 gathers::dissolve(editor, &info, value, &accesses);
@@ -119,7 +124,9 @@ impl InPlace {
         }
         let is_early = |&user: &Inst| editor.is_debug_info(user) && editor.comes_before(user, start);
         let early: Vec<Inst> = editor.weak_uses(copy).map(|at| at.user).filter(is_early).collect();
-        early.into_iter().for_each(|description| editor.erase(description));
+        for description in early {
+            editor.erase(description);
+        }
         editor.replace(copy, start);
     }
 }
