@@ -1,6 +1,7 @@
 //! Generated SPIR-V programs for tests and benchmarks.
 
 pub mod decoding;
+pub mod files;
 pub mod fixture;
 pub mod random;
 pub mod shapes;

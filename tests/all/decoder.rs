@@ -7,7 +7,7 @@ use spv_opt_ir::grammar::Version;
 use spv_opt_ir::{Inst, Module};
 use spv_opt_testkit::decoding::assert_paths_agree;
 
-use crate::files::sources;
+use spv_opt_testkit::files::sources;
 
 const HEADER_WORDS: usize = 5;
 

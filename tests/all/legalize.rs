@@ -6,8 +6,7 @@ use std::path::Path;
 use spv_opt::ir::grammar::{Capability, Extension, Version};
 use spv_opt::ir::{Editor, Module, Section};
 use spv_opt::{Declaration, Optimizer, Target};
-
-use crate::files::{flags, sources};
+use spv_opt_testkit::files::{flags, sources};
 
 fn fixture(name: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/files/{name}.spvasm"))).unwrap()
@@ -84,7 +83,8 @@ fn canonical_ids_survive_an_edit_elsewhere() {
         let module = Optimizer::new().flags(["--canonicalize-ids"]).unwrap().run(source).unwrap().module;
         module.all_insts().filter_map(|inst| module.result_id(inst)).collect::<Vec<u32>>()
     };
-    let (before, mut after) = (ids(&source), ids(&edited));
+    let before = ids(&source);
+    let mut after = ids(&edited);
     after.retain(|id| before.contains(id));
     assert_eq!(before, after);
 }

@@ -4,7 +4,6 @@ mod compatible;
 mod custom_passes;
 mod declarations;
 mod decoder;
-mod files;
 mod jobs;
 mod legalize;
 mod limits;
@@ -12,6 +11,8 @@ mod miscompilations;
 mod optimize;
 mod prepared;
 mod random_programs;
+#[cfg(feature = "rspirv")]
+mod rspirv_modules;
 mod shapes;
 mod traps;
 mod unchecked;
