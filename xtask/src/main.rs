@@ -27,7 +27,7 @@ enum Task {
     },
     /// Optimizes generated programs, and checks that they behave as before
     Random(random::Arguments),
-    /// Measures speed and size beside an installed spirv-opt and spirv-val; run it as `cargo compare`
+    /// Measures speed and size beside an installed SPIRV-Tools; run it as `cargo compare`
     Compare(compare::Arguments),
 }
 

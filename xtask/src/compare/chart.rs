@@ -20,7 +20,8 @@ pub(super) fn svg(rows: &[(String, Row)]) -> String {
         parts.push(format!(r#"<rect x="{x}" y="32" width="10" height="10" fill="{colour}"/>"#));
         parts.push(format!(r#"<text x="{}" y="41">{title}</text>"#, x + 14));
         for (row, ratio) in rows.iter().enumerate().filter_map(|(at, (_, row))| Some((at, column.ratio(row)?))) {
-            let (y, width) = (top_of(row) + index * BAR, ratio * scale);
+            let y = top_of(row) + index * BAR;
+            let width = ratio * scale;
             parts.push(format!(r#"<rect x="{LEFT}" y="{y}" width="{width:.0}" height="10" fill="{colour}"/>"#));
             parts.push(format!(
                 r#"<text x="{:.0}" y="{}" font-size="10">{ratio:.0}×</text>"#,
@@ -37,7 +38,9 @@ pub(super) fn svg(rows: &[(String, Row)]) -> String {
             top_of(row) + 2 * BAR
         ));
     }
-    let (width, height, parts) = (LEFT + LONGEST + 50.0, top_of(rows.len()), parts.join("\n"));
+    let width = LEFT + LONGEST + 50.0;
+    let height = top_of(rows.len());
+    let parts = parts.join("\n");
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12">
 <rect width="100%" height="100%" fill="white"/>

@@ -1,68 +1,44 @@
-//! Runs the Khronos tools. Their times leave out the start of the process, since ours are taken in process.
+//! Runs the `spirv-opt` command, for the sizes of its outputs. That also finds the modules on which it crashes or hangs,
+//! before its library is given them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use tempfile::TempDir;
-
-use super::best_seconds;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
-pub(super) struct Khronos {
+pub(super) struct SpirvOpt {
     flags: Vec<String>,
     scratch: TempDir,
-    validator_start: f64,
-    optimizer_start: f64,
 }
 
-impl Khronos {
-    pub(super) fn new(flags: &[String]) -> anyhow::Result<Khronos> {
-        let start = |tool| {
-            let times = (0..20).map(|_| best_seconds(|| succeeds(Command::new(tool).arg("--version"))));
-            let times: Vec<f64> = times.collect::<Option<_>>().with_context(|| format!("{tool} is not on the PATH"))?;
-            anyhow::Ok(times.iter().sum::<f64>() / times.len() as f64)
-        };
-        let (validator_start, optimizer_start) = (start("spirv-val")?, start("spirv-opt")?);
-        Ok(Khronos { flags: flags.to_vec(), scratch: TempDir::new()?, validator_start, optimizer_start })
+impl SpirvOpt {
+    pub(super) fn new(flags: &[String]) -> anyhow::Result<SpirvOpt> {
+        run(Command::new("spirv-opt").arg("--version")).context("spirv-opt is not on the PATH")?;
+        Ok(SpirvOpt { flags: flags.to_vec(), scratch: TempDir::new()? })
     }
 
-    fn output(&self) -> PathBuf {
-        self.scratch.path().join("out.spv")
-    }
-
-    fn optimize(&self, input: &Path, flags: &[&str]) -> Option<()> {
-        succeeds(Command::new("spirv-opt").args(&self.flags).args(flags).arg(input).arg("-o").arg(self.output()))
-    }
-
-    pub(super) fn validation_seconds(&self, input: &Path) -> Option<f64> {
-        // spirv-val takes the environment as a separate argument.
-        let flags = || self.flags.iter().flat_map(|flag| flag.split('='));
-        let seconds = best_seconds(|| succeeds(Command::new("spirv-val").args(flags()).arg(input)))?;
-        Some((seconds - self.validator_start).max(0.0))
-    }
-
-    pub(super) fn seconds(&self, input: &Path, flags: &[&str]) -> Option<f64> {
-        Some((best_seconds(|| self.optimize(input, flags))? - self.optimizer_start).max(0.0))
-    }
-
-    pub(super) fn size(&self, input: &Path, flags: &[&str]) -> Option<f64> {
-        self.optimize(input, flags)?;
-        Some(fs::metadata(self.output()).ok()?.len() as f64)
+    pub(super) fn output_size(&self, input: &Path, flags: &[&str]) -> anyhow::Result<f64> {
+        let output = self.scratch.path().join("out.spv");
+        run(Command::new("spirv-opt").args(&self.flags).args(flags).arg(input).arg("-o").arg(&output))?;
+        Ok(fs::metadata(output)?.len() as f64)
     }
 }
 
-fn succeeds(command: &mut Command) -> Option<()> {
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().ok()?;
-    let (mut errors, (sender, ended)) = (child.stderr.take()?, mpsc::channel());
+fn run(command: &mut Command) -> anyhow::Result<()> {
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let mut errors = child.stderr.take().context("no pipe for standard error")?;
+    let (sender, ended) = mpsc::channel();
     // The pipe closes when the process ends, which can be waited for with a limit and without polling.
     thread::spawn(move || sender.send(io::copy(&mut errors, &mut io::sink())));
     if ended.recv_timeout(TIME_LIMIT).is_err() {
-        child.kill().ok()?;
+        child.kill()?;
     }
-    child.wait().ok()?.success().then_some(())
+    ensure!(child.wait()?.success(), "spirv-opt failed");
+    Ok(())
 }
