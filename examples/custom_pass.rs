@@ -1,16 +1,17 @@
 //! A pass of your own, between two of ours: `cargo run --example custom_pass`.
 //!
-//! It spells `mix(a, b, t)` as `a + (b - a) * t`, as a workaround for a driver might.
+//! It expands `mix(a, b, t)` to `a + (b - a) * t`, as a workaround for a driver might.
 
 use spv_opt::ir::grammar::{Glsl, Op};
-use spv_opt::ir::{Editor, Position, operands};
+use spv_opt::ir::{Editor, Operand, Position, operands};
 use spv_opt::{Context, Error, Optimizer, Pass, Refusal};
 
 fn expand_mix(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     for inst in editor.insts_where(|op| op == Op::ExtInst) {
-        let (Some((Glsl::FMix, &[a, b, t])), Some(ty)) = (editor.glsl(inst), editor.type_of(inst)) else { continue };
-        let span = editor.value(Position::Before(inst), Op::FSub, ty, &[b, a]);
-        let step = editor.value(Position::Before(inst), Op::FMul, ty, operands![span, t]);
+        let Some((Glsl::FMix, &[Operand::Id(a), Operand::Id(b), Operand::Id(t)])) = editor.glsl(inst) else { continue };
+        let mut builder = editor.at(Position::Before(inst));
+        let span = builder.binary(Op::FSub, b, a);
+        let step = builder.binary(Op::FMul, span, t);
         editor.rewrite(inst, Op::FAdd, operands![a, step]);
 
         // Analyses are cached, and go stale by themselves.

@@ -48,3 +48,7 @@ pub use spv_opt_validate::{Client, Diagnostic, Limits, Relax, Severity, Target, 
 pub fn validate(input: impl Input, target: Target) -> Result<Vec<Diagnostic>, Error> {
     Optimizer::new().target(target).validate(input)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/custom-passes.md")]
+struct CustomPasses;
