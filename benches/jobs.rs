@@ -52,17 +52,17 @@ fn jobs(criterion: &mut Criterion) {
     measure("read+write", &|index| _ = black_box(read(index).to_words()));
     measure("read+write/rspirv", &|index| _ = black_box(load(index).assemble()));
 
-    let plain = Optimizer::new();
-    measure("validate", &|index| _ = black_box(plain.validate(&modules[index]).unwrap()));
+    let bare = Optimizer::new();
+    measure("validate", &|index| _ = black_box(bare.validate(&modules[index]).unwrap()));
     for (name, job) in [
         ("legalize", legalizer()),
-        ("-O", plain.clone().optimize()),
-        ("-O/unchecked", plain.clone().optimize().checking(Checking::Off)),
-        ("-Os", plain.clone().optimize_for_size()),
+        ("-O", bare.clone().optimize()),
+        ("-O/unchecked", bare.clone().optimize().checking(Checking::Off)),
+        ("-Os", bare.clone().optimize_for_size()),
     ] {
         measure(name, &|index| _ = black_box(job.run(&modules[index]).unwrap().words()));
     }
-    let prepared: Vec<_> = modules.iter().map(|words| plain.prepare(words).unwrap()).collect();
+    let prepared: Vec<_> = modules.iter().map(|words| bare.prepare(words).unwrap()).collect();
     measure("specialize", &|index| _ = black_box(prepared[index].specialize(&[]).unwrap()));
 }
 

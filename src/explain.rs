@@ -116,7 +116,8 @@ impl Optimizer {
     pub fn explain(&self, input: impl Input) -> Result<Explanation, Error> {
         let module = self.read(input)?;
         let legal = self.legalizer().run(&module)?.module;
-        let (declared, needed) = (Declaration::all_in(&module), Declaration::all_in(&legal));
+        let declared = Declaration::all_in(&module);
+        let needed = Declaration::all_in(&legal);
         let client = if legal.has_capability(Capability::Kernel) { Client::OpenCl } else { Client::Vulkan };
         Ok(Explanation {
             lowest_version: self.lowest_target(&module, Client::Universal).map(Target::version),
@@ -128,7 +129,8 @@ impl Optimizer {
 
     fn legalizer(&self) -> Optimizer {
         let mut settings = self.settings.clone();
-        (settings.verbose, settings.pass_limit) = (false, None);
+        settings.verbose = false;
+        settings.pass_limit = None;
         Optimizer { steps: vec![Step::Legalize], settings, ..Optimizer::new() }
     }
 

@@ -358,7 +358,8 @@ mod tests {
         let options = spv_optimizer_options_t { id_bound: Some(100), ..Default::default() };
         let job = options.apply(Optimizer::new().flags(["--max-struct-depth=3"]).unwrap());
         let mut limits = Limits::default();
-        (limits.id_bound, limits.struct_depth) = (100, 3);
+        limits.id_bound = 100;
+        limits.struct_depth = 3;
         assert_eq!(format!("{job:?}"), with_limits(limits));
     }
 }

@@ -124,7 +124,8 @@ fn by_clap(line: &[OsString]) -> Result<Arguments, clap::Error> {
 }
 
 fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Vec<OsString>) {
-    let (mut job, mut rest) = (Vec::new(), Vec::from_iter(all.next()));
+    let mut job = Vec::new();
+    let mut rest = Vec::from_iter(all.next());
     while let Some(argument) = all.next() {
         let text = argument.to_str().unwrap_or_default();
         if let Some(flag) = Flag::find(text) {

@@ -149,7 +149,7 @@ impl Union {
             unneeded.iter().map(|(each, files)| format!("{each}{}", self.named(files))).collect(),
         );
         let enable = |(declaration, files): (&Declaration, &Vec<&str>)| {
-            let mut ways: Vec<String> = declaration.vulkan_enablers().iter().map(spell).collect();
+            let mut ways: Vec<String> = declaration.vulkan_enablers().iter().map(format_enabler).collect();
             ways.dedup();
             format!("for {declaration}{}\n    {}", self.named(files), ways.join("\n    or "))
         };
@@ -185,7 +185,7 @@ impl Union {
     }
 }
 
-fn spell(enabler: &VulkanEnabler) -> String {
+fn format_enabler(enabler: &VulkanEnabler) -> String {
     match enabler {
         VulkanEnabler::Version(name) | VulkanEnabler::Extension(name) => name.to_string(),
         VulkanEnabler::Feature { structure, member, provided_by } => {
@@ -208,6 +208,6 @@ fn enabler_json(enabler: &VulkanEnabler) -> Value {
         VulkanEnabler::Property { structure, member, value, provided_by } => {
             json!({"property": member, "structure": structure, "value": value, "provided_by": provided_by})
         }
-        other => json!({"other": spell(other)}),
+        other => json!({"other": format_enabler(other)}),
     }
 }

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use spv_opt::ir::{MAX_INPUT_BYTES, escape_controls};
 
 /// A file, or for `-` a standard stream.
-pub(crate) struct Place(pub PathBuf);
+pub(crate) struct PathOrStdio(pub PathBuf);
 
-impl Place {
+impl PathOrStdio {
     pub(crate) fn is_standard(&self) -> bool {
         self.0.as_os_str() == "-"
     }
@@ -24,7 +24,7 @@ impl Place {
         self.0.canonicalize().ok()
     }
 
-    pub(crate) fn is_same_file(&self, other: &Place) -> bool {
+    pub(crate) fn is_same_file(&self, other: &PathOrStdio) -> bool {
         self.real_path().is_some_and(|path| Some(path) == other.real_path())
     }
 

@@ -10,8 +10,8 @@ pub(crate) fn requested(arguments: &Arguments) -> Option<Vec<u8>> {
     if arguments.list_passes {
         text = columns(Pass::all().map(|pass| (pass.name().into(), pass.summary())).collect());
     } else if arguments.help_compat {
-        let spell = |flag: &flags::Flag| flag.value.map_or(flag.name.into(), |value| format!("{}={value}", flag.name));
-        text = columns(flags::COMPATIBLE.iter().map(|flag| (spell(flag), flag.help)).collect());
+        let usage = |flag: &flags::Flag| flag.value.map_or(flag.name.into(), |value| format!("{}={value}", flag.name));
+        text = columns(flags::COMPATIBLE.iter().map(|flag| (usage(flag), flag.help)).collect());
         text.extend(format!("\nThese flags of spirv-opt are refused:\n  {}\n", flags::MISSING.join("\n  ")).bytes());
     } else if let Some(shell) = arguments.completions {
         clap_complete::generate(shell, &mut described(), "spv-opt", &mut text);

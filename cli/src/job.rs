@@ -7,7 +7,7 @@ use spv_opt::{Diagnostic, Optimizer, Pass, Severity, Verdict};
 
 use crate::arguments::Arguments;
 use crate::dot;
-use crate::files::Place;
+use crate::files::PathOrStdio;
 use crate::messages::Messages;
 use crate::reports::Reports;
 use crate::tasks::Task;
@@ -41,7 +41,7 @@ pub(crate) struct Read {
     is_binary: bool,
 }
 
-pub(crate) fn read(input: &Place, optimizer: &Optimizer) -> Result<(Read, Module), Vec<Diagnostic>> {
+pub(crate) fn read(input: &PathOrStdio, optimizer: &Optimizer) -> Result<(Read, Module), Vec<Diagnostic>> {
     let bytes = input.read().map_err(|cause| error("io", format!("cannot read the input: {cause}")))?;
     let module = optimizer.read(&bytes).map_err(|error| error.diagnostics())?;
     Ok((Read { size: bytes.len(), is_binary: Module::is_binary(&bytes) }, module))
@@ -79,7 +79,9 @@ fn try_run(
     if let Some(Verdict::Same(coverage)) = &output.verdict {
         messages.note(&format!("verified: {coverage}"));
     }
-    reports.into_iter().for_each(|reports| reports.finish(&output.module, messages));
+    if let Some(reports) = reports {
+        reports.finish(&output.module, messages);
+    }
 
     let bytes = match &arguments.dot {
         Some(only) => dot::graphs(&output.module, only.as_deref()).map_err(|error| vec![*error])?.into_bytes(),

@@ -16,7 +16,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use arguments::{Arguments, Format, usage_error};
-use files::Place;
+use files::PathOrStdio;
 use messages::Messages;
 use spv_opt::Optimizer;
 
@@ -45,7 +45,7 @@ fn print_pipeline(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     let module = match &arguments.inputs[..] {
         [] => None,
         [input] if !input.is_dir() => {
-            let input = Place(input.clone());
+            let input = PathOrStdio(input.clone());
             match job::read(&input, optimizer) {
                 Ok((_, module)) => Some(module),
                 Err(errors) => {
@@ -67,7 +67,9 @@ fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         usage_error("--validate only checks, so it takes no passes; without it, passes validate by default");
     }
     let (tasks, is_batch) = tasks::list(arguments, !arguments.validate);
-    let (mut failed, mut before, mut after) = (0, 0, 0);
+    let mut failed = 0;
+    let mut before = 0;
+    let mut after = 0;
     let work = |task| job::run(task, optimizer, arguments);
     batch::for_each(&tasks, arguments.jobs, work, |done| {
         say(&done.messages);
@@ -77,7 +79,8 @@ fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         }
     });
     if is_batch && arguments.message_format == Format::Text {
-        let (good, all) = (tasks.len() - failed, tasks.len());
+        let good = tasks.len() - failed;
+        let all = tasks.len();
         say(&match arguments.validate {
             true => format!("{good} of {all} modules are valid\n"),
             false => format!("{good} of {all} modules written: {before} bytes before, {after} after\n"),

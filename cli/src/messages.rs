@@ -5,16 +5,16 @@ use spv_opt::Diagnostic;
 use spv_opt::ir::escape_controls;
 
 use crate::arguments::Format;
-use crate::files::Place;
+use crate::files::PathOrStdio;
 
 pub(crate) struct Messages<'a> {
     format: Format,
-    file: &'a Place,
+    file: &'a PathOrStdio,
     pub text: String,
 }
 
 impl<'a> Messages<'a> {
-    pub(crate) fn new(format: Format, file: &'a Place) -> Messages<'a> {
+    pub(crate) fn new(format: Format, file: &'a PathOrStdio) -> Messages<'a> {
         Messages { format, file, text: String::new() }
     }
 

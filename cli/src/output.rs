@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::files::Place;
+use crate::files::PathOrStdio;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -17,7 +17,7 @@ enum Destination {
     Path(PathBuf),
 }
 
-pub(crate) fn write(place: &Place, bytes: &[u8], makes_folders: bool) -> io::Result<()> {
+pub(crate) fn write(place: &PathOrStdio, bytes: &[u8], makes_folders: bool) -> io::Result<()> {
     if place.is_standard() {
         return print(bytes);
     }

@@ -32,7 +32,8 @@ impl Size {
 }
 
 fn row(name: &str, before: Size, after: Size) -> String {
-    let (bytes, instructions) = ((before.bytes, after.bytes), (before.instructions, after.instructions));
+    let bytes = (before.bytes, after.bytes);
+    let instructions = (before.instructions, after.instructions);
     format!("\n  {name:28}{:>10}{:>10}{:>14}{:>10}", bytes.0, bytes.1, instructions.0, instructions.1)
 }
 

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::arguments::{Arguments, usage_error};
-use crate::files::Place;
+use crate::files::PathOrStdio;
 
 /// One module to work on.
 pub(crate) struct Task {
-    pub input: Place,
+    pub input: PathOrStdio,
     /// None if it is only looked at.
-    pub output: Option<Place>,
+    pub output: Option<PathOrStdio>,
 }
 
 /// The tasks in a fixed order, and whether they make a batch. A folder that is unreadable or holds no module is a task
@@ -29,18 +29,21 @@ pub(crate) fn list(arguments: &Arguments, writes: bool) -> (Vec<Task>, bool) {
             None if prints => &standard[0],
             None => usage_error("no output is named: use -o FILE, or -o - for standard output"),
         };
-        return (vec![Task { input: Place(inputs[0].clone()), output: Some(Place(output.clone())) }], false);
+        return (
+            vec![Task { input: PathOrStdio(inputs[0].clone()), output: Some(PathOrStdio(output.clone())) }],
+            false,
+        );
     }
 
     let mut tasks = Vec::new();
     for input in inputs {
         let modules = modules_under(input, arguments.out_dir.as_deref());
         if modules.is_empty() {
-            tasks.push(Task { input: Place(input.clone()), output: None });
+            tasks.push(Task { input: PathOrStdio(input.clone()), output: None });
         }
         for module in modules {
             let output = arguments.out_dir.as_ref().map(|folder| folder.join(output_name(input, &module, arguments)));
-            tasks.push(Task { input: Place(module), output: output.map(Place) });
+            tasks.push(Task { input: PathOrStdio(module), output: output.map(PathOrStdio) });
         }
     }
     (if writes { without_clashes(tasks) } else { tasks }, is_batch)
@@ -68,7 +71,7 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 /// Ends the command if an output would replace that of another module, or another module itself. A module that links
 /// lead to by several ways is written once.
 fn without_clashes(mut tasks: Vec<Task>) -> Vec<Task> {
-    let identity = |place: &Place| place.real_path().unwrap_or_else(|| place.0.clone());
+    let identity = |place: &PathOrStdio| place.real_path().unwrap_or_else(|| place.0.clone());
     let inputs: Vec<PathBuf> = tasks.iter().map(|task| identity(&task.input)).collect();
     let all_inputs: BTreeSet<&PathBuf> = inputs.iter().collect();
     let mut sources = BTreeMap::new();

@@ -57,7 +57,7 @@ pub(crate) struct Campaign {
 struct Seed {
     binary: Vec<u8>,
     listing: Listing,
-    /// Judges its mutants, with the rules that the seed itself needs eased.
+    /// Judges its mutants, with the rules that the seed itself needs relaxed.
     validator: Optimizer,
     /// Those of its `; run:` line, which reach the pass that it was written for.
     flags: Option<String>,
@@ -67,9 +67,9 @@ impl Seed {
     fn read(input: &[u8]) -> Option<Seed> {
         let module = Optimizer::new().read(input).ok()?;
         let binary = Some(module.to_bytes()).filter(|binary| binary.len() <= MAX_SEED_BYTES)?;
-        let eased = [Relax::empty(), Relax::BEFORE_LEGALIZATION, Relax::BEFORE_HLSL_LEGALIZATION];
+        let relaxed = [Relax::empty(), Relax::BEFORE_LEGALIZATION, Relax::BEFORE_HLSL_LEGALIZATION];
         let validator =
-            eased.map(|rules| Optimizer::new().relax(rules)).into_iter().find(|it| it.validate(&module).is_ok());
+            relaxed.map(|rules| Optimizer::new().relax(rules)).into_iter().find(|it| it.validate(&module).is_ok());
         let line = str::from_utf8(input).ok().and_then(|text| text.lines().find_map(|it| it.strip_prefix("; run: ")));
         let flags = line.filter(|line| Optimizer::new().flags(line.split(' ')).is_ok()).map(String::from);
         Some(Seed { binary, flags, listing: Listing::of(&module), validator: validator.unwrap_or_default() })
@@ -79,7 +79,8 @@ impl Seed {
 impl Campaign {
     /// The cases run on a thread of their own, so that this one can notice a hang.
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let (current, (heartbeat, pulse)) = (self.out.join("current"), channel());
+        let current = self.out.join("current");
+        let (heartbeat, pulse) = channel();
         let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || self.work(&heartbeat))?;
         // Reading the seeds may take any time.
         _ = pulse.recv();

@@ -33,8 +33,9 @@ fn guarded(trial: impl FnOnce() -> Trial) -> Trial {
 pub(crate) fn read(job: &Optimizer, input: &[u8]) -> Trial {
     guarded(|| {
         let Ok(module) = Module::read(input, Version::V1_3) else { return Ok(false) };
-        let (words, _, _) =
-            (module.to_words(), module.disassemble(), job.validate(&module).map_err(|it| it.to_string()));
+        let words = module.to_words();
+        let _ = module.disassemble();
+        let _ = job.validate(&module).map_err(|it| it.to_string());
         match Module::from_words(&words) {
             Ok(again) if again.to_words() != words => Err(Fault { kind: "round trip".into(), details: String::new() }),
             Ok(_) => Ok(true),

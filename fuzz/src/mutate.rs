@@ -79,7 +79,9 @@ pub(crate) fn miswire(rng: &mut Rng, listing: &mut Listing) {
     let Some(result) = listing.lines.get(rng.below(candidates)).and_then(|line| line.result.clone()) else { return };
     let operands = &mut listing.lines[at].operands;
     let slot = rng.below(operands.len());
-    if let Some(operand) = operands.get_mut(slot).filter(|operand| is_id(operand)) {
+    if let Some(operand) = operands.get_mut(slot)
+        && is_id(operand)
+    {
         *operand = result;
     }
 }
@@ -124,10 +126,8 @@ pub(crate) fn instruction(rng: &mut Rng, listing: &mut Listing, donor: &Listing)
         8 | 9 if line.op == "OpDecorate" => {
             let target = line.operands.first()?;
             let old = at..at + rng.below(2);
-            let (group, applied) = (
-                Line::new(Some(&fresh), "OpDecorationGroup", &[]),
-                Line::new(None, "OpGroupDecorate", &[&fresh, target]),
-            );
+            let group = Line::new(Some(&fresh), "OpDecorationGroup", &[]);
+            let applied = Line::new(None, "OpGroupDecorate", &[&fresh, target]);
             let mut decoration = alike(rng, &|other| other.op == line.op).filter(|_| rng.one_in(2)).unwrap_or(line);
             *decoration.operands.first_mut()? = fresh;
             listing.lines.splice(old, [decoration, group, applied]);

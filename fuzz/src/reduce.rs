@@ -10,7 +10,7 @@ use crate::listing::{Line, Listing, is_id};
 pub(crate) fn reduce(mut listing: Listing, mut shows_fault: impl FnMut(&Listing) -> bool) -> Listing {
     let mut adopt = |listing: &mut Listing, candidate: Option<Listing>| {
         let size = |listing: &Listing| (listing.lines.len() - listing.code_start(), listing.lines.len());
-        let candidate = candidate.map(mend).filter(|it| size(it) < size(listing) && shows_fault(it));
+        let candidate = candidate.map(repair).filter(|it| size(it) < size(listing) && shows_fault(it));
         candidate.map(|candidate| *listing = candidate).is_some()
     };
     loop {
@@ -95,7 +95,7 @@ fn shortcuts(listing: &Listing, at: usize) -> Vec<Listing> {
 }
 
 /// Drops the blocks that nothing leads to, and the phi entries, names and decorations that have lost their subject.
-fn mend(mut listing: Listing) -> Listing {
+fn repair(mut listing: Listing) -> Listing {
     let mut targets = HashSet::new();
     let mut edges = HashSet::new();
     let mut block = String::new();

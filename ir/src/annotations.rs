@@ -53,7 +53,8 @@ impl<'m> Iterator for Decorations<'m> {
             }
             if matches!(module.op(user), Op::GroupDecorate | Op::GroupMemberDecorate) && self.group.is_none() {
                 let (first, member) = applied_group(module, note);
-                (self.group, self.slot) = (Some((member, self.slot)), first);
+                self.group = Some((member, self.slot));
+                self.slot = first;
             }
         }
     }

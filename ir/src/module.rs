@@ -3,17 +3,12 @@
 use std::sync::Arc;
 
 use bitflags::bitflags;
+use rustc_hash::FxHashMap;
 
-use crate::binary::words_of_binary;
-use crate::editor::Numbering;
 use crate::grammar::*;
 use crate::order::List;
-use crate::text::{self, Spelling};
 use crate::uses::{Link, NO_SLOT};
-use crate::{Inst, InstMap, Location, Markers, Operand, Place, ReadError, Section, Type, decode_string};
-
-/// The largest input that is read, binary or text.
-pub const MAX_INPUT_BYTES: usize = 512 << 20;
+use crate::{Inst, InstMap, Location, Markers, Operand, Section, Type, decode_string};
 
 /// A SPIR-V module. Only an [`Editor`](crate::Editor) changes it.
 #[derive(Clone)]
@@ -42,7 +37,7 @@ pub struct Module {
     pub(crate) is_opaque: bool,
     /// Set from when an editor opens the module until it finishes.
     pub(crate) open: Option<Numbering>,
-    pub(crate) spelling: Option<Arc<Spelling>>,
+    pub(crate) assembly: Option<Arc<AssemblyInfo>>,
     pub(crate) now: Epoch,
     pub(crate) calls_edited: Epoch,
     /// When something last changed that [`ModuleInfo`](crate::analysis::ModuleInfo) reads.
@@ -57,6 +52,31 @@ pub(crate) struct Header {
     pub schema: u32,
 }
 
+/// The universal limit on the header's id bound.
+pub const DEFAULT_MAX_ID_BOUND: u32 = 0x3f_ffff;
+
+/// How an open module will be numbered.
+#[derive(Clone, Copy)]
+pub(crate) struct Numbering {
+    pub compact: bool,
+    pub max_bound: u32,
+    /// How many records at the start have their ids.
+    pub numbered: usize,
+}
+
+impl Numbering {
+    pub(crate) fn after(numbered: usize) -> Numbering {
+        Numbering { compact: false, max_bound: DEFAULT_MAX_ID_BOUND, numbered }
+    }
+}
+
+/// What the text that a module was assembled from says beyond its words.
+pub(crate) struct AssemblyInfo {
+    pub names: FxHashMap<Inst, Box<str>>,
+    /// The line of each instruction that was read, by handle.
+    pub lines: Vec<u32>,
+}
+
 /// A moment in a module's history of edits. Later moments compare greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch(pub(crate) u32);
@@ -67,7 +87,7 @@ bitflags! {
         const RESULT = 1;
         const ERASED = 2;
         const UNKNOWN = 4;
-        /// It has, or once had, a note other than its name. Most have none, and need no search for decorations.
+        /// It has, or once had, a weak use other than its name. Most have none, and need no search for decorations.
         const ANNOTATED = 8;
     }
 }
@@ -119,18 +139,6 @@ impl Record {
 }
 
 impl Module {
-    /// Reads a binary in either byte order, a hex dump of one, or assembly. Assembly without a `; Version: 1.3`
-    /// comment gets `text_version`.
-    pub fn read(bytes: &[u8], text_version: Version) -> Result<Module, ReadError> {
-        if bytes.len() > MAX_INPUT_BYTES {
-            return Err(ReadError::new(Place::Word(0), format!("the input exceeds {} MiB", MAX_INPUT_BYTES >> 20)));
-        }
-        match words_of_binary(bytes)? {
-            Some(words) => Module::from_words(&words),
-            None => text::read(bytes, text_version),
-        }
-    }
-
     pub(crate) fn with_capacity(header: Header, words: usize) -> Module {
         // Few modules average less than three and a half words to an instruction.
         let handles = room_for(words * 2 / 7) + 64;
@@ -152,7 +160,7 @@ impl Module {
             unknown: Vec::new(),
             is_opaque: false,
             open: None,
-            spelling: None,
+            assembly: None,
             now: Epoch::default(),
             calls_edited: Epoch::default(),
             info_edited: Epoch::default(),

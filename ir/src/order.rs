@@ -161,7 +161,8 @@ impl Module {
     pub(crate) fn append_run(&mut self, parent: Inst, first: Inst, last: Inst) {
         let prev = self.list_mut(parent).last.replace(last);
         self.set_next(parent, prev, Some(first));
-        (self.record_mut(first).prev, self.next_insts[last.index()]) = (prev, None);
+        self.record_mut(first).prev = prev;
+        self.next_insts[last.index()] = None;
     }
 
     /// Gives a label of `function` its list, of records that are linked among themselves.
@@ -170,7 +171,8 @@ impl Module {
         let block_number = self.new_block_number(function);
         self.record_mut(label).list = self.lists.len() as u32;
         self.lists.push(List { first: Some(first), last: Some(last), block_number, ..List::default() });
-        (self.record_mut(first).prev, self.next_insts[last.index()]) = (None, None);
+        self.record_mut(first).prev = None;
+        self.next_insts[last.index()] = None;
     }
 
     /// Sets what comes after `prev` in `parent`'s list, or first.
@@ -218,7 +220,8 @@ impl Module {
     /// Takes `inst` out of its list. It keeps its own links, which is what lets a [`Cursor`] go on.
     #[inline(always)]
     pub(crate) fn detach(&mut self, inst: Inst) {
-        let (&Record { prev, parent: Some(parent), .. }, next) = (self.record(inst), self.next(inst)) else { return };
+        let &Record { prev, parent: Some(parent), .. } = self.record(inst) else { return };
+        let next = self.next(inst);
         self.set_next(parent, prev, next);
         match next {
             Some(next) => self.record_mut(next).prev = prev,
@@ -231,7 +234,8 @@ impl Module {
         let mut next = self.list(container).first;
         let mut order = 0;
         while let Some(inst) = next {
-            (self.orders[inst.index()], next) = (order, self.next(inst));
+            self.orders[inst.index()] = order;
+            next = self.next(inst);
             order += 1;
         }
     }
@@ -393,7 +397,8 @@ impl Module {
     /// middle of the list that decides.
     #[inline]
     pub fn comes_before(&self, a: impl Into<Inst>, b: impl Into<Inst>) -> bool {
-        let (a, b) = (a.into(), b.into());
+        let a = a.into();
+        let b = b.into();
         if self.is_as_read() { a < b } else { self.comes_before_after_edits(a, b) }
     }
 

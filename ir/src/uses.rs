@@ -15,11 +15,11 @@ pub(crate) struct Link {
     pub next: u32,
 }
 
-/// Each definition has lists of strong uses, of notes and of member notes. Only strong uses keep it alive.
+/// Each definition has lists of strong uses, of weak uses and of weak uses of its members. Only strong uses keep it alive.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum UseKind {
     Strong,
-    /// By its name, which is in the list of notes.
+    /// By its name, which is in the list of weak uses.
     Name,
     /// By a decoration, a forward declaration or debug information.
     Weak,
@@ -153,7 +153,7 @@ impl Module {
         self.use_slots(def.into(), UseKind::Weak).map(|slot| self.use_at(slot))
     }
 
-    /// Whether `def` has any [`notes`](Self::weak_uses).
+    /// Whether `def` has any [`weak_uses`](Self::weak_uses).
     #[inline]
     pub fn has_weak_uses(&self, def: impl Into<Inst>) -> bool {
         self.first_slot(def.into(), UseKind::Weak) != NO_SLOT

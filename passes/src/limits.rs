@@ -55,7 +55,8 @@ pub(crate) fn check_all(module: &Module, limits: &Limits) -> Checked {
 }
 
 pub(crate) fn check_id_bound(module: &Module, limits: &Limits) -> Checked {
-    let (bound, limit) = (module.id_bound(), limits.id_bound);
+    let bound = module.id_bound();
+    let limit = limits.id_bound;
     if bound > limit {
         return Err(error(format!("the bound on ids is {bound}, above the limit of {limit}")).into());
     }

@@ -124,8 +124,8 @@ fn preserving_binds_every_pass() {
     }
 }
 
-/// Each flag that eases a rule, and the change to the module that needs it under Vulkan 1.0.
-const EASED: &[(&str, &[(&str, &str)])] = &[
+/// Each flag that relaxes a rule, and the change to the module that needs it under Vulkan 1.0.
+const RELAXED: &[(&str, &[(&str, &str)])] = &[
     ("--uniform-buffer-standard-layout", &[("ArrayStride 16", "ArrayStride 4")]),
     ("--scalar-block-layout", &[("ArrayStride 16", "ArrayStride 4")]),
     ("--skip-block-layout", &[("ArrayStride 16", "ArrayStride 5")]),
@@ -177,7 +177,7 @@ const EASED: &[(&str, &[(&str, &str)])] = &[
 
 #[test]
 fn each_relaxation_lets_its_module_through() {
-    for (flag, changes) in EASED {
+    for (flag, changes) in RELAXED {
         let start = SOURCE.replace("Version: 1.3", "Version: 1.0");
         let source = changes.iter().fold(start, |source, (old, new)| source.replace(old, new));
         let job = Optimizer::new().target(Target::Vulkan1_0);

@@ -146,7 +146,7 @@ fn a_limit_on_passes_names_the_last_one_and_the_total() {
 }
 
 #[test]
-fn numbers_in_flags_are_spelled_as_in_assembly() {
+fn numbers_in_flags_are_written_as_in_assembly() {
     let source = compute("OpDecorate %n SpecId 8\n%n = OpSpecConstant %uint 1\nOpStore %out %n");
     for flags in
         ["--set-spec-const-default-value 010:011", "--set-spec-const-default-value 0x8:9", "--specialize 010=011"]

@@ -6,7 +6,8 @@ use spv_opt_testkit::random::program;
 fn keeps_behaviour(job: Optimizer, seeds: std::ops::Range<u64>) {
     let mut options = VerifyOptions::default();
     options.rounds = 4;
-    let (job, mut conclusive) = (job.checking(Checking::Everything).verify_with(options), 0);
+    let job = job.checking(Checking::Everything).verify_with(options);
+    let mut conclusive = 0;
     for seed in seeds.clone() {
         match job.run(&program(seed)).map(|output| output.verdict) {
             Ok(Some(Verdict::Same(coverage))) => conclusive += u64::from(coverage.conclusive_runs > 0),

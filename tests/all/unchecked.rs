@@ -62,13 +62,13 @@ fn legalization_does_not_depend_on_how_the_input_is_checked() {
     let job = || Optimizer::new().target(Target::Vulkan1_1).legalize();
     let expected = job().run(&local_texture("")).unwrap().words();
     spv_opt::validate(&expected, Target::Vulkan1_1).unwrap();
-    for eased in [
+    for relaxed in [
         job().checking(Checking::Off),
         job().relax(Relax::BEFORE_HLSL_LEGALIZATION),
         job().relax(Relax::LOGICAL_POINTER),
         job().relax(Relax::BEFORE_HLSL_LEGALIZATION).checking(Checking::Off),
     ] {
-        assert_eq!(eased.run(&local_texture("")).unwrap().words(), expected, "{eased:?}");
+        assert_eq!(relaxed.run(&local_texture("")).unwrap().words(), expected, "{relaxed:?}");
     }
 }
 

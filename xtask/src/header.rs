@@ -45,9 +45,17 @@ pub(crate) fn run(capi: &Path, only_checks: bool) -> anyhow::Result<()> {
 }
 
 fn config(guard: &str) -> Config {
-    let mut config = Config::default();
-    (config.header, config.include_guard) = (Some(NOTICE.into()), Some(guard.into()));
-    (config.language, config.style, config.documentation_style) = (Language::C, Style::Both, DocumentationStyle::C99);
-    (config.cpp_compat, config.no_includes, config.usize_is_size_t, config.line_length) = (true, true, true, 120);
+    let mut config = Config {
+        header: Some(NOTICE.into()),
+        include_guard: Some(guard.into()),
+        language: Language::C,
+        style: Style::Both,
+        documentation_style: DocumentationStyle::C99,
+        cpp_compat: true,
+        no_includes: true,
+        usize_is_size_t: true,
+        line_length: 120,
+        ..Config::default()
+    };
     config
 }

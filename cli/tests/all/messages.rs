@@ -50,7 +50,8 @@ fn assert_is_inert(text: &str) {
 #[test]
 fn names_cannot_steer_a_terminal_or_break_json() {
     let source = shader_with(&format!("{CONTROLS}{QUOTES}"));
-    let (good, bad) = (assembled(&source), assembled(&broken(&source)));
+    let good = assembled(&source);
+    let bad = assembled(&broken(&source));
     for (job, input) in [
         ("--legalize -o -", &bad),
         ("--legalize --target spv1.4 --verbose -o -", &good),

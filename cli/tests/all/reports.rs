@@ -13,7 +13,8 @@ fn stats_add_up_to_the_sizes_of_the_files() {
     let input = shader_after("--legalize");
     let run = piped("--passes dead-code,strip-debug --stats -o -", &input).exits(0);
     assert_eq!(row(&run, "total")[..2], [input.len() as f64, run.output.len() as f64]);
-    let (dead_code, strip) = (row(&run, "dead-code"), row(&run, "strip-debug"));
+    let dead_code = row(&run, "dead-code");
+    let strip = row(&run, "strip-debug");
     assert_eq!((dead_code[0] - dead_code[1], dead_code[2] - dead_code[3]), (20.0, 1.0));
     assert_eq!((dead_code[1], strip[1]), (strip[0], run.output.len() as f64));
 }
@@ -75,7 +76,8 @@ fn explain_names_needs_causes_and_features() {
 
 #[test]
 fn explain_gives_the_union_of_a_folder() {
-    let (plain, bytes) = (SHADER.replace("OpTypeInt 8 0", "OpTypeInt 64 0"), assembled(SHADER));
+    let plain = SHADER.replace("OpTypeInt 8 0", "OpTypeInt 64 0");
+    let bytes = assembled(SHADER);
     let sandbox = Sandbox::with(&[("in/bytes.spv", &bytes), ("in/longs.spv", &assembled(&plain))]);
     let report: Value =
         serde_json::from_slice(&sandbox.run("--explain in --message-format json").exits(0).output).unwrap();

@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use crate::text::Spelling;
+use crate::module::AssemblyInfo;
 use crate::{Module, ReadError, WriteError};
 
 /// A module as words, which take a fraction of the time and memory of a copy.
 pub struct Snapshot {
     words: Vec<u32>,
-    spelling: Option<Arc<Spelling>>,
+    assembly: Option<Arc<AssemblyInfo>>,
 }
 
 impl Snapshot {
     /// Puts a module aside.
     pub fn of(module: &Module) -> Result<Snapshot, WriteError> {
         // Names and lines go by handle, and reading gives the same handles only to what has not been edited.
-        let spelling = module.spelling.clone().filter(|_| module.is_as_read());
-        Ok(Snapshot { words: module.try_to_words()?, spelling })
+        let assembly = module.assembly.clone().filter(|_| module.is_as_read());
+        Ok(Snapshot { words: module.try_to_words()?, assembly })
     }
 
     /// The length of the binary.
@@ -26,6 +26,6 @@ impl Snapshot {
 
     /// The module again. This fails only if an edit had left it malformed.
     pub fn restore(&self) -> Result<Module, ReadError> {
-        Ok(Module { spelling: self.spelling.clone(), ..Module::from_words(&self.words)? })
+        Ok(Module { assembly: self.assembly.clone(), ..Module::from_words(&self.words)? })
     }
 }

@@ -35,7 +35,7 @@ impl Editor {
     pub fn set_name(&mut self, target: impl Into<Inst>, name: &str) {
         let target = target.into();
         let old: Insts =
-            self.weak_uses(target).map(|note| note.user).filter(|&user| self.op(user) == Op::Name).collect();
+            self.weak_uses(target).map(|weak| weak.user).filter(|&user| self.op(user) == Op::Name).collect();
         for name in old {
             self.erase(name);
         }
@@ -74,18 +74,18 @@ impl Editor {
 
     /// Gives `to` the name of `from`, and the names of its members.
     pub fn copy_names(&mut self, from: Inst, to: Inst) {
-        let notes = self.member_weak_uses(from).chain(self.weak_uses(from)).map(|note| note.user);
-        self.copy_annotations(notes.filter(|&note| matches!(self.op(note), Op::Name | Op::MemberName)).collect(), to);
+        let users = self.member_weak_uses(from).chain(self.weak_uses(from)).map(|weak| weak.user);
+        self.copy_annotations(users.filter(|&user| matches!(self.op(user), Op::Name | Op::MemberName)).collect(), to);
     }
 
     fn copy_annotations(&mut self, latest_first: Insts, to: Inst) {
-        for note in latest_first.into_iter().rev() {
-            let tail = Operands::from_slice(&self.operands(note)[1..]);
-            self.annotate(self.op(note), operands![to], &tail);
+        for annotation in latest_first.into_iter().rev() {
+            let tail = Operands::from_slice(&self.operands(annotation)[1..]);
+            self.annotate(self.op(annotation), operands![to], &tail);
         }
     }
 
-    /// Replaces each decoration group by plain decorations, so that editing one target cannot change another.
+    /// Replaces each decoration group by a decoration on each target, so that editing one target cannot change another.
     pub(super) fn flatten_groups(&mut self) {
         let groups: Insts =
             self.section(Section::Annotations).filter(|&inst| self.op(inst) == Op::DecorationGroup).collect();
@@ -113,7 +113,7 @@ impl Editor {
                 self.erase(group);
             }
         }
-        // Groups may repeat a decoration, which plain instructions may not.
+        // Groups may repeat a decoration, which the instructions that replace them may not.
         let mut seen = rustc_hash::FxHashSet::default();
         self.erase_where(Section::Annotations, |module, inst| {
             !module.has_result(inst) && !seen.insert((module.op(inst), module.operands(inst).to_vec()))
@@ -134,31 +134,31 @@ impl Editor {
 
     /// Debug information that described `old` describes `new`, where it can.
     pub(super) fn redirect_debug_info(&mut self, old: Inst, new: Inst) {
-        let notes: SmallVec<[Use; 4]> = self.weak_uses(old).filter(|note| self.is_debug_info(note.user)).collect();
+        let weak_uses: SmallVec<[Use; 4]> = self.weak_uses(old).filter(|weak| self.is_debug_info(weak.user)).collect();
         let is_same_sort = self.op(old) == self.op(new) && self.section_of(old) == self.section_of(new);
-        for note in notes {
-            let fits = match self.debug_op(note.user) {
+        for weak in weak_uses {
+            let fits = match self.debug_op(weak.user) {
                 Some((DebugOp::Value, _)) => true,
                 Some((DebugOp::Declare, _)) => self.op(new).is_variable() || self.op(new) == Op::FunctionParameter,
                 Some((DebugOp::GlobalVariable, _)) => is_same_sort,
                 _ => false,
             };
-            if fits && !self.is_erased(note.user) {
-                self.set_use(note, new);
+            if fits && !self.is_erased(weak.user) {
+                self.set_use(weak, new);
             }
         }
     }
 
-    /// Removes one of the [notes](crate::Module::weak_uses) of a definition.
-    pub fn drop_weak_use(&mut self, note: Use) {
-        let is_description = self.is_debug_info(note.user) && self.section_of(note.user) == Some(Section::Globals);
-        match (self.type_of(note.user), self.id_at(note.user, 0)) {
+    /// Removes one of the [weak uses](crate::Module::weak_uses) of a definition.
+    pub fn drop_weak_use(&mut self, weak: Use) {
+        let is_description = self.is_debug_info(weak.user) && self.section_of(weak.user) == Some(Section::Globals);
+        match (self.type_of(weak.user), self.id_at(weak.user, 0)) {
             // Other debug information may refer to the description, so it stays and describes nothing.
             (Some(void), Some(set)) if is_description => {
                 let none = self.intern(Op::ExtInst, Some(void), operands![set, DebugOp::InfoNone]);
-                self.set_use(note, none);
+                self.set_use(weak, none);
             }
-            _ => self.erase(note.user),
+            _ => self.erase(weak.user),
         }
     }
 }

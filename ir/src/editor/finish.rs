@@ -4,26 +4,8 @@ use std::borrow::Cow;
 use std::hint::select_unpredictable;
 
 use super::Editor;
-use crate::module::{Flags, Record};
+use crate::module::{Flags, Numbering, Record};
 use crate::{Epoch, Inst, Module};
-
-/// The universal limit on the header's id bound.
-pub const DEFAULT_MAX_ID_BOUND: u32 = 0x3f_ffff;
-
-/// How an open module will be numbered.
-#[derive(Clone, Copy)]
-pub(crate) struct Numbering {
-    compact: bool,
-    max_bound: u32,
-    /// How many records at the start have their ids.
-    numbered: usize,
-}
-
-impl Numbering {
-    pub(super) fn after(numbered: usize) -> Numbering {
-        Numbering { compact: false, max_bound: DEFAULT_MAX_ID_BOUND, numbered }
-    }
-}
 
 impl Module {
     /// The module as [`Editor::finish`] would leave it. That takes a copy if an editor has it open.
@@ -59,7 +41,8 @@ impl Editor {
     /// Gives results the ids of the caller's choice, which must be distinct. The others get new ones.
     #[doc(hidden)]
     pub fn renumber(&mut self, ids: impl IntoIterator<Item = (Inst, u32)>) {
-        (self.numbering().compact, self.numbering().numbered) = (false, 0);
+        self.numbering().compact = false;
+        self.numbering().numbered = 0;
         self.module.result_ids.fill(0);
         for (inst, id) in ids {
             self.module.result_ids[inst.index()] = id;

@@ -20,7 +20,7 @@ fn key(module: &Module, inst: Inst) -> Key<'_> {
 }
 
 /// Whether only its content matters, as long as it is not decorated. Structs and specialization constants have identity.
-fn is_plain(module: &Module, inst: Inst) -> bool {
+fn is_internable(module: &Module, inst: Inst) -> bool {
     match module.op(inst) {
         Op::TypeStruct => false,
         Op::Undef | Op::SpecConstantComposite | Op::SpecConstantOp => true,
@@ -32,7 +32,7 @@ fn is_plain(module: &Module, inst: Inst) -> bool {
 impl Interned {
     pub(super) fn remember(&mut self, module: &Module, inst: Inst) {
         if let Some(table) = &mut self.0
-            && is_plain(module, inst)
+            && is_internable(module, inst)
         {
             let hash = FxBuildHasher.hash_one(key(module, inst));
             // Keeping only the first of equals stops a module full of duplicates from making long chains.
@@ -133,7 +133,7 @@ impl Editor {
 }
 
 impl Module {
-    /// The words that spell the low bits of `bits` as a literal of a scalar type: a narrow signed one is sign-extended.
+    /// The words that hold the low bits of `bits` as a literal of a scalar type: a narrow signed one is sign-extended.
     pub fn literal(&self, ty: Type, bits: u64) -> Operands {
         let width = self.width(ty).unwrap_or(32).clamp(1, 64);
         let aligned = bits << (64 - width);

@@ -178,7 +178,8 @@ impl Editor {
     /// Puts a long journal in the order of the records, so that those who read it do not jump about in memory.
     #[doc(hidden)]
     pub fn order_journal(&mut self) {
-        let (bound, Journal { touched, changes, .. }) = (self.module.handle_bound(), &mut self.journal);
+        let bound = self.module.handle_bound();
+        let Journal { touched, changes, .. } = &mut self.journal;
         if touched.len() > (bound / 16).max(1 << 14) {
             touched.clear();
             touched.extend((1..bound).map(Inst::from_index).filter(|&inst| !changes[inst].is_empty()));
@@ -197,10 +198,11 @@ impl Editor {
         self.flush();
         let Editor { module, journal, .. } = self;
         journal.touched.drain(..).for_each(|inst| journal.changes[inst] = Change::empty());
-        (journal.since, journal.version) = (module.now(), module.version());
+        journal.since = module.now();
+        journal.version = module.version();
     }
 
-    /// [Settles](Self::flush) the module, and empties the journal.
+    /// [Flushes](Self::flush) the module, and empties the journal.
     #[doc(hidden)]
     pub fn take_changes(&mut self) -> Changes {
         self.flush();

@@ -30,14 +30,16 @@ impl Editor {
         let mut location = Some(Location::NONE);
         for inst in self.all_code() {
             if let Some(field) = markers.field_for(self, inst) {
-                (*field, location) = (Some(inst), None);
+                *field = Some(inst);
+                location = None;
                 self.move_to(inst, Position::EndOfSection(Section::Markers));
                 continue;
             }
             let current = *location.get_or_insert_with(|| self.add_location(markers));
             self.set_location(inst, current);
             if self.op(inst).is_terminator() {
-                (markers, location) = (Markers::default(), Some(Location::NONE));
+                markers = Markers::default();
+                location = Some(Location::NONE);
             }
         }
     }

@@ -19,13 +19,11 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 pub use builder::Builder;
-pub use finish::DEFAULT_MAX_ID_BOUND;
-pub(crate) use finish::Numbering;
 pub use journal::{Change, Changes};
 
 use crate::analysis::{Analyses, CallGraph, Cfg, Constructs, Dominators, Loops, MemoryVersions, ModuleInfo};
 use crate::grammar::*;
-use crate::module::{Flags, Record};
+use crate::module::{Flags, Numbering, Record};
 use crate::uses::UseKind;
 use crate::{Block, Func, Inst, Location, Module, Operand, Operands, Section, Type, Use};
 
@@ -266,7 +264,10 @@ impl Editor {
             _ => None,
         };
         let record = self.module.record_mut(inst);
-        (record.ty, record.start, record.len, record.set) = (ty, start, operands.len() as u32, set);
+        record.ty = ty;
+        record.start = start;
+        record.len = operands.len() as u32;
+        record.set = set;
     }
 
     #[inline(always)]
@@ -383,7 +384,8 @@ impl Editor {
 
     /// Makes everything that uses `old` use `new`, debug information included. Names and decorations stay on `old`.
     pub fn replace_uses(&mut self, old: impl Into<Inst>, new: impl Into<Inst>) {
-        let (old, new) = (old.into(), new.into());
+        let old = old.into();
+        let new = new.into();
         if old == new {
             return;
         }

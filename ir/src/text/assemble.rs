@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lex::{Lexed, Token, lex};
-use super::{Spelling, number, parse_word};
+use super::{number, parse_word};
 use crate::binary::{HEADER_WORDS, MAGIC};
 use crate::grammar::*;
+use crate::module::AssemblyInfo;
 use crate::operands::{follow, string_words};
 use crate::{DEFAULT_MAX_ID_BOUND, Inst, Module, Place, ReadError, Section, TypeKind};
 
@@ -317,12 +318,12 @@ impl<'t> Assembler<'t> {
         let by_id: FxHashMap<u32, &str> = self.ids.iter().map(|(&name, &id)| (id, name)).collect();
         let name = |inst: Inst| Some((inst, Box::from(*by_id.get(&module.result_id(inst)?)?)));
         let names = module.all_insts().filter_map(name).filter(|(_, name)| literal_id(name).is_none()).collect();
-        module.spelling = Some(Arc::new(Spelling { names, lines }));
+        module.assembly = Some(Arc::new(AssemblyInfo { names, lines }));
         Ok(module)
     }
 }
 
-/// A number whose type only its spelling tells.
+/// A number whose type only its form tells.
 fn untyped_word(text: &str) -> Option<u32> {
     if let Some(raw) = text.strip_prefix('!') {
         return parse_word(raw);

@@ -12,38 +12,24 @@ use std::borrow::Cow;
 use encoding_rs::Encoding;
 pub use names::Names;
 pub use number::parse_word;
-use rustc_hash::FxHashMap;
 
 use crate::grammar::Version;
 use crate::{Inst, Module, ReadError};
 
-/// What the text that a module was assembled from says beyond its words.
-pub(crate) struct Spelling {
-    names: FxHashMap<Inst, Box<str>>,
-    /// The line of each instruction that was read, by handle.
-    lines: Vec<u32>,
-}
-
 impl Module {
-    /// The bits of a number of type `ty` that is spelled as in assembly, if it fits.
+    /// The bits of a number of type `ty` that is written as in assembly, if it fits.
     pub fn parse_literal(&self, ty: crate::Type, text: &str) -> Option<u64> {
         number::parse(text, self.kind(ty))
-    }
-
-    /// The bits of the float of type `ty` that is nearest to `value`, with ties to even. None if `value` is beyond the
-    /// type's range, or is an infinity or a NaN that the type lacks.
-    pub fn nearest_float(&self, ty: crate::Type, value: f64) -> Option<u64> {
-        number::nearest(value, self.kind(ty))
     }
 
     /// The line of the assembly that an instruction was read from, if it was.
     #[doc(hidden)]
     pub fn assembly_line(&self, inst: Inst) -> Option<usize> {
-        self.spelling.as_ref()?.lines.get(inst.index()).map(|&line| line as usize)
+        self.assembly.as_ref()?.lines.get(inst.index()).map(|&line| line as usize)
     }
 }
 
-/// `text` with its control characters spelled out, so that it cannot steer a terminal.
+/// `text` with its control characters escaped, so that it cannot steer a terminal.
 pub fn escape_controls(text: &str) -> Cow<'_, str> {
     if !text.contains(steers_terminal) {
         return text.into();

@@ -9,7 +9,7 @@ use crate::grammar::*;
 use crate::{Inst, InstMap, Module, Type, TypeKind};
 
 /// Longer names are no help, and those of nested types would grow without bound.
-const LONGEST_NAME: usize = 128;
+const MAX_NAME_LENGTH: usize = 128;
 
 /// A distinct name for each result: the one in the assembly that it was read from, its `OpName`, one made from its
 /// content as `spirv-dis` does, or its number. Building them is linear in the module.
@@ -28,13 +28,13 @@ impl<'m> Names<'m> {
         }
         let mut taken = FxHashSet::default();
         let mut suffixes = FxHashMap::<String, u32>::default();
-        let spelled = module.spelling.iter().flat_map(|spelling| &spelling.names);
-        for (&inst, name) in spelled.filter(|(_, name)| is_plain(name)) {
+        let written = module.assembly.iter().flat_map(|assembly| &assembly.names);
+        for (&inst, name) in written.filter(|(_, name)| is_identifier(name)) {
             taken.insert(name.to_string());
             names.names[inst] = Some(name.clone());
         }
         for inst in module.all_insts().filter(|&inst| module.has_result(inst)) {
-            let Some(base) = names.suggest(inst).filter(|name| name.len() <= LONGEST_NAME) else { continue };
+            let Some(base) = names.suggest(inst).filter(|name| name.len() <= MAX_NAME_LENGTH) else { continue };
             let mut name = base.clone();
             while !taken.insert(name.clone()) {
                 let suffix = suffixes.entry(base.clone()).or_default();
@@ -55,10 +55,13 @@ impl<'m> Names<'m> {
         for each in
             shown.into_iter().chain(module.ids(inst)).chain([inst]).chain(module.function_of(inst).map(Inst::from))
         {
-            let spelled =
-                module.spelling.as_ref().and_then(|spelling| spelling.names.get(&each)).filter(|name| is_plain(name));
-            let suggested = || names.suggest(each).filter(|name| name.len() <= LONGEST_NAME).map(Box::from);
-            if let Some(name) = spelled.cloned().or_else(suggested) {
+            let written = module
+                .assembly
+                .as_ref()
+                .and_then(|assembly| assembly.names.get(&each))
+                .filter(|name| is_identifier(name));
+            let suggested = || names.suggest(each).filter(|name| name.len() <= MAX_NAME_LENGTH).map(Box::from);
+            if let Some(name) = written.cloned().or_else(suggested) {
                 names.names[each] = Some(name);
             }
         }
@@ -87,7 +90,7 @@ impl<'m> Names<'m> {
         }
         if let Some(name) = module.name(inst).filter(|name| !name.is_empty()) {
             let name: String = name.chars().map(|each| if each.is_ascii_alphanumeric() { each } else { '_' }).collect();
-            return Some(if is_plain(&name) { name } else { format!("_{name}") });
+            return Some(if is_identifier(&name) { name } else { format!("_{name}") });
         }
         if let Some(built_in) = module.built_in(inst) {
             return Some(format!("gl_{built_in}"));
@@ -97,7 +100,7 @@ impl<'m> Names<'m> {
             Op::ConstantFalse => Some("false".into()),
             Op::Constant => {
                 let ty = module.type_of(inst)?;
-                let value = number::spell(super::print::raw_bits(module.operands(inst))?, module.kind(ty))?;
+                let value = number::format(super::print::raw_bits(module.operands(inst))?, module.kind(ty))?;
                 Some(format!("{}_{}", self.get(ty), value.replace('-', "n").replace(['.', '+'], "_")))
             }
             _ => self.suggest_for_type(Type(inst)),
@@ -130,7 +133,7 @@ impl<'m> Names<'m> {
 }
 
 /// Whether a name is safe to print, and cannot be taken for a number.
-fn is_plain(name: &str) -> bool {
+fn is_identifier(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
         && !name.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -28,7 +28,7 @@ impl Module {
 }
 
 impl Names<'_> {
-    /// One instruction on one line, for a message: a long one is cut short, and control characters are spelled out.
+    /// One instruction on one line, for a message: a long one is cut short, and control characters are escaped.
     pub fn show(&self, inst: Inst) -> String {
         let mut text = if self.module.has_result(inst) { format!("%{} = ", self.get(inst)) } else { String::new() };
         self.write_after_result(inst, &mut text).expect("a String takes any text");
@@ -91,10 +91,10 @@ impl Names<'_> {
         let word = field.words[0].word()?;
         match kind {
             OperandKind::LiteralString => quoted(field.words),
-            OperandKind::LiteralFloat => number::spell(word.into(), TypeKind::Float { width: 32, encoding: None }),
+            OperandKind::LiteralFloat => number::format(word.into(), TypeKind::Float { width: 32, encoding: None }),
             OperandKind::LiteralContextDependentNumber => {
                 let typed = if module.op(inst) == Op::Switch { module.id_at(inst, 0)? } else { inst };
-                number::spell(raw_bits(field.words)?, module.kind_of(typed))
+                number::format(raw_bits(field.words)?, module.kind_of(typed))
             }
             OperandKind::LiteralSpecConstantOpInteger => Some(Op::from(word).info()?.name()[2..].to_owned()),
             OperandKind::LiteralExtInstInteger => match module.ext_set(inst)? {

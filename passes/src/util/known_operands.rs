@@ -88,8 +88,11 @@ fn disguise(editor: &mut Editor, user: Inst, operand: Inst) -> Option<Inst> {
             is_undefined_pointer(editor, operand).then(|| editor.at(Position::Before(user)).copy_object(operand))
         }
         _ => {
-            let (width, bits) =
-                editor.width(ty).zip(editor.constant_bits(operand)).filter(|_| is_negative(editor, operand))?;
+            if !is_negative(editor, operand) {
+                return None;
+            }
+            let width = editor.width(ty)?;
+            let bits = editor.constant_bits(operand)?;
             let unsigned = editor.int_type(width, false);
             Some(editor.constant(unsigned, bits))
         }

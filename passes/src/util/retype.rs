@@ -1,4 +1,4 @@
-//! Mending what follows from a change of type.
+//! Fixes what follows from a change of type.
 
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::{Call, Function};

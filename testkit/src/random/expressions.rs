@@ -82,7 +82,8 @@ impl Generator {
         if let Ty::Lanes { lanes, .. } = ty
             && self.rng.one_in(2)
         {
-            let (condition, [a, b]) = (self.expression(Ty::BOOL.with_lanes(lanes), depth), self.pair(ty, depth));
+            let condition = self.expression(Ty::BOOL.with_lanes(lanes), depth);
+            let [a, b] = self.pair(ty, depth);
             return self.value("OpSelect", ty, &[&condition, &a, &b]);
         }
         let condition = self.expression(Ty::BOOL, depth);
@@ -149,7 +150,8 @@ impl Generator {
                 self.value("OpCompositeConstruct", ty, &[&a, &b])
             }
             (4 | 5, Ty::Matrix) => {
-                let ([a, b], factor) = (self.pair(ty, depth), self.leaf(Ty::FLOAT));
+                let [a, b] = self.pair(ty, depth);
+                let factor = self.leaf(Ty::FLOAT);
                 match self.rng.below(3) {
                     0 => self.value("OpTranspose", ty, &[&a]),
                     1 => self.value("OpMatrixTimesScalar", ty, &[&a, &factor]),

@@ -77,10 +77,11 @@ impl Generator {
         if sources.is_empty() || !self.rng.one_in(8) {
             return self.join(block);
         }
-        let ([next, after], trips) = ([(); 2].map(|()| self.id()), self.rng.below(4) as i64);
+        let [next, after] = [(); 2].map(|()| self.id());
+        let trips = self.rng.below(4) as i64;
         let latch = if self.rng.one_in(2) { block.clone() } else { self.id() };
-        let (uint, [zero, one, limit]) =
-            (self.ty(Ty::UINT), [0, 1, trips].map(|number| self.integer(Ty::UINT, number)));
+        let uint = self.ty(Ty::UINT);
+        let [zero, one, limit] = [0, 1, trips].map(|number| self.integer(Ty::UINT, number));
         self.label(block);
         let entries: String = sources.iter().map(|source| format!("{zero} {source} ")).collect();
         let counter = self.value("OpPhi", Ty::UINT, &[&entries, &next, &latch]);
@@ -182,7 +183,8 @@ impl Generator {
 
     /// `do { ... } while (false)`.
     pub(super) fn once(&mut self, depth: usize) {
-        let ([header, body, latch, merge], known) = ([(); 4].map(|()| self.id()), self.body.values.len());
+        let [header, body, latch, merge] = [(); 4].map(|()| self.id());
+        let known = self.body.values.len();
         self.line(format!("OpBranch {header}\n{header} = OpLabel\nOpLoopMerge {merge} {latch} None\nOpBranch {body}"));
         self.label(&body);
         self.loop_body([&merge, &latch], depth);
@@ -194,8 +196,8 @@ impl Generator {
     }
 
     fn count(&mut self) -> Count {
-        let ((start, step), trips) =
-            (self.pick(&[(0, 1), (0, 1), (0, 1), (1, 2), (-2, 1), (4, -1)]), self.rng.below(5));
+        let (start, step) = self.pick(&[(0, 1), (0, 1), (0, 1), (1, 2), (-2, 1), (4, -1)]);
+        let trips = self.rng.below(5);
         let is_dynamic = start == 0 && self.rng.one_in(3);
         let limit = if is_dynamic { self.index_below(4) } else { self.integer(Ty::UINT, start + step * trips as i64) };
         let comparison = match (start, step) {
@@ -211,7 +213,8 @@ impl Generator {
     /// A counted loop. Its counter is a variable or a phi, and in the second case two more phis swap their values.
     pub(super) fn repetition(&mut self, depth: usize) {
         let [header, body, latch, merge, next, counter, left, right] = [(); 8].map(|()| self.id());
-        let (uint, Count { start, step, limit, comparison, is_small }) = (self.ty(Ty::UINT), self.count());
+        let uint = self.ty(Ty::UINT);
+        let Count { start, step, limit, comparison, is_small } = self.count();
         let test = self.pick(&[Test::InHeader, Test::AfterHeader, Test::AfterHeader, Test::InSelection, Test::InLatch]);
         let control = self.pick(&["None", "None", "Unroll", "Unroll", "DontUnroll"]);
         let variable = self.rng.one_in(2).then(|| self.local(Ty::UINT).id);

@@ -38,8 +38,8 @@ impl Generator {
 
     /// Makes some places outside the function writable. They overlap each other, but not those of other invocations.
     pub(super) fn reach_shared_memory(&mut self) {
-        let (invocation, [zero, two]) =
-            (self.value("OpLoad", Ty::UINT, &["%index"]), [0, 2].map(|it| self.integer(Ty::UINT, it)));
+        let invocation = self.value("OpLoad", Ty::UINT, &["%index"]);
+        let [zero, two] = [0, 2].map(|it| self.integer(Ty::UINT, it));
         let first = self.value("OpIMul", Ty::UINT, &[&invocation, &two]);
         let mut words = Vec::new();
         for buffer in ["%scratch", "%scratch", "%alias"] {
@@ -75,7 +75,8 @@ impl Generator {
 
     /// `if (i > 0) observe(buffer[i - 1])`, in which a known `i` can make the index negative.
     pub(super) fn guarded_access(&mut self) {
-        let (index, [zero, one]) = (self.index_below(3), [0, 1].map(|number| self.integer(Ty::INT, number)));
+        let index = self.index_below(3);
+        let [zero, one] = [0, 1].map(|number| self.integer(Ty::INT, number));
         let is_inside = self.value("OpINotEqual", Ty::BOOL, &[&index, &zero]);
         let then = self.id();
         let merge = self.id();
@@ -101,20 +102,20 @@ impl Generator {
         self.value("OpCompositeConstruct", Ty::Array, &[&parts.join(" ")])
     }
 
-    /// A texel. A call may stand between the handle and its use, which have to stay in one block.
+    /// A texel. A call may stand between the sampled image and its use, which have to stay in one block.
     pub(super) fn sample(&mut self) -> Id {
         if !self.declared.contains("%texture") {
             self.annotations += "OpDecorate %texture DescriptorSet 0\nOpDecorate %texture Binding 5\n";
             self.global("%texture", Ty::Texture, "UniformConstant", "");
         }
         let coordinate = self.expression(Ty::VEC2, 1);
-        let handle = self.id();
+        let texture = self.id();
         let ty = self.ty(Ty::Texture);
-        self.line(format!("{handle} = OpLoad {ty} %texture"));
+        self.line(format!("{texture} = OpLoad {ty} %texture"));
         if let Some(callee) = self.plain_callee() {
             self.call_plainly(&callee);
         }
-        let texel = self.value("OpImageSampleImplicitLod", Ty::FLOAT.with_lanes(4), &[&handle, &coordinate]);
+        let texel = self.value("OpImageSampleImplicitLod", Ty::FLOAT.with_lanes(4), &[&texture, &coordinate]);
         self.value("OpCompositeExtract", Ty::FLOAT, &[&texel, "0"])
     }
 

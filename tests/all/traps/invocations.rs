@@ -1,4 +1,4 @@
-//! Operations that involve other invocations, and the handles that they take.
+//! Operations that involve other invocations, and the opaque values that they take.
 
 use super::*;
 

@@ -1,5 +1,6 @@
 //! One scalar constant, and its conversions to and from the host's numbers.
 
+use crate::float::{FloatFormat, Rounding};
 use crate::{Module, Type, TypeKind};
 
 /// A scalar type. Signedness is left out, since it belongs to the opcode.
@@ -66,15 +67,13 @@ impl Scalar {
     }
 }
 
+/// A value below the normal range may be flushed, even if it would round up into that range.
 fn half_bits(value: f64) -> Option<u64> {
-    let sign = u64::from(value.is_sign_negative()) << 15;
-    if value == 0.0 {
-        return Some(sign);
+    let half = FloatFormat::F16;
+    if !value.is_finite() || !half.is_zero_or_normal(half.encode(value, Rounding::TowardZero)?) {
+        return None;
     }
-    let (fraction, exponent) = libm::frexp(value.abs());
-    // A mantissa that rounds up to 2048 carries into the exponent by itself.
-    let mantissa = libm::rint(fraction * 2048.0) as u64;
-    (value.is_finite() && (-13..=16).contains(&exponent)).then(|| sign | ((((exponent + 13) as u64) << 10) + mantissa))
+    half.encode(value, Rounding::NearestEven)
 }
 
 impl Number {
@@ -101,14 +100,7 @@ impl Number {
             Scalar::Float(32) => {
                 Some(f32::from_bits(self.bits as u32)).filter(|it| it.is_normal() || *it == 0.0).map(f64::from)
             }
-            Scalar::Float(_) => {
-                let sign = if self.bits >> 15 == 0 { 1.0 } else { -1.0 };
-                match (self.bits >> 10 & 31, self.bits & 1023) {
-                    (0, 0) => Some(sign * 0.0),
-                    (0 | 31, _) => None,
-                    (exponent, mantissa) => Some(sign * libm::scalbn((1024 + mantissa) as f64, exponent as i32 - 25)),
-                }
-            }
+            Scalar::Float(_) if FloatFormat::F16.is_zero_or_normal(self.bits) => FloatFormat::F16.decode(self.bits),
             _ => None,
         }
     }

@@ -242,7 +242,8 @@ fn store_second_results(editor: &mut Editor) {
             Some((Glsl::Frexp, &[value, Operand::Id(pointer)])) => (Glsl::FrexpStruct, value, pointer),
             _ => continue,
         };
-        let (Some(first), Some(second)) = (editor.type_of(inst), editor.pointee_of(pointer)) else { continue };
+        let Some(first) = editor.type_of(inst) else { continue };
+        let Some(second) = editor.pointee_of(pointer) else { continue };
         if matches!(editor.storage_class_of(pointer), Some(StorageClass::Function | StorageClass::Private)) {
             continue;
         }
