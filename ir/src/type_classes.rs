@@ -8,13 +8,24 @@ impl Module {
     /// makes them. Every type counts as that unless it is known to be data or a pointer.
     #[inline]
     pub fn is_opaque_type(&self, ty: Type) -> bool {
-        match self.op(ty) {
-            Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeFunction => false,
-            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct => false,
-            Op::TypeVectorIdEXT | Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => false,
-            Op::TypePointer | Op::TypeUntypedPointerKHR => false,
-            _ => true,
-        }
+        !matches!(
+            self.op(ty),
+            Op::TypeVoid
+                | Op::TypeFunction
+                | Op::TypeBool
+                | Op::TypeInt
+                | Op::TypeFloat
+                | Op::TypeVector
+                | Op::TypeMatrix
+                | Op::TypeArray
+                | Op::TypeRuntimeArray
+                | Op::TypeStruct
+                | Op::TypeVectorIdEXT
+                | Op::TypeCooperativeMatrixKHR
+                | Op::TypeCooperativeMatrixNV
+                | Op::TypePointer
+                | Op::TypeUntypedPointerKHR
+        )
     }
 
     /// Whether values of a type stand for something else: an opaque object or a pointer.

@@ -45,7 +45,7 @@ pub(crate) fn run(capi: &Path, only_checks: bool) -> anyhow::Result<()> {
 }
 
 fn config(guard: &str) -> Config {
-    let mut config = Config {
+    Config {
         header: Some(NOTICE.into()),
         include_guard: Some(guard.into()),
         language: Language::C,
@@ -56,6 +56,5 @@ fn config(guard: &str) -> Config {
         usize_is_size_t: true,
         line_length: 120,
         ..Config::default()
-    };
-    config
+    }
 }

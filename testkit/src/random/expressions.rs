@@ -349,11 +349,11 @@ impl Generator {
     }
 
     /// A function without parameters, whose call therefore needs no further block.
-    pub(super) fn plain_callee(&self) -> Option<Callee> {
+    pub(super) fn nullary_callee(&self) -> Option<Callee> {
         self.callees.iter().find(|callee| callee.parameters.is_empty()).cloned()
     }
 
-    pub(super) fn call_plainly(&mut self, callee: &Callee) {
+    pub(super) fn call_nullary(&mut self, callee: &Callee) {
         let id = self.id();
         let returns = callee.returns.map_or("%void".into(), |ty| self.ty(ty));
         self.line(format!("{id} = OpFunctionCall {returns} {}", callee.id));

@@ -237,8 +237,8 @@ impl Generator {
             }
         }
         self.body.values.push((counter.clone(), Ty::UINT));
-        if let Some(callee) = self.plain_callee().filter(|_| self.rng.one_in(4)) {
-            self.call_plainly(&callee);
+        if let Some(callee) = self.nullary_callee().filter(|_| self.rng.one_in(4)) {
+            self.call_nullary(&callee);
         }
 
         let declaration = format!("OpLoopMerge {merge} {latch} {control}\n");

@@ -112,8 +112,8 @@ impl Generator {
         let texture = self.id();
         let ty = self.ty(Ty::Texture);
         self.line(format!("{texture} = OpLoad {ty} %texture"));
-        if let Some(callee) = self.plain_callee() {
-            self.call_plainly(&callee);
+        if let Some(callee) = self.nullary_callee() {
+            self.call_nullary(&callee);
         }
         let texel = self.value("OpImageSampleImplicitLod", Ty::FLOAT.with_lanes(4), &[&texture, &coordinate]);
         self.value("OpCompositeExtract", Ty::FLOAT, &[&texel, "0"])
