@@ -135,6 +135,9 @@ impl Query<'_> {
         let module = self.module;
         let ty = module.type_of(value).filter(|&ty| module.op(module.scalar_type(ty)) == Op::TypeInt)?;
         let unknown = KnownBits::unknown(module.width(ty).filter(|width| (1..=64).contains(width))?);
+        if let Some(bits) = module.constant_bits(value) {
+            return Some(unknown.with_bits(bits, bits));
+        }
         if let Some(lanes) = module.constant_value(value) {
             return lanes.iter().map(|lane| unknown.with_bits(lane.bits(), lane.bits())).reduce(KnownBits::join);
         }

@@ -2,7 +2,7 @@
 //! bytes, an undefined pointer. Almost any pass can make one known, so the manager fixes them after each.
 
 use spv_opt_ir::grammar::{ExtSet, Op, StorageClass};
-use spv_opt_ir::{Editor, Inst, Module, Position, Section};
+use spv_opt_ir::{Editor, Inst, Module, Operand, Position, Section};
 
 use crate::{Context, Pass, Refusal};
 
@@ -55,7 +55,10 @@ pub(crate) fn drop_orphans(editor: &mut Editor) {
 }
 
 fn is_negative(module: &Module, value: Inst) -> bool {
-    module.op(value) == Op::Constant && module.constant_int(value).is_some_and(|value| value < 0)
+    // A signed literal is sign-extended to whole words, so its last word rules out nearly every index.
+    module.op(value) == Op::Constant
+        && matches!(module.operands(value), [.., Operand::Word(high)] if high.cast_signed() < 0)
+        && module.constant_int(value).is_some_and(|value| value < 0)
 }
 
 fn is_undefined_pointer(module: &Module, value: Inst) -> bool {
