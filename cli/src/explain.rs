@@ -65,7 +65,9 @@ impl Union {
     fn files_by<K: Ord, I: IntoIterator<Item = K>>(&self, keys: impl Fn(&Explanation) -> I) -> BTreeMap<K, Vec<&str>> {
         let mut files = BTreeMap::<K, Vec<&str>>::new();
         for (file, explanation) in &self.modules {
-            keys(explanation).into_iter().for_each(|key| files.entry(key).or_default().push(file));
+            for key in keys(explanation) {
+                files.entry(key).or_default().push(file);
+            }
         }
         files
     }

@@ -99,7 +99,9 @@ let mut word = 0;
         impl FromIterator<$item> for $set {
             fn from_iter<I: IntoIterator<Item = $item>>(items: I) -> $set {
                 let mut set = $set::default();
-                items.into_iter().for_each(|item| set.insert(item));
+                for item in items {
+                    set.insert(item);
+                }
                 set
             }
         }

@@ -27,11 +27,11 @@ impl Decorated<'_> {
     }
 }
 
-/// The decorations that a list of notes states, directly or by applying a group.
+/// The decorations that a list of weak uses states, directly or by applying a group.
 struct Decorations<'m> {
     module: &'m Module,
     slot: u32,
-    /// While `slot` is among the notes of a group: the member that it is applied to, and where to go on afterwards.
+    /// While `slot` is among the weak uses of a group: the member that it is applied to, and where to go on afterwards.
     group: Option<(Option<u32>, u32)>,
 }
 

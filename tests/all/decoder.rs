@@ -6,7 +6,6 @@ use std::path::Path;
 use spv_opt_ir::grammar::Version;
 use spv_opt_ir::{Inst, Module};
 use spv_opt_testkit::decoding::assert_paths_agree;
-
 use spv_opt_testkit::files::sources;
 
 const HEADER_WORDS: usize = 5;

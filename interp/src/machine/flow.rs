@@ -87,7 +87,9 @@ impl Machine<'_, '_> {
             let value = module.view::<Phi>(phi).and_then(|phi| phi.value_from(source)).expected()?;
             incoming.push((phi, self.value(value)?));
         }
-        incoming.into_iter().for_each(|(phi, value)| self.define(phi, value));
+        for (phi, value) in incoming {
+            self.define(phi, value);
+        }
 
         let trail = &mut self.invocation().trail;
         while let Some(&Mark::Loop { header, merge, .. }) = trail.last()

@@ -1,11 +1,12 @@
 //! What an instruction does besides giving its result. Whatever is not listed here may do anything.
 
+use bitflags::bitflags;
+
 use super::ModuleInfo;
 use super::pointers::{PointerPath, is_read_only};
 use crate::grammar::*;
 use crate::view::{AccessChain, MemoryOperands};
 use crate::{Inst, Module, Operand};
-use bitflags::bitflags;
 
 bitflags! {
     /// What an instruction does besides giving its result. With none, it can be moved, merged and removed freely.

@@ -1,11 +1,12 @@
 //! What holds for a whole module, and stays true while the optimizer works on it.
 
+use bitflags::bitflags;
+use rustc_hash::FxHashSet;
+
 use super::pointers::root_of;
 use crate::grammar::*;
 use crate::view::Mode;
 use crate::{Inst, Module, Section, Type};
-use bitflags::bitflags;
-use rustc_hash::FxHashSet;
 
 bitflags! {
     /// What a rewrite may assume. The float flags have the values of `FPFastMathMode`.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::grammar::*;
 use crate::view::{AccessChain, UntypedVariable};
-use crate::{Inst, Module, Type, Use};
+use crate::{Inst, Module, Type, TypeKind, Use};
 
 /// The literal indices that lead to a constituent of a composite.
 pub type Path = SmallVec<[u32; 4]>;
@@ -95,10 +95,18 @@ impl PointerPath {
     }
 }
 
+/// The value of a constant index, unless it is negative. An index counts as signed whatever its type.
+#[inline]
+fn constant_index(module: &Module, index: Inst) -> Option<u32> {
+    let bits = module.constant_bits(index)?;
+    let TypeKind::Int { width: width @ 1..=64, .. } = module.kind_of(index) else { return None };
+    bits.try_into().ok().filter(|_| bits >> (width - 1) == 0)
+}
+
 /// The value of an index, if it is a constant that names a constituent of the composite.
 #[inline]
 pub fn index_in_range(module: &Module, composite: Type, index: Inst) -> Option<u32> {
-    module.constant_u32(index).filter(|&index| Some(index) < module.constituent_count(composite))
+    constant_index(module, index).filter(|&index| Some(index) < module.constituent_count(composite))
 }
 
 /// What an instruction does with a pointer.
@@ -238,7 +246,7 @@ fn diverge(module: &Module, a: &PointerPath, b: &PointerPath) -> bool {
         if holds_descriptors(module, composite) {
             return false;
         }
-        if let Some((ours, theirs)) = module.constant_u32(ours).zip(module.constant_u32(theirs))
+        if let Some((ours, theirs)) = constant_index(module, ours).zip(constant_index(module, theirs))
             && ours != theirs
         {
             return stays_in_range(module, a) && stays_in_range(module, b);
@@ -258,7 +266,7 @@ fn holds_descriptors(module: &Module, composite: Type) -> bool {
 /// An index may run on into the next constituent if it is a constant past the end, or any index with addresses.
 fn stays_in_range(module: &Module, path: &PointerPath) -> bool {
     path.steps(module).all(|(composite, index)| match module.constant_bits(index) {
-        Some(_) if module.op(composite) == Op::TypeRuntimeArray => module.constant_u32(index).is_some(),
+        Some(_) if module.op(composite) == Op::TypeRuntimeArray => constant_index(module, index).is_some(),
         Some(_) => index_in_range(module, composite, index).is_some(),
         None => !has_pointer_arithmetic(module),
     })

@@ -9,7 +9,9 @@ pub(crate) const FIX_STORAGE_CLASSES: Pass = Pass::built_in(
     "fix-storage-classes",
     "Gives each pointer the storage class and layout of its variable",
     |editor, cx| {
-        cx.edited_functions(editor).into_iter().for_each(|function| fix_pointer_types(editor, function));
+        for function in cx.edited_functions(editor) {
+            fix_pointer_types(editor, function);
+        }
         Ok(())
     },
 )

@@ -33,7 +33,9 @@ pub(crate) fn downgrade_memory_model(editor: &mut Editor, cx: &mut Context) -> R
     let Some(decorations) = old_decorations(editor, &code) else { return Ok(()) };
     cx.report(editor, "went back to the GLSL memory model", model);
     editor.set_operand(model, 1, MemoryModel::GLSL450);
-    decorations.into_iter().for_each(|(variable, kind)| editor.decorate(variable, kind, &[]));
+    for (variable, kind) in decorations {
+        editor.decorate(variable, kind, &[]);
+    }
     let control_functions = tessellation_control_functions(editor);
     for inst in code {
         let is_in_patch = editor.function_of(inst).is_some_and(|function| control_functions.contains(&function));
@@ -102,7 +104,8 @@ fn leave_patch_scope(editor: &mut Editor, inst: Inst) {
 
 /// The bits of an operand that only the Vulkan model has: those that make an access coherent, and volatile.
 fn vulkan_bits(kind: OperandKind) -> (u32, u32) {
-    use {ImageOperands as Texel, MemoryAccess as Access};
+    use ImageOperands as Texel;
+    use MemoryAccess as Access;
     match kind {
         OperandKind::MemoryAccess => {
             ((Access::MakePointerAvailable | Access::MakePointerVisible | Access::NonPrivatePointer).0, 0)

@@ -3,19 +3,16 @@
 //! It marks from the effects and sweeps. Structure stands in for control dependence: whatever is live keeps the branch of
 //! the construct around it, and a live construct keeps its breaks and continues.
 
-use spv_opt_ir::analysis::{Cfg, Constructs, Node, NodeMap};
+use spv_opt_ir::analysis::pointers::{AccessKind, accesses, root_of};
+use spv_opt_ir::analysis::{Cfg, Constructs, ModuleInfo, Node, NodeMap, is_lanewise};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Construct, Extract, Insert, Load, Phi, Shuffle, Store};
 use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
 
 use crate::util::branches::condition_of;
 use crate::util::prune::prune;
-use crate::util::values::Insts;
-use crate::util::values::moves_constituents;
+use crate::util::values::{Insts, moves_constituents};
 use crate::{Context, Pass, Refusal};
-use spv_opt_ir::analysis::ModuleInfo;
-use spv_opt_ir::analysis::is_lanewise;
-use spv_opt_ir::analysis::pointers::{AccessKind, accesses, root_of};
 
 pub(crate) const DEAD_CODE: Pass =
     Pass::built_in("dead-code", "Removes unused instructions, vector lanes, stores and constructs", dead_code)

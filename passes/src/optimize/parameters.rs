@@ -1,6 +1,8 @@
 //! Changes the signatures of functions that only this module calls: what is unused goes, what is the same constant at
 //! every call moves inside, and a local that is only read is passed by value.
 
+use spv_opt_ir::analysis::ModuleInfo;
+use spv_opt_ir::analysis::pointers::has_pointer_arithmetic;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Call;
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Operands, Position, Type};
@@ -9,8 +11,6 @@ use crate::util::retype::update_signature;
 use crate::util::values::Insts;
 use crate::util::variables::LoadsAndStores;
 use crate::{Context, Pass, Refusal};
-use spv_opt_ir::analysis::ModuleInfo;
-use spv_opt_ir::analysis::pointers::has_pointer_arithmetic;
 
 pub(crate) const TRIM_PARAMETERS: Pass = Pass::built_in(
     "trim-parameters",

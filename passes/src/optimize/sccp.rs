@@ -3,17 +3,13 @@
 //! `simplify` finds every constant that does not depend on itself. This pass assumes the best of a loop until that is
 //! disproved, and so also finds the values that each trip hands on unchanged. Linear: a value rises at most twice.
 
-use spv_opt_ir::analysis::Cfg;
+use spv_opt_ir::analysis::{Cfg, Effects, ModuleInfo, Value, evaluate_inst};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, Phi, Switch};
 use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Use};
 
 use crate::util::branches::case_for;
 use crate::{Context, Pass, Refusal};
-use spv_opt_ir::analysis::Effects;
-use spv_opt_ir::analysis::ModuleInfo;
-use spv_opt_ir::analysis::Value;
-use spv_opt_ir::analysis::evaluate_inst;
 
 pub(crate) const PROPAGATE_CONSTANTS: Pass =
     Pass::built_in("propagate-constants", "Finds the values that stay constant around loops", propagate).incremental();

@@ -12,7 +12,7 @@ use spv_opt_ir::{Editor, Func, Inst, Module, Operands, Position, Type, operands}
 
 use crate::util::masked::split_copy;
 use crate::util::values::Insts;
-use crate::util::variables::is_ordinary;
+use crate::util::variables::{forget_alignment, is_ordinary};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const SPLIT_AGGREGATES: Pass = Pass::built_in(
@@ -128,6 +128,12 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     fn split(&mut self, editor: &mut Editor) {
+        if has_pointer_arithmetic(editor) {
+            let users: Insts = accesses(editor, self.variable).map(|access| access.user).collect();
+            for user in users {
+                forget_alignment(editor, user);
+            }
+        }
         while let Some(user) = { editor.users(self.variable).next() } {
             let at = Position::Before(user);
             if let Some(AccessChain { indices, .. }) = editor.view(user) {

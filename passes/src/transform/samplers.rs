@@ -151,7 +151,9 @@ fn retire(editor: &mut Editor, halves: &Halves, value: Inst) {
         }
         _ => {
             editor.erase(value);
-            both.into_iter().for_each(|half| erase_if_unused(editor, half));
+            for half in both {
+                erase_if_unused(editor, half);
+            }
         }
     }
 }

@@ -36,7 +36,9 @@ impl Pass {
             if given.iter().zip(given.iter().skip(1)).any(|(one, next)| one.0 == next.0) {
                 return Err(refusal(editor, format!("`{value}` is not the same bits to each constant of `{key}`")));
             }
-            constants.into_iter().for_each(|constant| freeze(editor, constant));
+            for constant in constants {
+                freeze(editor, constant);
+            }
             follow(editor)
         };
         Pass::parameterized("specialize", action).with(SPECIALIZING | Flags::SPECIALIZES_BY_NAME)
@@ -124,7 +126,9 @@ fn freeze(editor: &mut Editor, constant: Inst) {
 }
 
 fn freeze_all(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
-    scalars(editor).into_iter().for_each(|constant| freeze(editor, constant));
+    for constant in scalars(editor) {
+        freeze(editor, constant);
+    }
     follow(editor)
 }
 

@@ -59,6 +59,8 @@ fn trim_interfaces(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal>
         };
         (inst, entry.interface.iter().filter(stays).collect::<Vec<Inst>>())
     });
-    trimmed.collect::<Vec<_>>().into_iter().for_each(|(inst, interface)| editor.set_interface(inst, interface));
+    for (inst, interface) in trimmed.collect::<Vec<_>>() {
+        editor.set_interface(inst, interface);
+    }
     Ok(())
 }

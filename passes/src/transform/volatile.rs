@@ -10,7 +10,8 @@ pub(super) const SPREAD_VOLATILE: Pass =
     Pass::built_in("spread-volatile", "Makes reads of the built-ins that can change volatile", spread_volatile);
 
 fn can_change(built_in: BuiltIn, stage: ExecutionModel, version: Version) -> bool {
-    use {BuiltIn as B, ExecutionModel as Stage};
+    use BuiltIn as B;
+    use ExecutionModel as Stage;
     match built_in {
         B::HelperInvocation => stage == Stage::Fragment && version >= Version::V1_6,
         B::RayTmaxKHR => stage == Stage::IntersectionKHR,

@@ -90,7 +90,9 @@ pub(crate) fn convert_accesses(editor: &mut Editor, pointers: &[Inst]) {
     let mut accesses: Vec<Inst> = pointers.iter().flat_map(|&pointer| editor.users(pointer)).collect();
     accesses.sort_unstable_by_key(|&inst| (editor.op(inst) != Op::Load, inst));
     accesses.dedup();
-    accesses.into_iter().for_each(|access| convert_access(editor, access));
+    for access in accesses {
+        convert_access(editor, access);
+    }
 }
 
 /// Converts the value that a load, store or copy moves, now that a pointer of it leads to another type.

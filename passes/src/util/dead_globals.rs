@@ -1,11 +1,11 @@
 //! Removes the functions, variables, constants and types that no entry point or export reaches.
 
+use spv_opt_ir::analysis::pointers::is_block;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::EntryPoint;
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Section};
 
 use crate::Preserve;
-use spv_opt_ir::analysis::pointers::is_block;
 
 /// Works on the call graph alone, so that it is cheap enough to run before anything looks at a body.
 pub(crate) fn remove_dead_functions(editor: &mut Editor) {

@@ -145,11 +145,15 @@ fn split(
         if let Some(name) = editor.name(variable) {
             editor.set_name(element, &(name + &suffix));
         }
-        accesses.into_iter().for_each(|access| redirect(editor, access, element));
+        for access in accesses {
+            redirect(editor, access, element);
+        }
         elements.push(element);
     }
     let loads: Vec<Inst> = editor.users(variable).filter(|&user| editor.op(user) == Op::Load).collect();
-    loads.into_iter().for_each(|load| editor.erase(load));
+    for load in loads {
+        editor.erase(load);
+    }
     elements
 }
 

@@ -3,12 +3,11 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use spv_opt_ir::analysis::pointers::{is_read_only, root_of};
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, Section, Type, Use};
 
 use crate::util::values::Insts;
-use spv_opt_ir::analysis::pointers::is_read_only;
-use spv_opt_ir::analysis::pointers::root_of;
 
 /// The block in which a use reads its value: for a phi, the predecessor.
 pub(crate) fn block_of_use(module: &Module, at: Use) -> Option<Block> {

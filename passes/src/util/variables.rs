@@ -4,7 +4,7 @@ use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::pointers::{Access, AccessKind, Path, PointerPath, accesses, is_read_only};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Construct, Extract, ImageTexelPointer, Load, Store};
-use spv_opt_ir::{Inst, Module, Type};
+use spv_opt_ir::{Editor, Inst, Module, Operands, Type};
 
 use super::values::Insts;
 
@@ -16,6 +16,19 @@ pub(crate) fn is_ordinary(module: &Module, Access { user, kind, .. }: Access) ->
         AccessKind::Store => module.view(user).is_some_and(|store: Store| store.memory_operands.is_ordinary()),
         _ => false,
     }
+}
+
+/// For a load or store that is moved to another variable, where the alignment that it promises may not hold.
+pub(crate) fn forget_alignment(editor: &mut Editor, access: Inst) {
+    let of_load = editor.view(access).map(|load: Load| load.memory_operands);
+    let memory_operands = of_load.or_else(|| editor.view(access).map(|store: Store| store.memory_operands));
+    let Some(memory_operands) = memory_operands.filter(|it| it.mask().contains(MemoryAccess::Aligned)) else { return };
+    let mut operands = Operands::from_slice(editor.operands(access));
+    let mask_at = operands.len() - memory_operands.0.len();
+    operands[mask_at] = MemoryAccess(memory_operands.mask().0 & !MemoryAccess::Aligned.0).into();
+    // The alignment is the first operand after the mask.
+    operands.remove(mask_at + 1);
+    editor.set_operands(access, &operands);
 }
 
 /// The accesses of a variable that is only loaded and stored, by kind.

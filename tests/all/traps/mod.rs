@@ -4,6 +4,7 @@
 mod control_flow;
 mod declarations;
 mod invocations;
+mod kernels;
 mod memory;
 mod numbers;
 mod precision;

@@ -244,7 +244,9 @@ fn with_library(lines: Vec<Line>) -> Vec<Line> {
     fn add(line: Line, defined: &mut HashSet<String>, all: &mut Vec<Line>) {
         for id in line.operands.split(' ').filter(|word| word.starts_with('%')) {
             if defined.insert(id.into()) {
-                instructions(&definition(id)).into_iter().for_each(|each| add(each, defined, all));
+                for each in instructions(&definition(id)) {
+                    add(each, defined, all);
+                }
             }
         }
         // A variable of the library goes to the start of `%main`.
@@ -254,7 +256,9 @@ fn with_library(lines: Vec<Line>) -> Vec<Line> {
     }
     let mut defined = lines.iter().filter_map(|line| line.result.clone()).collect();
     let mut all = Vec::new();
-    lines.into_iter().for_each(|line| add(line, &mut defined, &mut all));
+    for line in lines {
+        add(line, &mut defined, &mut all);
+    }
     all
 }
 

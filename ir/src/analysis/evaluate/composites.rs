@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use super::{Value, shape};
 use crate::grammar::Op;
-use crate::view::View;
-use crate::view::{Extract, Insert, Shuffle, Words};
+use crate::view::{Extract, Insert, Shuffle, View, Words};
 use crate::{Inst, Module, Operand};
 
 pub(super) fn moves_components(op: Op) -> bool {

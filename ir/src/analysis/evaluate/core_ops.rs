@@ -1,8 +1,7 @@
 //! The core instructions that work lane by lane.
 
-use crate::grammar::*;
-
 use super::{Number, Scalar};
+use crate::grammar::*;
 
 pub(super) fn is_lanewise(op: Op) -> bool {
     let within = |first: Op, last: Op| (first..=last).contains(&op);

@@ -1,9 +1,8 @@
 //! `GLSL.std.450`.
 
-use crate::grammar::Glsl;
-
 use super::linear::{Floats, dot, floats, regroup};
 use super::{Number, Scalar, Value};
+use crate::grammar::Glsl;
 
 pub(super) fn is_lanewise(op: Glsl) -> bool {
     let within = |first: Glsl, last: Glsl| (first.0..=last.0).contains(&op.0);

@@ -1,9 +1,9 @@
 //! The core instructions that combine lanes.
 
-use crate::grammar::Op;
 use smallvec::SmallVec;
 
 use super::{Number, Scalar, Value};
+use crate::grammar::Op;
 
 pub(super) type Floats = SmallVec<[f64; 4]>;
 

@@ -8,11 +8,11 @@ mod glsl;
 mod linear;
 mod number;
 
-use crate::grammar::*;
 pub use number::{Number, Scalar};
 use smallvec::SmallVec;
 
 use super::FastMathFlags;
+use crate::grammar::*;
 use crate::{Inst, Module, Operand, Type};
 
 /// The scalars of a constant; for a matrix, column after column.

@@ -12,7 +12,7 @@ use spv_opt_ir::{Editor, Func, Inst, Module, Type, operands};
 
 use crate::util::repair::stores_dominate_loads;
 use crate::util::values::MAX_INDICES;
-use crate::util::variables::{LoadsAndStores, Source};
+use crate::util::variables::{LoadsAndStores, Source, forget_alignment};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const PROPAGATE_COPIES: Pass = Pass::built_in(
@@ -49,6 +49,9 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             } else if let Some(plan) = InPlace::plan(editor, &info, variable, value, &accesses) {
                 for store in accesses.stores {
                     editor.erase(store);
+                }
+                for load in accesses.loads {
+                    forget_alignment(editor, load);
                 }
                 plan.apply(editor, function, variable);
             } else {

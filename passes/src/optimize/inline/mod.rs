@@ -15,8 +15,7 @@ use spv_opt_validate::Relax;
 use self::nesting::Nesting;
 use self::returns::Obstacle;
 use crate::util::pointer_types::fix_pointer_types;
-use crate::util::repair::has_opaque_types;
-use crate::util::repair::localize_opaque_values;
+use crate::util::repair::{has_opaque_types, localize_opaque_values};
 use crate::{Context, Pass, Refusal, limits};
 
 pub(crate) const INLINE: Pass =

@@ -14,11 +14,8 @@ use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands
 use super::call_site::returned_value;
 use crate::limits::Depths;
 use crate::util::branches::{set_merge_block, switch_to};
-use crate::util::prune::prune;
-use crate::util::prune::put_in_order;
-use crate::util::repair::can_restore_dominance;
-use crate::util::repair::localize_opaque_values;
-use crate::util::repair::restore_dominance;
+use crate::util::prune::{prune, put_in_order};
+use crate::util::repair::{can_restore_dominance, localize_opaque_values, restore_dominance};
 use crate::util::values::Insts;
 
 /// Why a function keeps its returns.

@@ -11,8 +11,7 @@ use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Operands, Position, Type, 
 use spv_opt_validate::Relax;
 
 use self::whole_accesses::{make_accesses_whole, promotable};
-use crate::util::repair::localize_opaque_values;
-use crate::util::repair::stores_dominate_loads;
+use crate::util::repair::{localize_opaque_values, stores_dominate_loads};
 use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
 

@@ -4,11 +4,10 @@
 //! Unrolling and inlining make these, mostly behind a test that never lets them run. The device gets the same value.
 
 use rustc_hash::FxHashMap;
+use spv_opt_ir::analysis::Number;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::AccessChain;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type};
-
-use spv_opt_ir::analysis::Number;
 
 pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
     let suspects: Vec<Inst> = editor.descendants(function).filter(|&it| out_of_range(editor, it).is_some()).collect();

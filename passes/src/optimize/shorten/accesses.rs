@@ -5,15 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use spv_opt_ir::analysis::Effects;
+use spv_opt_ir::analysis::pointers::{Path, PointerPath, is_read_only};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Load, Store};
 use spv_opt_ir::{Editor, Inst, Module, Position, Section, Type, operands};
 
 use crate::{Context, Refusal};
-use spv_opt_ir::analysis::Effects;
-use spv_opt_ir::analysis::pointers::Path;
-use spv_opt_ir::analysis::pointers::PointerPath;
-use spv_opt_ir::analysis::pointers::is_read_only;
 
 pub(super) fn widen(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     let info = editor.info();

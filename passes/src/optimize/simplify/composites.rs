@@ -1,13 +1,13 @@
 //! The algebra of extracts, inserts and constructs.
 
 use smallvec::SmallVec;
+use spv_opt_ir::analysis::pointers::Path;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Construct, Extract, Insert, Shuffle};
 use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
 
 use super::{Change, Simplifier};
 use crate::util::values::MAX_INDICES;
-use spv_opt_ir::analysis::pointers::Path;
 
 /// How far a constituent is traced, and how many constituents a chain of inserts is rebuilt with.
 const MAX_STEPS: u32 = 64;

@@ -5,11 +5,11 @@ use std::hash::{Hash, Hasher};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::FxHasher;
+use spv_opt_ir::analysis::Effects;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module, Operand};
 
 use super::Simplifier;
-use spv_opt_ir::analysis::Effects;
 
 /// The decorations of a value. A value and its leader have to agree in them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -7,8 +7,7 @@ use spv_opt_ir::{Inst, Module, Operand, Operands, Position, Type, operands};
 
 use super::composites::{Found, step};
 use super::{Change, Simplifier, is_used_only_by};
-use crate::util::values::Insts;
-use crate::util::values::moves_constituents;
+use crate::util::values::{Insts, moves_constituents};
 
 /// Where a lane can be had. With neither, it is undefined, and has to stay so or become zero.
 #[derive(Clone, Copy, Default, PartialEq)]

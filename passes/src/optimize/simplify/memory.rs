@@ -12,6 +12,7 @@ use spv_opt_ir::{Inst, InstMap, Position};
 
 use super::Simplifier;
 use super::gvn::ValueFlags;
+use crate::util::variables::forget_alignment;
 
 /// How many of a block's stores are watched for being overwritten.
 const MAX_UNREAD_STORES: usize = 8;
@@ -122,6 +123,7 @@ impl Simplifier<'_> {
         match self.pointer_into_original(load, pointer) {
             Some(original) => {
                 self.editor.set_operand(load, 0, original);
+                forget_alignment(self.editor, load);
                 self.mark_as_read(original);
             }
             None => {

@@ -119,4 +119,7 @@ macro_rules! rules {
     };
 }
 
-pub(super) use {pattern, predicate, predicate_terms, rules};
+pub(super) use pattern;
+pub(super) use predicate;
+pub(super) use predicate_terms;
+pub(super) use rules;

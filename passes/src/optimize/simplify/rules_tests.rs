@@ -4,13 +4,13 @@ use std::fmt::Write;
 
 use spv_opt_interp::{Options, Verdict, compare};
 use spv_opt_ir::Module;
+use spv_opt_ir::analysis::Operation;
 use spv_opt_ir::grammar::{Op, Version};
 
 use super::SIMPLIFY;
 use super::pattern::{Pattern, Rule, Variable};
 use super::rules::RULES;
 use crate::{Checking, Settings};
-use spv_opt_ir::analysis::Operation;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Sort {

@@ -6,18 +6,16 @@
 mod constructs;
 mod if_conversion;
 
-use crate::util::branches::{fold_branch, needs_selection, set_continue_target};
-use crate::util::phis::remove_phi_entries;
-use crate::util::prune::prune;
-use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node, Terminator};
+use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Effects, ModuleInfo, Node, Terminator};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Branch, LoopMerge, Phi};
 use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Position, TypeKind};
 
+use crate::util::branches::{fold_branch, needs_selection, set_continue_target};
+use crate::util::phis::remove_phi_entries;
+use crate::util::prune::prune;
 use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
-use spv_opt_ir::analysis::Effects;
-use spv_opt_ir::analysis::ModuleInfo;
 
 pub(crate) const TIDY_FLOW: Pass = Pass::built_in(
     "tidy-flow",

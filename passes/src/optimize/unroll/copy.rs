@@ -8,8 +8,7 @@ use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, Use, operands}
 
 use super::shape::LoopShape;
 use crate::util::branches::switch_to;
-use crate::util::repair::block_of_use;
-use crate::util::repair::copy_blocks;
+use crate::util::repair::{block_of_use, copy_blocks};
 use crate::util::values::Insts;
 
 impl LoopShape {
@@ -161,7 +160,9 @@ impl LoopShape {
             }
         }
 
-        exit_phis.into_iter().zip(exit_entries).for_each(|(phi, entries)| editor.set_operands(phi, &entries));
+        for (phi, entries) in exit_phis.into_iter().zip(exit_entries) {
+            editor.set_operands(phi, &entries);
+        }
         if self.has_breaks {
             open_switch(editor, start, self.merge);
         }

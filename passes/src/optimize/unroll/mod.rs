@@ -96,9 +96,9 @@ fn choose(editor: &Editor, function: Func, policy: Policy, budget: &mut usize) -
     let mut chosen = Vec::new();
     let mut rest = if info.is_shader { constructs.order() } else { loops.order() };
     while let Some(&header) = rest.first() {
-        let shape = loops.headed_by(header).and_then(|id| match editor.loop_merge(cfg.block(header)) {
-            Some(_) => LoopShape::of_construct(&cfg, &constructs, &loops, id),
-            None => LoopShape::of_natural_loop(editor, &cfg, &loops, id),
+        let shape = loops.headed_by(header).and_then(|id| match info.is_shader {
+            true => LoopShape::of_construct(&cfg, &constructs, &loops, id),
+            false => LoopShape::in_kernel(editor, &cfg, &constructs, &loops, id),
         });
         let found = shape.and_then(|shape| Some((count_trips(counter, &shape, policy, budget)?, shape)));
         // A loop that follows another at once waits for the next round.

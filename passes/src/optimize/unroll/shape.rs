@@ -4,6 +4,11 @@ use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Exit, LoopId, Loops, 
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Block, Inst, Module};
 
+/// How many blocks a kernel's loop may have, and how many edges may lead to its exit block. No structure bounds how
+/// often a block is looked at for one loop after another, so these keep the work linear.
+const MAX_KERNEL_BLOCKS: usize = 256;
+const MAX_KERNEL_EXIT_EDGES: usize = 32;
+
 pub(super) struct LoopShape {
     pub id: LoopId,
     /// The exit whose test is counted.
@@ -41,8 +46,28 @@ impl LoopShape {
         })
     }
 
-    /// A loop of a kernel that has one exit, and no structure or hint to keep.
-    pub(super) fn of_natural_loop(module: &Module, cfg: &Cfg, loops: &Loops, id: LoopId) -> Option<LoopShape> {
+    /// A kernel may declare a loop construct without keeping the rules of one.
+    pub(super) fn in_kernel(
+        module: &Module,
+        cfg: &Cfg,
+        constructs: &Constructs,
+        loops: &Loops,
+        id: LoopId,
+    ) -> Option<LoopShape> {
+        let header = loops[id].header;
+        if loops.blocks(id).len() > MAX_KERNEL_BLOCKS {
+            return None;
+        }
+        let shape = match module.loop_merge(cfg.block(header)) {
+            Some(_) if is_closed(cfg, constructs, header) => LoopShape::of_construct(cfg, constructs, loops, id),
+            Some(_) => None,
+            None => LoopShape::of_natural_loop(module, cfg, loops, id),
+        };
+        shape.filter(|shape| cfg.predecessors(shape.exit.to).len() <= MAX_KERNEL_EXIT_EDGES)
+    }
+
+    /// A loop that has one exit, and no structure or hint to keep.
+    fn of_natural_loop(module: &Module, cfg: &Cfg, loops: &Loops, id: LoopId) -> Option<LoopShape> {
         let mut exits = loops.exits(cfg, id);
         let exit = exits.next().filter(|_| exits.next().is_none())?;
         let shape = LoopShape::new(cfg, loops, id, exit, loops.blocks(id))?;
@@ -99,4 +124,15 @@ impl LoopShape {
     pub(super) fn insts(&self, module: &Module) -> impl Iterator<Item = Inst> {
         self.blocks.iter().flat_map(|&block| module.code(block))
     }
+}
+
+/// Whether a construct is entered only at its header, and left only for its merge block.
+fn is_closed(cfg: &Cfg, constructs: &Constructs, header: Node) -> bool {
+    let span = constructs.span(header);
+    let is_inside = |&node: &Node| constructs.contains(header, node);
+    let stays = |next: &Node| is_inside(next) || Some(*next) == constructs.merge(header);
+    let keeps_the_rules = |&node: &Node| {
+        cfg.successors(node).iter().all(stays) && (node == header || cfg.predecessors(node).iter().all(is_inside))
+    };
+    span.len() <= MAX_KERNEL_BLOCKS && span.iter().all(keeps_the_rules)
 }

@@ -21,7 +21,9 @@ pub(crate) struct Offer {
 
 pub(super) fn closure(capabilities: impl IntoIterator<Item = Capability>) -> CapabilitySet {
     let mut all = CapabilitySet::default();
-    capabilities.into_iter().for_each(|capability| all.enable(capability));
+    for capability in capabilities {
+        all.enable(capability);
+    }
     all
 }
 

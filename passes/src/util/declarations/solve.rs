@@ -192,7 +192,9 @@ impl Problem {
         let has_core_form = LAYER_CORE.iter().all(|&each| self.offer.has_capability(each));
         if has_core_form && capabilities.without(&self.pinned.capabilities).contains(LAYER_EXT) {
             capabilities.remove(LAYER_EXT);
-            LAYER_CORE.into_iter().for_each(|each| capabilities.insert(each));
+            for each in LAYER_CORE {
+                capabilities.insert(each);
+            }
         } else if !has_core_form && capabilities.contains_any(&LAYER_CORE) {
             capabilities.insert(LAYER_EXT);
         }
