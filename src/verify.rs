@@ -85,6 +85,7 @@ pub(crate) fn default_options() -> VerifyOptions {
 fn is_incomparable(pass: &Pass, input: &Module) -> bool {
     let lacks_id = |inst| input.default_bits(inst).is_some() && !input.has_decoration(inst, Decoration::SpecId);
     pass.rebinds()
+        || pass.alters_behaviour()
         || pass.specializes_by_name()
             && input.section(Section::Globals).any(|it| lacks_id(it) && input.name(it).is_some())
 }

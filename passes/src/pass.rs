@@ -52,6 +52,8 @@ bitflags! {
         const IN_PRESET = 1 << 7;
         /// It does not run. It holds its place, so the rules that it would have fixed are enforced there.
         const SKIPPED = 1 << 8;
+        /// It is meant to change what the module computes, or how it meets the pipeline.
+        const ALTERS_BEHAVIOUR = 1 << 9;
     }
 }
 
@@ -135,6 +137,11 @@ impl Pass {
     #[doc(hidden)]
     pub fn rebinds(&self) -> bool {
         self.has(Flags::REBINDS)
+    }
+
+    #[doc(hidden)]
+    pub fn alters_behaviour(&self) -> bool {
+        self.has(Flags::ALTERS_BEHAVIOUR)
     }
 
     #[doc(hidden)]

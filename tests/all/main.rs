@@ -14,5 +14,6 @@ mod random_programs;
 #[cfg(feature = "rspirv")]
 mod rspirv_modules;
 mod shapes;
+mod stages;
 mod traps;
 mod unchecked;

@@ -53,6 +53,9 @@ bitflags! {
         /// A type may differ from the expected one in storage class, layout or image format, and a pointer may come
         /// from anywhere. HLSL front ends emit such code, which `spirv-val` has no flag for.
         const HLSL_TYPES = 1 << 13;
+        /// A non-semantic global may have `OpExtInst` or `OpExtInstWithForwardRefsKHR`, whether or not it refers forward.
+        /// [`HLSL_TYPES`](Self::HLSL_TYPES) allows that too.
+        const FORWARD_REFERENCES = 1 << 14;
     }
 }
 

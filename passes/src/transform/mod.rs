@@ -4,14 +4,18 @@ mod accesses;
 mod allow_inlining;
 mod bindings;
 mod canonical_ids;
+mod dead_components;
 mod dead_members;
+mod dead_output_stores;
 mod descriptors;
 mod flatten;
+mod forward_references;
 mod kills;
 mod memory_model;
 mod reconvergence;
 mod samplers;
 mod specialize;
+mod split_interface;
 mod strength_reduction;
 mod unused;
 mod volatile;
@@ -31,6 +35,11 @@ pub(crate) const PASSES: &[Pass] = &[
     memory_model::UPGRADE_MEMORY_MODEL,
     volatile::SPREAD_VOLATILE,
     dead_members::DEAD_MEMBERS,
+    forward_references::MARK_FORWARD_REFERENCES,
+    dead_components::DEAD_INPUT_COMPONENTS,
+    dead_components::DEAD_INPUT_COMPONENTS_SAFE,
+    dead_components::DEAD_OUTPUT_COMPONENTS,
+    split_interface::SPLIT_INTERFACE_VARIABLES,
     canonical_ids::CANONICALIZE_IDS,
     flatten::FLATTEN_DECORATIONS,
     allow_inlining::ALLOW_INLINING,

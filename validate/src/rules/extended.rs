@@ -3,7 +3,7 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module, Section};
 
-use super::{debug_info, glsl, graphs, module_layout, opencl, reflection};
+use super::{debug_info, glsl, graphs, ids, module_layout, opencl, reflection};
 use crate::check::*;
 
 pub(super) const RULES: &[Row] = rules! { Op:
@@ -37,7 +37,7 @@ fn instruction(c: &Check) -> Result {
     let number = c.word(1)?;
     let set = c.ext_set(import).filter(|_| c.op(import) == Op::ExtInstImport);
     let Some(set) = set else { fail!("import", "{} is no OpExtInstImport", import) };
-    if c.op == Op::ExtInstWithForwardRefsKHR {
+    if c.op == Op::ExtInstWithForwardRefsKHR && !ids::may_have_either_opcode(c) {
         ensure!(set.is_non_semantic(), "forward-reference", "only a non-semantic instruction may refer forward");
         let refers_forward = c.module.ids(c.inst).any(|def| !c.comes_before(def, c.inst));
         ensure!(refers_forward, "forward-reference", "nothing here refers forward, so this must be an OpExtInst");

@@ -4,6 +4,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Block, Inst, Module, Operand, Section, Type, Use};
 
 use super::{control_flow, images, logical_pointers};
+use crate::Relax;
 use crate::cache::Forms;
 use crate::check::{Body, Check, Context, Result};
 
@@ -216,6 +217,7 @@ fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
             c.op(def) == Op::Function
         }
         Op::ExtInst if c.section_of(c.inst) == Some(Section::Markers) => true,
+        Op::ExtInst if may_have_either_opcode(c) => true,
         Op::ExtInst => match c.debug_op(c.inst).filter(|_| !c.is_non_semantic(c.inst)) {
             Some((DebugOp::Function, _)) => index == DEBUG_FUNCTION_BODY,
             Some((DebugOp::TypeComposite, _)) => index >= DEBUG_COMPOSITE_FLAGS,
@@ -231,6 +233,13 @@ fn may_come_later(c: &Check, index: usize, def: Inst) -> bool {
             _ => enqueued_function(op) == Some(index),
         },
     }
+}
+
+/// Whether a later pass will choose between `OpExtInst` and `OpExtInstWithForwardRefsKHR` for the instruction.
+pub(super) fn may_have_either_opcode(c: &Check) -> bool {
+    c.relaxes(Relax::FORWARD_REFERENCES | Relax::HLSL_TYPES)
+        && c.is_non_semantic(c.inst)
+        && c.section_of(c.inst) == Some(Section::Globals)
 }
 
 /// Only what a change to a function's graph can break: its phis, and the reach of its definitions.

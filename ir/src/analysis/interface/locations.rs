@@ -55,7 +55,6 @@ impl Assignment {
         let is_output = module.storage_class_of(variable) == Some(StorageClass::Output);
         let mut space = LocationSpace::default();
         let mut whole = LocationRange::unassigned(declared, None);
-        let mut is_per_vertex = false;
         for decorated in module.decorations(variable) {
             let word = decorated.word().unwrap_or(0);
             match decorated.kind {
@@ -65,17 +64,10 @@ impl Assignment {
                 Decoration::Patch => space.is_patch = true,
                 Decoration::Stream if stage == Stages::GEOMETRY && is_output => space.stream = word,
                 Decoration::Index => space.is_second_source = word == 1,
-                Decoration::PerVertexKHR => is_per_vertex = true,
                 _ => {}
             }
         }
-        let is_arrayed = match stage {
-            Stages::CONTROL => !space.is_patch,
-            Stages::EVALUATION => !is_output && !space.is_patch,
-            Stages::GEOMETRY => !is_output,
-            _ => is_per_vertex,
-        };
-        if is_arrayed
+        if is_per_vertex(module, stage, variable)
             && let TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } = module.kind(declared)
         {
             whole.ty = element;
@@ -86,6 +78,19 @@ impl Assignment {
         let is_by_member = whole.location.is_none() && module.has_decoration(whole.ty, Decoration::Block);
         let ranges = if is_by_member { member_ranges(module, whole.ty) } else { smallvec![whole] };
         Some(Assignment { space, ty: whole.ty, ranges })
+    }
+}
+
+/// Whether a stage sees an array of a variable, with an element for each vertex or primitive.
+pub(super) fn is_per_vertex(module: &Module, stage: Stages, variable: Inst) -> bool {
+    let is_output = module.storage_class_of(variable) == Some(StorageClass::Output);
+    let has = |kind| module.has_decoration(variable, kind);
+    match stage {
+        Stages::CONTROL => !has(Decoration::Patch),
+        Stages::EVALUATION => !is_output && !has(Decoration::Patch),
+        Stages::GEOMETRY => !is_output,
+        Stages::MESH_NV | Stages::MESH_EXT => is_output && !has(Decoration::PerTaskNV),
+        _ => has(Decoration::PerVertexKHR),
     }
 }
 

@@ -2,11 +2,15 @@
 //! and outputs.
 
 mod entry_points;
+mod live_inputs;
 mod locations;
 mod stages;
 mod used_globals;
+mod varyings;
 
 pub use entry_points::{EntryPoints, EntrySet, Reach};
+pub use live_inputs::{LiveInputs, live_inputs};
 pub use locations::{Assignment, LocationRange, LocationSpace, Locations};
 pub use stages::Stages;
 pub use used_globals::UsedGlobals;
+pub use varyings::{MAX_LOCATIONS, Slot, Varying, has_open_length};

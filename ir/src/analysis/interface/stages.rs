@@ -2,6 +2,7 @@
 
 use bitflags::bitflags;
 
+use crate::Module;
 use crate::grammar::ExecutionModel;
 
 macro_rules! stages {
@@ -64,6 +65,11 @@ impl From<ExecutionModel> for Stages {
 }
 
 impl Stages {
+    /// The stages of a module's entry points.
+    pub fn of(module: &Module) -> Stages {
+        module.entry_points().map(|(_, entry)| Stages::from(entry.model)).collect()
+    }
+
     /// The members of the set.
     pub fn models(self) -> impl Iterator<Item = ExecutionModel> {
         MODELS.iter().filter(move |&&(stage, _)| self.contains(stage)).map(|&(_, model)| model)
