@@ -137,6 +137,7 @@ pub static COMPATIBLE: &[Flag] = &[
     passes("--combine-access-chains", &["join-access-chains"], "Join an access chain to the one that it starts from"),
     optional("--reduce-load-size", narrow_loads, "Load only the used parts of a composite; with =X, if they are less than X of it"),
     passes("--strength-reduction", &["multiply-by-shifting"], "Shift instead of multiplying by a power of two"),
+    passes("--code-sink", &["sink-loads"], "Move loads and access chains into the branches that use them"),
     passes("--loop-unroll", &["unroll-hinted"], "Unroll the loops that ask for it"),
     passes("--loop-invariant-code-motion", &["hoist-invariants"], "Move invariant code out of loops"),
     passes("--fold-spec-const-op-composite", &["fold-spec-constants"], "Fold OpSpecConstantOp and composites that need no specialization"),
@@ -194,7 +195,6 @@ pub static COMPATIBLE: &[Flag] = &[
 /// The flags of `spirv-opt` that have no counterpart here. Each is an error.
 pub static MISSING: &[&str] = &[
     "--amd-ext-to-khr",
-    "--code-sink",
     "--convert-relaxed-to-half",
     "--convert-to-sampled-image",
     "--convert-to-untyped",

@@ -26,7 +26,7 @@ pub use constructs::{Construct, ConstructKind, Constructs};
 pub use dominators::Dominators;
 pub use effects::Effects;
 pub use evaluate::{Number, Operation, Scalar, Value, evaluate, evaluate_inst, is_lanewise};
-pub use induction::{InductionVariable, TripCount, TripCounter};
+pub use induction::{InductionVariable, Trip, TripCount, TripCounter};
 pub use known_bits::KnownBits;
 pub use loops::{Exit, Loop, LoopId, Loops};
 pub use memory::{AddressSpaces, MemoryEffect, MemoryVersion, MemoryVersions};

@@ -65,6 +65,7 @@ fn trips(step: &str, test: &str) -> TripCount {
         "",
         &format!(
             "%open = OpUndef %uint\nOpBranch %head\n%head = OpLabel\n%i = OpPhi %uint %one %entry %next %body
+            %is_wanted = OpULessThan %bool %i %open\n%is_there = OpULessThan %bool %i %two\n%is_past = OpLogicalNot %bool %is_there
             %goes_on = {test}\nOpBranchConditional %goes_on %body %done
             %body = OpLabel\n%next = {step}\nOpBranch %head\n%done = OpLabel\nOpReturn"
         ),
@@ -88,4 +89,14 @@ fn trips_are_counted_with_the_signedness_and_the_wrapping_of_the_code() {
     assert_eq!(trips("OpISub %uint %i %one", "OpSLessThan %bool %i %two"), TripCount::OverLimit);
     assert_eq!(trips("OpIMul %uint %i %two", "OpSGreaterThanEqual %bool %i %one"), TripCount::Exact(31));
     assert_eq!(trips("OpIAdd %uint %i %one", "OpULessThan %bool %i %open"), TripCount::Unknown);
+}
+
+#[test]
+fn a_constant_bound_beside_an_open_one_limits_the_trips() {
+    let step = "OpIAdd %uint %i %one";
+    assert_eq!(trips(step, "OpLogicalAnd %bool %is_wanted %is_there"), TripCount::AtMost(1));
+    assert_eq!(trips(step, "OpSelect %bool %is_there %is_wanted %is_there"), TripCount::AtMost(1));
+    assert_eq!(trips(step, "OpLogicalOr %bool %is_wanted %is_there"), TripCount::OverLimit);
+    assert_eq!(trips(step, "OpLogicalAnd %bool %is_wanted %is_past"), TripCount::Exact(0));
+    assert_eq!(trips(step, "OpLogicalAnd %bool %is_wanted %is_wanted"), TripCount::Unknown);
 }

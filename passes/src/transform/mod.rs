@@ -14,6 +14,7 @@ mod kills;
 mod memory_model;
 mod reconvergence;
 mod samplers;
+mod sink;
 mod specialize;
 mod split_interface;
 mod strength_reduction;
@@ -46,6 +47,7 @@ pub(crate) const PASSES: &[Pass] = &[
     kills::WRAP_KILLS,
     accesses::JOIN_ACCESS_CHAINS,
     accesses::NARROW_LOADS,
+    sink::SINK_LOADS,
     unused::DEAD_CONSTANTS,
     unused::DEAD_VARIABLES,
     strength_reduction::MULTIPLY_BY_SHIFTING,

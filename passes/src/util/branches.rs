@@ -84,6 +84,24 @@ pub(crate) fn switch_to(editor: &mut Editor, header: Block, body: Block, merge: 
     end.switch(zero, body, &[]);
 }
 
+/// Makes a block the header of a switch with one case, which is returned and gets the block's branch.
+pub(crate) fn open_switch(editor: &mut Editor, block: Block, merge: Block) -> Option<Block> {
+    let body = editor.split_block(editor.merge_inst(block).or(editor.last(block))?);
+    switch_to(editor, block, body, merge);
+    Some(body)
+}
+
+/// Gives a block's branch a constant condition or selector, and folds it where structure allows.
+pub(crate) fn decide_branch(editor: &mut Editor, block: Block, bits: u64) {
+    let Some(branch) = editor.last(block) else { return };
+    let Some(ty) = condition_of(editor, branch).and_then(|condition| editor.type_of(condition)) else { return };
+    let constant = editor.constant(ty, bits);
+    set_condition(editor, branch, constant);
+    if let Some(taken) = taken_target(editor, block) {
+        fold_branch(editor, block, taken);
+    }
+}
+
 /// Gives an `OpSelectionMerge` or an `OpLoopMerge` another merge block.
 pub(crate) fn set_merge_block(editor: &mut Editor, declaration: Inst, merge: Block) {
     editor.set_operand(declaration, 0, merge);

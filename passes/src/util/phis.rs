@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use spv_opt_ir::view::Phi;
-use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, operands};
+use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, Position, operands};
 
 use super::values::Insts;
 
@@ -25,6 +25,33 @@ pub fn fit_phis(editor: &mut Editor, block: Block) {
         entries.extend(missing.into_iter().flat_map(|from| [phi.into(), from.into()]));
         editor.set_operands(phi, &entries);
     }
+}
+
+/// Puts a new block on the edges to `block` from the predecessors that `is_moved` picks. Merge instructions are left to
+/// the caller.
+pub(crate) fn split_predecessors(editor: &mut Editor, block: Block, is_moved: impl Fn(Block) -> bool) -> Block {
+    let new = editor.add_block(Position::Before(block.0));
+    for from in editor.predecessors(block).filter(|&from| is_moved(from)).collect::<Vec<_>>() {
+        editor.redirect(from, block, new);
+    }
+    for phi in editor.phis(block).collect::<Insts>() {
+        let Some(ty) = editor.type_of(phi) else { continue };
+        let incoming = editor.view(phi).into_iter().flat_map(Phi::incoming);
+        let (moved, kept): (Vec<_>, Vec<_>) = incoming.partition(|&(_, from)| is_moved(from));
+        let value = match moved[..] {
+            [] => phi,
+            [(value, _)] => value,
+            _ => {
+                let joined = editor.at(Position::End(new)).phi(ty, moved);
+                editor.copy_decorations(phi, joined);
+                joined
+            }
+        };
+        let entries = kept.into_iter().chain([(value, new)]).flat_map(|(value, from)| [value.into(), from.into()]);
+        editor.set_operands(phi, &entries.collect::<Operands>());
+    }
+    editor.branch(new, block);
+    new
 }
 
 pub(crate) fn remove_phi_entries(editor: &mut Editor, block: Block, from: Block) {

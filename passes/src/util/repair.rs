@@ -1,7 +1,7 @@
 //! Repairs what a change of control flow breaks: definitions that no longer dominate their uses, and opaque values that are
 //! used outside their block.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spv_opt_ir::analysis::pointers::{is_read_only, root_of};
 use spv_opt_ir::grammar::Op;
@@ -93,6 +93,29 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
                 None => editor.copy(def, place, |id| id),
             };
             editor.set_use(at, value);
+        }
+    }
+}
+
+/// Erases the debug information that names a value which no longer dominates it.
+pub(crate) fn drop_stray_descriptions(editor: &mut Editor, function: Func) {
+    if !editor.descendants(function).any(|inst| editor.is_debug_info(inst)) {
+        return;
+    }
+    let cfg = editor.cfg(function);
+    let dominators = editor.dominators(function);
+    let mut passed = FxHashSet::default();
+    for &node in cfg.reverse_postorder() {
+        let mut cursor = editor.cursor(cfg.block(node));
+        while let Some(inst) = cursor.next(editor) {
+            let is_stray = |value| {
+                let home = editor.block_of(value).and_then(|block| cfg.node(editor, block));
+                home.is_some_and(|home| !passed.contains(&value) || !dominators.dominates(home, node))
+            };
+            if editor.is_debug_info(inst) && editor.ids(inst).any(is_stray) {
+                editor.erase(inst);
+            }
+            passed.insert(inst);
         }
     }
 }

@@ -253,7 +253,11 @@ impl Generator {
         // What has been computed so far dominates the merge block.
         let known = self.body.values.len();
         let counters = self.body.small_counters.len();
-        let goes_on = self.value(comparison, Ty::BOOL, &[&counter, &limit]);
+        let mut goes_on = self.value(comparison, Ty::BOOL, &[&counter, &limit]);
+        if self.rng.one_in(6) {
+            let is_wanted = self.input(Ty::BOOL);
+            goes_on = self.value("OpLogicalAnd", Ty::BOOL, &[&is_wanted, &goes_on]);
+        }
         match test {
             Test::InHeader => self.fork(&goes_on, &declaration, &body, &merge),
             Test::AfterHeader => self.fork(&goes_on, "", &body, &merge),

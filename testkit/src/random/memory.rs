@@ -16,7 +16,7 @@ impl Generator {
         Variable { id, ty, class: "Function" }
     }
 
-    fn chain(&mut self, class: &str, pointee: Ty, base: &str, indices: &str) -> Id {
+    pub(super) fn chain(&mut self, class: &str, pointee: Ty, base: &str, indices: &str) -> Id {
         let id = self.id();
         let pointer = self.pointer(class, pointee);
         self.line(format!("{id} = OpAccessChain {pointer} {base} {indices}"));

@@ -7,6 +7,7 @@ mod expressions;
 mod flow;
 mod memory;
 mod statements;
+mod sweeps;
 mod types;
 
 use std::collections::HashSet;

@@ -8,7 +8,7 @@ pub(super) const DEEPEST_NESTING: usize = 3;
 impl Generator {
     pub(super) fn statement(&mut self, depth: usize) {
         self.fuel = self.fuel.saturating_sub(1);
-        match self.rng.below(if depth < DEEPEST_NESTING { 19 } else { 9 }) {
+        match self.rng.below(if depth < DEEPEST_NESTING { 20 } else { 9 }) {
             0..=4 => self.assignment(),
             5 | 6 => {
                 let ty = self.any_type();
@@ -23,6 +23,7 @@ impl Generator {
             9..=12 => self.selection(depth + 1),
             13 | 14 => self.switch(depth + 1),
             15 => self.once(depth + 1),
+            16 => self.sweeps(),
             _ => self.repetition(depth + 1),
         }
     }

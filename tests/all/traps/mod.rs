@@ -8,12 +8,14 @@ mod kernels;
 mod memory;
 mod numbers;
 mod precision;
+mod sinking;
 mod translators;
+mod unrolling;
 mod unset_values;
 
 use spv_opt::ir::grammar::{Decoration, Op};
 use spv_opt::ir::{Inst, Module};
-use spv_opt::{Checking, Optimizer};
+use spv_opt::{Checking, Optimizer, Verdict};
 use spv_opt_testkit::fixture::{compute, fragment};
 
 /// An optimized module.
@@ -25,6 +27,15 @@ pub(crate) fn optimized(source: &str, check: impl Fn(&Seen) -> bool) {
         let seen = Seen(output.module);
         assert!(check(&seen), "{}", seen.0.disassemble());
     }
+}
+
+/// The output of some flags, validated in full after every pass and verified.
+#[track_caller]
+pub(crate) fn after(flags: &str, source: &str) -> Seen {
+    let job = Optimizer::new().flags(flags.split(' ')).unwrap().checking(Checking::Everything).verify();
+    let output = job.run(source).unwrap_or_else(|error| panic!("{error}"));
+    assert!(matches!(output.verdict, Some(Verdict::Same(_))), "{:?}", output.verdict);
+    Seen(output.module)
 }
 
 /// `if (x < y) { then } else { otherwise }`, with the blocks `%then`, `%else` and `%end`.

@@ -1,17 +1,12 @@
-//! Unrolls loops in full. This file picks the loops.
-
-mod copy;
-mod shape;
+//! Picks the loops to unroll in full.
 
 use spv_opt_ir::analysis::pointers::root_of;
-use spv_opt_ir::analysis::{TripCount, TripCounter};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::AccessChain;
-use spv_opt_ir::{Editor, Func, Inst, Module};
+use spv_opt_ir::{Editor, Inst, Module};
 
-use self::shape::LoopShape;
-use crate::util::prune::prune;
-use crate::util::repair::{has_opaque_types, localize_opaque_values};
+use crate::util::flow::Flow;
+use crate::util::loops::{LoopShape, Unrolling, transform_loops};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const UNROLL: Pass =
@@ -62,73 +57,33 @@ const MAX_NESTING: usize = 8;
 fn unroll(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), Refusal> {
     let mut budget = MAX_UNROLLED + GROWTH * editor.handle_bound();
     for function in cx.edited_functions(editor) {
-        if editor.cfg(function).loop_starts().next().is_none() {
-            continue;
-        }
-        // A block that nothing reaches is in no loop, but may branch into one.
-        prune(editor, function);
-        for _ in 0..MAX_NESTING {
-            let loops = choose(editor, function, policy, &mut budget);
-            if loops.is_empty() {
-                break;
-            }
-            for (shape, trips) in loops {
-                shape.unroll(editor, trips);
-            }
-            prune(editor, function);
-            if has_opaque_types(editor) {
-                localize_opaque_values(editor, function);
-            }
-        }
+        let plan = |editor: &Editor, flow: &Flow, shape: &LoopShape| choose(editor, flow, shape, policy, &mut budget);
+        transform_loops(editor, function, MAX_NESTING, plan, |editor, shape, plan| plan.apply(editor, shape));
     }
     Ok(())
 }
 
-/// The outermost loops to unroll, each with its trip count.
-fn choose(editor: &Editor, function: Func, policy: Policy, budget: &mut usize) -> Vec<(LoopShape, usize)> {
-    let info = editor.info();
-    let cfg = editor.cfg(function);
-    let dominators = editor.dominators(function);
-    let constructs = editor.constructs(function);
-    let loops = editor.loops(function);
-    let counter = TripCounter { module: editor, info: &info, cfg: &cfg, dominators: &dominators, loops: &loops };
-
-    let mut chosen = Vec::new();
-    let mut rest = if info.is_shader { constructs.order() } else { loops.order() };
-    while let Some(&header) = rest.first() {
-        let shape = loops.headed_by(header).and_then(|id| match info.is_shader {
-            true => LoopShape::of_construct(&cfg, &constructs, &loops, id),
-            false => LoopShape::in_kernel(editor, &cfg, &constructs, &loops, id),
-        });
-        let found = shape.and_then(|shape| Some((count_trips(counter, &shape, policy, budget)?, shape)));
-        // A loop that follows another at once waits for the next round.
-        let skipped = found.as_ref().map_or(1, |(_, shape)| shape.blocks.len() + 1);
-        rest = rest.get(skipped..).unwrap_or_default();
-        chosen.extend(found.map(|(trips, shape)| (shape, trips)));
-    }
-    chosen
-}
-
-/// The trip count of a loop, if the policy and the budget let it be unrolled.
-fn count_trips(counter: TripCounter, shape: &LoopShape, policy: Policy, budget: &mut usize) -> Option<usize> {
-    let module = counter.module;
-    let control = module.loop_merge(shape.blocks[0]).map_or(LoopControl::None, |declared| declared.control);
+/// How to unroll a loop, if the policy and the budget let it be unrolled.
+fn choose(module: &Module, flow: &Flow, shape: &LoopShape, policy: Policy, budget: &mut usize) -> Option<Unrolling> {
+    let control = shape.control(module);
     let is_hinted = control.contains(LoopControl::Unroll);
-    if control.contains(LoopControl::DontUnroll) || policy == Policy::Hinted && !is_hinted {
+    let is_barred = control.contains(LoopControl::DontUnroll) || policy == Policy::Hinted && !is_hinted;
+    if is_barred || !Unrolling::may_be_possible(module, flow, shape) {
         return None;
     }
-    // Most loops have no constant bound, which shows before their size is taken.
-    if counter.trip_count(shape.id, shape.exit, 0) == TripCount::Unknown {
-        return None;
-    }
-    let size = shape.blocks.len() + shape.insts(module).count();
+    let size = shape.size(module);
     let max_trips = max_trips(module, shape, policy, is_hinted, size).min(MAX_UNROLLED.min(*budget) / size);
-    let TripCount::Exact(trips) = counter.trip_count(shape.id, shape.exit, max_trips) else { return None };
-    if !shape.can_export_values(module) {
+    let plan = Unrolling::plan(module, flow, shape, max_trips)?;
+    let pays = match policy {
+        Policy::Size => !plan.leaves_loop() && (plan.trips <= 1 || !plan.leaves_switches()),
+        Policy::Speed => !plan.leaves_loop() || is_hinted,
+        Policy::Hinted | Policy::Resources => true,
+    };
+    if !pays {
         return None;
     }
-    *budget -= size * trips;
-    Some(trips)
+    *budget -= size * plan.trips;
+    Some(plan)
 }
 
 fn max_trips(module: &Module, shape: &LoopShape, policy: Policy, is_hinted: bool, size: usize) -> usize {
@@ -136,7 +91,6 @@ fn max_trips(module: &Module, shape: &LoopShape, policy: Policy, is_hinted: bool
     let is_structure = |&inst: &Inst| matches!(module.op(inst), Op::Phi | Op::Branch | Op::LoopMerge);
     let work = || shape.insts(module).filter(|inst| !is_structure(inst)).count().saturating_sub(COUNTING).max(1);
     match policy {
-        Policy::Size if shape.has_breaks || shape.has_continues => 1,
         Policy::Size => 1 + MAX_FOR_SIZE / work(),
         // A driver reads the hint too, and knows better whether so much code pays.
         Policy::Speed if is_hinted => (MAX_HINTED / size).max(2),

@@ -1,0 +1,62 @@
+//! What becomes of the breaks and continues of a trip once it has no loop around it.
+//!
+//! A continue becomes a break from a switch around the rest of the trip's body. A break cannot leave two switches, so
+//! one that lies in a switch needs more care.
+
+use spv_opt_ir::Module;
+use spv_opt_ir::analysis::{ConstructKind, Node};
+use spv_opt_ir::grammar::Op;
+
+use super::LoopShape;
+use crate::util::flow::Flow;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Jumps {
+    /// The block whose branch starts the switch for the continues, by its place in [`LoopShape::blocks`].
+    pub continues_from: Option<usize>,
+    /// Whether a break lies in that switch, or in one of the loop's.
+    pub breaks_from_switch: bool,
+}
+
+impl Jumps {
+    /// None if a continue lies in a switch of the loop's.
+    pub(crate) fn of(module: &Module, flow: &Flow, shape: &LoopShape) -> Option<Jumps> {
+        let Flow { cfg, constructs, .. } = flow;
+        let header = flow.loops[shape.id].header;
+        let Some(target) = constructs.continue_target(header) else { return Some(Jumps::default()) };
+        let place = |node| constructs.position(node).unwrap_or(usize::MAX) - constructs.position(header).unwrap_or(0);
+        let is_in_switch = |node: Node| {
+            let breakable = constructs.innermost_breakable(node).filter(|_| node != header);
+            breakable.is_some_and(|it| it.kind == ConstructKind::Switch)
+        };
+        let is_switch = |node: Node| cfg.terminator(node).op == Op::Switch;
+        let ends_body = |from: Node| {
+            let leaves_body = |&to: &Node| to == target || cfg.block(to) == shape.merge;
+            let is_selection = from != header && constructs.merge(from).is_some();
+            shape.is_own(flow, from) && !is_selection && cfg.successors(from).iter().all(leaves_body)
+        };
+
+        let in_body = cfg.predecessors(target).iter().copied().filter(|_| target != header);
+        let continues: Vec<Node> = in_body.filter(|&from| place(from) < place(target)).collect();
+        let forks = shape.forks_at_header(module);
+        let is_inner_merge = target != header && constructs.merge_of(target).is_some();
+        if is_inner_merge
+            || forks && target == header
+            || continues.iter().any(|&from| is_in_switch(from) || is_switch(from))
+            || shape.breaks(module, flow).any(is_switch)
+        {
+            return None;
+        }
+
+        let first = match continues[..] {
+            _ if forks => Some(header),
+            [only] if ends_body(only) => None,
+            _ => continues.iter().copied().min_by_key(|&from| place(from)),
+        };
+        let mut around = std::iter::successors(first, |&node| Some(constructs.innermost(node)?.header));
+        let continues_from = around.find(|&node| shape.is_own(flow, node)).map(place);
+        let is_wrapped = |node| continues_from.is_some_and(|start| (start..place(target)).contains(&place(node)));
+        let breaks_from_switch = shape.breaks(module, flow).any(|from| is_in_switch(from) || is_wrapped(from));
+        Some(Jumps { continues_from, breaks_from_switch })
+    }
+}

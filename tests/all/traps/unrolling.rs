@@ -1,0 +1,55 @@
+//! Loops that take more than copies of their body to unroll.
+
+use super::*;
+
+const ADD: &str =
+    "%old = OpLoad %uint %out\n%new = OpIAdd %uint %old %i\n%more = OpIMul %uint %new %u3\nOpStore %out %more";
+
+/// `if (i == value) goto target;`
+fn jump_if(name: &str, value: &str, target: &str) -> String {
+    format!(
+        "%{name}_bits = OpBitwiseAnd %uint {value} %u3\n%{name}_test = OpIEqual %bool %i %{name}_bits
+        OpSelectionMerge %{name}_end None\nOpBranchConditional %{name}_test %{name} %{name}_end
+        %{name} = OpLabel\nOpBranch {target}\n%{name}_end = OpLabel\n"
+    )
+}
+
+fn unrolled(bound: &str, body: &str) -> Seen {
+    after("--loop-unroll", &compute(&format!("{}OpStore %x_in %i", counted(bound, "Unroll", "", body))))
+}
+
+#[test]
+fn trips_are_counted_at_a_break() {
+    let seen = unrolled("%x", &format!("{}{ADD}", jump_if("stop", "%u2", "%done")));
+    assert_eq!((seen.count(Op::LoopMerge), seen.count(Op::IMul)), (0, 2));
+}
+
+#[test]
+fn trips_are_counted_at_a_return() {
+    let body = format!("{}{ADD}", jump_if("stop", "%u2", "%end").replace("OpBranch %end", "OpReturn"));
+    let seen = unrolled("%x", &body);
+    assert_eq!((seen.count(Op::LoopMerge), seen.count(Op::IMul)), (0, 2));
+}
+
+#[test]
+fn a_short_circuit_bounds_the_trips() {
+    let test =
+        "%is_wanted = OpULessThan %bool %i %y\nOpSelectionMerge %both None\nOpBranchConditional %is_wanted %right %both
+        %right = OpLabel\n%is_there = OpULessThan %bool %i %u3\nOpBranch %both
+        %both = OpLabel\n%stays = OpPhi %bool %is_wanted %body %is_there %right
+        OpBranchConditional %stays %work %done\n%work = OpLabel";
+    let seen = unrolled("%x", &format!("{test}\n{ADD}"));
+    assert_eq!((seen.count(Op::LoopMerge), seen.count(Op::IMul)), (0, 3));
+}
+
+#[test]
+fn a_break_before_a_continue_needs_no_loop() {
+    let seen = unrolled("%u3", &format!("{}{}{ADD}", jump_if("stop", "%x", "%done"), jump_if("skip", "%y", "%next")));
+    assert_eq!((seen.count(Op::LoopMerge), seen.count(Op::IMul)), (0, 3));
+}
+
+#[test]
+fn a_break_after_a_continue_leaves_a_loop_that_runs_once() {
+    let seen = unrolled("%u3", &format!("{}{}{ADD}", jump_if("skip", "%y", "%next"), jump_if("stop", "%x", "%done")));
+    assert_eq!((seen.count(Op::LoopMerge), seen.count(Op::IMul)), (1, 3));
+}
