@@ -9,7 +9,7 @@ use crate::hlsl::*;
 use crate::legalize::TRIM_REQUIREMENTS;
 use crate::optimize::*;
 use crate::pass::Flags;
-use crate::transform::{FREEZE_SPEC_CONSTANTS, WRAP_KILLS};
+use crate::transform::*;
 use crate::{Pass, Settings};
 
 /// Passes that run in rounds, until they change nothing or have had `max` rounds.
@@ -38,6 +38,8 @@ impl Repeat<'_> {
 
 /// A round unrolls one level of nested loops, and the last one cleans up.
 const MAX_HLSL_ROUNDS: u8 = 5;
+/// A round resolves the choices among plain resources, which may have been the options of another choice.
+const MAX_RESOLVING_ROUNDS: u8 = 4;
 
 /// `--legalize`: the conversions for the version that the output will have.
 pub fn legalize(module: &Module, settings: &Settings) -> Vec<Pass> {
@@ -50,30 +52,24 @@ pub fn conversions(version: Version) -> Vec<Pass> {
     crate::legalize::pipeline(version)
 }
 
-/// `--legalize-hlsl`: optimizes until every resource is named where it is used.
+/// `--legalize-hlsl`: optimizes until every resource is named where it is used, and then resolves what is left.
 pub fn legalize_hlsl() -> Vec<Pass> {
-    let round = [
-        SPLIT_AGGREGATES,
-        SSA,
-        FIX_STORAGE_CLASSES,
-        SIMPLIFY,
-        PROPAGATE_COPIES,
-        DEAD_CODE,
-        TIDY_FLOW,
-        UNROLL_FOR_HANDLES,
-    ];
-    let start = [
-        DEAD_FUNCTIONS,
-        FIX_STORAGE_CLASSES,
-        WRAP_KILLS,
-        INLINE_ALL,
-        DEAD_FUNCTIONS,
-        FIX_INTERPOLANTS,
-        LOCALIZE_PRIVATES,
-    ];
-    let end = [FIX_INTERPOLANTS, FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, MAKE_PORTABLE, DEAD_GLOBALS, CHECK_RESOURCES];
-    let rounds = Repeat { passes: &round, max: MAX_HLSL_ROUNDS }.unrolled();
-    [&start[..], &rounds, &end].concat()
+    let inlining = [DEAD_FUNCTIONS, FIX_STORAGE_CLASSES, WRAP_KILLS, INLINE_NEEDED, INLINE_ALL, DEAD_FUNCTIONS];
+    let copies = [FIX_INTERPOLANTS, FIX_TEXEL_POINTERS];
+    let promotion = [SPLIT_AGGREGATES, ISOLATE_RESOURCES, SPLIT_AGGREGATES, SSA, FIX_STORAGE_CLASSES, SIMPLIFY];
+    let optimizing = [&promotion[..], &[PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW, UNROLL_FOR_HANDLES]].concat();
+    let resolving = [&[EXPAND_INDICES][..], &promotion, &copies, &[DEAD_CODE, TIDY_FLOW, RESOLVE_CHOICES]].concat();
+    let descriptors = [FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, FLATTEN_DESCRIPTOR_ARRAYS, SPREAD_NON_UNIFORM];
+    [
+        &inlining[..],
+        &[LOCALIZE_PRIVATES],
+        &copies,
+        &Repeat { passes: &optimizing, max: MAX_HLSL_ROUNDS }.unrolled(),
+        &Repeat { passes: &resolving, max: MAX_RESOLVING_ROUNDS }.unrolled(),
+        &descriptors,
+        &[PLACE_INTERLOCKS, MAKE_PORTABLE, TRIM_INTERFACES, DEAD_GLOBALS, MARK_FORWARD_REFERENCES, CHECK_RESOURCES],
+    ]
+    .concat()
 }
 
 /// `-O`: the least work for the driver.

@@ -4,6 +4,7 @@ mod compatible;
 mod custom_passes;
 mod declarations;
 mod decoder;
+mod hlsl;
 mod jobs;
 mod legalize;
 mod limits;

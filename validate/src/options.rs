@@ -56,6 +56,8 @@ bitflags! {
         /// A non-semantic global may have `OpExtInst` or `OpExtInstWithForwardRefsKHR`, whether or not it refers forward.
         /// [`HLSL_TYPES`](Self::HLSL_TYPES) allows that too.
         const FORWARD_REFERENCES = 1 << 14;
+        /// A descriptor may lie in an array of arrays. [`HLSL_TYPES`](Self::HLSL_TYPES) allows that too.
+        const NESTED_DESCRIPTOR_ARRAYS = 1 << 15;
     }
 }
 

@@ -3,6 +3,7 @@
 use spv_opt_ir::Inst;
 use spv_opt_ir::grammar::{GroupOperation, Op, OpClass, OperandKind, Scope};
 
+use super::gradients::with_gradients;
 use super::{Machine, State};
 use crate::ops::{Combiner, Operation, zip};
 use crate::program::has_implicit_lod;
@@ -85,13 +86,21 @@ impl Machine<'_, '_> {
         self.current = me.invocation;
         match me.operation.op {
             Op::ControlBarrier => self.perform(inst, vec![Scalar::word(members.len() as u64)]),
-            op if has_implicit_lod(op) => {
-                let texel = self.opaque(inst, &me.operation)?.expected()?;
-                Ok(if members.len() == QUAD_SIZE { texel } else { texel.undefined() })
-            }
+            op if has_implicit_lod(op) => self.sample(inst, me, members),
             op if op.class() == OpClass::Derivative => derivative(me, members),
             _ => exchange(me, members),
         }
+    }
+
+    /// With an implicit level of detail, which is undefined unless the whole quad takes part.
+    fn sample(&mut self, inst: Inst, me: &Member, members: &[Member]) -> Run<Value> {
+        let Ok(quad) = <&[Member; QUAD_SIZE]>::try_from(members) else {
+            return Ok(self.opaque(inst, &me.operation)?.expected()?.undefined());
+        };
+        let module = self.globals.program.module;
+        let image = module.id_at(inst, 0).and_then(|image| module.image_type(module.type_of(image)?)).expected()?;
+        let explicit = with_gradients(quad.each_ref().map(|member| &member.operation), me.lane as usize, image.dim);
+        self.opaque(inst, explicit.as_ref().unwrap_or(&me.operation))?.expected()
     }
 }
 

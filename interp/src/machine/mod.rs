@@ -6,6 +6,7 @@
 mod collective;
 mod execute;
 mod flow;
+mod gradients;
 mod memory;
 mod opaque;
 mod stage;

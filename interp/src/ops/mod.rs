@@ -19,6 +19,7 @@ use crate::value::{Format, Pointer, Scalar, Value};
 use crate::verdict::Reason;
 
 /// An instruction with the values of its operands.
+#[derive(Clone)]
 pub(crate) struct Operation {
     pub op: Op,
     /// The set and number of an extended instruction.

@@ -16,6 +16,7 @@ mod memory;
 mod module_info;
 pub mod pointers;
 mod type_memo;
+mod uniformity;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -32,6 +33,7 @@ pub use loops::{Exit, Loop, LoopId, Loops};
 pub use memory::{AddressSpaces, MemoryEffect, MemoryVersion, MemoryVersions};
 pub use module_info::{FastMathFlags, ModuleInfo};
 use rustc_hash::FxHashMap;
+pub use uniformity::Uniformity;
 
 use crate::{Epoch, Func, Module};
 

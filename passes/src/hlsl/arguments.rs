@@ -1,21 +1,14 @@
-//! Fixes two things that HLSL front ends pass where SPIR-V wants something else.
+//! HLSL front ends pass a part of a variable where SPIR-V wants a whole one.
 
 use spv_opt_ir::analysis::pointers::{Alias, PointerPath, alias, root_of};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, Call, Extract, Load};
-use spv_opt_ir::{Editor, Inst, Module, Operand, Position, TypeKind};
+use spv_opt_ir::view::{AccessChain, Call};
+use spv_opt_ir::{Editor, Inst, Module, Position};
 
-use crate::util::retype::erase_if_unused;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const COPY_ARGUMENTS: Pass =
     Pass::built_in("copy-arguments", "Passes a variable where a call passed an access chain", copy_arguments);
-
-pub(crate) const FIX_INTERPOLANTS: Pass = Pass::built_in(
-    "fix-interpolants",
-    "Gives InterpolateAt* the pointer where it was given a loaded value",
-    fix_interpolants,
-);
 
 /// Such a pointer is harmless until something goes through it, which the copy would.
 fn is_out_of_range(module: &Module, pointer: Inst) -> bool {
@@ -78,43 +71,4 @@ fn copy_memory(editor: &mut Editor, at: Position, target: Inst, source: Inst) {
     let mut builder = editor.at(at);
     let value = builder.load(source);
     builder.store(target, value);
-}
-
-/// The operand of `OpExtInst` that holds the first argument.
-const INTERPOLANT: usize = 2;
-
-fn fix_interpolants(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
-    for inst in editor.insts_where(|op| op == Op::ExtInst) {
-        let Some((
-            Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset,
-            &[Operand::Id(value), ..],
-        )) = editor.glsl(inst)
-        else {
-            continue;
-        };
-        // A pointer to a local copy of an input becomes a value, which optimizing traces back to the input.
-        if let TypeKind::Pointer { class: StorageClass::Function | StorageClass::Private, .. } = editor.kind_of(value) {
-            let loaded = editor.at(Position::Before(inst)).load(value);
-            editor.set_operand(inst, INTERPOLANT, loaded);
-            continue;
-        }
-        let (whole, indices) = match editor.view(value) {
-            Some(Extract { composite, indices, .. }) => (composite, indices.iter().collect()),
-            None => (value, Vec::new()),
-        };
-        let Some(Load { mut pointer, .. }) = editor.view(whole) else { continue };
-        let Some(ty) = editor.type_of(value) else { continue };
-        if editor.storage_class_of(pointer) != Some(StorageClass::Input) {
-            continue;
-        }
-        if !indices.is_empty() {
-            let indices: Vec<Inst> = indices.into_iter().map(|index| editor.u32_constant(index)).collect();
-            let ty = editor.pointer_type(StorageClass::Input, ty);
-            pointer = editor.at(Position::Before(inst)).typed(ty).access_chain(pointer, &indices);
-        }
-        editor.set_operand(inst, INTERPOLANT, pointer);
-        erase_if_unused(editor, value);
-        erase_if_unused(editor, whole);
-    }
-    Ok(())
 }

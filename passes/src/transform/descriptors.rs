@@ -1,7 +1,8 @@
 //! Gives each element of an array or struct of resources a variable and a binding of its own.
 
 use crate::Pass;
-use crate::util::descriptors::{is_array, leads_to_struct, split_descriptors};
+use crate::util::descriptors::{is_array, split_descriptors};
+use crate::util::resources::leads_to_struct;
 
 pub(super) const SPLIT_DESCRIPTORS: Pass =
     Pass::built_in("split-descriptors", "Gives each resource in an array or struct its own binding", |editor, cx| {

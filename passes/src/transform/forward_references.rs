@@ -5,7 +5,7 @@ use spv_opt_validate::Relax;
 use crate::Pass;
 use crate::util::forward_references::mark_forward_references;
 
-pub(super) const MARK_FORWARD_REFERENCES: Pass = Pass::built_in(
+pub(crate) const MARK_FORWARD_REFERENCES: Pass = Pass::built_in(
     "mark-forward-references",
     "Uses OpExtInstWithForwardRefsKHR exactly where a non-semantic instruction refers forward",
     |editor, _| {

@@ -12,6 +12,7 @@ mod flatten;
 mod forward_references;
 mod kills;
 mod memory_model;
+mod nested_arrays;
 mod reconvergence;
 mod samplers;
 mod sink;
@@ -21,8 +22,11 @@ mod strength_reduction;
 mod unused;
 mod volatile;
 
+pub(crate) use forward_references::MARK_FORWARD_REFERENCES;
 pub(crate) use kills::WRAP_KILLS;
+pub(crate) use nested_arrays::FLATTEN_DESCRIPTOR_ARRAYS;
 pub(crate) use specialize::FREEZE_SPEC_CONSTANTS;
+pub(crate) use unused::TRIM_INTERFACES;
 
 use crate::Pass;
 
@@ -31,6 +35,7 @@ pub(crate) const PASSES: &[Pass] = &[
     descriptors::SPLIT_DESCRIPTORS,
     descriptors::SPLIT_DESCRIPTOR_ARRAYS,
     descriptors::SPLIT_DESCRIPTOR_STRUCTS,
+    FLATTEN_DESCRIPTOR_ARRAYS,
     samplers::SPLIT_SAMPLERS,
     bindings::RESOLVE_BINDING_CONFLICTS,
     memory_model::UPGRADE_MEMORY_MODEL,

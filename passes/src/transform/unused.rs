@@ -16,7 +16,7 @@ pub(super) const DEAD_VARIABLES: Pass = Pass::built_in(
     dead_variables,
 );
 
-pub(super) const TRIM_INTERFACES: Pass = Pass::built_in(
+pub(crate) const TRIM_INTERFACES: Pass = Pass::built_in(
     "trim-interfaces",
     "Removes from each entry point the variables that it does not use",
     trim_interfaces,

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Capability, Op};
-use spv_opt_ir::view::{BranchConditional, Switch};
+use spv_opt_ir::view::{BranchConditional, LoopMerge, Switch};
 use spv_opt_ir::{Block, Editor, Inst, Module, Position, operands};
 
 use crate::util::phis::remove_phi_entries;
@@ -121,4 +121,25 @@ pub(crate) fn condition_of(module: &Module, branch: Inst) -> Option<Inst> {
 /// Gives an `OpBranchConditional` another condition, or an `OpSwitch` another selector.
 pub(crate) fn set_condition(editor: &mut Editor, branch: Inst, condition: Inst) {
     editor.set_operand(branch, 0, condition);
+}
+
+/// A loop's merge instruction has to stay in the block that the back edge enters, so an instruction whose
+/// block is to be split moves out of that block. Returns its block; none if the header's branch would
+/// need a merge of its own.
+pub(crate) fn leave_loop_header(editor: &mut Editor, inst: Inst) -> Option<Block> {
+    let header = editor.block_of(inst)?;
+    let Some(LoopMerge { merge, continue_target, .. }) = editor.loop_merge(header) else { return Some(header) };
+    if editor.successors(header).filter(|&next| next != merge && next != continue_target).count() > 1 {
+        return None;
+    }
+    let (declaration, Position::Before(first)) = (editor.merge_inst(header)?, editor.start_of_code(header)) else {
+        return None;
+    };
+    let body = editor.split_block(first);
+    editor.move_to(declaration, Position::End(header));
+    editor.branch(header, body);
+    if continue_target == header {
+        set_continue_target(editor, declaration, body);
+    }
+    Some(body)
 }

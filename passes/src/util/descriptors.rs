@@ -9,16 +9,13 @@ use spv_opt_ir::{
 };
 
 use super::bindings::{Replacements, binding_of, change_literal, replace_variables};
+use super::resources::is_buffer;
 use crate::{Context, Preserve, Refusal};
 
 /// Unused elements are kept on request, up to this many in one variable.
 const MAX_PRESERVED: u32 = 4096;
 /// The bindings of an array whose length is open, and so of whatever holds one.
 const UNCOUNTABLE: u32 = u32::MAX;
-
-fn is_buffer(module: &Module, ty: Type) -> bool {
-    module.has_decoration(ty, Decoration::Block) || module.has_decoration(ty, Decoration::BufferBlock)
-}
 
 /// Outside Vulkan a buffer needs no `Block`. It is told from a struct of buffers by holding data itself.
 fn is_undecorated_buffer(module: &Module, counts: &InstMap<u32>, variable: Inst, ty: Type) -> bool {
@@ -28,12 +25,6 @@ fn is_undecorated_buffer(module: &Module, counts: &InstMap<u32>, variable: Inst,
 
 pub(crate) fn is_array(module: &Module, ty: Type) -> bool {
     module.op(ty) == Op::TypeArray
-}
-
-/// Whether a type is a struct of resources, or an array of those.
-pub(crate) fn leads_to_struct(module: &Module, ty: Type) -> bool {
-    let element = module.without_arrays(ty);
-    module.op(element) == Op::TypeStruct && !is_buffer(module, element)
 }
 
 /// How many bindings each type takes once it is split. Data takes none, but for one as a member beside resources.

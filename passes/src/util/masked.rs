@@ -31,6 +31,11 @@ impl Masked {
         field.map_or(module.operands(inst).len(), |field| field.index)
     }
 
+    /// The first mask of this kind in an instruction.
+    pub(crate) fn of(module: &Module, inst: Inst, kind: OperandKind) -> Masked {
+        Masked::take(kind, &mut &module.operands(inst)[Masked::position(module, inst, kind)..])
+    }
+
     /// Changes the first mask of this kind in an instruction. Returns whether that made a difference.
     pub(crate) fn edit(editor: &mut Editor, inst: Inst, kind: OperandKind, change: impl FnOnce(&mut Masked)) -> bool {
         Masked::edit_at(editor, inst, kind, Masked::position(editor, inst, kind), change)
@@ -64,13 +69,13 @@ impl Masked {
         self.parameters.iter().find(|&&(owner, _)| owner == bit).map(|&(_, parameter)| parameter)
     }
 
-    /// Sets bits that have no parameter, or one bit with its parameter.
-    pub(crate) fn set(&mut self, bits: impl Into<Operand>, parameter: Option<Operand>) {
+    /// Sets bits that have no parameter, or one bit with its parameters.
+    pub(crate) fn set(&mut self, bits: impl Into<Operand>, parameters: impl IntoIterator<Item = Operand>) {
         let bits = word(bits);
         self.clear(bits);
         self.mask |= bits;
         let at = self.parameters.partition_point(|&(owner, _)| owner < bits);
-        self.parameters.insert_many(at, parameter.map(|parameter| (bits, parameter)));
+        self.parameters.insert_many(at, parameters.into_iter().map(|parameter| (bits, parameter)));
     }
 
     pub(crate) fn clear(&mut self, bits: impl Into<Operand>) {

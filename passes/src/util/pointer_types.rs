@@ -4,16 +4,11 @@
 //! where one to a local is declared, and leave the types to be put right once the call is inlined.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{
-    AccessChain, Construct, CopyMemory, Extract, Ids, ImageTexelPointer, Load, PtrAccessChain, Store,
-};
-use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Position, Type, TypeKind};
+use spv_opt_ir::view::{AccessChain, Construct, CopyMemory, Extract, Ids, Load, PtrAccessChain, SampledImage, Store};
+use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Position, Type, TypeKind, operands};
 
 use super::copy_logical::copy_logically;
 use super::masked::split_copy;
-
-/// How far back in its block the store to a variable is looked for.
-const MAX_SEARCHED: usize = 256;
 
 /// One walk in reverse postorder, in which an instruction meets its operands already fixed.
 pub(crate) fn fix_pointer_types(editor: &mut Editor, function: Func) {
@@ -29,7 +24,7 @@ pub(crate) fn fix_pointer_types(editor: &mut Editor, function: Func) {
             }
             Op::CopyObject | Op::Select | Op::Phi => fix_choice(editor, inst, &is_fixed),
             Op::CompositeExtract => fix_extraction(editor, inst),
-            Op::ImageTexelPointer => fix_texel_pointer(editor, function, inst),
+            Op::SampledImage => fix_sampled_image(editor, inst),
             Op::Load => fix_load(editor, inst),
             Op::Store => fix_store(editor, inst),
             Op::CopyMemory => fix_copy(editor, inst),
@@ -96,36 +91,14 @@ fn fix_extraction(editor: &mut Editor, inst: Inst) {
     }
 }
 
-/// An atomic on a local copy of an image has to name the image that was copied.
-fn fix_texel_pointer(editor: &mut Editor, function: Func, inst: Inst) {
-    let Some(image) = copied_image(editor, inst) else { return };
-    let cfg = editor.cfg(function);
-    let node = |inst| cfg.node(editor, editor.block_of(inst)?);
-    let is_in_reach = node(image).zip(node(inst)).is_none_or(|(home, here)| match home == here {
-        true => editor.comes_before(image, inst),
-        false => editor.dominators(function).dominates(home, here),
-    });
-    if is_in_reach && editor.storage_class_of(image) == Some(StorageClass::UniformConstant) {
-        editor.set_operand(inst, 0, image);
+/// It keeps its own word on depth, which need not be that of the image.
+fn fix_sampled_image(editor: &mut Editor, inst: Inst) {
+    let Some(image) = editor.view(inst).and_then(|it: SampledImage| editor.type_of(it.image)) else { return };
+    let format = |ty| editor.image_type(ty).map(|it| it.format);
+    if editor.type_of(inst).is_some_and(|old| format(old) != format(image)) && editor.op(image) == Op::TypeImage {
+        let ty = editor.intern_type(Op::TypeSampledImage, operands![image]);
+        editor.set_type(inst, ty);
     }
-}
-
-/// The pointer that the image of an `OpImageTexelPointer` was loaded from, if that image is a local copy.
-fn copied_image(module: &Module, texel_pointer: Inst) -> Option<Inst> {
-    let ImageTexelPointer { image: copy, .. } = module.view(texel_pointer)?;
-    let is_local = module.op(copy) == Op::Variable && module.block_of(copy).is_some();
-    let is_access = |user| matches!(module.op(user), Op::Load | Op::Store | Op::ImageTexelPointer);
-    if !is_local || !module.users(copy).all(is_access) {
-        return None;
-    }
-    let as_store = |inst| module.view(inst).filter(|store: &Store| store.pointer == copy);
-    let source = |store: Store| Some(module.view::<Load>(store.object)?.pointer);
-    let earlier = std::iter::successors(module.prev(texel_pointer), |&inst| module.prev(inst));
-    if let Some(store) = earlier.take(MAX_SEARCHED).find_map(as_store) {
-        return source(store);
-    }
-    let mut sources = module.users(copy).filter_map(as_store).map(source);
-    sources.next()?.filter(|&first| sources.all(|other| other == Some(first)))
 }
 
 fn fix_load(editor: &mut Editor, inst: Inst) {

@@ -73,7 +73,8 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
         let strays: SmallVec<[Use; 4]> = editor.uses(def).filter(|at| is_stray(editor, at)).collect();
         let Some(ty) = editor.type_of(def).filter(|_| !strays.is_empty()) else { continue };
 
-        let variable = editor.has_first_class_type(def).then(|| editor.add_local(function, ty));
+        let is_stored = editor.has_first_class_type(def) || !can_rebuild(editor, def);
+        let variable = is_stored.then(|| editor.add_local(function, ty));
         match variable {
             Some(variable) => {
                 editor.inherit_precision(def, variable);

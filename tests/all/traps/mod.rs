@@ -19,7 +19,7 @@ use spv_opt::{Checking, Optimizer, Verdict};
 use spv_opt_testkit::fixture::{compute, fragment};
 
 /// An optimized module.
-pub(crate) struct Seen(Module);
+pub(crate) struct Seen(pub(crate) Module);
 
 pub(crate) fn optimized(source: &str, check: impl Fn(&Seen) -> bool) {
     for job in [Optimizer::new().optimize(), Optimizer::new().optimize_for_size()] {
@@ -43,7 +43,7 @@ pub(crate) fn if_else(then: &str, otherwise: &str) -> String {
     branch_on("OpULessThan %bool %x %y", then, otherwise)
 }
 
-fn branch_on(test: &str, then: &str, otherwise: &str) -> String {
+pub(crate) fn branch_on(test: &str, then: &str, otherwise: &str) -> String {
     format!(
         "%test = {test}\nOpSelectionMerge %end None\nOpBranchConditional %test %then %else
         %then = OpLabel\n{then}\nOpBranch %end\n%else = OpLabel\n{otherwise}\nOpBranch %end\n%end = OpLabel\n"
@@ -78,11 +78,11 @@ impl Seen {
         self.all(op).into_iter().map(|inst| self.0.block_of(inst) == entry(inst)).collect()
     }
 
-    fn count_decorated(&self, op: Op, kind: Decoration) -> usize {
+    pub(crate) fn count_decorated(&self, op: Op, kind: Decoration) -> usize {
         self.all(op).into_iter().filter(|&inst| self.0.has_decoration(inst, kind)).count()
     }
 
-    fn says(&self, text: &str) -> bool {
+    pub(crate) fn says(&self, text: &str) -> bool {
         self.0.disassemble().contains(text)
     }
 }

@@ -148,10 +148,10 @@ fn select(c: &Check) -> Result {
     let ty = c.result()?;
     let is_selectable = match c.kind(ty) {
         TypeKind::Image | TypeKind::Sampler | TypeKind::SampledImage { .. } => {
-            c.declares(Capability::BindlessTextureNV)
+            c.declares(Capability::BindlessTextureNV) || c.relaxes(Relax::HLSL_TYPES)
         }
         TypeKind::Void | TypeKind::RuntimeArray { .. } | TypeKind::Function { .. } => false,
-        TypeKind::Other => c.op(ty) == Op::TypeVectorIdEXT,
+        TypeKind::Other => c.op(ty) == Op::TypeVectorIdEXT || c.relaxes(Relax::HLSL_TYPES),
         _ => true,
     };
     ensure!(is_selectable, "result-type", "OpSelect cannot choose between values of {}", ty);

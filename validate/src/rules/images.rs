@@ -142,6 +142,7 @@ pub(super) fn sampled_image_use(c: &Check, def: Inst) -> Result {
         return Ok(());
     }
     let is_allowed = match c.op {
+        Op::Store | Op::Select if c.relaxes(Relax::HLSL_TYPES) => return Ok(()),
         Op::Store => c.declares(Capability::BindlessTextureNV),
         Op::Phi if c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) => return Ok(()),
         op => op.class() == OpClass::Image || matches!(op, Op::CopyObject | Op::ImageSampleFootprintNV),
@@ -348,7 +349,13 @@ fn texel_pointer(c: &Check) -> Result {
     use ImageFormat as Format;
     let is_atomic = matches!(image.format, Format::R32f | Format::R32i | Format::R32ui | Format::R64i | Format::R64ui);
     let rule = ("image-format", if is_untyped { 11416 } else { 4658 });
-    ensure!(!c.is_vulkan || is_atomic || halves.is_some(), rule, "{} is no format for atomics", image.format);
+    let is_open = image.format == Format::Unknown && c.relaxes(Relax::HLSL_TYPES);
+    ensure!(
+        !c.is_vulkan || is_atomic || halves.is_some() || is_open,
+        rule,
+        "{} is no format for atomics",
+        image.format
+    );
     Ok(())
 }
 

@@ -163,7 +163,8 @@ fn restricted_contents(c: &Check, class: Class, contents: Type) -> Result {
 }
 
 fn vulkan(c: &Check, class: Class, contents: Type) -> Result {
-    let element = c.without_array(contents);
+    let may_nest = c.relaxes(Relax::NESTED_DESCRIPTOR_ARRAYS | Relax::HLSL_TYPES);
+    let element = if may_nest { c.without_arrays(contents) } else { c.without_array(contents) };
     let has = |kind| c.has_decoration(element, kind);
     match class {
         Class::PushConstant => {

@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Call, LoopMerge, ReturnValue, UntypedVariable, Variable};
+use spv_opt_ir::view::{Call, UntypedVariable, Variable};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, operands};
 
 use super::debug_scopes::InlinedScopes;
-use crate::util::branches::set_continue_target;
+use crate::util::branches::leave_loop_header;
 use crate::util::repair::copy_blocks;
+use crate::util::returns::returned_value;
 use crate::util::values::Insts;
 
 /// Returns each call in the body, with its counterpart in the caller. The last call of a function takes the body itself.
@@ -49,10 +50,6 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
         editor.rewrite(exit, Op::Branch, operands![tail]);
     }
     calls
-}
-
-pub(super) fn returned_value(module: &Module, exit: Inst) -> Option<Inst> {
-    module.view(exit).map(|ReturnValue { value, .. }| value)
 }
 
 fn is_last_call(module: &Module, callee: Func) -> bool {
@@ -127,26 +124,6 @@ fn give_result(editor: &mut Editor, call: Inst, result: Option<Inst>) {
 
 fn is_function_definition(module: &Module, inst: Inst) -> bool {
     matches!(module.debug_op(inst), Some((DebugOp::FunctionDefinition, _)))
-}
-
-/// A loop's merge instruction has to stay in the block that the back edge enters, so the call moves out of that block.
-/// Returns the call's block; none if the header's branch would need a merge of its own.
-fn leave_loop_header(editor: &mut Editor, call: Inst) -> Option<Block> {
-    let header = editor.block_of(call)?;
-    let Some(LoopMerge { merge, continue_target, .. }) = editor.loop_merge(header) else { return Some(header) };
-    if editor.successors(header).filter(|&next| next != merge && next != continue_target).count() > 1 {
-        return None;
-    }
-    let (declaration, Position::Before(first)) = (editor.merge_inst(header)?, editor.start_of_code(header)) else {
-        return None;
-    };
-    let body = editor.split_block(first);
-    editor.move_to(declaration, Position::End(header));
-    editor.branch(header, body);
-    if continue_target == header {
-        set_continue_target(editor, declaration, body);
-    }
-    Some(body)
 }
 
 fn initializer(module: &Module, variable: Inst) -> Option<Inst> {

@@ -2,8 +2,8 @@
 
 mod call_site;
 mod debug_scopes;
+mod needed;
 mod nesting;
-mod returns;
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::ConstructKind;
@@ -12,10 +12,11 @@ use spv_opt_ir::view::{Call, Function, ReturnValue};
 use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, escape_controls};
 use spv_opt_validate::Relax;
 
+use self::needed::needed_functions;
 use self::nesting::Nesting;
-use self::returns::Obstacle;
 use crate::util::pointer_types::fix_pointer_types;
 use crate::util::repair::{has_opaque_types, localize_opaque_values};
+use crate::util::returns::{self, Obstacle, close_dead_ends};
 use crate::{Context, Pass, Refusal, limits};
 
 pub(crate) const INLINE: Pass =
@@ -29,6 +30,12 @@ pub(crate) const INLINE_FOR_SIZE: Pass =
 pub(crate) const INLINE_ALL: Pass =
     Pass::built_in("inline-all", "Inlines every call, also against DontInline", |editor, cx| {
         inline(editor, cx, Policy::All)
+    })
+    .incremental();
+
+pub(crate) const INLINE_NEEDED: Pass =
+    Pass::built_in("inline-needed", "Inlines what HLSL legalization needs, whatever it costs", |editor, cx| {
+        inline(editor, cx, Policy::Needed)
     })
     .incremental();
 
@@ -53,12 +60,15 @@ enum Policy {
     Speed,
     Size,
     All,
+    Needed,
     Opaque,
 }
 
 /// Copies may add this many words, and `GROWTH` times the words of the functions.
 const FREE_GROWTH: usize = 200_000;
 const GROWTH: usize = 4;
+/// The same for what legality needs. A larger module would exceed the bound on ids.
+const MAX_NEEDED_GROWTH: usize = 16_000_000;
 
 /// A function as it will be once its own calls are inlined.
 #[derive(Clone, Copy, Default)]
@@ -73,13 +83,16 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
         return Ok(());
     }
     let is_shader = editor.info().is_shader;
-    let mut plans = plan(editor, cx, policy);
+    let mut plans = plan(editor, cx, policy)?;
     let order = editor.call_graph().bottom_up().to_vec();
     let mut in_continue = InstMap::<bool>::default();
     let mut has_other_exits = InstMap::<bool>::default();
     for &function in &order {
         if let Some(plan) = plans.get_mut(&function).filter(|plan| plan.is_inlined) {
             plan.is_inlined = merge_returns(editor, cx, function);
+            if policy == Policy::Needed {
+                close_dead_ends(editor, function);
+            }
             let leaves = |block| {
                 editor.last(block).is_some_and(|last| !editor.op(last).is_branch() && !editor.op(last).is_return())
             };
@@ -129,8 +142,7 @@ fn inline(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
 
 /// Returns whether the function now has at most one return.
 fn merge_returns(editor: &mut Editor, cx: &mut Context, function: Func) -> bool {
-    let max_depth = cx.settings.validation.limits.control_flow_nesting_depth;
-    match returns::merge(editor, function, editor.info().is_shader, max_depth) {
+    match returns::merge(editor, cx, function) {
         Ok(()) => true,
         Err(Obstacle::Unsupported) => false,
         Err(Obstacle::Nesting) => {
@@ -168,10 +180,11 @@ fn mark_calls_in_continue(editor: &Editor, function: Func, marks: &mut InstMap<b
     }
 }
 
-fn plan(editor: &Editor, cx: &mut Context, policy: Policy) -> FxHashMap<Func, Plan> {
+fn plan(editor: &Editor, cx: &mut Context, policy: Policy) -> Result<FxHashMap<Func, Plan>, Refusal> {
     let graph = editor.call_graph();
     let mut plans = FxHashMap::<Func, Plan>::default();
-    let mut budget = FREE_GROWTH;
+    let needed = (policy == Policy::Needed).then(|| needed_functions(editor));
+    let mut budget = if needed.is_some() { MAX_NEEDED_GROWTH } else { FREE_GROWTH };
     let mut over_budget = Vec::new();
     for &function in graph.bottom_up() {
         let mut plan = Plan::default();
@@ -187,8 +200,14 @@ fn plan(editor: &Editor, cx: &mut Context, policy: Policy) -> FxHashMap<Func, Pl
         plan.is_inlined = calls > 0
             && editor.entry_block(function).is_some()
             && !graph.is_recursive(function)
+            && needed.as_ref().is_none_or(|needed| needed.contains(&function))
             && is_wanted(editor, function, policy, plan, calls, stays);
         if plan.is_inlined && growth > budget {
+            if needed.is_some() {
+                let name = describe(editor, function);
+                let message = format!("{name} has to be inlined, which would add more than {MAX_NEEDED_GROWTH} words");
+                return Err(Refusal::new(limits::CODE, message).at(editor, function.0));
+            }
             plan.is_inlined = false;
             over_budget.push(function);
         }
@@ -203,7 +222,7 @@ fn plan(editor: &Editor, cx: &mut Context, policy: Policy) -> FxHashMap<Func, Pl
         );
         cx.fall_short("inline-budget", message);
     }
-    plans
+    Ok(plans)
 }
 
 fn is_wanted(module: &Module, function: Func, policy: Policy, plan: Plan, calls: usize, stays: bool) -> bool {
@@ -224,7 +243,7 @@ fn is_wanted(module: &Module, function: Func, policy: Policy, plan: Plan, calls:
     match policy {
         _ if module.parameters(function).any(is_by_value) => false,
         _ if !calls_of(module, function).chain([function.0]).all(|inst| survives_inlining(module, inst)) => false,
-        Policy::All => true,
+        Policy::All | Policy::Needed => true,
         Policy::Opaque => module.ids(signature).any(|ty| is_opaque(spv_opt_ir::Type(ty))),
         _ if control.intersects(FunctionControl::DontInline | FunctionControl::OptNoneEXT) => false,
         Policy::Speed => true,

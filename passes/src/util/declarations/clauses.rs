@@ -13,18 +13,26 @@ pub(super) struct Clause {
     pub inst: Inst,
 }
 
-/// The distinct requirements of a module, except those that `given` meets.
-pub(super) fn gather(module: &Module, options: &Options, given: &Declared) -> Vec<Clause> {
+/// The distinct requirements of some instructions, or else of the whole module, except those that `given` meets.
+pub(super) fn gather(module: &Module, only: Option<&[Inst]>, options: &Options, given: &Declared) -> Vec<Clause> {
     let requirements = Requirements::new(module, options);
     let mut clauses = Vec::new();
     let mut seen = FxHashSet::default();
-    let mut ask = |inst| {
+    let ask = |inst| {
         requirements.of(module, inst, &mut |needed| {
             if !needed.is_met(given) && seen.insert(needed) {
                 clauses.push(Clause { needed, inst });
             }
         });
     };
+    match only {
+        Some(insts) => insts.iter().copied().for_each(ask),
+        None => ask_all(module, ask),
+    }
+    clauses
+}
+
+fn ask_all(module: &Module, mut ask: impl FnMut(Inst)) {
     // To spirv-val a name is a use, but as a cause it tells the least.
     let others = Section::ALL.iter().filter(|&&section| section != Section::Names);
     for outer in others.chain([&Section::Names]).flat_map(|&section| module.section(section)) {
@@ -37,5 +45,4 @@ pub(super) fn gather(module: &Module, options: &Options, given: &Declared) -> Ve
             module.children(child).for_each(&mut ask);
         }
     }
-    clauses
 }

@@ -13,7 +13,7 @@ mod solve;
 use std::fmt::Display;
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Module, Position, Section, encode_string, operands};
+use spv_opt_ir::{Editor, Inst, Module, Position, Section, encode_string, operands};
 use spv_opt_validate::requirements::{Requirement, Strength, of_capability};
 
 pub(crate) use self::goal::Goal;
@@ -40,10 +40,21 @@ pub(crate) fn trim_requirements(editor: &mut Editor, cx: &mut Context) -> Result
 
 /// Declares what a transform has made the module need, unless a legalizer is yet to run. It drops nothing.
 pub(crate) fn add_requirements(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    add(editor, cx, None, Strength::Enforced)
+}
+
+/// The same for some new instructions and their decorations, with what Vulkan asks for and spirv-val overlooks.
+pub(crate) fn add_requirements_of(editor: &mut Editor, cx: &mut Context, insts: &[Inst]) -> Result<(), Refusal> {
+    let decorations = insts.iter().flat_map(|&inst| editor.decorations(inst)).map(|each| each.inst);
+    let insts: Vec<Inst> = insts.iter().copied().chain(decorations).collect();
+    if insts.is_empty() { Ok(()) } else { add(editor, cx, Some(&insts), Strength::Overlooked) }
+}
+
+fn add(editor: &mut Editor, cx: &mut Context, only: Option<&[Inst]>, strength: Strength) -> Result<(), Refusal> {
     if !cx.will_legalize {
         editor.flush();
         let offer = Goal { version: editor.version(), ..Goal::of(editor, cx) }.offer(editor);
-        let problem = Problem::new(editor, &cx.settings.validation, offer).adding_only();
+        let problem = Problem::within(editor, only, &cx.settings.validation, offer).adding_only(strength);
         let solution = problem.with_pinned(problem.solve(editor)?);
         declare(editor, cx, &problem, &solution);
     }

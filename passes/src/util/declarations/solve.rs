@@ -74,6 +74,11 @@ fn nearest_source_line(module: &Module, inst: Inst) -> Option<SourceLine> {
 
 impl Problem {
     pub(crate) fn new(module: &Module, options: &Options, offer: Offer) -> Problem {
+        Problem::within(module, None, options, offer)
+    }
+
+    /// With `only`, the other instructions ask for nothing.
+    pub(super) fn within(module: &Module, only: Option<&[Inst]>, options: &Options, offer: Offer) -> Problem {
         let input = Declared::of(module);
         let explicit: CapabilitySet =
             module.section(Section::Capabilities).filter_map(|inst| module.declared_capability(inst)).collect();
@@ -90,19 +95,22 @@ impl Problem {
             extensions: if keeps_all || has_unknown_capability { input.extensions } else { ExtensionSet::default() },
         };
         let capabilities = closure(kinds.iter().filter(|&kind| offer.has_capability(kind)));
-        let mut clauses =
-            gather(module, options, &Declared { version: offer.version, capabilities, extensions: Default::default() });
+        let mut clauses = gather(
+            module,
+            only,
+            options,
+            &Declared { version: offer.version, capabilities, extensions: Default::default() },
+        );
         clauses.iter_mut().for_each(|clause| offer.rule_out_other_vendors(&mut clause.needed, &input));
         clauses.sort_by_key(|clause| choices(&clause.needed));
         Problem { offer, clauses, input, explicit, pinned, least_strength: Strength::Overlooked }
     }
 
-    /// The problem of keeping every declaration, and of adding only those without which the module is invalid.
-    pub(super) fn adding_only(mut self) -> Problem {
+    /// The problem of keeping every declaration, and of adding only those that are needed with this strength.
+    pub(super) fn adding_only(mut self, least_strength: Strength) -> Problem {
         self.pinned = Solution { capabilities: self.explicit, extensions: self.input.extensions };
-        self.least_strength = Strength::Enforced;
-        self.clauses
-            .retain(|clause| clause.needed.strength == Strength::Enforced && !clause.needed.is_met(&self.input));
+        self.least_strength = least_strength;
+        self.clauses.retain(|clause| clause.needed.strength >= least_strength && !clause.needed.is_met(&self.input));
         self
     }
 

@@ -8,27 +8,33 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::{Cfg, Constructs, Node};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Phi;
+use spv_opt_ir::view::{Phi, ReturnValue};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands};
+use spv_opt_validate::Relax;
 
-use super::call_site::returned_value;
+use crate::Context;
 use crate::limits::Depths;
 use crate::util::branches::{set_merge_block, switch_to};
+use crate::util::phis::fit_phis;
 use crate::util::prune::{prune, put_in_order};
 use crate::util::repair::{can_restore_dominance, localize_opaque_values, restore_dominance};
 use crate::util::values::Insts;
 
 /// Why a function keeps its returns.
-pub(super) enum Obstacle {
+pub(crate) enum Obstacle {
     Unsupported,
     /// The switch around its body would nest it too deep.
     Nesting,
 }
 
-pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, max_depth: u32) -> Result<(), Obstacle> {
+pub(crate) fn merge(editor: &mut Editor, cx: &Context, function: Func) -> Result<(), Obstacle> {
     if editor.blocks(function).nth(1).is_none() {
         return Ok(());
     }
+    let is_structured = editor.info().is_shader;
+    let max_depth = cx.settings.validation.limits.control_flow_nesting_depth;
+    // Until HLSL is legalized, a variable may hold anything.
+    let can_store_all = cx.relaxed.contains(Relax::BEFORE_HLSL_LEGALIZATION | Relax::HLSL_TYPES);
     prune(editor, function);
     let cfg = editor.cfg(function);
     let constructs = editor.constructs(function);
@@ -39,8 +45,8 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     }
     let ty = editor.type_of(function).filter(|&ty| editor.op(ty) != Op::TypeVoid);
     let is_nested = returns.iter().any(|&node| constructs.innermost_breakable(node).is_some());
-    if ty.is_some_and(|ty| !editor.is_first_class(ty))
-        || is_nested && !(is_structured && can_restore_dominance(editor, function))
+    if ty.is_some_and(|ty| !can_store_all && !editor.is_first_class(ty))
+        || is_nested && !(is_structured && (can_store_all || can_restore_dominance(editor, function)))
         || !is_structured && cfg.nodes().any(|node| constructs.merge(node).is_some())
     {
         return Err(Obstacle::Unsupported);
@@ -90,6 +96,20 @@ pub(super) fn merge(editor: &mut Editor, function: Func, is_structured: bool, ma
     }
     localize_opaque_values(editor, function);
     Ok(())
+}
+
+/// Lets each merge block that nothing reaches go on to the merge block around it. Then the function may be inlined into a
+/// continue construct, where every path has to lead to the back edge.
+pub(crate) fn close_dead_ends(editor: &mut Editor, function: Func) {
+    let cfg = editor.cfg(function);
+    let constructs = editor.constructs(function);
+    for node in cfg.nodes().filter(|&node| !cfg.is_reachable(node) && cfg.terminator(node).op == Op::Unreachable) {
+        let around = constructs.innermost(node).and_then(|construct| constructs.merge(construct.header));
+        if let Some((last, next)) = editor.last(cfg.block(node)).zip(around) {
+            editor.rewrite(last, Op::Branch, operands![cfg.block(next)]);
+            fit_phis(editor, cfg.block(next));
+        }
+    }
 }
 
 struct Exits<'a> {
@@ -180,4 +200,8 @@ fn wrap_in_switch(editor: &mut Editor, entry: Block, exits: &Exits) {
     }
     exits.set_flag(editor, Position::End(entry), false);
     switch_to(editor, entry, body, exits.exit);
+}
+
+pub(crate) fn returned_value(module: &Module, exit: Inst) -> Option<Inst> {
+    module.view(exit).map(|ReturnValue { value, .. }| value)
 }
