@@ -57,7 +57,8 @@ pub fn legalize_hlsl() -> Vec<Pass> {
     let inlining = [DEAD_FUNCTIONS, FIX_STORAGE_CLASSES, WRAP_KILLS, INLINE_NEEDED, INLINE_ALL, DEAD_FUNCTIONS];
     let copies = [FIX_INTERPOLANTS, FIX_TEXEL_POINTERS];
     let promotion = [SPLIT_AGGREGATES, ISOLATE_RESOURCES, SPLIT_AGGREGATES, SSA, FIX_STORAGE_CLASSES, SIMPLIFY];
-    let optimizing = [&promotion[..], &[PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW, UNROLL_FOR_HANDLES]].concat();
+    let optimizing =
+        [&promotion[..], &[PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW, UNROLL_FOR_HANDLES, UNROLL_FOR_OFFSETS]].concat();
     let resolving = [&[EXPAND_INDICES][..], &promotion, &copies, &[DEAD_CODE, TIDY_FLOW, RESOLVE_CHOICES]].concat();
     let descriptors = [FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, FLATTEN_DESCRIPTOR_ARRAYS, SPREAD_NON_UNIFORM];
     [

@@ -8,6 +8,7 @@ use spv_opt_ir::{Editor, Inst, Module, Names, escape_controls};
 use spv_opt_validate::Relax;
 
 use super::indices::MAX_ELEMENTS;
+use super::offsets::MAX_UNROLLED;
 use super::web::is_choice;
 use crate::util::resources::{ResourceTypes, computed_from, computed_offset_of, interpolant_of};
 use crate::{Context, Pass, Refusal};
@@ -117,7 +118,11 @@ impl Checker<'_> {
         };
         match values.iter().flat_map(|&value| module.ids(value)).find(is_global) {
             Some(variable) => format!("this one depends on {}", self.name(variable)),
-            None if values.iter().any(is_counter) => "this one changes in a loop that has no constant bound".into(),
+            None if values.iter().any(is_counter) => {
+                format!(
+                    "this one changes in a loop that has no constant bound, or runs over {MAX_UNROLLED} instructions"
+                )
+            }
             None => "this one is chosen at run time".into(),
         }
     }

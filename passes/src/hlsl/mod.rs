@@ -22,7 +22,7 @@ pub(crate) use interlocks::PLACE_INTERLOCKS;
 pub(crate) use interpolants::FIX_INTERPOLANTS;
 pub(crate) use isolate::ISOLATE_RESOURCES;
 pub(crate) use non_uniform::SPREAD_NON_UNIFORM;
-pub(crate) use offsets::FIX_OFFSETS;
+pub(crate) use offsets::{FIX_OFFSETS, UNROLL_FOR_OFFSETS};
 pub(crate) use storage_classes::{FIX_STORAGE_CLASSES, aliases_hlsl_buffers};
 pub(crate) use texel_pointers::FIX_TEXEL_POINTERS;
 
@@ -45,6 +45,7 @@ pub(crate) const PASSES: &[Pass] = &[
     RESOLVE_CHOICES,
     FIX_INTERPOLANTS,
     FIX_TEXEL_POINTERS,
+    UNROLL_FOR_OFFSETS,
     FIX_OFFSETS,
     SPLIT_RESOURCE_STRUCTS,
     SPREAD_NON_UNIFORM,

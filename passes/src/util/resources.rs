@@ -123,7 +123,7 @@ pub(crate) fn computed_from(
         found.push(value);
         if module.op(value) == Op::Variable {
             let stores = accesses(module, value).filter_map(|access| module.view(access.user));
-            pending.extend(stores.map(|store: Store| store.object));
+            pending.extend(stores.flat_map(|store: Store| [store.pointer, store.object]));
         } else if is_followed(module.op(value)) {
             pending.extend(module.ids(value));
         } else {

@@ -5,6 +5,7 @@ mod descriptors;
 mod functions;
 mod interlocks;
 mod interpolants;
+mod offsets;
 
 use spv_opt::ir::grammar::{Decoration, Op};
 use spv_opt::{Checking, Optimizer, Target, Verdict};
@@ -57,6 +58,7 @@ const RESOURCES: &str = r#"OpName %day "day"
     %day_image = OpLoad %Image %day
     %night_image = OpLoad %Image %night
     %sampler = OpLoad %Sampler %linear
+    OpStore %fout %f0
     "#;
 
 fn job() -> Optimizer {
