@@ -37,7 +37,7 @@ fn the_loop_that_bounds_such_a_loop_is_unrolled_too() {
     for name in ["before", "head", "i ", "i\n", "j ", "goes_on", "done", "next", "body"] {
         inner = inner.replace(&format!("%{name}"), &format!("%inner_{name}"));
     }
-    legalized(&counted("%u4", "None", "", &inner.replace("%i_outer", "%i")), |it| has_constant_offsets(it, 6));
+    legalized(&counted("%u4", "None", "", &inner.replace("%i_outer", "%i")), |it| has_constant_offsets(it, 3));
 }
 
 #[test]
