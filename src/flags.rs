@@ -163,6 +163,15 @@ pub static COMPATIBLE: &[Flag] = &[
     passes("--interpolate-fixup", &["fix-interpolants"], "Give InterpolateAt* a pointer where it has a loaded value"),
     passes("--fix-opextinst-opcodes", &["mark-forward-references"], "Use OpExtInstWithForwardRefsKHR exactly where debug information refers forward"),
     passes("--eliminate-dead-input-components", &["dead-input-components-safe"], "Drop the unread end of each array or struct among a vertex shader's inputs"),
+    passes("--relax-float-ops", &["relax-floats"], "Give RelaxedPrecision to each operation on 32-bit floats"),
+    passes("--convert-relaxed-to-half", &["relaxed-to-half"], "Do RelaxedPrecision arithmetic in 16-bit floats"),
+    passes("--graphics-robust-access", &["clamp-indices"], "Clamp every index, or refuse the module"),
+    passes("--replace-invalid-opcode", &["replace-invalid-opcodes"], "Remove the derivatives and barriers of stages that have none"),
+    passes("--amd-ext-to-khr", &["amd-to-khr"], "Replace AMD's ballot, GCN and trinary instructions by portable ones"),
+    passes("--convert-to-untyped", &["untype-pointers"], "Make the pointers into buffers untyped"),
+    passes("--workaround-1209", &["break-at-unreachable"], "Turn each OpUnreachable in a loop into a break"),
+    parse("--convert-to-sampled-image", "\"SET:BINDING ...\"", combine_samplers, "Make a combined image sampler of the image and the sampler at each binding"),
+    parse("--struct-packing", "NAME:RULE", pack_struct, "Pack the members of a struct by std140, std430, hlslCbuffer or scalar"),
     passes("--canonicalize-ids", &["canonicalize-ids"], "Number results by content, so that related modules compress well"),
     passes("--remove-dont-inline", &["allow-inlining"], "Remove DontInline from functions"),
     passes("--remove-unused-interface-variables", &["trim-interfaces"], "Take from each entry point the variables that it does not use"),
@@ -195,22 +204,13 @@ pub static COMPATIBLE: &[Flag] = &[
 
 /// The flags of `spirv-opt` that have no counterpart here. Each is an error.
 pub static MISSING: &[&str] = &[
-    "--amd-ext-to-khr",
-    "--convert-relaxed-to-half",
-    "--convert-to-sampled-image",
-    "--convert-to-untyped",
-    "--graphics-robust-access",
     "--loop-fission",
     "--loop-fusion",
     "--loop-peeling",
     "--loop-peeling-threshold",
     "--loop-unroll-partial",
     "--loop-unswitch",
-    "--relax-float-ops",
     "--replace-desc-array-access-using-var-index",
-    "--replace-invalid-opcode",
-    "--struct-packing",
-    "--workaround-1209",
 ];
 
 fn target(job: Optimizer, name: &str) -> Result<Optimizer, String> {
@@ -233,8 +233,7 @@ fn specialize(job: Optimizer, assignment: &str) -> Result<Optimizer, String> {
 fn spec_defaults(job: Optimizer, pairs: &str) -> Result<Optimizer, String> {
     pairs.split_whitespace().try_fold(job, |job, text| {
         let (id, value) = pair(text, ':')?;
-        let id = spv_opt_ir::parse_word(id).ok_or_else(|| format!("expected a number, found `{id}`"))?;
-        Ok(job.pass(Pass::set_spec_default(id, value)))
+        Ok(job.pass(Pass::set_spec_default(word(id)?, value)))
     })
 }
 
@@ -257,6 +256,23 @@ fn switch_set(job: Optimizer, sets: &str) -> Result<Optimizer, String> {
     Ok(job.pass(Pass::switch_descriptor_set(number(from)?, number(to)?)))
 }
 
+fn combine_samplers(job: Optimizer, pairs: &str) -> Result<Optimizer, String> {
+    let parse_binding = |text| pair(text, ':').and_then(|(set, binding)| Ok((word(set)?, word(binding)?)));
+    let bindings: Vec<(u32, u32)> = pairs.split_whitespace().map(parse_binding).collect::<Result<_, _>>()?;
+    if bindings.is_empty() {
+        return Err("needs a descriptor set and a binding, as in `0:1`".into());
+    }
+    Ok(job.pass(Pass::combine_samplers(bindings)))
+}
+
+/// The name may have colons of its own.
+fn pack_struct(job: Optimizer, text: &str) -> Result<Optimizer, String> {
+    let halves = text.rsplit_once(':').filter(|(name, _)| !name.is_empty());
+    let (name, rule) =
+        halves.ok_or_else(|| format!("expected a name and a rule with `:` between them, found `{text}`"))?;
+    Ok(job.pass(Pass::pack_struct(name, rule.parse()?)))
+}
+
 fn reconvergence(job: Optimizer, change: &str) -> Result<Optimizer, String> {
     let pass = Pass::named(&format!("{change}-maximal-reconvergence"));
     Ok(job.pass(pass.ok_or_else(|| format!("expected `add` or `remove`, found `{change}`"))?))
@@ -269,6 +285,11 @@ fn verify(mut job: Optimizer, change: impl FnOnce(&mut crate::VerifyOptions)) ->
 
 fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {
     text.parse().map_err(|_| format!("expected a number, found `{text}`"))
+}
+
+/// A number as in assembly.
+fn word(text: &str) -> Result<u32, String> {
+    spv_opt_ir::parse_word(text).ok_or_else(|| format!("expected a number, found `{text}`"))
 }
 
 fn named_passes(job: Optimizer, names: &str) -> Result<Optimizer, String> {

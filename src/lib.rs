@@ -41,7 +41,7 @@ pub use prepared::{Prepared, SpecValue};
 pub use spv_opt_interp::{Coverage, Difference, Options as VerifyOptions, Reason as NotVerified, Verdict};
 pub use spv_opt_ir as ir;
 pub use spv_opt_ir::analysis::Effects;
-pub use spv_opt_passes::{Checking, Context, Event, Pass, Preserve, Refusal, fit_phis, prune};
+pub use spv_opt_passes::{Checking, Context, Event, Packing, Pass, Preserve, Refusal, fit_phis, prune};
 pub use spv_opt_validate::{Client, Diagnostic, Limits, Relax, Severity, Target, UnknownTarget};
 
 /// Checks a module for a target, and returns the warnings. [`Optimizer::validate`] takes more options.

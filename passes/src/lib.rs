@@ -23,5 +23,6 @@ pub use context::{Context, Preserve, Refusal, Settings};
 pub use manager::{Event, Failure, Outcome};
 pub use pass::Pass;
 pub use retries::{Job, Schedule, run};
+pub use transform::Packing;
 pub use util::phis::fit_phis;
 pub use util::prune::prune;

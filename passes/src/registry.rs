@@ -5,8 +5,15 @@ use crate::{Pass, hlsl, legalize, optimize, strip, transform};
 static PASSES: &[&[Pass]] = &[legalize::PASSES, optimize::PASSES, hlsl::PASSES, strip::PASSES, transform::PASSES];
 
 /// The names of those that are made with a value, and so are in no table.
-const PARAMETERIZED: &[&str] =
-    &["specialize", "dead-output-stores", "set-spec-default", "switch-descriptor-set", "split-small-aggregates"];
+const PARAMETERIZED: &[&str] = &[
+    "specialize",
+    "pack-struct",
+    "combine-samplers",
+    "dead-output-stores",
+    "set-spec-default",
+    "switch-descriptor-set",
+    "split-small-aggregates",
+];
 
 impl Pass {
     /// The built-in passes.

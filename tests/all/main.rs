@@ -16,5 +16,6 @@ mod random_programs;
 mod rspirv_modules;
 mod shapes;
 mod stages;
+mod transforms;
 mod traps;
 mod unchecked;

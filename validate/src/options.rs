@@ -58,6 +58,8 @@ bitflags! {
         const FORWARD_REFERENCES = 1 << 14;
         /// A descriptor may lie in an array of arrays. [`HLSL_TYPES`](Self::HLSL_TYPES) allows that too.
         const NESTED_DESCRIPTOR_ARRAYS = 1 << 15;
+        /// An instruction may stand in a stage that cannot run it.
+        const STAGES = 1 << 16;
     }
 }
 

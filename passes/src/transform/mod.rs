@@ -2,23 +2,32 @@
 
 mod accesses;
 mod allow_inlining;
+mod amd;
 mod bindings;
 mod canonical_ids;
+mod combine_samplers;
 mod dead_components;
 mod dead_members;
 mod dead_output_stores;
 mod descriptors;
 mod flatten;
 mod forward_references;
+mod half_floats;
+mod invalid_opcodes;
 mod kills;
+mod loop_unreachables;
 mod memory_model;
 mod nested_arrays;
 mod reconvergence;
+mod relax_floats;
+mod robust_access;
 mod samplers;
 mod sink;
 mod specialize;
 mod split_interface;
 mod strength_reduction;
+mod struct_packing;
+mod untyped_pointers;
 mod unused;
 mod volatile;
 
@@ -26,6 +35,7 @@ pub(crate) use forward_references::MARK_FORWARD_REFERENCES;
 pub(crate) use kills::WRAP_KILLS;
 pub(crate) use nested_arrays::FLATTEN_DESCRIPTOR_ARRAYS;
 pub(crate) use specialize::FREEZE_SPEC_CONSTANTS;
+pub use struct_packing::Packing;
 pub(crate) use unused::TRIM_INTERFACES;
 
 use crate::Pass;
@@ -46,6 +56,13 @@ pub(crate) const PASSES: &[Pass] = &[
     dead_components::DEAD_INPUT_COMPONENTS_SAFE,
     dead_components::DEAD_OUTPUT_COMPONENTS,
     split_interface::SPLIT_INTERFACE_VARIABLES,
+    relax_floats::RELAX_FLOATS,
+    half_floats::RELAXED_TO_HALF,
+    invalid_opcodes::REPLACE_INVALID_OPCODES,
+    loop_unreachables::BREAK_AT_UNREACHABLE,
+    untyped_pointers::UNTYPE_POINTERS,
+    amd::AMD_TO_KHR,
+    robust_access::CLAMP_INDICES,
     canonical_ids::CANONICALIZE_IDS,
     flatten::FLATTEN_DECORATIONS,
     allow_inlining::ALLOW_INLINING,

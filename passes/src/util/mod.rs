@@ -18,6 +18,7 @@ pub(crate) mod memory_model;
 pub(crate) mod merge;
 pub(crate) mod phis;
 pub(crate) mod pointer_types;
+pub(crate) mod precision;
 pub(crate) mod prune;
 pub(crate) mod repair;
 pub(crate) mod resources;

@@ -359,15 +359,11 @@ impl<'a> Check<'a> {
     #[inline]
     pub(crate) fn only_in(&self, allowed: Stages, vuid: u32, what: &str) -> Result {
         let others = self.reach().stages - allowed;
+        if others.is_empty() || self.relaxes(Relax::STAGES) {
+            return Ok(());
+        }
         let is_for_most = || allowed.bits().count_ones() > (!allowed).bits().count_ones();
-        ensure!(
-            others.is_empty() || !is_for_most(),
-            ("stage", vuid),
-            "{} is not for {}, which reaches it",
-            what,
-            others
-        );
-        ensure!(others.is_empty(), ("stage", vuid), "{} is for {}, but {} reaches it", what, allowed, others);
-        Ok(())
+        ensure!(!is_for_most(), ("stage", vuid), "{} is not for {}, which reaches it", what, others);
+        fail!(("stage", vuid), "{} is for {}, but {} reaches it", what, allowed, others)
     }
 }

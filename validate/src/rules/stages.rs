@@ -4,6 +4,7 @@ use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::*;
 
 use super::{control_flow, conversions, entry_points, scopes};
+use crate::Relax;
 use crate::cache::Needs;
 use crate::check::*;
 
@@ -37,7 +38,7 @@ pub(super) fn has_neighbours(c: &Check) -> Result {
     if !Stages::DERIVATIVES.contains(c.reach().stages) {
         return c.only_in(Stages::DERIVATIVES, 0, &c.title());
     }
-    let is_grouped = !c.needs(Needs::NO_DERIVATIVES);
+    let is_grouped = !c.needs(Needs::NO_DERIVATIVES) || c.relaxes(Relax::STAGES);
     ensure!(
         is_grouped,
         "missing-mode",

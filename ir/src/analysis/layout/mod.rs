@@ -56,9 +56,18 @@ impl Layouts {
 
     /// The size and alignment of a type, or the first of the rules that its decorations break.
     pub fn of(&self, module: &Module, ty: Type, rules: LayoutRules) -> Result<Layout, LayoutError> {
+        self.lay_out(module, Key { ty, rules, matrix: MatrixLayout::default() })
+    }
+
+    /// The same for a member of a struct, whose matrices have the layout that the struct gives them.
+    pub fn of_member(&self, module: &Module, member: &MemberLayout, rules: LayoutRules) -> Result<Layout, LayoutError> {
+        self.lay_out(module, Key { ty: member.ty, rules, matrix: member.matrix })
+    }
+
+    fn lay_out(&self, module: &Module, key: Key) -> Result<Layout, LayoutError> {
         let mut known = self.aggregates.borrow_mut();
         let mut calculator = Calculator { module, decorations: &self.decorations, known: &mut known };
-        calculator.lay_out(Key { ty, rules, matrix: MatrixLayout::default() })
+        calculator.lay_out(key)
     }
 
     /// The members of a struct, by index.

@@ -1,0 +1,146 @@
+//! Makes the pointers into memory with an explicit layout untyped, as `SPV_KHR_untyped_pointers` allows.
+//!
+//! First each instruction that relies on a pointee is made to state it. Then the pointer types are replaced.
+
+use spv_opt_ir::analysis::pointers::is_block;
+use spv_opt_ir::grammar::{Capability, Decoration, Op, OpClass, StorageClass};
+use spv_opt_ir::view::Variable;
+use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Section, Type, Use, operands};
+
+use crate::pass::Flags;
+use crate::util::declarations::add_requirements;
+use crate::util::masked::split_copy;
+use crate::util::retype::replace_type;
+use crate::{Context, Pass, Refusal};
+
+pub(super) const UNTYPE_POINTERS: Pass =
+    Pass::built_in("untype-pointers", "Makes the pointers into buffers untyped", untype_pointers)
+        .with(Flags::DRIVEN_BY_USER);
+
+fn untype_pointers(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    let classes = laid_out_classes(editor);
+    let is_chosen = |module: &Module, ty: Type| {
+        module.op(ty) == Op::TypePointer && module.storage_class(ty).is_some_and(|class| classes.contains(&class))
+    };
+    let types: Vec<Type> = editor.section(Section::Globals).map(Type).filter(|&ty| is_chosen(editor, ty)).collect();
+    if types.is_empty() || !editor.has_capability(Capability::Shader) {
+        return Ok(());
+    }
+    let is_typed = |module: &Module, value| module.type_of(value).is_some_and(|ty| is_chosen(module, ty));
+    for inst in editor.all_insts().collect::<Vec<Inst>>() {
+        let pointer = editor.ids(inst).chain([inst]).find(|&value| is_typed(editor, value));
+        if let Some(pointer) = pointer.filter(|_| editor.block_of(inst).is_some() || editor.op(inst) == Op::Variable) {
+            state_pointee(editor, inst, pointer).ok_or_else(|| {
+                let message = format!("{} has no form for untyped pointers", editor.op(inst));
+                Refusal::new("typed-pointer", message).at(editor, inst)
+            })?;
+        }
+    }
+    types.into_iter().for_each(|ty| untype(editor, ty));
+    for cast in editor.insts_where(|op| op == Op::Bitcast) {
+        let source = editor.ids(cast).find(|&source| editor.type_of(source) == editor.type_of(cast));
+        source.into_iter().for_each(|source| editor.rewrite(cast, Op::CopyObject, operands![source]));
+    }
+    add_requirements(editor, cx)
+}
+
+fn laid_out_classes(module: &Module) -> Vec<StorageClass> {
+    use StorageClass as Class;
+    let mut classes = vec![Class::StorageBuffer, Class::Uniform, Class::PushConstant, Class::PhysicalStorageBuffer];
+    let is_shared =
+        |&inst: &Inst| module.op(inst).is_variable() && module.storage_class_of(inst) == Some(Class::Workgroup);
+    let mut shared = module.section(Section::Globals).filter(is_shared);
+    if module.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR) && shared.all(|it| is_block(module, it)) {
+        classes.push(Class::Workgroup);
+    }
+    classes
+}
+
+/// Makes an instruction independent of the type of `pointer`, its first such operand or else itself. None if it cannot be.
+fn state_pointee(editor: &mut Editor, inst: Inst, pointer: Inst) -> Option<()> {
+    let pointee = editor.pointee_of(pointer)?;
+    let op = editor.op(inst);
+    if let Some(untyped) = untyped_form(op) {
+        let mut operands = Operands::from_slice(editor.operands(inst));
+        operands.insert(0, pointee.into());
+        editor.rewrite(inst, untyped, &operands);
+        return Some(());
+    }
+    match op {
+        Op::Variable if pointer == inst => {
+            let Variable { class, initializer, .. } = editor.view(inst)?;
+            let mut operands = Operands::from_slice(operands![class, pointee]);
+            operands.extend(initializer.map(Operand::Id));
+            editor.rewrite(inst, Op::UntypedVariableKHR, &operands);
+            // A `DebugGlobalVariable` can name only a typed variable.
+            let descriptions: Vec<Use> = editor.weak_uses(inst).filter(|at| editor.is_debug_info(at.user)).collect();
+            descriptions.into_iter().for_each(|at| editor.drop_weak_use(at));
+        }
+        Op::CopyMemory => _ = split_copy(editor, inst)?,
+        Op::PtrDiff if editor.ids(inst).all(|side| editor.pointee_of(side).is_some()) => {
+            count_elements(editor, inst, pointer)?
+        }
+        Op::CooperativeMatrixLoadKHR => count_bytes(editor, inst, 2, pointee)?,
+        Op::CooperativeMatrixStoreKHR => count_bytes(editor, inst, 3, pointee)?,
+        _ => return ignores_pointee(editor, inst).then_some(()),
+    }
+    Some(())
+}
+
+/// The opcode that takes the pointee as its first operand.
+fn untyped_form(op: Op) -> Option<Op> {
+    Some(match op {
+        Op::AccessChain => Op::UntypedAccessChainKHR,
+        Op::InBoundsAccessChain => Op::UntypedInBoundsAccessChainKHR,
+        Op::PtrAccessChain => Op::UntypedPtrAccessChainKHR,
+        Op::InBoundsPtrAccessChain => Op::UntypedInBoundsPtrAccessChainKHR,
+        Op::ArrayLength => Op::UntypedArrayLengthKHR,
+        _ => return None,
+    })
+}
+
+fn ignores_pointee(module: &Module, inst: Inst) -> bool {
+    match module.op(inst) {
+        Op::Variable | Op::Load | Op::Store | Op::CopyMemorySized | Op::Undef | Op::Select => true,
+        Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff | Op::FunctionCall | Op::UntypedArrayLengthKHR => true,
+        Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => true,
+        Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR | Op::BufferPointerEXT => true,
+        op => {
+            matches!(op.class(), OpClass::Atomic | OpClass::Composite | OpClass::Conversion | OpClass::ControlFlow)
+                || module.is_non_semantic(inst)
+                || module.is_debug_info(inst)
+        }
+    }
+}
+
+/// The difference of untyped pointers is in bytes.
+fn count_elements(editor: &mut Editor, difference: Inst, pointer: Inst) -> Option<()> {
+    let stride = editor.decoration_word(editor.type_of(pointer)?, Decoration::ArrayStride)?;
+    let stride = editor.constant(editor.type_of(difference)?, stride.into());
+    let bytes = editor.copy(difference, Position::Before(difference), |id| id);
+    editor.rewrite(difference, Op::SDiv, operands![bytes, stride]);
+    Some(())
+}
+
+/// The stride of a cooperative matrix behind an untyped pointer is in bytes. It is the optional operand at `index`.
+fn count_bytes(editor: &mut Editor, access: Inst, index: usize, element: Type) -> Option<()> {
+    let Some(stride) = editor.id_at(access, index) else { return Some(()) };
+    let size = editor.width(element)? / 8 * editor.lanes(element);
+    let size = editor.constant(editor.type_of(stride)?, size.into());
+    let bytes = editor.at(Position::Before(access)).binary(Op::IMul, stride, size);
+    editor.set_operand(access, index, bytes);
+    Some(())
+}
+
+/// A pointer type with a stride stays apart from the others.
+fn untype(editor: &mut Editor, typed: Type) {
+    let Some(class) = editor.storage_class(typed) else { return };
+    let untyped = if editor.is_decorated(typed) {
+        let untyped = editor.insert(Position::Before(typed.0), Op::TypeUntypedPointerKHR, None, operands![class]);
+        editor.copy_decorations(typed.0, untyped);
+        Type(untyped)
+    } else {
+        editor.intern_type(Op::TypeUntypedPointerKHR, operands![class])
+    };
+    replace_type(editor, typed, untyped);
+}
