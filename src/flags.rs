@@ -239,7 +239,7 @@ fn spec_defaults(job: Optimizer, pairs: &str) -> Result<Optimizer, String> {
 
 fn split_aggregates(job: Optimizer, limit: &str) -> Result<Optimizer, String> {
     match limit {
-        "" | "0" => named_passes(job, "split-aggregates"),
+        "" | "0" => named_passes(job, "split-all-aggregates"),
         _ => Ok(job.pass(Pass::split_aggregates_up_to(number(limit)?))),
     }
 }

@@ -12,7 +12,7 @@ const VERIFY: &str = "--verify-rounds=8";
 /// In another order than the presets', passes meet code that an earlier pass would have tidied.
 const SHUFFLED: &str = "inline inline-for-size merge-returns trim-parameters localize-privates split-aggregates ssa ssa \
     propagate-copies propagate-constants simplify simplify-for-size tidy-flow tidy-flow-for-size unroll unroll-hinted \
-    hoist-invariants dead-code";
+    hoist-invariants dead-code split-all-aggregates sink-loads join-access-chains";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

@@ -3,10 +3,11 @@
 //! It marks from the effects and sweeps. Structure stands in for control dependence: whatever is live keeps the branch of
 //! the construct around it, and a live construct keeps its breaks and continues.
 
-use spv_opt_ir::analysis::pointers::{AccessKind, accesses, root_of};
-use spv_opt_ir::analysis::{Cfg, Constructs, ModuleInfo, Node, NodeMap, is_lanewise};
+use rustc_hash::FxHashMap;
+use spv_opt_ir::analysis::pointers::{Access, AccessKind, accesses, is_block, root_of};
+use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, ModuleInfo, Node, NodeMap, is_lanewise};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Construct, Extract, Insert, Load, Phi, Shuffle, Store};
+use spv_opt_ir::view::{Construct, CopyMemory, Extract, Insert, Load, Phi, Shuffle, Store};
 use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, operands};
 
 use crate::util::branches::condition_of;
@@ -45,12 +46,15 @@ fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let mut is_passed = InstMap::default();
     let mut pending = Vec::with_capacity(64);
     let mut doubtful = Vec::with_capacity(128);
+    let mut readers = FxHashMap::default();
     for function in cx.edited_functions(editor) {
         prune(editor, function);
         let cfg = editor.cfg(function);
         let constructs = editor.constructs(function);
         let mut marker = Marker {
             module: editor,
+            function,
+            readers: &mut readers,
             info: &info,
             cfg: &cfg,
             constructs: &constructs,
@@ -65,8 +69,37 @@ fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// The functions that may read a global variable.
+#[derive(Clone, Copy, PartialEq)]
+enum Readers {
+    None,
+    Only(Func),
+    Any,
+}
+
+impl Readers {
+    fn of(module: &Module, variable: Inst) -> Readers {
+        let is_own = matches!(module.storage_class_of(variable), Some(StorageClass::Private | StorageClass::Workgroup));
+        if !is_own || module.linkage(variable).is_some() || is_block(module, variable) {
+            return Readers::Any;
+        }
+        let may_read = |access: &Access| {
+            !matches!(access.kind, AccessKind::Derive | AccessKind::Store) && module.op(access.user) != Op::EntryPoint
+        };
+        let mut functions = accesses(module, variable).filter(may_read).map(|access| module.function_of(access.user));
+        match functions.next() {
+            None => Readers::None,
+            Some(Some(first)) if functions.all(|other| other == Some(first)) => Readers::Only(first),
+            Some(_) => Readers::Any,
+        }
+    }
+}
+
 struct Marker<'a> {
     module: &'a Module,
+    function: Func,
+    /// Those of each global variable that a store has led to.
+    readers: &'a mut FxHashMap<Inst, Readers>,
     info: &'a ModuleInfo,
     cfg: &'a Cfg,
     constructs: &'a Constructs,
@@ -106,29 +139,37 @@ impl Marker<'_> {
                 if let Some(block) = module.block_of(inst) {
                     self.mark_block(block);
                     self.mark_operands(inst, block);
+                } else {
+                    self.mark_stores(inst);
                 }
             }
         }
     }
 
-    fn is_root(&self, inst: Inst, node: Node) -> bool {
+    fn is_root(&mut self, inst: Inst, node: Node) -> bool {
         let module = self.module;
         match module.op(inst) {
-            Op::Store => !self.is_local_store(inst),
+            Op::Store | Op::CopyMemory => !self.is_local_store(inst),
             Op::SelectionMerge | Op::LoopMerge => false,
             // A construct that never ends must not be skipped: what follows it is unreachable.
             op if op.is_branch() => match self.constructs.merge(node) {
-                Some(merge) => !self.info.is_shader || !self.cfg.is_reachable(merge),
+                Some(merge) => !self.info.is_shader || !self.cfg.is_reachable(merge) && !self.ends_in_jumps(node),
                 None => {
                     !self.info.is_shader
                         || self.constructs.innermost(node).is_none()
                         || op != Op::Branch && !self.can_exit(node)
                 }
             },
-            Op::Unreachable if !self.cfg.is_reachable(node) => false,
+            Op::Unreachable => false,
             Op::Load | Op::ImageRead | Op::ImageSparseRead if self.may_be_a_wait(inst, node) => true,
             _ => !self.info.is_removable(module, inst) && !module.is_debug_info(inst),
         }
+    }
+
+    /// Whether a construct that never ends is a selection in a loop's body, whose arms then break or continue.
+    fn ends_in_jumps(&self, header: Node) -> bool {
+        self.constructs.continue_target(header).is_none()
+            && self.constructs.innermost(header).is_some_and(|around| around.kind == ConstructKind::Loop)
     }
 
     /// A loop that has no effect may still wait for another invocation's store, and what follows counts on that.
@@ -154,13 +195,40 @@ impl Marker<'_> {
         self.cfg.successors(node).iter().any(is_exit)
     }
 
-    /// Whether a store matters only if something reads the local variable that it writes.
-    fn is_local_store(&self, store: Inst) -> bool {
+    /// Whether a store or copy matters only if this function reads the variable that it writes.
+    fn is_local_store(&mut self, store: Inst) -> bool {
         let module = self.module;
-        let Some(Store { pointer, memory_operands, .. }) = module.view(store) else { return false };
+        let (pointer, memory_operands) = match (module.view(store), module.view(store)) {
+            (Some(Store { pointer, memory_operands, .. }), _) => (pointer, memory_operands),
+            // Reading other memory may be a wait.
+            (_, Some(CopyMemory { target, source, memory_operands, .. }))
+                if !self.info.is_volatile_or_coherent(module, source)
+                    && !matches!(
+                        module.storage_class_of(source),
+                        Some(StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT)
+                    ) =>
+            {
+                (target, memory_operands)
+            }
+            _ => return false,
+        };
         let root = root_of(module, pointer);
-        let is_local = module.op(root) == Op::Variable && module.block_of(root).is_some();
-        is_local && memory_operands.is_ordinary() && !self.info.is_volatile(module, root)
+        module.op(root) == Op::Variable
+            && memory_operands.is_ordinary()
+            && !self.info.is_volatile(module, root)
+            && (module.block_of(root).is_some() || self.waits_for_a_reader(root))
+    }
+
+    /// Whether no other function reads a global variable, and this one is not yet known to.
+    fn waits_for_a_reader(&mut self, variable: Inst) -> bool {
+        if self.live[variable] != 0 {
+            return false;
+        }
+        let readers = *self.readers.entry(variable).or_insert_with(|| Readers::of(self.module, variable));
+        if readers == Readers::Only(self.function) {
+            self.is_passed[variable] = true;
+        }
+        readers == Readers::None || readers == Readers::Only(self.function)
     }
 
     #[inline]
@@ -258,8 +326,13 @@ impl Marker<'_> {
     }
 
     fn mark_stores(&mut self, variable: Inst) {
-        for access in accesses(self.module, variable).filter(|access| access.kind == AccessKind::Store) {
-            self.mark(access.user, ALL);
+        let module = self.module;
+        for Access { user, pointer, kind, .. } in accesses(module, variable) {
+            let writes =
+                kind == AccessKind::Store || module.view(user).is_some_and(|it: CopyMemory| it.target == pointer);
+            if writes && module.function_of(user) == Some(self.function) {
+                self.mark(user, ALL);
+            }
         }
     }
 

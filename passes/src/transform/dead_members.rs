@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Insert, Load, Store};
+use spv_opt_ir::view::{Insert, Load, SpecConstantOp, Store};
 use spv_opt_ir::{Editor, Inst, InstMap, Module, Operand, Operands, Section, Type};
 
 use crate::{Context, Pass, Refusal};
@@ -21,10 +21,28 @@ struct Mention {
     member: u32,
 }
 
+fn specialized_op(module: &Module, inst: Inst) -> Option<Op> {
+    module.view(inst).map(|it: SpecConstantOp| it.op)
+}
+
+/// The composite that an instruction or an `OpSpecConstantOp` inserts into.
+fn inserted_into(module: &Module, inst: Inst) -> Option<Inst> {
+    match specialized_op(module, inst) {
+        Some(op) => module.id_at(inst, 2).filter(|_| op == Op::CompositeInsert),
+        None => module.view(inst).map(|it: Insert| it.composite),
+    }
+}
+
 /// Adds the members that an instruction's indices step through.
 fn add_mentions(module: &Module, inst: Inst, mentions: &mut Vec<Mention>) {
     let (mut ty, first) = match (module.op(inst), module.id_at(inst, 0)) {
         (Op::AccessChain | Op::InBoundsAccessChain | Op::ArrayLength, Some(base)) => (module.pointee_of(base), 1),
+        (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, Some(base)) => (module.pointee_of(base), 2),
+        (Op::SpecConstantOp, _) => match specialized_op(module, inst) {
+            Some(Op::CompositeExtract) => (module.id_at(inst, 1).and_then(|composite| module.type_of(composite)), 2),
+            Some(Op::CompositeInsert) => (module.type_of(inst), 3),
+            _ => return,
+        },
         (Op::CompositeExtract, Some(composite)) => (module.type_of(composite), 1),
         (Op::CompositeInsert, _) => (module.type_of(inst), 2),
         _ => return,
@@ -78,6 +96,8 @@ fn is_indifferent(module: &Module, is_implicit: &InstMap<bool>, inst: Inst) -> b
         Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite | Op::ConstantNull | Op::Undef => {
             true
         }
+        Op::SpecConstantOp => matches!(specialized_op(module, inst), Some(Op::CompositeExtract | Op::CompositeInsert)),
+        Op::PtrAccessChain | Op::InBoundsPtrAccessChain => !module.has_capability(Capability::Addresses),
         Op::Phi
         | Op::Select
         | Op::CopyObject
@@ -115,7 +135,7 @@ fn dead_members(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     let mut mentions = Vec::new();
     editor.all_insts().for_each(|inst| add_mentions(editor, inst, &mut mentions));
     let is_pinned = pinned_types(editor);
-    let reads = mentions.iter().filter(|mention| editor.op(mention.inst) != Op::CompositeInsert);
+    let reads = mentions.iter().filter(|mention| inserted_into(editor, mention.inst).is_none());
     let live: FxHashSet<(Type, u32)> = reads.map(|mention| (mention.owner, mention.member)).collect();
 
     let mut new_numbers = FxHashMap::default();
@@ -134,14 +154,15 @@ fn dead_members(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     }
     for Mention { inst, operand, owner, member } in mentions {
         let Some(&number) = new_numbers.get(&owner).and_then(|numbers| numbers.get(member as usize)) else { continue };
-        match (number, editor.id_at(inst, operand).and_then(|index| editor.type_of(index)), editor.view(inst)) {
+        match (number, editor.id_at(inst, operand).and_then(|index| editor.type_of(index)), inserted_into(editor, inst))
+        {
             _ if editor.is_erased(inst) => {}
             (Some(number), Some(index_type), _) => {
                 let index = editor.constant(index_type, number.into());
                 editor.set_operand(inst, operand, index);
             }
             (Some(number), None, _) => editor.set_operand(inst, operand, number),
-            (None, _, Some(Insert { composite, .. })) => editor.replace(inst, composite),
+            (None, _, Some(composite)) => editor.replace(inst, composite),
             (None, ..) => {}
         }
     }

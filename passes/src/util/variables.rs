@@ -1,10 +1,9 @@
-//! What is done with a variable, and where its value comes from.
+//! What is done with a variable.
 
-use spv_opt_ir::analysis::ModuleInfo;
-use spv_opt_ir::analysis::pointers::{Access, AccessKind, Path, PointerPath, accesses, is_read_only};
+use spv_opt_ir::analysis::pointers::{Access, AccessKind, accesses};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, Construct, Extract, ImageTexelPointer, Load, Store};
-use spv_opt_ir::{Editor, Inst, Module, Operands, Type};
+use spv_opt_ir::view::{AccessChain, ImageTexelPointer, Load, Store};
+use spv_opt_ir::{Editor, Inst, Module, Operands};
 
 use super::values::Insts;
 
@@ -58,59 +57,5 @@ impl LoadsAndStores {
             }
         }
         Some(found)
-    }
-}
-
-/// Where a value was loaded from, at once or constituent by constituent.
-#[derive(PartialEq)]
-pub(crate) struct Source {
-    pub pointer: Inst,
-    /// The way from the pointee to the value.
-    pub path: Path,
-}
-
-impl Source {
-    /// Looks at no more than `fuel` instructions.
-    pub(crate) fn of(module: &Module, value: Inst, fuel: &mut u32) -> Option<Source> {
-        *fuel = fuel.checked_sub(1)?;
-        if let Some(Load { pointer, memory_operands, .. }) = module.view(value) {
-            return memory_operands.is_empty().then(|| Source { pointer, path: Path::new() });
-        }
-        if let Some(Extract { composite, indices, .. }) = module.view(value) {
-            let mut source = Source::of(module, composite, fuel)?;
-            source.path.extend(indices.iter());
-            return Some(source);
-        }
-        if module.op(value) == Op::CopyLogical {
-            return Source::of(module, module.ids(value).next()?, fuel);
-        }
-        let Construct { constituents, .. } = module.view(value)?;
-        let mut whole = None;
-        for (constituent, index) in constituents.iter().zip(0..) {
-            let mut source = Source::of(module, constituent, fuel)?;
-            if source.path.pop() != Some(index) || whole.as_ref().is_some_and(|whole| *whole != source) {
-                return None;
-            }
-            whole = Some(source);
-        }
-        let ty = whole.as_ref()?.ty(module)?;
-        let is_alike = module.op(ty) == module.op(module.type_of(value)?);
-        whole.filter(|_| is_alike && module.constituent_count(ty) == Some(constituents.len() as u32))
-    }
-
-    /// The type that the value has at its source.
-    pub(crate) fn ty(&self, module: &Module) -> Option<Type> {
-        self.path.iter().try_fold(module.pointee_of(self.pointer)?, |ty, &index| module.constituent_type(ty, index))
-    }
-
-    /// The path of the pointer, if it leads into a variable that never changes and that every driver can index.
-    pub(crate) fn in_read_only_variable(&self, module: &Module, info: &ModuleInfo) -> Option<PointerPath> {
-        let path = PointerPath::of(module, self.pointer);
-        let is_fixed = module.op(path.root) == Op::Variable
-            && is_read_only(module, path.root)
-            && !info.is_volatile_or_coherent(module, self.pointer)
-            && module.built_in(path.root).is_none_or(|built_in| built_in == BuiltIn::Position)
-            && !module.has_decoration(path.root, Decoration::PerVertexKHR);
-        is_fixed.then_some(path)
     }
 }

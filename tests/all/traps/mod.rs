@@ -2,6 +2,7 @@
 //! and verified, and then shows that the wrong move was not made.
 
 mod control_flow;
+mod copies;
 mod declarations;
 mod invocations;
 mod kernels;

@@ -7,8 +7,9 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Construct;
 use spv_opt_ir::{Editor, Inst, Module, Position, Type, TypeKind};
 
+use super::source::Tracer;
 use crate::util::values::{Insts, MAX_INDICES};
-use crate::util::variables::{LoadsAndStores, Source};
+use crate::util::variables::LoadsAndStores;
 
 /// The most loads of inputs that stand in for those of one array.
 const MAX_LOADS: usize = 4096;
@@ -79,15 +80,12 @@ impl Recipe {
     }
 
     fn element(module: &Module, info: &ModuleInfo, value: Inst, index: u32) -> Option<Recipe> {
-        let source = Source::of(module, value, &mut { MAX_TRACED })?;
-        let loaded = source.in_read_only_variable(module, info)?;
-        let array = loaded.root;
-        let mut path = loaded.constant_indices(module)?;
-        path.extend_from_slice(&source.path);
+        let source = Tracer::new(module, MAX_TRACED).source_of(value).filter(|it| it.is_fixed(module, info))?;
+        let array = source.variable;
+        let path = source.constant_indices(module)?;
         let fits = module.storage_class_of(array) == Some(StorageClass::Input)
             && module.op(module.pointee_of(array)?) == Op::TypeArray
             && path.first() == Some(&index)
-            && path.len() <= MAX_INDICES
             && source.ty(module) == module.type_of(value);
         fits.then(|| Recipe::Element { array, path: path[1..].into() })
     }

@@ -103,9 +103,13 @@ impl Simplifier<'_> {
                 let Extract { composite: outer, indices, .. } = self.editor.view(composite)?;
                 (composite, path) = (outer, indices.iter().chain(path).collect());
             }
-            // Only structs and arrays differ between the two sides of a logical copy.
-            Op::CopyLogical if !matches!(editor.op(ty), Op::TypeStruct | Op::TypeArray) => {
-                composite = editor.id_at(composite, 0)?
+            // The two sides of a logical copy may share the types of their parts.
+            Op::CopyLogical
+                if let Some(source) = editor.id_at(composite, 0)
+                    && path.iter().try_fold(editor.type_of(source)?, |ty, &at| editor.constituent_type(ty, at))
+                        == Some(ty) =>
+            {
+                composite = source
             }
             _ => {}
         }
