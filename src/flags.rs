@@ -172,6 +172,7 @@ pub static COMPATIBLE: &[Flag] = &[
     passes("--workaround-1209", &["break-at-unreachable"], "Turn each OpUnreachable in a loop into a break"),
     parse("--convert-to-sampled-image", "\"SET:BINDING ...\"", combine_samplers, "Make a combined image sampler of the image and the sampler at each binding"),
     parse("--struct-packing", "NAME:RULE", pack_struct, "Pack the members of a struct by std140, std430, hlslCbuffer or scalar"),
+    passes("--replace-desc-array-access-using-var-index", &["switch-on-descriptor-indices"], "Replace each run-time index into an array of descriptors by a switch"),
     passes("--canonicalize-ids", &["canonicalize-ids"], "Number results by content, so that related modules compress well"),
     passes("--remove-dont-inline", &["allow-inlining"], "Remove DontInline from functions"),
     passes("--remove-unused-interface-variables", &["trim-interfaces"], "Take from each entry point the variables that it does not use"),
@@ -210,7 +211,6 @@ pub static MISSING: &[&str] = &[
     "--loop-peeling-threshold",
     "--loop-unroll-partial",
     "--loop-unswitch",
-    "--replace-desc-array-access-using-var-index",
 ];
 
 fn target(job: Optimizer, name: &str) -> Result<Optimizer, String> {

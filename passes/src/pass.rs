@@ -52,7 +52,7 @@ bitflags! {
         const IN_PRESET = 1 << 7;
         /// It does not run. It holds its place, so the rules that it would have fixed are enforced there.
         const SKIPPED = 1 << 8;
-        /// It is meant to change what the module computes, or how it meets the pipeline.
+        /// It changes what the module computes, what it asks of the device, or how it meets the pipeline.
         const ALTERS_BEHAVIOUR = 1 << 9;
     }
 }

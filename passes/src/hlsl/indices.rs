@@ -98,7 +98,7 @@ fn choose(editor: &mut Editor, inst: Inst, mut elements: Vec<Element>, value_of:
     let mut result = value_of(editor, last.pointer);
     for Element { pointer, is_chosen } in elements.into_iter().rev() {
         let value = value_of(editor, pointer);
-        result = select(editor, Position::Before(inst), is_chosen, value, result);
+        result = select(&mut editor.at(Position::Before(inst)), is_chosen, value, result);
     }
     editor.replace(inst, result);
 }
@@ -125,7 +125,7 @@ fn expand_accesses(editor: &mut Editor, variable: Inst) {
         };
         for Element { pointer, is_chosen } in elements {
             let old = editor.at(at).load(pointer);
-            let new = select(editor, at, is_chosen, object, old);
+            let new = select(&mut editor.at(at), is_chosen, object, old);
             editor.at(at).store(pointer, new);
         }
         editor.erase(access);

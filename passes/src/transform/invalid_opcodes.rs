@@ -11,6 +11,7 @@ use spv_opt_ir::{Editor, Inst, Module, Names, Operand, Operands, Type};
 use spv_opt_validate::Relax;
 
 use crate::pass::Flags;
+use crate::util::gradients::is_implicit_sample;
 use crate::{Context, Pass, Refusal};
 
 pub(super) const REPLACE_INVALID_OPCODES: Pass = Pass::built_in(
@@ -48,10 +49,7 @@ fn replace_invalid_opcodes(editor: &mut Editor, cx: &mut Context) -> Result<(), 
 }
 
 fn takes_derivative(op: Op) -> bool {
-    op.class() == OpClass::Derivative
-        || matches!(op, Op::ImageSampleImplicitLod | Op::ImageSampleDrefImplicitLod | Op::ImageQueryLod)
-        || matches!(op, Op::ImageSampleProjImplicitLod | Op::ImageSampleProjDrefImplicitLod)
-        || matches!(op, Op::ImageSparseSampleImplicitLod | Op::ImageSparseSampleDrefImplicitLod)
+    op.class() == OpClass::Derivative || op == Op::ImageQueryLod || is_implicit_sample(op)
 }
 
 /// Whether entry points reach an instruction, and none of them can run it.

@@ -9,6 +9,7 @@ mod combine_samplers;
 mod dead_components;
 mod dead_members;
 mod dead_output_stores;
+mod descriptor_switches;
 mod descriptors;
 mod flatten;
 mod forward_references;
@@ -63,6 +64,7 @@ pub(crate) const PASSES: &[Pass] = &[
     untyped_pointers::UNTYPE_POINTERS,
     amd::AMD_TO_KHR,
     robust_access::CLAMP_INDICES,
+    descriptor_switches::SWITCH_ON_DESCRIPTOR_INDICES,
     canonical_ids::CANONICALIZE_IDS,
     flatten::FLATTEN_DECORATIONS,
     allow_inlining::ALLOW_INLINING,

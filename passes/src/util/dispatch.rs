@@ -1,7 +1,7 @@
 //! Replaces an instruction by a choice among several versions of it.
 
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Block, Editor, Inst, Position};
+use spv_opt_ir::{Block, Builder, Editor, Inst, Position};
 
 use super::branches::leave_loop_header;
 
@@ -22,10 +22,30 @@ impl Cases<'_> {
         editor.at(at).compare(Op::IEqual, self.selector, literal)
     }
 
-    /// Runs only the chosen version, in a switch at the place of `inst`. `make` adds the version at an index, and returns
-    /// it. Returns false if the block cannot be split there. Linear in what follows `inst` in its block.
+    /// [`switch`](Self::switch), with a conditional branch if there are only two versions.
     pub(crate) fn dispatch(
         self,
+        editor: &mut Editor,
+        inst: Inst,
+        make: impl FnMut(&mut Editor, Position, usize) -> Inst,
+    ) -> bool {
+        self.branch_by(Op::BranchConditional, editor, inst, make)
+    }
+
+    /// Runs only the chosen version, in a switch at the place of `inst`. `make` adds the version at an index, and returns
+    /// it. Returns false if the block cannot be split there. Linear in what follows `inst` in its block.
+    pub(crate) fn switch(
+        self,
+        editor: &mut Editor,
+        inst: Inst,
+        make: impl FnMut(&mut Editor, Position, usize) -> Inst,
+    ) -> bool {
+        self.branch_by(Op::Switch, editor, inst, make)
+    }
+
+    fn branch_by(
+        self,
+        preferred: Op,
         editor: &mut Editor,
         inst: Inst,
         mut make: impl FnMut(&mut Editor, Position, usize) -> Inst,
@@ -40,7 +60,7 @@ impl Cases<'_> {
         }
 
         let end = Position::End(header);
-        if let [(_, first), (_, second)] = versions[..] {
+        if let (Op::BranchConditional, &[(_, first), (_, second)]) = (preferred, &versions[..]) {
             let is_first = self.test(editor, end, 0);
             editor.at(end).selection_merge(merge);
             editor.at(end).branch_conditional(is_first, first, second);
@@ -76,7 +96,7 @@ impl Cases<'_> {
         for index in (0..last).rev() {
             let version = make(editor, at, index);
             let is_chosen = self.test(editor, at, index);
-            result = select(editor, at, is_chosen, version, result);
+            result = select(&mut editor.at(at), is_chosen, version, result);
             editor.inherit_precision(inst, result);
         }
         editor.replace(inst, result);
@@ -84,11 +104,11 @@ impl Cases<'_> {
 }
 
 /// An `OpSelect` that is valid in every version of SPIR-V, where a vector takes a condition for each lane.
-pub(crate) fn select(editor: &mut Editor, at: Position, mut condition: Inst, if_true: Inst, if_false: Inst) -> Inst {
-    if let Some(lanes @ 2..) = editor.lane_count(if_true) {
-        let bool = editor.bool_type();
-        let ty = editor.vector_type(bool, lanes);
-        condition = editor.at(at).construct(ty, std::iter::repeat_n(condition, lanes as usize));
+pub(crate) fn select(builder: &mut Builder, mut condition: Inst, if_true: Inst, if_false: Inst) -> Inst {
+    if let Some(lanes @ 2..) = builder.lane_count(if_true) {
+        let bool = builder.editor().bool_type();
+        let ty = builder.editor().vector_type(bool, lanes);
+        condition = builder.construct(ty, std::iter::repeat_n(condition, lanes as usize));
     }
-    editor.at(at).select(condition, if_true, if_false)
+    builder.select(condition, if_true, if_false)
 }

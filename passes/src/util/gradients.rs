@@ -19,6 +19,11 @@ fn explicit_form(op: Op) -> Option<(Op, bool)> {
     })
 }
 
+/// Whether an instruction samples at a level that it finds from derivatives.
+pub(crate) fn is_implicit_sample(op: Op) -> bool {
+    explicit_form(op).is_some()
+}
+
 /// The coordinate of a sample, and how many of its lanes address a texel within a layer.
 fn coordinate_of(module: &Module, sample: Inst) -> Option<(Inst, u32)> {
     let mut operands = module.ids(sample);

@@ -85,9 +85,7 @@ fn expand(builder: &mut Builder, inst: Inst) -> Option<Inst> {
         }
         ("SwizzleInvocationsAMD", &[data, offsets]) => subgroups::swizzle(builder, data, offsets)?,
         ("SwizzleInvocationsMaskedAMD", &[data, masks]) => subgroups::swizzle_masked(builder, data, masks)?,
-        ("WriteInvocationAMD", &[input, written, index]) => {
-            subgroups::write_invocation(builder, input, written, index)?
-        }
+        ("WriteInvocationAMD", &[input, written, index]) => subgroups::write_invocation(builder, input, written, index),
         ("MbcntAMD", &[mask]) => subgroups::count_lower_bits(builder, ty, mask)?,
         (_, &[x, y, z]) => trinary(builder, inst, name, [x, y, z])?,
         _ => return None,

@@ -3,6 +3,8 @@
 use spv_opt_ir::grammar::{Capability, Extension, GroupOperation, Op, Scope};
 use spv_opt_ir::{Builder, Editor, Inst, Operands, Type, operands};
 
+use crate::util::dispatch::select;
+
 /// The invocations that the masks of a swizzle choose among.
 const MASKED_GROUP: u32 = 32;
 const QUAD: u32 = 4;
@@ -62,7 +64,7 @@ pub(super) fn swizzle_masked(builder: &mut Builder, data: Inst, masks: Inst) -> 
     read_or_zero(builder, data, source)
 }
 
-pub(super) fn write_invocation(builder: &mut Builder, input: Inst, written: Inst, index: Inst) -> Option<Inst> {
+pub(super) fn write_invocation(builder: &mut Builder, input: Inst, written: Inst, index: Inst) -> Inst {
     let own = invocation(builder);
     let is_target = builder.compare(Op::IEqual, own, index);
     select(builder, is_target, written, input)
@@ -118,16 +120,5 @@ fn read_or_zero(builder: &mut Builder, data: Inst, source: Inst) -> Option<Inst>
     let is_active = builder.value(Op::GroupNonUniformBallotBitExtract, bool, operands![scope, active, source]);
     let read = builder.value(Op::GroupNonUniformShuffle, ty, operands![scope, data, source]);
     let zero = builder.editor().constant(ty, 0);
-    select(builder, is_active, read, zero)
-}
-
-/// Before SPIR-V 1.4, a choice between vectors needs a condition for each lane.
-fn select(builder: &mut Builder, mut condition: Inst, if_true: Inst, if_false: Inst) -> Option<Inst> {
-    let lanes = builder.lane_count(if_true)?;
-    if lanes > 1 {
-        let bool = builder.editor().bool_type();
-        let ty = builder.editor().vector_type(bool, lanes);
-        condition = builder.construct(ty, std::iter::repeat_n(condition, lanes as usize));
-    }
-    Some(builder.select(condition, if_true, if_false))
+    Some(select(builder, is_active, read, zero))
 }
