@@ -5,7 +5,6 @@
 
 mod aliasing;
 mod alignment;
-mod buffer_blocks;
 mod copy_logical;
 mod declarations;
 mod explicit_layout;
@@ -27,6 +26,7 @@ use spv_opt_ir::view::UntypedVariable;
 use spv_opt_ir::{Editor, Inst, Module, Section, Type};
 use spv_opt_validate::Relax;
 
+use crate::util::buffer_blocks;
 use crate::util::declarations::trim_requirements;
 use crate::{Context, Pass, Refusal};
 

@@ -36,7 +36,8 @@ fn combine(editor: &mut Editor, binding: (u32, u32)) -> Result<(), Refusal> {
     for &sampler in &samplers {
         erase_unused_reads(editor, sampler);
         if let Some(user) = editor.users(sampler).find(|&user| editor.op(user) != Op::EntryPoint) {
-            let message = "this sampler also serves another image, or is passed to a function that needs inlining";
+            let message =
+                "this sampler may serve another image than its own; if not, inline and optimize the module first";
             return Err(Refusal::new(CODE, message).at(editor, user));
         }
     }

@@ -2,12 +2,14 @@
 //!
 //! First each instruction that relies on a pointee is made to state it. Then the pointer types are replaced.
 
+use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::pointers::is_block;
 use spv_opt_ir::grammar::{Capability, Decoration, Op, OpClass, StorageClass};
 use spv_opt_ir::view::Variable;
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Section, Type, Use, operands};
 
 use crate::pass::Flags;
+use crate::util::buffer_blocks::convert_buffer_blocks;
 use crate::util::declarations::add_requirements;
 use crate::util::masked::split_copy;
 use crate::util::retype::replace_type;
@@ -17,20 +19,29 @@ pub(super) const UNTYPE_POINTERS: Pass =
     Pass::built_in("untype-pointers", "Makes the pointers into buffers untyped", untype_pointers)
         .with(Flags::DRIVEN_BY_USER);
 
+/// The untyped pointer type of each storage class and stride.
+type Strided = FxHashMap<(StorageClass, u32), Type>;
+
 fn untype_pointers(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    if !editor.has_capability(Capability::Shader) {
+        return Ok(());
+    }
+    // Without a pointee, nothing would tell a pointer into such a buffer from one into a uniform buffer.
+    convert_buffer_blocks(editor, cx)?;
     let classes = laid_out_classes(editor);
     let is_chosen = |module: &Module, ty: Type| {
         module.op(ty) == Op::TypePointer && module.storage_class(ty).is_some_and(|class| classes.contains(&class))
     };
     let types: Vec<Type> = editor.section(Section::Globals).map(Type).filter(|&ty| is_chosen(editor, ty)).collect();
-    if types.is_empty() || !editor.has_capability(Capability::Shader) {
+    if types.is_empty() {
         return Ok(());
     }
     let is_typed = |module: &Module, value| module.type_of(value).is_some_and(|ty| is_chosen(module, ty));
+    let mut strided = Strided::default();
     for inst in editor.all_insts().collect::<Vec<Inst>>() {
         let pointer = editor.ids(inst).chain([inst]).find(|&value| is_typed(editor, value));
         if let Some(pointer) = pointer.filter(|_| editor.block_of(inst).is_some() || editor.op(inst) == Op::Variable) {
-            state_pointee(editor, inst, pointer).ok_or_else(|| {
+            state_pointee(editor, inst, pointer, &mut strided).ok_or_else(|| {
                 let message = format!("{} has no form for untyped pointers", editor.op(inst));
                 Refusal::new("typed-pointer", message).at(editor, inst)
             })?;
@@ -57,12 +68,17 @@ fn laid_out_classes(module: &Module) -> Vec<StorageClass> {
 }
 
 /// Makes an instruction independent of the type of `pointer`, its first such operand or else itself. None if it cannot be.
-fn state_pointee(editor: &mut Editor, inst: Inst, pointer: Inst) -> Option<()> {
+fn state_pointee(editor: &mut Editor, inst: Inst, pointer: Inst, strided: &mut Strided) -> Option<()> {
     let pointee = editor.pointee_of(pointer)?;
     let op = editor.op(inst);
     if let Some(untyped) = untyped_form(op) {
+        // The stated type may not be a pointer. No index leads into one, so any other serves.
+        let stated = if editor.storage_class(pointee).is_some() { editor.int_type(32, false) } else { pointee };
         let mut operands = Operands::from_slice(editor.operands(inst));
-        operands.insert(0, pointee.into());
+        if matches!(op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
+            operands[0] = with_stride(editor, inst, pointer, stated, strided).unwrap_or(pointer).into();
+        }
+        operands.insert(0, stated.into());
         editor.rewrite(inst, untyped, &operands);
         return Some(());
     }
@@ -132,15 +148,24 @@ fn count_bytes(editor: &mut Editor, access: Inst, index: usize, element: Type) -
     Some(())
 }
 
-/// A pointer type with a stride stays apart from the others.
+/// A pointer in a type that has its old stride. Only the base of a step gets one, since a local variable may not hold it.
+fn with_stride(editor: &mut Editor, step: Inst, base: Inst, pointee: Type, strided: &mut Strided) -> Option<Inst> {
+    let class = editor.storage_class_of(base)?;
+    let stride = editor.decoration_word(editor.type_of(base)?, Decoration::ArrayStride)?;
+    let ty = *strided.entry((class, stride)).or_insert_with(|| {
+        let ty =
+            editor.insert(Position::EndOfSection(Section::Globals), Op::TypeUntypedPointerKHR, None, operands![class]);
+        editor.decorate(ty, Decoration::ArrayStride, operands![stride]);
+        Type(ty)
+    });
+    let same = editor.value(Position::Before(step), Op::UntypedAccessChainKHR, ty, operands![pointee, base]);
+    editor.inherit_non_uniform(base, same);
+    Some(same)
+}
+
 fn untype(editor: &mut Editor, typed: Type) {
-    let Some(class) = editor.storage_class(typed) else { return };
-    let untyped = if editor.is_decorated(typed) {
-        let untyped = editor.insert(Position::Before(typed.0), Op::TypeUntypedPointerKHR, None, operands![class]);
-        editor.copy_decorations(typed.0, untyped);
-        Type(untyped)
-    } else {
-        editor.intern_type(Op::TypeUntypedPointerKHR, operands![class])
-    };
-    replace_type(editor, typed, untyped);
+    if let Some(class) = editor.storage_class(typed) {
+        let untyped = editor.intern_type(Op::TypeUntypedPointerKHR, operands![class]);
+        replace_type(editor, typed, untyped);
+    }
 }

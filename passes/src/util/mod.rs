@@ -3,6 +3,7 @@
 pub(crate) mod aggregates;
 pub(crate) mod bindings;
 pub(crate) mod branches;
+pub(crate) mod buffer_blocks;
 pub(crate) mod copy_logical;
 pub(crate) mod dead_globals;
 pub(crate) mod declarations;
