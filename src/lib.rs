@@ -31,6 +31,7 @@ mod optimizer;
 mod pipeline;
 mod prepared;
 mod size_guard;
+mod summary;
 mod verify;
 
 pub use error::Error;
@@ -43,6 +44,7 @@ pub use spv_opt_ir as ir;
 pub use spv_opt_ir::analysis::Effects;
 pub use spv_opt_passes::{Checking, Context, Event, Packing, Pass, Preserve, Refusal, fit_phis, prune};
 pub use spv_opt_validate::{Client, Diagnostic, Limits, Relax, Severity, Target, UnknownTarget};
+pub use summary::Summary;
 
 /// Checks a module for a target, and returns the warnings. [`Optimizer::validate`] takes more options.
 pub fn validate(input: impl Input, target: Target) -> Result<Vec<Diagnostic>, Error> {

@@ -1,19 +1,11 @@
 //! `--explain`: what one module requires, or the union of what many do.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
-
-use serde_json::{Value, json};
-use spv_opt::ir::grammar::VulkanEnabler;
-use spv_opt::{Client, Declaration, Explanation, Optimizer, Target};
+use spv_opt::{Optimizer, Summary};
 
 use crate::arguments::{Arguments, Format, usage_error};
 use crate::messages::Messages;
 use crate::tasks::{self, Task};
 use crate::{batch, job, output, say};
-
-/// How many modules a line of text names. JSON names all.
-const MAX_NAMED: usize = 3;
 
 pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     if optimizer.has_passes() {
@@ -24,13 +16,13 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         let (_, module) = job::read(&task.input, optimizer)?;
         optimizer.explain(module).map_err(|error| error.diagnostics())
     };
-    let mut union = Union { is_batch, modules: Vec::new() };
+    let mut modules = Vec::new();
     batch::for_each(
         &tasks,
         arguments.jobs,
         |task| (task, explain(task)),
         |(task, result)| match result {
-            Ok(explanation) => union.modules.push((task.input.name(), explanation)),
+            Ok(explanation) => modules.push((task.input.name(), explanation)),
             Err(errors) => {
                 let mut messages = Messages::new(arguments.message_format, &task.input);
                 errors.iter().for_each(|error| messages.finding(error));
@@ -38,178 +30,12 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
             }
         },
     );
+    let summary = Summary::new(&modules);
     let text = match arguments.message_format {
-        _ if union.modules.is_empty() => String::new(),
-        Format::Text => union.text(),
-        Format::Json => format!("{}\n", union.json()),
+        _ if modules.is_empty() => String::new(),
+        Format::Text if is_batch => summary.to_text_by_file(),
+        Format::Text => summary.to_text(),
+        Format::Json => format!("{}\n", summary.to_json()),
     };
-    output::print(text.as_bytes()).is_ok() && union.modules.len() == tasks.len()
-}
-
-struct Union {
-    is_batch: bool,
-    modules: Vec<(String, Explanation)>,
-}
-
-/// A capability or extension, and the modules that need it.
-#[derive(Default)]
-struct Entry<'a> {
-    files: Vec<&'a str>,
-    missing_in: Vec<&'a str>,
-    /// Of the first file.
-    causes: &'a [String],
-}
-
-impl Union {
-    /// The files that have each key.
-    fn files_by<K: Ord, I: IntoIterator<Item = K>>(&self, keys: impl Fn(&Explanation) -> I) -> BTreeMap<K, Vec<&str>> {
-        let mut files = BTreeMap::<K, Vec<&str>>::new();
-        for (file, explanation) in &self.modules {
-            for key in keys(explanation) {
-                files.entry(key).or_default().push(file);
-            }
-        }
-        files
-    }
-
-    /// The highest of the modules' lowest versions, and the modules that have it.
-    fn version(&self) -> (Option<String>, Vec<&str>) {
-        let highest = self.files_by(|each| [(each.lowest_version.is_none(), each.lowest_version)]).pop_last();
-        highest.map_or_else(Default::default, |((_, version), files)| (version.map(|each| each.to_string()), files))
-    }
-
-    /// The same for each client's targets, and then the modules that fit none.
-    fn targets(&self) -> Vec<(Option<Target>, Vec<&str>)> {
-        let mut files =
-            self.files_by(|each| [Target::ALL.iter().position(|&target| Some(target) == each.lowest_target)]);
-        let mut highest = |client| {
-            let of_client = |index: &usize| Target::ALL[*index].client() == client;
-            let index = files.keys().flatten().copied().rfind(of_client)?;
-            Some((Some(Target::ALL[index]), files.remove(&Some(index))?))
-        };
-        let targets = [highest(Client::Vulkan), highest(Client::OpenCl)];
-        targets.into_iter().flatten().chain(files.remove(&None).map(|files| (None, files))).collect()
-    }
-
-    fn needs(&self) -> BTreeMap<Declaration, Entry<'_>> {
-        let mut entries = BTreeMap::<Declaration, Entry>::new();
-        for (file, explanation) in &self.modules {
-            for need in &explanation.needs {
-                let entry = entries
-                    .entry(need.declaration)
-                    .or_insert_with(|| Entry { causes: &need.causes, ..Entry::default() });
-                entry.files.push(file);
-                entry.missing_in.extend(need.is_missing.then_some(&file[..]));
-            }
-        }
-        entries
-    }
-
-    /// What the modules that can run on Vulkan need enabled there, beyond its first version.
-    fn vulkan(&self) -> BTreeMap<Declaration, Vec<&str>> {
-        let is_optional = |each: &Declaration| {
-            let enablers = each.vulkan_enablers();
-            !enablers.is_empty() && !enablers.contains(&VulkanEnabler::Version("VK_VERSION_1_0"))
-        };
-        let mut files = self.files_by(|each| {
-            let needs = each.needs.iter().filter(|_| each.lowest_target.is_some_and(Target::is_vulkan));
-            needs.map(|need| need.declaration).collect::<Vec<_>>()
-        });
-        files.retain(|each, _| is_optional(each));
-        files
-    }
-
-    fn named(&self, files: &[&str]) -> String {
-        match files.split_at_checked(MAX_NAMED) {
-            _ if !self.is_batch => String::new(),
-            Some((first, rest @ [_, ..])) => format!(": {} and {} more", first.join(", "), rest.len()),
-            _ => format!(": {}", files.join(", ")),
-        }
-    }
-
-    fn text(&self) -> String {
-        let (version, files) = self.version();
-        let mut text =
-            format!("lowest SPIR-V version: {}{}\n", version.as_deref().unwrap_or("none"), self.named(&files));
-        for (target, files) in self.targets() {
-            _ = writeln!(text, "lowest environment: {}{}", target.map_or("none", Target::name), self.named(&files));
-        }
-        let mut section = |title: &str, lines: Vec<String>| {
-            if !lines.is_empty() {
-                _ = writeln!(text, "\n{title}:\n  {}", lines.join("\n  "));
-            }
-        };
-        let need = |(declaration, entry): (Declaration, Entry)| {
-            let missing = if self.is_batch || entry.missing_in.is_empty() { "" } else { " (not declared)" };
-            let causes = entry.causes.iter().filter(|_| !self.is_batch).map(|cause| format!("\n    {cause}"));
-            format!("{declaration}{missing}{}{}", self.named(&entry.files), causes.collect::<String>())
-        };
-        section("needs", self.needs().into_iter().map(need).collect());
-        let unneeded = self.files_by(|each| each.unneeded.clone());
-        section(
-            "declared in vain",
-            unneeded.iter().map(|(each, files)| format!("{each}{}", self.named(files))).collect(),
-        );
-        let enable = |(declaration, files): (&Declaration, &Vec<&str>)| {
-            let mut ways: Vec<String> = declaration.vulkan_enablers().iter().map(format_enabler).collect();
-            ways.dedup();
-            format!("for {declaration}{}\n    {}", self.named(files), ways.join("\n    or "))
-        };
-        section("to enable in Vulkan", self.vulkan().iter().map(enable).collect());
-        text
-    }
-
-    fn json(&self) -> Value {
-        let (version, version_files) = self.version();
-        let target = |(target, files): (Option<Target>, _)| json!({"name": target.map(Target::name), "files": files});
-        let need = |(declaration, entry): (Declaration, Entry)| {
-            json!({
-                "name": declaration.to_string(),
-                "kind": if matches!(declaration, Declaration::Capability(_)) { "capability" } else { "extension" },
-                "files": entry.files,
-                "missing_in": entry.missing_in,
-                "causes": entry.causes,
-            })
-        };
-        let unneeded =
-            |(declaration, files): (Declaration, _)| json!({"name": declaration.to_string(), "files": files});
-        let enable = |(declaration, files): (Declaration, _)| {
-            let ways: Vec<Value> = declaration.vulkan_enablers().iter().map(enabler_json).collect();
-            json!({"for": declaration.to_string(), "any_of": ways, "files": files})
-        };
-        json!({
-            "lowest_version": {"name": version, "files": version_files},
-            "lowest_targets": Vec::from_iter(self.targets().into_iter().map(target)),
-            "needs": Vec::from_iter(self.needs().into_iter().map(need)),
-            "unneeded": Vec::from_iter(self.files_by(|each| each.unneeded.clone()).into_iter().map(unneeded)),
-            "vulkan": Vec::from_iter(self.vulkan().into_iter().map(enable)),
-        })
-    }
-}
-
-fn format_enabler(enabler: &VulkanEnabler) -> String {
-    match enabler {
-        VulkanEnabler::Version(name) | VulkanEnabler::Extension(name) => name.to_string(),
-        VulkanEnabler::Feature { structure, member, provided_by } => {
-            format!("{structure}::{member}, from {}", provided_by.join(" or "))
-        }
-        VulkanEnabler::Property { structure, member, value, .. } => {
-            format!("a device with {value} in {structure}::{member}")
-        }
-        other => format!("{other:?}"),
-    }
-}
-
-fn enabler_json(enabler: &VulkanEnabler) -> Value {
-    match enabler {
-        VulkanEnabler::Version(name) => json!({"version": name}),
-        VulkanEnabler::Extension(name) => json!({"extension": name}),
-        VulkanEnabler::Feature { structure, member, provided_by } => {
-            json!({"feature": member, "structure": structure, "provided_by": provided_by})
-        }
-        VulkanEnabler::Property { structure, member, value, provided_by } => {
-            json!({"property": member, "structure": structure, "value": value, "provided_by": provided_by})
-        }
-        other => json!({"other": format_enabler(other)}),
-    }
+    output::print(text.as_bytes()).is_ok() && modules.len() == tasks.len()
 }

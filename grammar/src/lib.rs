@@ -23,6 +23,7 @@ mod vulkan;
 #[rustfmt::skip]
 mod generated {
     pub(crate) mod constants;
+    pub(crate) mod generators;
     pub(crate) mod tables;
     pub(crate) mod vulkan;
 }
@@ -39,3 +40,8 @@ pub use operand::{Category, Enumerant, OperandSpec, Quantifier, set_bits};
 pub use sets::{CapabilitySet, ExtensionSet};
 pub use version::Version;
 pub use vulkan::VulkanEnabler;
+
+/// The vendor and the name of the tool with this number, which is the upper half of a header's generator word.
+pub fn generator_name(number: u16) -> Option<&'static str> {
+    generated::generators::GENERATORS.lines().nth(number.into())
+}

@@ -11,12 +11,15 @@ pub struct ReadError {
     pub place: Place,
     /// What is wrong there.
     pub message: String,
+    /// In assembly, how many bytes stand before the place.
+    #[doc(hidden)]
+    pub offset: usize,
 }
 
 impl ReadError {
     #[cold]
     pub(crate) fn new(place: Place, message: impl Into<String>) -> ReadError {
-        ReadError { place, message: message.into() }
+        ReadError { place, message: message.into(), offset: 0 }
     }
 }
 

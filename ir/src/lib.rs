@@ -28,7 +28,7 @@ pub mod view;
 
 pub use annotations::Decorated;
 #[doc(hidden)]
-pub use binary::Snapshot;
+pub use binary::{Snapshot, stream};
 pub use binary::{MAX_INSTRUCTION_WORDS, WriteError};
 pub use editor::{Builder, Editor, Position};
 #[doc(hidden)]
@@ -43,6 +43,8 @@ pub use operands::{Field, Operands, decode_string, encode_string};
 pub use order::{Cursor, Section};
 pub use read::MAX_INPUT_BYTES;
 pub use spv_opt_grammar as grammar;
+#[doc(hidden)]
+pub use text::{Assembled, Numbering, assemble_words, listing, words_of};
 pub use text::{Names, escape_controls, parse_word};
 pub use types::{ImageType, TypeKind};
 pub use uses::Use;

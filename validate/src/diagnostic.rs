@@ -38,6 +38,9 @@ pub struct Diagnostic {
     pub vuid: Option<String>,
     /// What would fix it.
     pub hint: Option<String>,
+    /// The instruction, in the module that the finding is about.
+    #[doc(hidden)]
+    pub handle: Option<Inst>,
 }
 
 impl Diagnostic {
@@ -54,6 +57,7 @@ impl Diagnostic {
             assembly_line: None,
             vuid: None,
             hint: None,
+            handle: None,
         }
     }
 
@@ -65,6 +69,7 @@ impl Diagnostic {
             block: module.block_of(inst).map(|block| names.get(block).into_owned()),
             source: module.source_line(inst),
             assembly_line: module.assembly_line(inst),
+            handle: Some(inst),
             ..self
         }
     }

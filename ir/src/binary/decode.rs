@@ -206,7 +206,7 @@ fn set_named(words: &[u32]) -> ExtSet {
 }
 
 #[cold]
-fn bad_count(op: Op, count: usize, left: usize) -> String {
+pub(super) fn bad_count(op: Op, count: usize, left: usize) -> String {
     match count {
         0 => "an instruction has a word count of 0".into(),
         _ => format!("the input is cut short: {op} has {count} words, but {left} are left"),

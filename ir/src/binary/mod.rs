@@ -7,6 +7,7 @@ mod ids;
 mod link;
 mod nesting;
 mod snapshot;
+pub mod stream;
 mod unread;
 
 use std::borrow::Cow;

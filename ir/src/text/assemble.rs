@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lex::{Lexed, Token, lex};
 use super::{number, parse_word};
+use crate::binary::stream::declared_number;
 use crate::binary::{HEADER_WORDS, MAGIC};
 use crate::grammar::*;
 use crate::module::AssemblyInfo;
@@ -29,19 +30,35 @@ pub(super) fn assemble(text: &[u8], version: Version) -> Result<Module, ReadErro
         return Err(ReadError::new(Place::Line(1), problem));
     }
     let version = stated_version(&header).unwrap_or(version);
-    let mut assembler = Assembler {
-        words: vec![MAGIC, version.to_word(), 0, 0, 0],
-        taken: tokens.iter().filter_map(|token| literal_id(token.id_name()?)).collect(),
-        ..Assembler::default()
+    Assembler::run(&tokens, version, literal_id)?.into_module()
+}
+
+/// Which numbers the ids get.
+#[derive(Clone, Copy)]
+pub enum Numbering {
+    /// From 1, in the order in which they first occur.
+    InOrder,
+    /// An id that is written as a number keeps it, and the others fill the gaps.
+    AsWritten,
+}
+
+/// The words of some assembly.
+pub struct Assembled {
+    /// With a header.
+    pub words: Vec<u32>,
+    /// The version in a `; Version: 1.3` comment, which has no effect on the header.
+    pub stated_version: Option<Version>,
+}
+
+/// Assembles as `spirv-as` does: the instructions need not make a module, and their ids need not be defined.
+pub fn assemble_words(text: &[u8], version: Version, numbering: Numbering) -> Result<Assembled, ReadError> {
+    let text = super::decode(text);
+    let Lexed { header, tokens } = lex(&text)?;
+    let kept_id = match numbering {
+        Numbering::InOrder => |_: &str| None,
+        Numbering::AsWritten => |name: &str| parse_word(name).filter(|id| (1..u32::MAX).contains(id)),
     };
-    let mut rest = &tokens[..];
-    while !rest.is_empty() {
-        let head = if starts_with_result(rest) { 3.min(rest.len()) } else { 1 };
-        let length = (head..rest.len()).find(|&at| starts_instruction(&rest[at..])).unwrap_or(rest.len());
-        assembler.statement(&rest[..length])?;
-        rest = &rest[length..];
-    }
-    assembler.finish()
+    Ok(Assembled { words: Assembler::run(&tokens, version, kept_id)?.words, stated_version: stated_version(&header) })
 }
 
 /// The form that `spirv-dis` writes comes before a looser one. A comment that names no version of SPIR-V is a comment.
@@ -76,6 +93,8 @@ struct Assembler<'t> {
     /// The offset and the line of each instruction, and of each token that is read without the grammar.
     lines: Vec<(usize, u32)>,
     ids: FxHashMap<&'t str, u32>,
+    /// The ids that keep the number that they are written as.
+    kept: FxHashMap<&'t str, u32>,
     taken: FxHashSet<u32>,
     latest_named: u32,
     /// The numeric type that an id declares or has.
@@ -87,13 +106,33 @@ struct Assembler<'t> {
 }
 
 impl<'t> Assembler<'t> {
+    fn run(tokens: &[Token<'t>], version: Version, kept_id: fn(&str) -> Option<u32>) -> Result<Self, ReadError> {
+        let names = tokens.iter().filter_map(|token| token.id_name());
+        let kept: FxHashMap<&str, u32> = names.filter_map(|name| Some((name, kept_id(name)?))).collect();
+        let mut assembler = Assembler {
+            words: vec![MAGIC, version.to_word(), 0, 0, 0],
+            taken: kept.values().copied().collect(),
+            kept,
+            ..Assembler::default()
+        };
+        let mut rest = tokens;
+        while !rest.is_empty() {
+            let head = if starts_with_result(rest) { 3.min(rest.len()) } else { 1 };
+            let length = (head..rest.len()).find(|&at| starts_instruction(&rest[at..])).unwrap_or(rest.len());
+            assembler.statement(&rest[..length])?;
+            rest = &rest[length..];
+        }
+        assembler.words[3] = assembler.ids.values().max().map_or(1, |highest| highest + 1);
+        Ok(assembler)
+    }
+
     fn id(&mut self, token: Token<'t>) -> Result<u32, ReadError> {
         let name = token
             .id_name()
             .ok_or_else(|| token.error(format!("expected an id like %name, found {}", token.quoted())))?;
         Ok(*self.ids.entry(name).or_insert_with(|| {
             self.first_uses.push(token);
-            literal_id(name).unwrap_or_else(|| {
+            self.kept.get(name).copied().unwrap_or_else(|| {
                 self.latest_named = (self.latest_named + 1..).find(|id| !self.taken.contains(id)).unwrap_or_default();
                 self.latest_named
             })
@@ -199,17 +238,13 @@ impl<'t> Assembler<'t> {
     /// Keeps what later literals depend on.
     fn remember(&mut self, op: Op, info: &InstInfo, start: usize) {
         let numeric = match (op, &self.words[start + 1..]) {
-            (Op::TypeInt, &[id, width, signed]) => Some((id, TypeKind::Int { width, signed: signed != 0 })),
-            (Op::TypeFloat, &[id, width, ref rest @ ..]) => {
-                Some((id, TypeKind::Float { width, encoding: rest.first().copied().map(FPEncoding) }))
-            }
             (Op::ExtInstImport, &[id, ref name @ ..]) => {
                 let name = crate::operands::string_bytes(name.iter().copied());
                 self.sets.insert(id, ExtSet::from_name(&String::from_utf8_lossy(&name)));
                 None
             }
             (_, &[ty, id, ..]) if info.has_type() => self.numeric.get(&ty).map(|&kind| (id, kind)),
-            _ => None,
+            (_, operands) => declared_number(op, operands),
         };
         self.numeric.extend(numeric);
     }
@@ -294,13 +329,12 @@ impl<'t> Assembler<'t> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Module, ReadError> {
+    fn into_module(self) -> Result<Module, ReadError> {
         if let Some(token) =
             self.first_uses.iter().find(|token| !self.has_raw_words && !self.defined.contains(token.text))
         {
             return Err(token.error(format!("{} is not defined", token.quoted())));
         }
-        self.words[3] = self.ids.values().max().map_or(1, |highest| highest + 1);
         let line_at = |offset: usize| {
             let after = self.lines.partition_point(|&(start, _)| start <= offset.max(HEADER_WORDS));
             self.lines[after - 1].1 as usize

@@ -2,7 +2,7 @@
 
 use super::lex::{count_line_ends, quoted};
 use crate::binary::{MAGIC, words_of_binary};
-use crate::{Module, Place, ReadError};
+use crate::{Place, ReadError};
 
 /// What each token of a dump stands for. The first one decides.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ pub(super) fn is_dump(text: &[u8]) -> bool {
     matches!(text.iter().find(|byte| !is_separator(byte)), Some(b'0' | b'x' | b'X'))
 }
 
-pub(super) fn read(text: &[u8]) -> Result<Module, ReadError> {
+pub(super) fn read(text: &[u8]) -> Result<Vec<u32>, ReadError> {
     let mut unit = None;
     let mut bytes = Vec::new();
     let mut offset = 0;
@@ -40,7 +40,7 @@ pub(super) fn read(text: &[u8]) -> Result<Module, ReadError> {
         offset += token.len() + 1;
     }
     match words_of_binary(&bytes)? {
-        Some(words) => Module::from_words(&words),
+        Some(words) => Ok(words.into_owned()),
         None => Err(ReadError::new(Place::Word(0), "this hex dump does not start with the magic number of SPIR-V")),
     }
 }

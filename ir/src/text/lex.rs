@@ -9,15 +9,17 @@ pub(super) struct Token<'t> {
     /// The same, or empty if it is not UTF-8.
     pub text: &'t str,
     pub line: u32,
+    /// How many bytes stand before it.
+    offset: usize,
 }
 
 impl<'t> Token<'t> {
-    fn new(bytes: &'t [u8], line: u32) -> Token<'t> {
-        Token { bytes, text: str::from_utf8(bytes).unwrap_or_default(), line }
+    fn new(bytes: &'t [u8], line: u32, offset: usize) -> Token<'t> {
+        Token { bytes, text: str::from_utf8(bytes).unwrap_or_default(), line, offset }
     }
 
     pub(super) fn error(self, message: impl Into<String>) -> ReadError {
-        ReadError::new(Place::Line(self.line as usize), message)
+        ReadError { offset: self.offset, ..ReadError::new(Place::Line(self.line as usize), message) }
     }
 
     pub(super) fn quoted(self) -> String {
@@ -74,7 +76,8 @@ pub(super) fn lex(text: &[u8]) -> Result<Lexed<'_>, ReadError> {
     let mut rest = text;
     let mut line = 1;
     while let Some(&first) = rest.first() {
-        let fail = |message: &str| ReadError::new(Place::Line(line as usize), message);
+        let offset = text.len() - rest.len();
+        let fail = |message: &str| Token::new(&[], line, offset).error(message);
         let space = space_length(rest);
         let length = match first {
             _ if space > 0 => space,
@@ -89,7 +92,7 @@ pub(super) fn lex(text: &[u8]) -> Result<Lexed<'_>, ReadError> {
             b';' if lexed.tokens.is_empty() => lexed.header.push(bytes),
             b';' => {}
             _ if bytes.contains(&0) => return Err(fail(ZERO_BYTE)),
-            _ => lexed.tokens.push(Token::new(bytes, line)),
+            _ => lexed.tokens.push(Token::new(bytes, line, offset)),
         }
         line += count_line_ends(rest, length);
         rest = after;

@@ -64,6 +64,37 @@ pub(super) fn format(bits: u64, ty: TypeKind) -> Option<String> {
     (parse(&text, ty)? & word_mask == bits).then_some(text)
 }
 
+/// The same for the words of a literal, with as many digits as tell any two floats apart, as `spirv-dis` writes them.
+pub(super) fn format_in_full(words: &[u32], ty: TypeKind) -> Option<String> {
+    let bits = match *words {
+        [low] => u64::from(low),
+        [low, high] => u64::from(high) << 32 | u64::from(low),
+        _ => return None,
+    };
+    let single = f32::from_bits(bits as u32);
+    let double = f64::from_bits(bits);
+    match FloatFormat::of(ty) {
+        Some(FloatFormat::F32) if single.is_normal() => Some(format_general(single.into(), 9)),
+        Some(FloatFormat::F64) if double.is_normal() => Some(format_general(double, 17)),
+        _ => format(bits, ty),
+    }
+}
+
+/// As `%g` of C, with this many significant digits.
+fn format_general(value: f64, digits: i32) -> String {
+    let trimmed = |text: &str| match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        false => text.to_owned(),
+    };
+    let scientific = format!("{value:.*e}", digits as usize - 1);
+    let (significand, exponent) = scientific.split_once('e').expect("a finite number has an exponent");
+    let exponent: i32 = exponent.parse().expect("an exponent is a number");
+    match (-4..digits).contains(&exponent) {
+        true => trimmed(&format!("{value:.*}", (digits - 1 - exponent) as usize)),
+        false => format!("{}e{exponent:+03}", trimmed(significand)),
+    }
+}
+
 /// Infinities and NaNs are written as if the highest exponent were an ordinary one.
 impl FloatFormat {
     fn parse(self, text: &str) -> Option<u64> {

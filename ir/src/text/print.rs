@@ -2,13 +2,12 @@
 
 use std::fmt::{self, Write};
 
-use super::{Names, escape_controls, number, steers_terminal};
+use super::{Names, escape_controls, number, quote};
 use crate::grammar::*;
-use crate::operands::{string_bytes, string_words};
 use crate::{Field, Inst, Module, Operand, Section, TypeKind};
 
 /// The column in which opcodes start.
-const OPCODE_COLUMN: usize = 15;
+pub(super) const OPCODE_COLUMN: usize = 15;
 const LONGEST_MESSAGE_LINE: usize = 200;
 
 impl Module {
@@ -96,21 +95,28 @@ impl Names<'_> {
                 let typed = if module.op(inst) == Op::Switch { module.id_at(inst, 0)? } else { inst };
                 number::format(raw_bits(field.words)?, module.kind_of(typed))
             }
-            OperandKind::LiteralSpecConstantOpInteger => Some(Op::from(word).info()?.name()[2..].to_owned()),
-            OperandKind::LiteralExtInstInteger => match module.ext_set(inst)? {
-                // spirv-as knows the instructions of these sets only by number.
-                ExtSet::DebugPrintf | ExtSet::DebugBreak => Some(word.to_string()),
-                set => set
-                    .instruction(word)
-                    .map(|info| info.name().to_owned())
-                    .or(set.is_non_semantic().then(|| word.to_string())),
-            },
-            _ if kind.category() == Category::Literal => Some(word.to_string()),
-            _ => {
-                let mut text = String::new();
-                kind.format(word, &mut text).ok()?;
-                Expected::new(&[]).found(kind, word).then_some(text)
-            }
+            _ => literal_name(kind, word, module.ext_set(inst)),
+        }
+    }
+}
+
+/// The text of a word that is neither a string nor a typed number, if the grammar knows its value.
+pub(super) fn literal_name(kind: OperandKind, word: u32, set: Option<ExtSet>) -> Option<String> {
+    match kind {
+        OperandKind::LiteralSpecConstantOpInteger => Some(Op::from(word).info()?.name()[2..].to_owned()),
+        OperandKind::LiteralExtInstInteger => match set? {
+            // spirv-as knows the instructions of these sets only by number.
+            ExtSet::DebugPrintf | ExtSet::DebugBreak => Some(word.to_string()),
+            set => set
+                .instruction(word)
+                .map(|info| info.name().to_owned())
+                .or(set.is_non_semantic().then(|| word.to_string())),
+        },
+        _ if kind.category() == Category::Literal => Some(word.to_string()),
+        _ => {
+            let mut text = String::new();
+            kind.format(word, &mut text).ok()?;
+            Expected::new(&[]).found(kind, word).then_some(text)
         }
     }
 }
@@ -124,11 +130,8 @@ pub(super) fn raw_bits(words: &[Operand]) -> Option<u64> {
     }
 }
 
-/// Assembly has no escapes for control characters, so a string that could steer a terminal is left to raw words.
 fn quoted(operands: &[Operand]) -> Option<String> {
-    let words = || operands.iter().filter_map(|operand| operand.word());
-    let text = String::from_utf8(string_bytes(words())).ok()?;
-    let is_safe = !text.replace("\r\n", "").contains(|each| steers_terminal(each) && !matches!(each, '\n' | '\t'));
-    (is_safe && string_words(text.as_bytes()).eq(words()))
-        .then(|| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")))
+    let words: Vec<u32> = operands.iter().filter_map(|operand| operand.word()).collect();
+    let text = String::from_utf8(quote::escaped(&words)?).ok()?;
+    Some(format!("\"{text}\""))
 }
