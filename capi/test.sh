@@ -1,10 +1,10 @@
 #!/bin/sh
-# Compiles tests/api.c against our headers and against that of Khronos, links it with the static and the shared
-# library, and runs it. Builds the CMake example too if cmake is installed.
+# Runs the C tests under valgrind: with our headers and that of Khronos, with the static and the shared library, and
+# beside glslang. Builds the CMake example too.
 #
-# Usage: capi/test.sh KHRONOS_INCLUDE, the folder that holds spirv-tools/libspirv.h. PROFILE chooses the Cargo profile.
+# Usage: capi/test.sh KHRONOS, the prefix where SPIRV-Tools and glslang are installed. PROFILE chooses the Cargo profile.
 set -eu
-khronos=$(cd "${1:?usage: capi/test.sh KHRONOS_INCLUDE}" && pwd)
+khronos=$(cd "${1:?usage: capi/test.sh KHRONOS}" && pwd)
 cd "$(dirname "$0")/.."
 profile=${PROFILE:-release}
 cargo build --quiet --profile "$profile" --package spv-opt-capi --package spv-opt-cli
@@ -12,22 +12,37 @@ cargo build --quiet --profile "$profile" --package spv-opt-capi --package spv-op
 built=$(cd "${CARGO_TARGET_DIR:-target}/$profile" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+static=$built/libspv_opt_c.a
+shared=$built/libspv_opt_c.so
 
-check() {
-    ${CC:-cc} -std=c99 -Wall -Wextra -Werror -Icapi/include -isystem "$khronos" capi/tests/api.c "$@" -o "$scratch/api"
-    "$scratch/api"
+compile() {
+    ${CC:-cc} -std=c99 -Wall -Wextra -Werror -o "$scratch/test" "$@" -Wl,-rpath,"$khronos/lib" -lpthread -ldl -lm
 }
-check -DKHRONOS_HEADER "$built/libspv_opt_c.a" -lpthread -ldl -lm
-check -DKHRONOS_HEADER -L"$built" -lspv_opt_c -Wl,-rpath,"$built"
-check -L"$built" -lspv_opt_c -Wl,-rpath,"$built"
+run() {
+    valgrind --quiet --error-exitcode=1 --leak-check=full --suppressions=capi/tests/loader.supp "$scratch/test" "$@"
+}
+
+for library in "$static" "$shared"; do
+    compile -isystem "$khronos/include" -idirafter capi/include -DKHRONOS_HEADER capi/tests/api.c "$library"
+    run
+done
+compile -Icapi/include capi/tests/api.c "$shared"
+run
 echo "the C tests pass"
 
-if command -v cmake >/dev/null; then
-    cmake -S capi/cmake-example -B "$scratch/build" -DSPV_OPT_BUILD_DIR="$built" >/dev/null
-    cmake --build "$scratch/build" >/dev/null
-    "$scratch/build/shrink" "$scratch/build/brighten.spv" "$scratch/shrunk.spv"
-    "$built/spv-opt" --validate --target vulkan1.2 "$scratch/shrunk.spv"
-    echo "the CMake example works"
-else
-    echo "cmake is not installed, so its example was not built"
-fi
+set -- -Icapi/include -isystem "$khronos/include" capi/tests/beside.c
+compile "$@" -DCOMPILER_ONLY -shared -fPIC -L"$khronos/lib" -lglslang -lglslang-default-resource-limits
+mv "$scratch/test" "$scratch/compiler.so"
+for library in "$static" "$shared"; do
+    compile "$@" "$library" -L"$khronos/lib" -lglslang -lglslang-default-resource-limits
+    run
+done
+compile "$@" -DHOST_ONLY "$shared"
+run "$scratch/compiler.so"
+echo "the library works beside SPIRV-Tools"
+
+cmake -S capi/cmake-example -B "$scratch/build" -DSPV_OPT_BUILD_DIR="$built" >/dev/null
+cmake --build "$scratch/build" >/dev/null
+"$scratch/build/shrink" "$scratch/build/brighten.spv" "$scratch/shrunk.spv"
+"$built/spv-opt" --validate --target vulkan1.2 "$scratch/shrunk.spv"
+echo "the CMake example works"

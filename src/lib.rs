@@ -27,6 +27,8 @@ mod error;
 mod explain;
 pub mod flags;
 mod input;
+#[doc(hidden)]
+pub mod khronos;
 mod optimizer;
 mod pipeline;
 mod prepared;
@@ -38,7 +40,7 @@ pub use error::Error;
 pub use explain::{Declaration, Explanation, Need, UnknownDeclaration};
 pub use input::Input;
 pub use optimizer::{Optimizer, Output};
-pub use prepared::{Prepared, SpecValue};
+pub use prepared::{Prepared, SpecEntry, SpecValue};
 pub use spv_opt_interp::{Coverage, Difference, Options as VerifyOptions, Reason as NotVerified, Verdict};
 pub use spv_opt_ir as ir;
 pub use spv_opt_ir::analysis::Effects;

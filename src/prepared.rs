@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spv_opt_ir::grammar::Decoration;
-use spv_opt_ir::{Inst, Module, Section, TypeKind};
+use spv_opt_ir::{Inst, Module, Section, Type, TypeKind};
 use spv_opt_passes::{Refusal, Settings, pipelines};
 
 use crate::{Checking, Diagnostic, Error, Input, Optimizer};
@@ -46,6 +46,18 @@ pub enum SpecValue {
     Bits(u64),
 }
 
+/// Where the value of a specialization constant lies among some bytes. It has the layout of `VkSpecializationMapEntry`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct SpecEntry {
+    /// The constant's `SpecId`.
+    pub id: u32,
+    /// Where its bytes start.
+    pub offset: u32,
+    /// How many there are: as many as its type has, and four for a boolean.
+    pub size: usize,
+}
+
 macro_rules! spec_values {
     ($($variant:ident: $($type:ty)*;)*) => {$($(
         impl From<$type> for SpecValue {
@@ -64,6 +76,11 @@ spec_values! {
 
 fn refused(refusal: Refusal) -> Error {
     Error::Refused { pass: "specialize", diagnostics: vec![refusal.into()] }
+}
+
+fn from_native_bytes(bytes: &[u8]) -> u64 {
+    let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+    if cfg!(target_endian = "big") { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
 }
 
 impl Optimizer {
@@ -109,14 +126,40 @@ impl Prepared {
         Ok(module.to_words())
     }
 
+    /// The same with values in the byte order of the host, as `VkSpecializationInfo` holds them.
+    pub fn specialize_from_bytes(&self, entries: &[SpecEntry], data: &[u8]) -> Result<Vec<u32>, Error> {
+        let entries: BTreeMap<u32, &SpecEntry> = entries.iter().map(|entry| (entry.id, entry)).collect();
+        let mut values = Vec::new();
+        for (constant, ty, id) in self.constants() {
+            let Some(&&SpecEntry { offset, size, .. }) = entries.get(&id) else { continue };
+            let misfit = |problem| refused(Refusal::new("specialization", problem).at(&self.module, constant));
+            let wanted = match self.module.kind(ty) {
+                TypeKind::Int { width, .. } | TypeKind::Float { width, .. } => width.div_ceil(8) as usize,
+                _ => size_of::<u32>(),
+            };
+            if size != wanted {
+                return Err(misfit(format!("the constant with id {id} has {wanted} bytes, but its entry has {size}")));
+            }
+            let bytes = data.get(offset as usize..).and_then(|rest| rest.get(..size));
+            let outside = || misfit(format!("the entry with id {id} lies outside the {} bytes of data", data.len()));
+            values.push((id, SpecValue::Bits(from_native_bytes(bytes.ok_or_else(outside)?))));
+        }
+        self.specialize(&values)
+    }
+
+    /// Each scalar specialization constant with its type and id.
+    fn constants(&self) -> impl Iterator<Item = (Inst, Type, u32)> {
+        let module = &self.module;
+        module.section(Section::Globals).filter_map(|constant| {
+            module.default_bits(constant)?;
+            Some((constant, module.type_of(constant)?, module.decoration_word(constant, Decoration::SpecId)?))
+        })
+    }
+
     fn bits_of(&self, values: &[(u32, SpecValue)]) -> Result<Vec<(Inst, u64)>, Refusal> {
         let module = &self.module;
         let values: BTreeMap<u32, SpecValue> = values.iter().copied().collect();
-        let given = module.section(Section::Globals).filter_map(|constant| {
-            module.default_bits(constant)?;
-            let id = module.decoration_word(constant, Decoration::SpecId)?;
-            Some((constant, module.type_of(constant)?, id, *values.get(&id)?))
-        });
+        let given = self.constants().filter_map(|(constant, ty, id)| Some((constant, ty, id, *values.get(&id)?)));
         let bits = given.map(|(constant, ty, id, value)| {
             let bits = match (value, module.kind(ty)) {
                 (SpecValue::Bits(bits), _) => Some(bits),

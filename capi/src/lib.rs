@@ -1,16 +1,28 @@
-//! The C library of `spv-opt`: the optimizer and validator functions of SPIRV-Tools under their names and ABI, and a
-//! few more. `cargo xtask header` writes the headers in `include` from these sources.
+//! The C library of `spv-opt`: the C interface of SPIRV-Tools under its names and ABI, and some functions of our own.
+//! The headers in `include` declare and describe them.
 //!
 //! # Safety
 //!
-//! Every pointer is null or points to what its type says: to an object that this library made and has not destroyed,
-//! to as many elements as the count beside it, or to a string that ends in a NUL. A null pointer is never followed.
-#![allow(unsafe_code, non_camel_case_types, non_snake_case, non_upper_case_globals, clippy::missing_safety_doc)]
+//! A handle may be anything: one that this library did not make, or has destroyed, is never followed. Every other
+//! pointer is null or points to what its type says: to as many elements as the count beside it, or to a string that
+//! ends in a NUL. No thread uses an object while another changes or destroys it, and no callback unwinds.
+#![allow(unsafe_code, non_camel_case_types, non_snake_case)]
+
+#[macro_use]
+mod beside;
 
 mod boundary;
-pub mod environment;
-pub mod extensions;
-pub mod optimizer;
-pub mod options;
-pub mod results;
-pub mod validator;
+mod callbacks;
+mod context;
+mod environment;
+mod extensions;
+mod handle;
+mod operand_types;
+mod optimizer;
+mod options;
+mod other_tools;
+mod parser;
+mod prepared;
+mod reports;
+mod results;
+mod stages;

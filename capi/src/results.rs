@@ -1,124 +1,91 @@
-//! What the library hands back: codes, binaries and diagnostics.
+//! What the library hands back: codes, binaries, texts and diagnostics.
+//!
+//! Each object starts with the fields that C reads, and ends with what they point into. C may change the former.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_int};
 use std::io::Write;
 
-use spv_opt::Error;
-use spv_opt::ir::Place;
+use spv_opt::khronos::{Code, Message, Position};
 
-use crate::boundary::{Backed, c_string, text};
+use crate::boundary::{c_string, text};
+use crate::handle::{Handle, destructors};
 
-/// The result codes of SPIRV-Tools that this library returns.
+/// A callback may return any number, so this is no enum.
+pub(crate) type spv_result_t = c_int;
+
+pub(crate) const SUCCESS: spv_result_t = 0;
+
+/// `spv_binary_t`
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub enum spv_result_t {
-    /// All went well.
-    SPV_SUCCESS = 0,
-    /// The optimizer gave no module, or the library has a bug.
-    SPV_ERROR_INTERNAL = -1,
-    /// A pointer that is needed is null.
-    SPV_ERROR_INVALID_POINTER = -3,
-    /// The words are not a module.
-    SPV_ERROR_INVALID_BINARY = -4,
-    /// The diagnostic is null.
-    SPV_ERROR_INVALID_DIAGNOSTIC = -8,
-    /// The module breaks a rule.
-    SPV_ERROR_INVALID_DATA = -14,
+pub(crate) struct Binary {
+    code: *mut u32,
+    word_count: usize,
+    storage: Vec<u32>,
 }
 
-/// A place in a binary.
-#[repr(C)]
-#[derive(Clone, Copy, Default)]
-pub struct spv_position_t {
-    /// Zero.
-    pub line: usize,
-    /// Zero.
-    pub column: usize,
-    /// The word at which decoding stopped. Otherwise zero, and the message names the instruction.
-    pub index: usize,
-}
-
-impl spv_position_t {
-    pub(crate) fn of(error: &Error) -> spv_position_t {
-        match error {
-            Error::Read(error) if let Place::Word(index) = error.place => {
-                spv_position_t { index, ..Default::default() }
-            }
-            _ => spv_position_t::default(),
-        }
+impl From<Vec<u32>> for Binary {
+    fn from(mut storage: Vec<u32>) -> Binary {
+        Binary { code: storage.as_mut_ptr(), word_count: storage.len(), storage }
     }
 }
 
-/// A module that the caller owns.
+/// `spv_text_t`
 #[repr(C)]
-pub struct spv_const_binary_t {
-    /// Its words, in either byte order.
-    pub code: *const u32,
-    /// How many there are.
-    pub wordCount: usize,
+pub(crate) struct Text {
+    start: *const u8,
+    length: usize,
+    storage: Vec<u8>,
 }
 
-/// A module that the library made.
+impl From<Vec<u8>> for Text {
+    fn from(mut storage: Vec<u8>) -> Text {
+        let length = storage.len();
+        storage.push(0);
+        Text { start: storage.as_ptr(), length, storage }
+    }
+}
+
+/// `spv_diagnostic_t`, which a caller may also fill in by itself.
 #[repr(C)]
-pub struct spv_binary_t {
-    /// Its words.
-    pub code: *mut u32,
-    /// How many there are.
-    pub wordCount: usize,
+struct DiagnosticFields {
+    position: Position,
+    error: *mut c_char,
+    is_text_source: bool,
 }
 
-/// A message with its place.
 #[repr(C)]
-pub struct spv_diagnostic_t {
-    /// The place.
-    pub position: spv_position_t,
-    /// The message.
-    pub error: *mut c_char,
-    /// Whether the place is in text. False in all that the library makes.
-    pub isTextSource: bool,
+pub(crate) struct Diagnostic {
+    fields: DiagnosticFields,
+    storage: Vec<u8>,
 }
 
-/// A handle, to be freed with `spvBinaryDestroy`.
-pub type spv_binary = *mut spv_binary_t;
-/// A handle, to be freed with `spvDiagnosticDestroy`.
-pub type spv_diagnostic = *mut spv_diagnostic_t;
-
-pub(crate) fn new_binary(words: Vec<u32>) -> spv_binary {
-    Backed::hand_out(words, |words| spv_binary_t { code: words.as_mut_ptr(), wordCount: words.len() })
+impl From<&Message> for Diagnostic {
+    fn from(message: &Message) -> Diagnostic {
+        let mut storage = c_string(&message.text).into_bytes_with_nul();
+        let is_text_source = message.is_in_text();
+        let fields =
+            DiagnosticFields { position: message.position, error: storage.as_mut_ptr().cast(), is_text_source };
+        Diagnostic { fields, storage }
+    }
 }
 
-pub(crate) fn new_diagnostic(position: spv_position_t, message: &str) -> spv_diagnostic {
-    let view =
-        |bytes: &mut Vec<u8>| spv_diagnostic_t { position, error: bytes.as_mut_ptr().cast(), isTextSource: false };
-    Backed::hand_out(c_string(message).into_bytes_with_nul(), view)
-}
+destructors!(spvBinaryDestroy: Binary, spvTextDestroy: Text, spvDiagnosticDestroy: Diagnostic);
 
-/// Frees a binary.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn spvBinaryDestroy(binary: spv_binary) {
-    unsafe { Backed::<_, Vec<u32>>::destroy(binary) }
+unsafe extern "C" fn spvDiagnosticCreate(position: Option<&Position>, message: *const c_char) -> Handle<Diagnostic> {
+    hand_on!(spvDiagnosticCreate(position, message));
+    let mut message = Message::new(Code::Internal, unsafe { text(message) }.unwrap_or_default());
+    message.position = position.copied().unwrap_or_default();
+    Handle::new((&message).into())
 }
 
-/// Makes a diagnostic with a copy of the message.
+/// The fields are public, so it prints a diagnostic of SPIRV-Tools as well.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn spvDiagnosticCreate(
-    position: Option<&spv_position_t>,
-    message: *const c_char,
-) -> spv_diagnostic {
-    new_diagnostic(position.copied().unwrap_or_default(), &unsafe { text(message) }.unwrap_or_default())
-}
-
-/// Frees a diagnostic.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn spvDiagnosticDestroy(diagnostic: spv_diagnostic) {
-    unsafe { Backed::<_, Vec<u8>>::destroy(diagnostic) }
-}
-
-/// Writes a diagnostic to standard error.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn spvDiagnosticPrint(diagnostic: Option<&spv_diagnostic_t>) -> spv_result_t {
-    let Some(message) = diagnostic.and_then(|diagnostic| unsafe { text(diagnostic.error) }) else {
-        return spv_result_t::SPV_ERROR_INVALID_DIAGNOSTIC;
+unsafe extern "C" fn spvDiagnosticPrint(diagnostic: Option<&DiagnosticFields>) -> spv_result_t {
+    let Some((diagnostic, text)) = diagnostic.and_then(|fields| Some((fields, unsafe { text(fields.error) }?))) else {
+        return Code::InvalidDiagnostic as spv_result_t;
     };
-    writeln!(std::io::stderr(), "{message}").map_or(spv_result_t::SPV_ERROR_INTERNAL, |()| spv_result_t::SPV_SUCCESS)
+    let message = Message { position: diagnostic.position, ..Message::new(Code::Internal, text) };
+    _ = writeln!(std::io::stderr(), "{}", message.render(diagnostic.is_text_source));
+    SUCCESS
 }

@@ -14,6 +14,7 @@
 
 enum { NAME = 5, CAPABILITY = 17, SPEC_CONSTANT = 50, VARIABLE = 59, IADD = 128 };
 
+// clang-format off
 static const uint32_t shader[] = {
     0x07230203, 0x00010000, 0, 11, 0,
     INST(CAPABILITY, 1), 1,                 /* Shader */
@@ -35,6 +36,7 @@ static const uint32_t shader[] = {
     INST(IADD, 4), 4, 10, 5, 5,             /* %10 = OpIAdd %4 %5 %5, which nothing uses */
     INST(253, 0), INST(56, 0),              /* OpReturn, OpFunctionEnd */
 };
+// clang-format on
 
 static char last[1024];
 static spv_message_level_t last_level;
@@ -47,7 +49,8 @@ static void remember(spv_message_level_t level, const char *source, const spv_po
 
 static int occurrences(spv_binary binary, uint32_t opcode) {
   int count = 0;
-  for (size_t at = 5; at < binary->wordCount; at += binary->code[at] >> 16) count += (binary->code[at] & 0xffff) == opcode;
+  for (size_t at = 5; at < binary->wordCount; at += binary->code[at] >> 16)
+    count += (binary->code[at] & 0xffff) == opcode;
   return count;
 }
 
@@ -74,17 +77,21 @@ static spv_binary run(spv_optimizer_t *optimizer, spv_optimizer_options options)
 }
 
 static void environments(void) {
-  const struct { spv_target_env env; const char *name; } known[] = {
-      {SPV_ENV_UNIVERSAL_1_0, "spv1.0"},      {SPV_ENV_OPENGL_4_5, "opengl4.5"},
-      {SPV_ENV_VULKAN_1_1, "vulkan1.1"},      {SPV_ENV_OPENCL_EMBEDDED_2_1, "opencl2.1embedded"},
-      {SPV_ENV_UNIVERSAL_1_6, "spv1.6"},      {SPV_ENV_VULKAN_1_1_SPIRV_1_4, "vulkan1.1spv1.4"},
+  const struct {
+    spv_target_env env;
+    const char *name;
+  } known[] = {
+      {SPV_ENV_UNIVERSAL_1_0, "spv1.0"}, {SPV_ENV_OPENGL_4_5, "opengl4.5"},
+      {SPV_ENV_VULKAN_1_1, "vulkan1.1"}, {SPV_ENV_OPENCL_EMBEDDED_2_1, "opencl2.1embedded"},
+      {SPV_ENV_UNIVERSAL_1_6, "spv1.6"}, {SPV_ENV_VULKAN_1_1_SPIRV_1_4, "vulkan1.1spv1.4"},
       {SPV_ENV_VULKAN_1_3, "vulkan1.3"},
   };
   spv_target_env env;
   for (size_t i = 0; i < COUNT(known); i++) {
     CHECK(spvParseTargetEnv(known[i].name, &env) && env == known[i].env);
-    CHECK(strcmp(spvTargetEnvDescription(env), known[i].name) == 0);
   }
+  CHECK(strcmp(spvTargetEnvDescription(SPV_ENV_UNIVERSAL_1_4), "SPIR-V 1.4") == 0);
+  CHECK(strcmp(spvTargetEnvDescription(SPV_ENV_VULKAN_1_1_SPIRV_1_4), "SPIR-V 1.4 (under Vulkan 1.1 semantics)") == 0);
   CHECK(!spvParseTargetEnv("metal", &env));
   CHECK(spvParseVulkanEnv(1 << 22 | 1 << 12, 0x00010500, &env) && env == SPV_ENV_VULKAN_1_2);
   CHECK(!spvContextCreate((spv_target_env)999) && !spvOptimizerCreate((spv_target_env)999));
@@ -99,9 +106,10 @@ static void validator(void) {
 
   CHECK(spvValidate(context, &valid, &diagnostic) == SPV_SUCCESS && !diagnostic);
   CHECK(spvValidate(context, &invalid, &diagnostic) == SPV_ERROR_INVALID_DATA && strstr(diagnostic->error, "%sum"));
+  CHECK(diagnostic->position.index == 17);
   spvDiagnosticDestroy(diagnostic);
   CHECK(spvValidateBinary(context, shader, 6, &diagnostic) == SPV_ERROR_INVALID_BINARY);
-  CHECK(diagnostic->position.index == 5 && !diagnostic->isTextSource);
+  CHECK(diagnostic->position.index == 1 && !diagnostic->isTextSource);
   spvDiagnosticDestroy(diagnostic);
 
   spvValidatorOptionsSetBufferDescriptorLayout(options, 16, 16);
@@ -154,7 +162,8 @@ static void optimizer(void) {
   CHECK(spvOptimizerRegisterPassesFromFlagsWhilePreservingTheInterface(job, preset, COUNT(preset)));
   spvOptimizerOptionsSetPreserveSpecConstants(options, true);
   output = run(job, options);
-  CHECK(occurrences(output, IADD) == 0 && occurrences(output, SPEC_CONSTANT) == 1 && occurrences(output, VARIABLE) == 1);
+  CHECK(occurrences(output, IADD) == 0 && occurrences(output, SPEC_CONSTANT) == 1 &&
+        occurrences(output, VARIABLE) == 1);
   spvBinaryDestroy(output);
   spvOptimizerOptionsDestroy(options);
 }
@@ -186,12 +195,90 @@ static void extensions(void) {
   spv_opt_register_legalize(job);
   CHECK(spv_opt_register_specialize(job, "7", "21"));
   spv_binary output = run(job, NULL);
-  CHECK(output->code[1] == 0x00010500 && occurrences(output, CAPABILITY) == 1 && occurrences(output, SPEC_CONSTANT) == 0);
+  CHECK(output->code[1] == 0x00010500 && occurrences(output, CAPABILITY) == 1 &&
+        occurrences(output, SPEC_CONSTANT) == 0);
   spvBinaryDestroy(output);
 
   job = new_optimizer(SPV_ENV_VULKAN_1_2);
   CHECK(!spv_opt_register_specialize(job, NULL, "1") && spv_opt_register_specialize(job, "width", "1"));
   CHECK(spvOptimizerRun(job, shader, COUNT(shader), &output, NULL) != SPV_SUCCESS && strstr(last, "width"));
+  spvOptimizerDestroy(job);
+}
+
+static void text(void) {
+  spv_context context = spvContextCreate(SPV_ENV_VULKAN_1_1);
+  spv_text listing = NULL;
+  spv_binary binary = NULL;
+  spv_diagnostic diagnostic = NULL;
+  const uint32_t keep = SPV_TEXT_TO_BINARY_OPTION_PRESERVE_NUMERIC_IDS;
+
+  CHECK(spvBinaryToText(context, shader, COUNT(shader), 0, &listing, &diagnostic) == SPV_SUCCESS && !diagnostic);
+  CHECK(strstr(listing->str, "\n%10 = OpIAdd %4 %5 %5\n") && strlen(listing->str) == listing->length);
+  CHECK(spvTextToBinaryWithOptions(context, listing->str, listing->length, keep, &binary, NULL) == SPV_SUCCESS);
+  CHECK(binary->wordCount == COUNT(shader) && binary->code[1] == 0x00010300);
+  CHECK(memcmp(binary->code + 5, shader + 5, sizeof shader - 5 * sizeof *shader) == 0);
+  spvBinaryDestroy(binary);
+  spvTextDestroy(listing);
+
+  const char *wrong = "OpNop\n  OpCapability Nope";
+  CHECK(spvTextToBinary(context, wrong, strlen(wrong), &binary, &diagnostic) == SPV_ERROR_INVALID_TEXT && !binary);
+  CHECK(diagnostic->isTextSource && diagnostic->position.line == 1 && diagnostic->position.column == 15);
+  spvDiagnosticDestroy(diagnostic);
+  CHECK(spvBinaryToText(context, shader, 8, 0, &listing, NULL) == SPV_ERROR_INVALID_BINARY && !listing);
+  CHECK(spvBinaryToText(context, shader, COUNT(shader), 0, NULL, NULL) == SPV_ERROR_INVALID_POINTER);
+  spvContextDestroy(context);
+}
+
+static spv_result_t until_constant(void *count, const spv_parsed_instruction_t *inst) {
+  ++*(int *)count;
+  if (inst->opcode != SPEC_CONSTANT) return SPV_SUCCESS;
+  const spv_parsed_operand_t *value = &inst->operands[2];
+  CHECK(inst->type_id == 4 && inst->result_id == 5 && inst->num_operands == 3 && inst->words[value->offset] == 1);
+  CHECK(value->type == SPV_OPERAND_TYPE_TYPED_LITERAL_NUMBER && value->number_kind == SPV_NUMBER_UNSIGNED_INT);
+  return SPV_REQUESTED_TERMINATION;
+}
+
+static void parser(void) {
+  spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_0);
+  int count = 0;
+  spv_result_t result = spvBinaryParse(context, &count, shader, COUNT(shader), NULL, until_constant, NULL);
+  CHECK(result == SPV_REQUESTED_TERMINATION && count == 12);
+  CHECK(strcmp(spvOpcodeString(IADD), "IAdd") == 0 && strcmp(spvOpcodeString(1 << 20), "unknown") == 0);
+  CHECK(spvOperandIsConcreteMask(SPV_OPERAND_TYPE_IMAGE) && !spvOperandIsConcrete(SPV_OPERAND_TYPE_OPTIONAL_ID));
+  spvContextDestroy(context);
+}
+
+static void prepared(void) {
+  spv_optimizer_t *job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  spv_optimizer_options options = spvOptimizerOptionsCreate();
+  spv_opt_prepared_t *module = NULL;
+  spv_binary output = NULL;
+  spv_diagnostic diagnostic = NULL;
+  spvOptimizerOptionsSetPreserveSpecConstants(options, true);
+  CHECK(spv_opt_prepare(job, broken(), COUNT(shader), &module, options) != SPV_SUCCESS && !module);
+  CHECK(spv_opt_prepare(job, shader, COUNT(shader), &module, options) == SPV_SUCCESS);
+  spvOptimizerOptionsDestroy(options);
+  spvOptimizerDestroy(job);
+
+  const uint32_t value = 21;
+  spv_opt_specialization_entry_t entry = {7, 0, sizeof value};
+  const spv_opt_specialization_info_t info = {1, &entry, sizeof value, &value};
+  CHECK(spv_opt_specialize(module, &info, &output, &diagnostic) == SPV_SUCCESS && !diagnostic);
+  CHECK(occurrences(output, SPEC_CONSTANT) == 0);
+  spvBinaryDestroy(output);
+  entry.offset = 1;
+  CHECK(spv_opt_specialize(module, &info, &output, &diagnostic) == SPV_ERROR_INVALID_VALUE && !output);
+  CHECK(strstr(diagnostic->error, "outside"));
+  spvDiagnosticDestroy(diagnostic);
+  spv_opt_prepared_destroy(module);
+}
+
+static void explaining(void) {
+  spv_optimizer_t *job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  spv_text json = NULL;
+  CHECK(spv_opt_explain(job, shader, COUNT(shader), "a.spv", &json, NULL) == SPV_SUCCESS);
+  CHECK(strstr(json->str, "\"unneeded\":[{\"files\":[\"a.spv\"],\"name\":\"Int64\"}]"));
+  spvTextDestroy(json);
   spvOptimizerDestroy(job);
 }
 
@@ -201,6 +288,10 @@ int main(void) {
   optimizer();
   unchecked();
   extensions();
+  text();
+  parser();
+  prepared();
+  explaining();
   spvBinaryDestroy(NULL);
   spvDiagnosticDestroy(NULL);
   spvOptimizerDestroy(NULL);

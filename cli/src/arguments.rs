@@ -8,6 +8,8 @@ use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, Parser, Valu
 use spv_opt::flags::{self, Flag};
 use spv_opt::{Optimizer, Target};
 
+use crate::khronos::Tool;
+
 /// Legalizes, optimizes and validates SPIR-V.
 #[derive(Parser, Debug)]
 #[command(name = "spv-opt", version, args_override_self = true)]
@@ -97,16 +99,28 @@ impl Arguments {
 pub(crate) enum Format {
     Text,
     Json,
+    /// Text, under the name `spirv-opt`.
+    #[value(skip)]
+    Khronos,
 }
 
-/// A mistake on the command line. It ends the process with status 2.
+/// A mistake on the command line. It ends the process.
 pub(crate) fn usage_error(message: impl std::fmt::Display) -> ! {
-    clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")).exit()
+    exit(&clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")))
+}
+
+/// Prints help or a mistake. The status after a mistake is 2, but 1 under the name of a Khronos tool.
+pub(crate) fn exit(error: &clap::Error) -> ! {
+    _ = error.print();
+    std::process::exit(if Tool::current().is_some() { error.exit_code().min(1) } else { error.exit_code() })
 }
 
 pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimizer) {
     let (job, rest) = split(all.flat_map(expand_config));
-    let arguments = by_clap(&rest).unwrap_or_else(|error| error.exit());
+    let mut arguments = by_clap(&rest).unwrap_or_else(|error| exit(&error));
+    if Tool::current().is_some() && arguments.message_format == Format::Text {
+        arguments.message_format = Format::Khronos;
+    }
     let optimizer = Optimizer::new().flags(job).unwrap_or_else(|error| usage_error(error));
     if let Err(error) = optimizer.check_skipped() {
         usage_error(format!("{}; see --print-pipeline", error.diagnostics()[0].message));
@@ -123,7 +137,8 @@ fn by_clap(line: &[OsString]) -> Result<Arguments, clap::Error> {
     parse(Arguments::command()).or_else(|_| parse(described()))
 }
 
-fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Vec<OsString>) {
+/// The flags of the job, and the other arguments.
+pub(crate) fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Vec<OsString>) {
     let mut job = Vec::new();
     let mut rest = Vec::from_iter(all.next());
     while let Some(argument) = all.next() {

@@ -33,9 +33,9 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     let summary = Summary::new(&modules);
     let text = match arguments.message_format {
         _ if modules.is_empty() => String::new(),
-        Format::Text if is_batch => summary.to_text_by_file(),
-        Format::Text => summary.to_text(),
         Format::Json => format!("{}\n", summary.to_json()),
+        _ if is_batch => summary.to_text_by_file(),
+        _ => summary.to_text(),
     };
     output::print(text.as_bytes()).is_ok() && modules.len() == tasks.len()
 }

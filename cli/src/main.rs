@@ -7,6 +7,7 @@ mod explain;
 mod files;
 mod help;
 mod job;
+mod khronos;
 mod messages;
 mod output;
 mod reports;
@@ -17,11 +18,24 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Format, usage_error};
 use files::PathOrStdio;
+use khronos::{Failure, Tool};
 use messages::Messages;
 use spv_opt::Optimizer;
 
 fn main() -> ExitCode {
     keep_freed_memory();
+    let tool = match Tool::current() {
+        Some(Tool::Validator) => khronos::validate,
+        Some(Tool::Assembler) => khronos::assemble,
+        Some(Tool::Disassembler) => khronos::disassemble,
+        Some(Tool::Optimizer) | None => return optimize(),
+    };
+    let Err(Failure(message, status)) = tool() else { return ExitCode::SUCCESS };
+    say(&message);
+    status.into()
+}
+
+fn optimize() -> ExitCode {
     let (arguments, optimizer) = arguments::parse(std::env::args_os());
     let succeeded = match help::requested(&arguments) {
         Some(text) => output::print(&text).is_ok(),
@@ -78,7 +92,7 @@ fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
             None => failed += 1,
         }
     });
-    if is_batch && arguments.message_format == Format::Text {
+    if is_batch && arguments.message_format != Format::Json {
         let good = tasks.len() - failed;
         let all = tasks.len();
         say(&match arguments.validate {

@@ -3,6 +3,7 @@
 use serde_json::json;
 use spv_opt::Diagnostic;
 use spv_opt::ir::escape_controls;
+use spv_opt::khronos::Message;
 
 use crate::arguments::Format;
 use crate::files::PathOrStdio;
@@ -20,11 +21,16 @@ impl<'a> Messages<'a> {
 
     pub(crate) fn finding(&mut self, finding: &Diagnostic) {
         let file = self.file.name();
+        let severity = if finding.is_error() { "error" } else { "warning" };
         self.text += &match self.format {
             Format::Text => finding.render(Some(&file)),
+            Format::Khronos => {
+                let Message { position, text, .. } = finding.into();
+                format!("{severity}: line {}: {text}\n  in {file}", position.index)
+            }
             Format::Json => json!({
                 "file": file,
-                "severity": if finding.is_error() { "error" } else { "warning" },
+                "severity": severity,
                 "code": finding.code,
                 "message": finding.message,
                 "instruction": finding.instruction,
@@ -44,9 +50,9 @@ impl<'a> Messages<'a> {
     pub(crate) fn note(&mut self, note: &str) {
         let file = self.file.name();
         self.text += &match self.format {
-            Format::Text if note.starts_with('\n') => format!("{file}:{note}"),
-            Format::Text => format!("{file}: {note}"),
             Format::Json => json!({"file": file, "severity": "note", "message": note.trim_start()}).to_string(),
+            _ if note.starts_with('\n') => format!("{file}:{note}"),
+            _ => format!("{file}: {note}"),
         };
         self.text.push('\n');
     }

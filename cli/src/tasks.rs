@@ -93,7 +93,7 @@ fn without_clashes(mut tasks: Vec<Task>) -> Vec<Task> {
 }
 
 /// Links are followed. The output folder is not searched, unless it is the input itself.
-fn modules_under(input: &Path, out_dir: Option<&Path>) -> Vec<PathBuf> {
+pub(crate) fn modules_under(input: &Path, out_dir: Option<&Path>) -> Vec<PathBuf> {
     if !input.is_dir() {
         return vec![input.into()];
     }

@@ -27,9 +27,9 @@ mod uses;
 pub mod view;
 
 pub use annotations::Decorated;
+pub use binary::{MAX_INSTRUCTION_WORDS, WriteError};
 #[doc(hidden)]
 pub use binary::{Snapshot, stream};
-pub use binary::{MAX_INSTRUCTION_WORDS, WriteError};
 pub use editor::{Builder, Editor, Position};
 #[doc(hidden)]
 pub use editor::{Change, Changes};

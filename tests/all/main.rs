@@ -6,6 +6,7 @@ mod declarations;
 mod decoder;
 mod hlsl;
 mod jobs;
+mod khronos;
 mod legalize;
 mod limits;
 mod miscompilations;

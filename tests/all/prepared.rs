@@ -1,7 +1,7 @@
 //! Specializing a prepared module.
 
 use spv_opt::ir::Module;
-use spv_opt::{Error, Optimizer, Prepared, SpecValue};
+use spv_opt::{Error, Optimizer, Prepared, SpecEntry, SpecValue};
 use spv_opt_testkit::fixture::compute;
 
 const BLUR: &str = include_str!("../../examples/blur.spvasm");
@@ -62,4 +62,17 @@ fn a_float_is_rounded_to_the_nearest_half() {
     let specialized = |value| shader.specialize(&[(0, value)]).unwrap();
     assert_eq!(specialized(0.9999.into()), specialized(SpecValue::Bits(0x3c00)));
     assert_eq!(specialized(f32::INFINITY.into()), specialized(SpecValue::Bits(0x7c00)));
+}
+
+#[test]
+fn values_come_from_bytes_as_in_vulkan() {
+    let shader = Optimizer::new().prepare(BLUR).unwrap();
+    let data = [0.25f32.to_ne_bytes(), 1u32.to_ne_bytes()].concat();
+    let entry = |id, offset, size| SpecEntry { id, offset, size };
+    let soft = shader.specialize_from_bytes(&[entry(0, 4, 4), entry(1, 0, 4), entry(99, 50, 3)], &data).unwrap();
+    assert_eq!(soft, shader.specialize(&[(0, true.into()), (1, 0.25f32.into())]).unwrap());
+
+    let error = |entry| shader.specialize_from_bytes(&[entry], &data).unwrap_err().to_string();
+    assert!(error(entry(0, 0, 1)).contains("has 4 bytes, but its entry has 1"));
+    assert!(error(entry(1, u32::MAX, 4)).contains("outside the 8 bytes"));
 }

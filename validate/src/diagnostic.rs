@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Inst, Module, Names, SourceLine};
 
 /// Whether a finding makes the module invalid.
@@ -38,9 +39,12 @@ pub struct Diagnostic {
     pub vuid: Option<String>,
     /// What would fix it.
     pub hint: Option<String>,
-    /// The instruction, in the module that the finding is about.
+    /// Which instruction of the input it is, from 1, unless the module has been edited.
     #[doc(hidden)]
-    pub handle: Option<Inst>,
+    pub ordinal: Option<usize>,
+    /// The instruction's opcode.
+    #[doc(hidden)]
+    pub op: Option<Op>,
 }
 
 impl Diagnostic {
@@ -57,7 +61,8 @@ impl Diagnostic {
             assembly_line: None,
             vuid: None,
             hint: None,
-            handle: None,
+            ordinal: None,
+            op: None,
         }
     }
 
@@ -69,7 +74,8 @@ impl Diagnostic {
             block: module.block_of(inst).map(|block| names.get(block).into_owned()),
             source: module.source_line(inst),
             assembly_line: module.assembly_line(inst),
-            handle: Some(inst),
+            ordinal: module.ordinal(inst),
+            op: Some(module.op(inst)),
             ..self
         }
     }

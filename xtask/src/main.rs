@@ -2,8 +2,8 @@
 
 mod compare;
 mod generate;
-mod header;
 mod random;
+mod spirv_tools;
 
 use std::path::{Path, PathBuf};
 
@@ -19,12 +19,8 @@ enum Task {
         /// The Vulkan registry, vk.xml
         registry: PathBuf,
     },
-    /// Writes the C headers in capi/include
-    Header {
-        /// Write nothing, and fail if they are out of date
-        #[arg(long)]
-        check: bool,
-    },
+    /// Builds target/spirv-tools, which stands in for the SPIRV-Tools package; run it as `cargo spirv-tools`
+    SpirvTools(spirv_tools::Arguments),
     /// Optimizes generated programs, and checks that they behave as before
     Random(random::Arguments),
     /// Measures speed and size beside an installed SPIRV-Tools; run it as `cargo compare`
@@ -38,7 +34,7 @@ fn repository() -> &'static Path {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Compare(arguments) => compare::run(&arguments),
-        Task::Header { check } => header::run(&repository().join("capi"), check),
+        Task::SpirvTools(arguments) => spirv_tools::run(&arguments),
         Task::Random(arguments) => random::run(arguments),
         Task::Generate { grammars, registry } => {
             generate::run(&grammars, &registry, &repository().join("grammar/src/generated"))

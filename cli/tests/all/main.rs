@@ -1,6 +1,7 @@
 //! The command, run as a build script or a person would run it.
 
 mod files;
+mod khronos;
 mod messages;
 mod reports;
 mod usage;
@@ -60,7 +61,10 @@ impl Sandbox {
     }
 
     fn pipe(&self, arguments: &str, input: &[u8]) -> Run {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_spv-opt"));
+        self.start(Command::new(env!("CARGO_BIN_EXE_spv-opt")), arguments, input)
+    }
+
+    fn start(&self, mut command: Command, arguments: &str, input: &[u8]) -> Run {
         command.args(arguments.split(' ').filter(|each| !each.is_empty())).current_dir(self.0.path());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // After a usage error nothing reads it.

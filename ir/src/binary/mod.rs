@@ -15,7 +15,8 @@ use std::borrow::Cow;
 pub use encode::{MAX_INSTRUCTION_WORDS, WriteError};
 pub use snapshot::Snapshot;
 
-use crate::{Module, Place, ReadError};
+use crate::order::FIRST_RECORD;
+use crate::{Epoch, Inst, Module, Place, ReadError};
 
 pub(crate) const MAGIC: u32 = 0x0723_0203;
 pub(crate) const HEADER_WORDS: usize = 5;
@@ -25,6 +26,15 @@ impl Module {
     /// them for text.
     pub fn is_binary(bytes: &[u8]) -> bool {
         bytes.starts_with(&MAGIC.to_le_bytes()) || bytes.starts_with(&MAGIC.to_be_bytes())
+    }
+
+    /// Which instruction of the binary this is, from 1, unless the module has been edited since it was read.
+    #[doc(hidden)]
+    pub fn ordinal(&self, inst: Inst) -> Option<usize> {
+        let records = inst.index().checked_sub(FIRST_RECORD).filter(|_| self.now() == Epoch::default())?;
+        let own = self.function_of(inst);
+        let function_ends = self.functions().filter(|&function| function.0 < inst && Some(function) != own);
+        Some(1 + records + function_ends.count())
     }
 }
 

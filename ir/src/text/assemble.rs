@@ -101,6 +101,7 @@ struct Assembler<'t> {
     numeric: FxHashMap<u32, TypeKind>,
     sets: FxHashMap<u32, ExtSet>,
     defined: FxHashSet<&'t str>,
+    defined_twice: Option<Token<'t>>,
     first_uses: Vec<Token<'t>>,
     has_raw_words: bool,
 }
@@ -228,11 +229,10 @@ impl<'t> Assembler<'t> {
     fn define(&mut self, result: Token<'t>) -> Result<(), ReadError> {
         let id = self.id(result)?;
         self.words.push(id);
-        if self.defined.insert(result.text) {
-            Ok(())
-        } else {
-            Err(result.error(format!("{} is defined twice", result.quoted())))
+        if !self.defined.insert(result.text) {
+            self.defined_twice.get_or_insert(result);
         }
+        Ok(())
     }
 
     /// Keeps what later literals depend on.
@@ -330,6 +330,9 @@ impl<'t> Assembler<'t> {
     }
 
     fn into_module(self) -> Result<Module, ReadError> {
+        if let Some(token) = self.defined_twice {
+            return Err(token.error(format!("{} is defined twice", token.quoted())));
+        }
         if let Some(token) =
             self.first_uses.iter().find(|token| !self.has_raw_words && !self.defined.contains(token.text))
         {

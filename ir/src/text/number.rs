@@ -76,6 +76,9 @@ pub(super) fn format_in_full(words: &[u32], ty: TypeKind) -> Option<String> {
     match FloatFormat::of(ty) {
         Some(FloatFormat::F32) if single.is_normal() => Some(format_general(single.into(), 9)),
         Some(FloatFormat::F64) if double.is_normal() => Some(format_general(double, 17)),
+        None if matches!(ty, TypeKind::Float { encoding: Some(FPEncoding::MXInt8EXT), .. }) && bits <= 0xff => {
+            Some(FloatFormat::F64.format_hex((f64::from(bits as i8) / 64.0).to_bits()))
+        }
         _ => format(bits, ty),
     }
 }

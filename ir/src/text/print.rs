@@ -95,6 +95,10 @@ impl Names<'_> {
                 let typed = if module.op(inst) == Op::Switch { module.id_at(inst, 0)? } else { inst };
                 number::format(raw_bits(field.words)?, module.kind_of(typed))
             }
+            // Older releases of spirv-as know the instructions of this set only by number.
+            OperandKind::LiteralExtInstInteger if module.ext_set(inst) == Some(ExtSet::DebugPrintf) => {
+                Some(word.to_string())
+            }
             _ => literal_name(kind, word, module.ext_set(inst)),
         }
     }
@@ -105,8 +109,8 @@ pub(super) fn literal_name(kind: OperandKind, word: u32, set: Option<ExtSet>) ->
     match kind {
         OperandKind::LiteralSpecConstantOpInteger => Some(Op::from(word).info()?.name()[2..].to_owned()),
         OperandKind::LiteralExtInstInteger => match set? {
-            // spirv-as knows the instructions of these sets only by number.
-            ExtSet::DebugPrintf | ExtSet::DebugBreak => Some(word.to_string()),
+            // spirv-as knows the instructions of this set only by number.
+            ExtSet::DebugBreak => Some(word.to_string()),
             set => set
                 .instruction(word)
                 .map(|info| info.name().to_owned())

@@ -7,6 +7,7 @@ mod editor;
 mod interface;
 mod known_bits;
 mod layout;
+mod listing;
 mod loops;
 mod memory;
 mod pointers;

@@ -2,7 +2,7 @@
 //!
 //! An output has two other readers: transform feedback, and the shader itself, which may load what it has stored.
 
-use spv_opt_ir::analysis::interface::{LiveInputs, Stages, Varying};
+use spv_opt_ir::analysis::interface::{LiveInputs, Stages, Varying, live_inputs};
 use spv_opt_ir::analysis::pointers::{Access, AccessKind, accesses};
 use spv_opt_ir::grammar::{Op, StorageClass};
 use spv_opt_ir::{Editor, Inst};
@@ -15,8 +15,23 @@ impl Pass {
     /// Removes the stores to outputs that are not among the [live inputs](spv_opt_ir::analysis::interface::live_inputs)
     /// of the next stage. It refuses a module with another stage than vertex, tessellation and geometry.
     pub fn dead_output_stores(next_stage: LiveInputs) -> Pass {
-        Pass::parameterized("dead-output-stores", move |editor, _| remove_dead_stores(editor, &next_stage))
+        Pass::dead_output_stores_with(move || next_stage.clone())
+    }
+
+    /// The same with inputs that are asked for when the pass runs.
+    #[doc(hidden)]
+    pub fn dead_output_stores_with(next_stage: impl Fn() -> LiveInputs + Send + Sync + 'static) -> Pass {
+        Pass::parameterized("dead-output-stores", move |editor, _| remove_dead_stores(editor, &next_stage()))
             .with(Flags::ALTERS_BEHAVIOUR)
+    }
+
+    /// Shows the live inputs at this point of a job, and changes nothing.
+    #[doc(hidden)]
+    pub fn find_live_inputs(show: impl Fn(LiveInputs) + Send + Sync + 'static) -> Pass {
+        Pass::parameterized("find-live-inputs", move |editor, _| {
+            let message = "only tessellation, geometry and fragment shaders have inputs that a stage before writes";
+            live_inputs(editor).map(&show).ok_or_else(|| Refusal::new("no-previous-stage", message))
+        })
     }
 }
 

@@ -74,6 +74,7 @@ pub(crate) const PASSES: &[Pass] = &[
     sink::SINK_LOADS,
     unused::DEAD_CONSTANTS,
     unused::DEAD_VARIABLES,
+    unused::DEAD_OUTPUTS,
     strength_reduction::MULTIPLY_BY_SHIFTING,
     unused::TRIM_INTERFACES,
     reconvergence::ADD_RECONVERGENCE,

@@ -53,6 +53,30 @@ impl Pass {
         Pass::parameterized("set-spec-default", action).with(SPECIALIZING)
     }
 
+    /// The same with the words of the value, as they stand in `OpSpecConstant`. A boolean is true unless all are zero.
+    pub fn set_spec_default_words(id: u32, words: &[u32]) -> Pass {
+        let words = words.to_vec();
+        let action = move |editor: &mut Editor, _: &mut Context| {
+            for constant in find(editor, &id.to_string()) {
+                let bits = match (editor.operands(constant).len(), &words[..]) {
+                    (0, _) => words.iter().any(|&word| word != 0).into(),
+                    (1, &[low]) => low.into(),
+                    (2, &[low, high]) => u64::from(high) << 32 | u64::from(low),
+                    _ => {
+                        let constant = describe(editor, constant);
+                        return Err(refusal(
+                            editor,
+                            format!("{} words do not fit the constant {constant}", words.len()),
+                        ));
+                    }
+                };
+                set_default_bits(editor, constant, bits);
+            }
+            Ok(())
+        };
+        Pass::parameterized("set-spec-default", action).with(SPECIALIZING)
+    }
+
     /// Changes the default value of each constant to these bits.
     pub(crate) fn set_spec_bits(values: Vec<(Inst, u64)>) -> Pass {
         Pass::parameterized("specialize", move |editor, _| {

@@ -1,8 +1,12 @@
 //! Removes one kind of unused thing each, where `dead-globals` removes them all.
 
+use std::collections::BTreeSet;
+
+use spv_opt_ir::analysis::interface::Varying;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Section};
 
+use crate::pass::Flags;
 use crate::util::dead_globals::stays_listed;
 use crate::util::retype::erase_if_unused;
 use crate::{Context, Pass, Preserve, Refusal};
@@ -21,6 +25,32 @@ pub(crate) const TRIM_INTERFACES: Pass = Pass::built_in(
     "Removes from each entry point the variables that it does not use",
     trim_interfaces,
 );
+
+pub(super) const DEAD_OUTPUTS: Pass =
+    Pass::built_in("dead-outputs", "Removes the outputs that nothing writes or reads", dead_outputs)
+        .with(Flags::ALTERS_BEHAVIOUR);
+
+/// Whoever asks for this knows that the next stage does not declare them. Transform feedback keeps its layout.
+fn dead_outputs(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    if cx.preserve().contains(Preserve::INTERFACE) {
+        return Ok(());
+    }
+    let is_dead = |output: &Varying| {
+        let is_initialized = editor.ids(output.variable).any(|operand| !editor.op(operand).is_type());
+        let is_only_listed = |user| editor.op(user) == Op::EntryPoint || editor.is_debug_info(user);
+        !is_initialized && !output.is_captured(editor) && editor.users(output.variable).all(is_only_listed)
+    };
+    let outputs = Varying::all(editor).into_iter().filter(|varying| varying.class == StorageClass::Output);
+    let dead: BTreeSet<Inst> = outputs.filter(is_dead).map(|output| output.variable).collect();
+    let interfaces = editor.entry_points().map(|(inst, entry)| (inst, entry.interface.iter().collect::<Vec<Inst>>()));
+    for (inst, interface) in interfaces.collect::<Vec<_>>() {
+        if interface.iter().any(|variable| dead.contains(variable)) {
+            editor.set_interface(inst, interface.into_iter().filter(|variable| !dead.contains(variable)));
+        }
+    }
+    dead.into_iter().for_each(|variable| editor.erase(variable));
+    Ok(())
+}
 
 fn dead_constants(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let constants: Vec<Inst> = editor.section(Section::Globals).filter(|&inst| editor.op(inst).is_constant()).collect();

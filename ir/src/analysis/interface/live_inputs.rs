@@ -23,6 +23,14 @@ pub struct LiveInputs {
 }
 
 impl LiveInputs {
+    /// Asks about each single location, and about each built-in that may be dead.
+    pub fn from_fn(is_live: impl Fn(&Slot) -> bool) -> LiveInputs {
+        let locations = (0..MAX_LOCATIONS).map(|location| Slot::Locations(location..location + 1));
+        let mut live = LiveInputs::default();
+        locations.chain(OPTIONAL_BUILT_INS.map(Slot::BuiltIn)).filter(is_live).for_each(|slot| live.insert(slot));
+        live
+    }
+
     /// Makes a slot live.
     pub fn insert(&mut self, slot: Slot) {
         match slot {
