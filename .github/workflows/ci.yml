@@ -34,6 +34,6 @@ jobs:
       - run: cargo doc --workspace --no-deps --locked
         env:
           RUSTDOCFLAGS: -D warnings
-      - run: cargo xtask header --check
+      - run: cargo spirv-tools --profile dev
       - run: rustup target add wasm32-unknown-unknown && cargo check --package spv-opt --target wasm32-unknown-unknown --locked
       - run: cargo package --workspace --locked
