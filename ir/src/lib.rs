@@ -44,7 +44,7 @@ pub use order::{Cursor, Section};
 pub use read::MAX_INPUT_BYTES;
 pub use spv_opt_grammar as grammar;
 #[doc(hidden)]
-pub use text::{Assembled, Numbering, assemble_words, listing, words_of};
+pub use text::{Assembled, Numbering, assemble_words, decode_text, listing, words_of};
 pub use text::{Names, escape_controls, parse_word};
 pub use types::{ImageType, TypeKind};
 pub use uses::Use;

@@ -7,7 +7,7 @@ mod codes;
 use spv_opt_ir::grammar::{Op, Version};
 use spv_opt_ir::listing::{self, Style};
 use spv_opt_ir::stream::{Binary, Fault, FaultKind};
-use spv_opt_ir::{Editor, Module, Numbering, Place, ReadError, Section, assemble_words};
+use spv_opt_ir::{Editor, Module, Numbering, Place, ReadError, Section, assemble_words, decode_text};
 
 pub use self::codes::Code;
 use crate::{Client, Diagnostic, Error, Optimizer, Target};
@@ -103,6 +103,7 @@ fn first_fault(words: &[u32]) -> Option<Fault> {
 
 /// The words of some assembly. Without a version, they get that of a `; Version: 1.3` comment, or else the latest.
 pub fn assemble(text: &[u8], version: Option<Version>, numbering: Numbering) -> Result<Vec<u32>, Message> {
+    let text = &*decode_text(text);
     let assembled = assemble_words(text, Version::LATEST, numbering).map_err(|error| in_text(error, text))?;
     let mut words = assembled.words;
     words[1] = version.or(assembled.stated_version).unwrap_or(Version::LATEST).to_word();

@@ -52,8 +52,7 @@ pub struct Assembled {
 
 /// Assembles as `spirv-as` does: the instructions need not make a module, and their ids need not be defined.
 pub fn assemble_words(text: &[u8], version: Version, numbering: Numbering) -> Result<Assembled, ReadError> {
-    let text = super::decode(text);
-    let Lexed { header, tokens } = lex(&text)?;
+    let Lexed { header, tokens } = lex(text)?;
     let kept_id = match numbering {
         Numbering::InOrder => |_: &str| None,
         Numbering::AsWritten => |name: &str| parse_word(name).filter(|id| (1..u32::MAX).contains(id)),

@@ -50,7 +50,7 @@ fn steers_terminal(character: char) -> bool {
 
 /// Reads assembly or a hex dump.
 pub(crate) fn read(bytes: &[u8], version: Version) -> Result<Module, ReadError> {
-    let text = decode(bytes);
+    let text = decode_text(bytes);
     if hex::is_dump(&text) { Module::from_words(&hex::read(&text)?) } else { assemble::assemble(&text, version) }
 }
 
@@ -59,7 +59,7 @@ pub fn words_of(bytes: &[u8]) -> Result<Vec<u32>, ReadError> {
     if let Some(words) = words_of_binary(bytes)? {
         return Ok(words.into_owned());
     }
-    let text = decode(bytes);
+    let text = decode_text(bytes);
     match hex::is_dump(&text) {
         true => hex::read(&text),
         false => Err(ReadError::new(Place::Word(0), "the input does not start with the magic number of SPIR-V")),
@@ -67,7 +67,7 @@ pub fn words_of(bytes: &[u8]) -> Result<Vec<u32>, ReadError> {
 }
 
 /// A byte order mark, as PowerShell writes it, names the encoding. A C string may have been saved with its end.
-fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
+pub fn decode_text(bytes: &[u8]) -> Cow<'_, [u8]> {
     let Some((encoding, _)) = Encoding::for_bom(bytes) else {
         let length = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
         return bytes[..length].into();
