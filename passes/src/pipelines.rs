@@ -57,8 +57,12 @@ pub fn legalize_hlsl() -> Vec<Pass> {
     let inlining = [DEAD_FUNCTIONS, FIX_STORAGE_CLASSES, WRAP_KILLS, INLINE_NEEDED, INLINE_ALL, DEAD_FUNCTIONS];
     let copies = [FIX_INTERPOLANTS, FIX_TEXEL_POINTERS];
     let promotion = [SPLIT_AGGREGATES, ISOLATE_RESOURCES, SPLIT_AGGREGATES, SSA, FIX_STORAGE_CLASSES, SIMPLIFY];
-    let optimizing =
-        [&promotion[..], &[PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW, UNROLL_FOR_HANDLES, UNROLL_FOR_OFFSETS]].concat();
+    let optimizing = [
+        &[DISSOLVE_SWITCHES][..],
+        &promotion,
+        &[PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW, UNROLL_FOR_HANDLES, UNROLL_FOR_OFFSETS],
+    ]
+    .concat();
     let resolving = [&[EXPAND_INDICES][..], &promotion, &copies, &[DEAD_CODE, TIDY_FLOW, RESOLVE_CHOICES]].concat();
     let descriptors = [FIX_OFFSETS, SPLIT_RESOURCE_STRUCTS, FLATTEN_DESCRIPTOR_ARRAYS, SPREAD_NON_UNIFORM];
     [
@@ -75,7 +79,7 @@ pub fn legalize_hlsl() -> Vec<Pass> {
 
 /// `-O`: the least work for the driver.
 pub fn for_speed() -> Vec<Pass> {
-    let round = [SPLIT_AGGREGATES, SSA, SIMPLIFY, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW];
+    let round = [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, SIMPLIFY, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW];
     preset(&[
         &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, INLINE, LOCALIZE_PRIVATES][..],
         &round,
@@ -96,7 +100,8 @@ pub fn specialize(values: Vec<(Inst, u64)>) -> Vec<Pass> {
 
 /// `-Os`: the fewest bytes.
 pub fn for_size() -> Vec<Pass> {
-    let round = [SPLIT_AGGREGATES, SSA, SIMPLIFY_FOR_SIZE, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW_FOR_SIZE];
+    let round =
+        [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, SIMPLIFY_FOR_SIZE, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW_FOR_SIZE];
     let across_calls =
         [DEAD_FUNCTIONS, MERGE_FUNCTIONS, INLINE_FOR_SIZE, TRIM_PARAMETERS, LOCALIZE_PRIVATES, UNROLL_FOR_SIZE];
     preset(&[

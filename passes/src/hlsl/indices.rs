@@ -135,9 +135,10 @@ fn expand_accesses(editor: &mut Editor, variable: Inst) {
 /// Each member of a global struct gets a binding of its own, so an array of those is no array of descriptors.
 fn expand_chain(editor: &mut Editor, chain: Inst) {
     let is_last = editor.users(chain).any(|user| editor.view::<AccessChain>(user).is_none());
-    if is_last && editor.storage_class_of(chain) == Some(StorageClass::UniformConstant) {
-        if let Some(elements) = elements(editor, Position::Before(chain), chain, leads_to_struct) {
-            choose(editor, chain, elements, |_, pointer| pointer);
-        }
+    if is_last
+        && editor.storage_class_of(chain) == Some(StorageClass::UniformConstant)
+        && let Some(elements) = elements(editor, Position::Before(chain), chain, leads_to_struct)
+    {
+        choose(editor, chain, elements, |_, pointer| pointer);
     }
 }

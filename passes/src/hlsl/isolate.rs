@@ -6,12 +6,13 @@
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::pointers::{AccessKind, Path, accesses};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{AccessChain, Phi, Select, Store, Variable};
+use spv_opt_ir::view::{AccessChain, Select, Store, Variable};
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type, TypeKind, operands};
 
 use super::addresses::Loaded;
 use super::web::is_choice;
 use crate::util::masked::split_copy;
+use crate::util::phis::demote_phi;
 use crate::util::resources::{ResourceTypes, is_resource};
 use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
@@ -59,29 +60,19 @@ fn load_alone(editor: &mut Editor, extraction: Inst) {
 
 /// Passes a choice between aggregates through a variable, which can be split.
 fn demote(editor: &mut Editor, function: Func, choice: Inst) {
-    let Some((ty, block)) = editor.type_of(choice).zip(editor.block_of(choice)) else { return };
-    let chosen = if let Some(Select { condition, if_true, if_false, .. }) = editor.view(choice) {
-        let [zero, one, two] = [0, 1, 2].map(|number| editor.u32_constant(number));
-        let pair = editor.intern_type(Op::TypeArray, operands![ty, two]);
-        let variable = editor.add_local(function, pair);
-        let mut builder = editor.at(Position::Before(choice));
-        let options = builder.construct(pair, [if_true, if_false]);
-        builder.store(variable, options);
-        let index = builder.select(condition, zero, one);
-        let pointer = builder.access_chain(variable, &[index]);
-        builder.load(pointer)
-    } else {
-        let variable = editor.add_local(function, ty);
-        let incoming: Vec<_> = editor.view(choice).into_iter().flat_map(Phi::incoming).collect();
-        let chosen = editor.at(editor.start_of_code(block)).load(variable);
-        for (value, from) in incoming {
-            if editor.op(value) != Op::Undef {
-                editor.at(editor.end_of_code(from)).store(variable, value);
-            }
-        }
-        chosen
+    let Some((Select { condition, if_true, if_false, .. }, ty)) = editor.view(choice).zip(editor.type_of(choice))
+    else {
+        return demote_phi(editor, choice);
     };
-    editor.replace(choice, chosen);
+    let [zero, one, two] = [0, 1, 2].map(|number| editor.u32_constant(number));
+    let pair = editor.intern_type(Op::TypeArray, operands![ty, two]);
+    let variable = editor.add_local(function, pair);
+    let mut builder = editor.at(Position::Before(choice));
+    let options = builder.construct(pair, [if_true, if_false]);
+    builder.store(variable, options);
+    let index = builder.select(condition, zero, one);
+    let pointer = builder.access_chain(variable, &[index]);
+    editor.rewrite(choice, Op::Load, operands![pointer]);
 }
 
 /// Whether a type holds resources within a struct.

@@ -2,6 +2,7 @@
 
 mod copies;
 mod dead_code;
+mod dissolve_switches;
 mod duplicates;
 mod globals;
 mod inline;
@@ -38,6 +39,7 @@ passes! {
     sccp: PROPAGATE_CONSTANTS;
     simplify: SIMPLIFY, SIMPLIFY_FOR_SIZE;
     simplify_cfg: TIDY_FLOW, TIDY_FLOW_FOR_SIZE;
+    dissolve_switches: DISSOLVE_SWITCHES;
     unroll: UNROLL, UNROLL_FOR_SIZE, UNROLL_HINTED, UNROLL_FOR_HANDLES;
     licm: HOIST_INVARIANTS;
     shorten: WIDEN_ACCESSES, SHORTEN;

@@ -5,6 +5,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::AccessChain;
 use spv_opt_ir::{Editor, Inst, Module};
 
+use crate::util::branches::condition_of;
 use crate::util::flow::Flow;
 use crate::util::loops::{LoopShape, Unrolling, transform_loops};
 use crate::{Context, Pass, Refusal};
@@ -72,7 +73,9 @@ fn choose(module: &Module, flow: &Flow, shape: &LoopShape, policy: Policy, budge
         return None;
     }
     let size = shape.size(module);
-    let max_trips = max_trips(module, shape, policy, is_hinted, size).min(MAX_UNROLLED.min(*budget) / size);
+    let is_left_to_driver = policy == Policy::Speed && branches_on_specialization(module, shape);
+    let max_trips = if is_left_to_driver { 1 } else { max_trips(module, shape, policy, is_hinted, size) };
+    let max_trips = max_trips.min(MAX_UNROLLED.min(*budget) / size);
     let plan = Unrolling::plan(module, flow, shape, max_trips)?;
     let pays = match policy {
         Policy::Size => !plan.leaves_loop() && (plan.trips <= 1 || !plan.leaves_switches()),
@@ -107,4 +110,20 @@ fn indexed_locals(module: &Module, shape: &LoopShape) -> impl Iterator<Item = In
     let is_dynamic = |chain: AccessChain| chain.indices.iter().any(|index| module.block_of(index).is_some());
     let chains = shape.insts(module).filter(move |&inst| module.view(inst).is_some_and(is_dynamic));
     chains.map(|chain| root_of(module, chain)).filter(|&root| module.block_of(root).is_some())
+}
+
+/// Whether a branch or an inner loop depends on an open specialization constant. The driver folds that first and unrolls
+/// what is left, which is much less work than folding each copy.
+fn branches_on_specialization(module: &Module, shape: &LoopShape) -> bool {
+    let mut conditions = shape.blocks.iter().filter_map(|&block| condition_of(module, module.last(block)?));
+    conditions.any(|condition| depends_on_specialization(module, condition, MAX_TRACED))
+}
+
+/// How many instructions may stand between a branch and such a constant.
+const MAX_TRACED: u32 = 2;
+
+fn depends_on_specialization(module: &Module, value: Inst, steps: u32) -> bool {
+    let is_computed = steps > 0 && module.block_of(value).is_some() && module.op(value) != Op::Load;
+    module.op(value).is_spec_constant()
+        || is_computed && module.ids(value).take(3).any(|operand| depends_on_specialization(module, operand, steps - 1))
 }

@@ -1,6 +1,7 @@
 //! Keeps the entries of phis in step with the edges.
 
 use rustc_hash::FxHashSet;
+use spv_opt_ir::grammar::{Decoration, Op, StorageClass};
 use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, Position, operands};
 
@@ -63,4 +64,33 @@ pub(crate) fn remove_phi_entries(editor: &mut Editor, block: Block, from: Block)
 
 fn entries_without(module: &Module, phi: Inst, from: Block) -> Operands {
     module.operands(phi).chunks_exact(2).filter(|entry| entry[1] != Operand::from(from)).flatten().copied().collect()
+}
+
+/// Passes the values of a block's phis through variables, so that its edges can change freely.
+pub(crate) fn demote_phis(editor: &mut Editor, block: Block) {
+    for phi in editor.phis(block).collect::<Insts>() {
+        demote_phi(editor, phi);
+    }
+}
+
+/// Stores at the end of each predecessor, and loads in the place of the phi: LLVM's reg2mem.
+pub(crate) fn demote_phi(editor: &mut Editor, phi: Inst) {
+    let (Some(ty), Some(block), Some(function)) = (editor.type_of(phi), editor.block_of(phi), editor.function_of(phi))
+    else {
+        return;
+    };
+    let variable = editor.add_local(function, ty);
+    editor.inherit_precision(phi, variable);
+    if editor.storage_class(editor.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer) {
+        editor.decorate(variable, Decoration::AliasedPointer, &[]);
+    }
+    let incoming: Vec<(Inst, Block)> = editor.view(phi).into_iter().flat_map(Phi::incoming).collect();
+    let chosen = editor.at(editor.start_of_code(block)).load(variable);
+    editor.inherit_precision(phi, chosen);
+    for (value, from) in incoming {
+        if editor.op(value) != Op::Undef {
+            editor.at(editor.end_of_code(from)).store(variable, value);
+        }
+    }
+    editor.replace(phi, chosen);
 }

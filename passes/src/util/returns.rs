@@ -8,14 +8,14 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::{Cfg, Constructs, Node};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Phi, ReturnValue};
+use spv_opt_ir::view::ReturnValue;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, operands};
 use spv_opt_validate::Relax;
 
 use crate::Context;
 use crate::limits::Depths;
 use crate::util::branches::{set_merge_block, switch_to};
-use crate::util::phis::fit_phis;
+use crate::util::phis::{fit_phis, split_predecessors};
 use crate::util::prune::{prune, put_in_order};
 use crate::util::repair::{can_restore_dominance, localize_opaque_values, restore_dominance};
 use crate::util::values::Insts;
@@ -146,38 +146,19 @@ impl Exits<'_> {
         let is_inside =
             |module: &Module, block| self.cfg.node(module, block).is_none_or(|it| self.constructs.contains(header, it));
         let rest = self.cfg.block(merge);
-        let sources: Vec<Block> = editor.predecessors(rest).filter(|&block| is_inside(editor, block)).collect();
-        let test = intercept(editor, rest, &sources);
+        let sources: BTreeSet<Block> = editor.predecessors(rest).filter(|&block| is_inside(editor, block)).collect();
+        let test = split_predecessors(editor, rest, |from| sources.contains(&from));
         if let Some(declaration) = editor.merge_inst(self.cfg.block(header)) {
             set_merge_block(editor, declaration, test);
         }
-        let returned = editor.at(Position::End(test)).load(flag);
-        editor.at(Position::End(test)).branch_conditional(returned, outer, rest);
+        let returned = editor.at(editor.end_of_code(test)).load(flag);
+        if let Some(branch) = editor.last(test) {
+            editor.rewrite(branch, Op::BranchConditional, operands![returned, outer, rest]);
+        }
         self.new_edges.push((test, outer));
         self.tests.insert(header, test);
         test
     }
-}
-
-/// Adds a block without a terminator that takes the edges from `sources` to `target`, and their constituent of its phis.
-fn intercept(editor: &mut Editor, target: Block, sources: &[Block]) -> Block {
-    let block = editor.add_block(Position::Before(target.0));
-    let sources: BTreeSet<Block> = sources.iter().copied().collect();
-    sources.iter().for_each(|&source| editor.redirect(source, target, block));
-    for phi in editor.phis(target).collect::<Insts>() {
-        let Some((ty, view)) = editor.type_of(phi).zip(editor.view::<Phi>(phi)) else { continue };
-        let entries = |taken: bool| -> Operands {
-            let picked = view.incoming().filter(|(_, from)| sources.contains(from) == taken);
-            picked.flat_map(|(value, from)| [value.into(), from.into()]).collect()
-        };
-        let taken = entries(true);
-        let mut left = entries(false);
-        let partial = editor.value(Position::End(block), Op::Phi, ty, &taken);
-        editor.inherit_precision(phi, partial);
-        left.extend_from_slice(operands![partial, block]);
-        editor.set_operands(phi, &left);
-    }
-    block
 }
 
 /// Returns take no part in what a phi chooses.

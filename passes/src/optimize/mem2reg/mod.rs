@@ -1,6 +1,7 @@
 //! Promotes local variables to values and phis, after Cytron et al.: iterated dominance frontiers place the phis, and one
 //! walk of the dominator tree renames.
 
+mod placement;
 mod whole_accesses;
 
 use smallvec::SmallVec;
@@ -10,6 +11,7 @@ use spv_opt_ir::view::{self, DebugDeclare, Load, Store};
 use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Operands, Position, Type, operands};
 use spv_opt_validate::Relax;
 
+use self::placement::Placer;
 use self::whole_accesses::{make_accesses_whole, promotable};
 use crate::util::repair::{localize_opaque_values, stores_dominate_loads};
 use crate::util::values::Insts;
@@ -105,11 +107,9 @@ fn promote(
     let mut has_pointers = false;
     for variable in candidates {
         let Some(ty) = editor.pointee_of(variable) else { continue };
-        let joins = placer.joins(editor, variable);
-        if joins.iter().any(|&join| cfg.predecessors(join).len() > MAX_PHI_ENTRIES) {
-            continue;
-        }
         let is_plain = editor.is_first_class(ty);
+        // HLSL is not legal while a resource is in memory.
+        let Some(joins) = placer.joins(editor, variable, is_plain || !any_phi_goes) else { continue };
         if is_plain || any_phi_goes || joins.is_empty() && is_stored_first(editor, function, variable) {
             has_opaque_types |= !is_plain;
             has_pointers |= editor.storage_class(ty).is_some();
@@ -128,93 +128,6 @@ fn promote(
 fn is_stored_first(editor: &Editor, function: Func, variable: Inst) -> bool {
     let (loads, stores): (Insts, Insts) = editor.users(variable).partition(|&user| editor.op(user) == Op::Load);
     stores_dominate_loads(editor, function, &stores, &loads)
-}
-
-/// The most entries of a phi that fit in one instruction, beside its opcode, type and result.
-const MAX_PHI_ENTRIES: usize = (u16::MAX as usize - 3) / 2;
-
-type Nodes = SmallVec<[Node; 32]>;
-
-/// Finds the blocks where different values of a variable meet.
-struct Placer<'a> {
-    cfg: &'a Cfg,
-    dominators: &'a Dominators,
-    frontiers: NodeMap<SmallVec<[Node; 2]>>,
-    /// The last variable that has a phi in each block.
-    marks: NodeMap<Option<Inst>>,
-    has_joins: bool,
-    /// The blocks that access the current variable.
-    accessing: Nodes,
-    pending: Nodes,
-    joins: Nodes,
-}
-
-impl<'a> Placer<'a> {
-    fn new(cfg: &'a Cfg, dominators: &'a Dominators) -> Placer<'a> {
-        let mut frontiers = NodeMap::new(cfg, SmallVec::<[Node; 2]>::new());
-        for &join in dominators.preorder().iter().filter(|&&node| cfg.predecessors(node).len() > 1) {
-            for &predecessor in cfg.predecessors(join).iter().filter(|&&node| cfg.is_reachable(node)) {
-                let mut runner = Some(predecessor);
-                while let Some(node) =
-                    runner.filter(|&node| runner != dominators.idom(join) && frontiers[node].last() != Some(&join))
-                {
-                    frontiers[node].push(join);
-                    runner = dominators.idom(node);
-                }
-            }
-        }
-        let marks = NodeMap::new(cfg, None);
-        let has_joins = cfg.nodes().any(|node| !frontiers[node].is_empty());
-        Placer {
-            cfg,
-            dominators,
-            frontiers,
-            has_joins,
-            marks,
-            accessing: SmallVec::new(),
-            pending: SmallVec::new(),
-            joins: SmallVec::new(),
-        }
-    }
-
-    fn joins(&mut self, module: &Module, variable: Inst) -> &[Node] {
-        self.joins.clear();
-        if !self.has_joins {
-            return &[];
-        }
-        let node = |inst| module.block_of(inst).and_then(|block| self.cfg.node(module, block));
-        let accesses = module.users(variable).filter_map(|user| Some((user, node(user)?)));
-        let accesses = accesses.filter(|&(_, node)| self.cfg.is_reachable(node));
-        // Most variables start with a store that dominates every access. Outside its subtree they are dead.
-        let mut first: Option<(Inst, Node)> = None;
-        self.accessing.clear();
-        for (access, at) in accesses {
-            self.accessing.push(at);
-            if module.op(access) == Op::Store {
-                self.pending.push(at);
-            }
-            let is_earlier = |(other, there): (Inst, Node)| match at == there {
-                true => module.comes_before(access, other),
-                false => self.dominators.depth(at) < self.dominators.depth(there),
-            };
-            if first.is_none_or(is_earlier) {
-                first = Some((access, at));
-            }
-        }
-        let scope = first.filter(|&(access, top)| {
-            module.op(access) == Op::Store && self.accessing.iter().all(|&at| self.dominators.dominates(top, at))
-        });
-        while let Some(node) = self.pending.pop() {
-            for &join in &self.frontiers[node] {
-                let is_in_scope = scope.is_none_or(|(_, top)| top != join && self.dominators.dominates(top, join));
-                if is_in_scope && self.marks[join].replace(variable) != Some(variable) {
-                    self.joins.push(join);
-                    self.pending.push(join);
-                }
-            }
-        }
-        &self.joins
-    }
 }
 
 impl Promotion<'_> {

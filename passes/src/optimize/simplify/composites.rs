@@ -65,12 +65,24 @@ pub(super) fn step(module: &Module, composite: Inst, path: &[u32]) -> Option<Fou
     }
 }
 
+/// Follows the constituent at `path` of a composite as far as it was only moved.
+pub(super) fn trace_constituent(module: &Module, mut composite: Inst, mut path: Path) -> Found {
+    for _ in 0..MAX_STEPS {
+        match step(module, composite, &path) {
+            Some(Found::Constituent(inner, rest)) => (composite, path) = (inner, rest),
+            Some(Found::Undefined) => return Found::Undefined,
+            None => break,
+        }
+    }
+    Found::Constituent(composite, path)
+}
+
 fn with_path(composite: Inst, path: impl IntoIterator<Item = u32>) -> Operands {
     std::iter::once(composite.into()).chain(path.into_iter().map(Operand::Word)).collect()
 }
 
 /// Whether an extract goes if its few users repeat its indices.
-fn is_only_taken_apart(module: &Module, extract: Inst) -> bool {
+pub(super) fn is_only_taken_apart(module: &Module, extract: Inst) -> bool {
     let mut users = module.users(extract);
     users.by_ref().take(4).all(|user| module.op(user) == Op::CompositeExtract)
         && users.next().is_none()
@@ -79,16 +91,18 @@ fn is_only_taken_apart(module: &Module, extract: Inst) -> bool {
 
 impl Simplifier<'_> {
     pub(super) fn extract(&mut self, inst: Inst, ty: Type) -> Option<Change> {
-        let Extract { mut composite, indices, .. } = self.editor.view(inst)?;
-        let mut path: Path = indices.iter().collect();
-        for _ in 0..MAX_STEPS {
-            match step(self.editor, composite, &path) {
-                Some(Found::Constituent(inner, rest)) => (composite, path) = (inner, rest),
-                Some(Found::Undefined) => {
-                    return self.editor.is_first_class(ty).then(|| Change::Equals(self.editor.undef(ty)));
-                }
-                None => break,
-            }
+        let Extract { composite, indices, .. } = self.editor.view(inst)?;
+        let Found::Constituent(mut composite, mut path) =
+            trace_constituent(self.editor, composite, indices.iter().collect())
+        else {
+            return self.editor.is_first_class(ty).then(|| Change::Equals(self.editor.undef(ty)));
+        };
+        if self.editor.op(composite) == Op::Phi
+            && !path.is_empty()
+            && let Some(phi) = self.phi_of_constituents(composite, &path, ty)
+        {
+            self.editor.inherit_precision(inst, phi);
+            return Some(Change::Equals(phi));
         }
         let editor = &mut *self.editor;
         match editor.op(composite) {

@@ -76,10 +76,12 @@ impl Matcher<'_> {
         let is_computed = |operand: &Pattern| matches!(operand, Pattern::Apply(..));
         let makes_constant =
             matches!(self.rule.result, Pattern::Apply(_, operands) if operands.iter().any(is_computed));
+        // The negation of a comparison that stays is free where it is used, and the opposite comparison is not.
+        let compares_again = module.op(self.root) == Op::LogicalNot && matches!(self.rule.result, Pattern::Apply(..));
         ValueFlags::of(module, inner).is_some_and(|flags| flags.is_relaxed() || !is_root_relaxed)
             && self.info.fast_math(module, inner).contains(self.rule.flags)
             && module.block_of(inner).is_some()
-            && (!makes_constant || module.only_user(inner).is_some())
+            && (!(makes_constant || compares_again) || module.only_user(inner).is_some())
     }
 }
 

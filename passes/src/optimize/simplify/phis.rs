@@ -1,10 +1,14 @@
-//! Phis that have no choice to make.
+//! Phis that have no choice to make, and phis of aggregates that are only taken apart.
 
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Phi;
-use spv_opt_ir::{Inst, Type};
+use spv_opt_ir::{Inst, Position, Type, TypeKind};
 
+use super::composites::{Found, is_only_taken_apart, trace_constituent};
 use super::{Change, Simplifier, State};
+
+/// The most entries of a phi that is split.
+const MAX_SPLIT: usize = 16;
 
 impl Simplifier<'_> {
     pub(super) fn phi(&mut self, phi: Inst, ty: Type) -> Option<Change> {
@@ -31,5 +35,23 @@ impl Simplifier<'_> {
             None => self.editor.is_first_class(ty).then(|| self.editor.undef(ty)),
         }
         .map(Change::Equals)
+    }
+
+    /// A phi of one constituent, in the place of an extract from a phi whose aggregates were all just put together.
+    pub(super) fn phi_of_constituents(&mut self, phi: Inst, path: &[u32], ty: Type) -> Option<Inst> {
+        let editor = &mut *self.editor;
+        let is_aggregate = matches!(editor.kind_of(phi), TypeKind::Struct | TypeKind::Array { .. });
+        let is_small = editor.view(phi).is_some_and(|phi: Phi| phi.entry(MAX_SPLIT).is_none());
+        if !is_aggregate || !is_small || !editor.is_first_class(ty) || !is_only_taken_apart(editor, phi) {
+            return None;
+        }
+        let constituent = |(value, from)| match trace_constituent(editor, value, path.into()) {
+            Found::Constituent(constituent, rest) => rest.is_empty().then_some((Some(constituent), from)),
+            Found::Undefined => Some((None, from)),
+        };
+        let incoming: Vec<_> = editor.view::<Phi>(phi)?.incoming().map(constituent).collect::<Option<_>>()?;
+        let incoming: Vec<_> =
+            incoming.into_iter().map(|(value, from)| (value.unwrap_or_else(|| editor.undef(ty)), from)).collect();
+        Some(editor.at(Position::Before(phi)).phi(ty, incoming))
     }
 }

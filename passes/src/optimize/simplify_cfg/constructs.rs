@@ -1,12 +1,12 @@
 //! Constructs that are not needed, or that a cheaper one can stand in for.
 
-use spv_opt_ir::analysis::{ConstructKind, Node};
+use spv_opt_ir::analysis::Node;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{BranchConditional, LoopMerge, Switch};
 use spv_opt_ir::{Block, Inst, Module, Operand, Operands, operands};
 
 use super::{Roles, Tidier, forwards_to, only_predecessor};
-use crate::util::branches::{fold_branch, set_merge_block, switch_to, taken_target};
+use crate::util::branches::{fold_branch, switch_to, taken_target};
 use crate::util::phis::remove_phi_entries;
 
 /// How many uses of a case's label are looked at to tell that only its switch has any.
@@ -113,18 +113,19 @@ impl Tidier<'_> {
         sources.next().is_none_or(ends_construct) && sources.next().is_none()
     }
 
-    fn collapse_switch(&mut self, shape @ Shape { declaration, branch, merge, .. }: Shape) {
+    fn collapse_switch(&mut self, shape @ Shape { declaration, branch, .. }: Shape) {
         if let Some(operands) = self.without_needless_cases(shape) {
             self.editor.set_operands(branch, &operands);
         }
         let Some(Switch { default, targets: [], .. }) = self.editor.view(branch) else { return };
-        if !self.has_one_way_out(shape) {
-            let Some(selection) = self.selection_with_all_breaks(shape) else { return };
-            set_merge_block(self.editor, selection, merge);
-            self.roles[merge].merge_block_of = Some(selection);
+        if self.has_one_way_out(shape) {
+            self.editor.erase(declaration);
+            self.editor.rewrite(branch, Op::Branch, operands![default]);
+            // The walk has passed the body.
+            if let Some(body) = self.cfg.node(self.editor, default) {
+                self.join_with_predecessor(body);
+            }
         }
-        self.editor.erase(declaration);
-        self.editor.rewrite(branch, Op::Branch, operands![default]);
     }
 
     /// The operands of a switch without the cases that are empty, or that lead where the default does.
@@ -154,27 +155,5 @@ impl Tidier<'_> {
             }
         }
         Some(operands)
-    }
-
-    /// The merge instruction of the selection that holds all breaks of a switch with one case. Given the switch's merge
-    /// block, it turns `switch (0) { if (c) { a; break; } b; }` into `if (c) { a; } else { b; }`.
-    fn selection_with_all_breaks(&self, Shape { merge, node, .. }: Shape) -> Option<Inst> {
-        let mut selection = None;
-        for from in self.editor.predecessors(merge) {
-            let around = self.constructs.innermost(self.cfg.node(self.editor, from)?)?;
-            let breaks = self.editor.merge_inst(from).is_none() && ends_with(self.editor, from, Op::Branch);
-            let is_nested = around.header != node;
-            let is_second_level =
-                around.kind == ConstructKind::Selection && self.is_directly_in(self.cfg.block(around.header), node);
-            if !breaks || is_nested && (!is_second_level || *selection.get_or_insert(around.header) != around.header) {
-                return None;
-            }
-        }
-        let rest = self.cfg.block(self.constructs.merge(selection?)?);
-        let declaration = self.merging_at(rest)?;
-        let is_unconditional =
-            |from: Block| Some(from) == self.editor.block_of(declaration) || ends_with(self.editor, from, Op::Branch);
-        let mut sources = self.editor.predecessors(rest);
-        (sources.next().is_none_or(is_unconditional) && sources.next().is_none()).then_some(declaration)
     }
 }
