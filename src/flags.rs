@@ -139,6 +139,12 @@ pub static COMPATIBLE: &[Flag] = &[
     passes("--strength-reduction", &["multiply-by-shifting"], "Shift instead of multiplying by a power of two"),
     passes("--code-sink", &["sink-loads"], "Move loads and access chains into the branches that use them"),
     passes("--loop-unroll", &["unroll-hinted"], "Unroll the loops that ask for it"),
+    parse("--loop-unroll-partial", "N", |job, factor| Ok(job.pass(Pass::unroll_by(positive(factor)?))), "Repeat the body of the loops that ask for it N times"),
+    passes("--loop-unswitch", &["unswitch"], "Take a uniform branch before a loop, with a copy of the loop for each side"),
+    passes("--loop-peeling", &["peel"], "Give the first or last trips a loop of their own, where that decides a branch"),
+    parse("--loop-peeling-threshold", "N", peeling_threshold, "Peel only trips that come to at most N instructions [default: 1000]"),
+    parse("--loop-fusion", "N", |job, most| Ok(job.pass(Pass::fuse_loops_up_to(positive(most)?))), "Fuse neighbouring loops that together need at most N registers"),
+    parse("--loop-fission", "N", |job, most| Ok(job.pass(Pass::split_loops_above(positive(most)?))), "Split innermost loops that need more than N registers"),
     passes("--loop-invariant-code-motion", &["hoist-invariants"], "Move invariant code out of loops"),
     passes("--fold-spec-const-op-composite", &["fold-spec-constants"], "Fold OpSpecConstantOp and composites that need no specialization"),
     passes("--unify-const", &["merge-globals"], "Merge equal constants"),
@@ -203,16 +209,6 @@ pub static COMPATIBLE: &[Flag] = &[
     limit("--max-id-bound", |limits| &mut limits.id_bound),
 ];
 
-/// The flags of `spirv-opt` that have no counterpart here. Each is an error.
-pub static MISSING: &[&str] = &[
-    "--loop-fission",
-    "--loop-fusion",
-    "--loop-peeling",
-    "--loop-peeling-threshold",
-    "--loop-unroll-partial",
-    "--loop-unswitch",
-];
-
 fn target(job: Optimizer, name: &str) -> Result<Optimizer, String> {
     Ok(job.target(name.parse().map_err(|error: crate::UnknownTarget| error.to_string())?))
 }
@@ -249,6 +245,11 @@ fn narrow_loads(job: Optimizer, share: &str) -> Result<Optimizer, String> {
         "" => named_passes(job, "narrow-loads"),
         _ => Ok(job.pass(Pass::narrow_loads_below(number(share)?))),
     }
+}
+
+fn peeling_threshold(mut job: Optimizer, threshold: &str) -> Result<Optimizer, String> {
+    job.settings.peeling_threshold = Some(positive(threshold)?.get());
+    Ok(job)
 }
 
 fn switch_set(job: Optimizer, sets: &str) -> Result<Optimizer, String> {
@@ -292,6 +293,10 @@ fn word(text: &str) -> Result<u32, String> {
     spv_opt_ir::parse_word(text).ok_or_else(|| format!("expected a number, found `{text}`"))
 }
 
+fn positive(text: &str) -> Result<NonZeroU32, String> {
+    text.parse().map_err(|_| format!("expected a positive number, found `{text}`"))
+}
+
 fn named_passes(job: Optimizer, names: &str) -> Result<Optimizer, String> {
     add_passes(job, list_of(names)?)
 }
@@ -328,11 +333,6 @@ impl Flag {
         MAIN.iter().chain(COMPATIBLE).find(|flag| flag.name == name)
     }
 
-    /// Whether an argument names one of [`MISSING`].
-    pub fn is_missing(argument: &str) -> bool {
-        MISSING.contains(&name_in(argument))
-    }
-
     fn apply(&self, mut job: Optimizer, value: Option<&str>) -> Result<Optimizer, String> {
         let value = match (self.value, value) {
             (Some(name), None) => return Err(format!("needs a value, {name}")),
@@ -365,9 +365,7 @@ impl Optimizer {
         while let Some(argument) = arguments.next() {
             let argument = argument.as_ref();
             let error = |problem| FlagError { flag: argument.into(), problem };
-            let problem =
-                || if Flag::is_missing(argument) { "spv-opt lacks this flag of spirv-opt" } else { "unknown flag" };
-            let flag = Flag::find(argument).ok_or_else(|| error(problem().into()))?;
+            let flag = Flag::find(argument).ok_or_else(|| error("unknown flag".into()))?;
             let attached = argument.split_once('=').map(|(_, value)| value);
             let separate = if flag.value.is_some() && attached.is_none() { arguments.next() } else { None };
             self = flag.apply(self, attached.or(separate.as_ref().map(AsRef::as_ref))).map_err(error)?;

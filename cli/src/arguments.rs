@@ -148,8 +148,6 @@ pub(crate) fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Ve
             if flag.value.is_some() && !text.contains('=') {
                 job.extend(all.next().map(|value| value.to_string_lossy().into_owned()));
             }
-        } else if Flag::is_missing(text) {
-            job.push(text.into());
         } else if text == "--" {
             rest.extend(std::iter::once(argument).chain(&mut all));
         } else {

@@ -12,7 +12,6 @@ pub(crate) fn requested(arguments: &Arguments) -> Option<Vec<u8>> {
     } else if arguments.help_compat {
         let usage = |flag: &flags::Flag| flag.value.map_or(flag.name.into(), |value| format!("{}={value}", flag.name));
         text = columns(flags::COMPATIBLE.iter().map(|flag| (usage(flag), flag.help)).collect());
-        text.extend(format!("\nThese flags of spirv-opt are refused:\n  {}\n", flags::MISSING.join("\n  ")).bytes());
     } else if let Some(shell) = arguments.completions {
         clap_complete::generate(shell, &mut described(), "spv-opt", &mut text);
     } else if arguments.man {

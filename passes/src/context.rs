@@ -32,6 +32,8 @@ pub struct Settings {
     pub verbose: bool,
     /// How many passes the job leaves unskipped at most.
     pub pass_limit: Option<usize>,
+    /// The instructions that the trips which `peel` takes off a loop may come to.
+    pub peeling_threshold: Option<u32>,
 }
 
 bitflags! {

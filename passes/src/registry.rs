@@ -7,6 +7,9 @@ static PASSES: &[&[Pass]] = &[legalize::PASSES, optimize::PASSES, hlsl::PASSES, 
 /// The names of those that are made with a value, and so are in no table.
 const PARAMETERIZED: &[&str] = &[
     "specialize",
+    "unroll-partially",
+    "fuse-loops",
+    "split-loops",
     "pack-struct",
     "combine-samplers",
     "dead-output-stores",

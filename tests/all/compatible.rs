@@ -1,6 +1,6 @@
 //! The flags of spirv-opt's small passes and of the checks: each does its job, and nothing that its user would object to.
 
-use spv_opt::flags::{COMPATIBLE, MISSING};
+use spv_opt::flags::COMPATIBLE;
 use spv_opt::ir::Editor;
 use spv_opt::ir::grammar::Op;
 use spv_opt::{Checking, Error, Optimizer, Output, Pass, Target, Verdict};
@@ -316,16 +316,8 @@ fn each_limit_can_be_lowered() {
 }
 
 #[test]
-fn a_missing_flag_is_refused_by_name() {
-    for &flag in MISSING {
-        let error = Optimizer::new().flags([format!("{flag}=1")]).unwrap_err().to_string();
-        assert_eq!(error, format!("{flag}=1: spv-opt lacks this flag of spirv-opt"));
-    }
-}
-
-#[test]
 fn the_manual_lists_every_flag() {
     let manual = include_str!("../../docs/from-spirv-opt.md");
-    let flags = COMPATIBLE.iter().map(|flag| flag.name).chain(MISSING.iter().copied());
+    let flags = COMPATIBLE.iter().map(|flag| flag.name);
     assert_eq!(flags.filter(|flag| !manual.contains(&format!("`{flag}"))).collect::<Vec<_>>(), [""; 0]);
 }

@@ -36,6 +36,19 @@ fn legalizing_keeps_behaviour() {
 }
 
 #[test]
+fn each_loop_transform_changes_some_programs_and_keeps_their_behaviour() {
+    let words = |flags: &[&str], seed| Optimizer::new().flags(flags).unwrap().run(&program(seed)).unwrap().words();
+    for flag in
+        ["--loop-unswitch", "--loop-peeling", "--loop-fission=1", "--loop-fusion=100", "--loop-unroll-partial=2"]
+    {
+        // Every loop transform prunes, as `dead-code` has by then.
+        let flags = ["--ssa-rewrite", "--vector-dce", flag];
+        let seed = (0..100).find(|&seed| words(&flags, seed) != words(&flags[..2], seed)).expect(flag);
+        keeps_behaviour(Optimizer::new().flags(flags).unwrap(), seed..seed + 1);
+    }
+}
+
+#[test]
 fn a_seed_always_gives_the_same_program() {
     assert_eq!(program(7), program(7));
     assert_ne!(program(7), program(8));

@@ -12,7 +12,9 @@ const VERIFY: &str = "--verify-rounds=8";
 /// In another order than the presets', passes meet code that an earlier pass would have tidied.
 const SHUFFLED: &str = "inline inline-for-size merge-returns trim-parameters localize-privates split-aggregates ssa ssa \
     propagate-copies propagate-constants simplify simplify-for-size tidy-flow tidy-flow-for-size unroll unroll-hinted \
-    hoist-invariants dead-code split-all-aggregates sink-loads join-access-chains";
+    hoist-invariants dead-code split-all-aggregates sink-loads join-access-chains unswitch peel";
+
+const LOOP_FLAGS: &str = "--loop-unswitch --loop-peeling --loop-fission=1 --loop-fusion=100 --loop-unroll-partial=2";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -25,7 +27,7 @@ pub(crate) struct Arguments {
     /// Print the program of the first seed, and run nothing
     #[arg(long)]
     print: bool,
-    /// The flags of one job to run instead of the usual three
+    /// The flags of one job to run instead of the usual four
     #[arg(last = true)]
     flags: Vec<String>,
 }
@@ -58,7 +60,7 @@ pub(crate) fn run(Arguments { seed, count, print, flags }: Arguments) -> anyhow:
     Ok(())
 }
 
-/// Both presets, now and then after a change of version, and some passes in a random order.
+/// Both presets, now and then after a change of version, some passes in a random order, and loop transforms.
 fn usual_jobs(seed: u64) -> Vec<Vec<String>> {
     let mut rng = Rng(!seed);
     let passes = SHUFFLED.split_whitespace().collect::<Vec<_>>();
@@ -67,6 +69,9 @@ fn usual_jobs(seed: u64) -> Vec<Vec<String>> {
     if let Some(job) = jobs.get_mut(rng.below(8)) {
         job.splice(..0, [format!("--target=spv1.{}", rng.below(7)), "--legalize".into()]);
     }
+    let transforms = LOOP_FLAGS.split(' ').collect::<Vec<_>>();
+    let start = rng.choose(&["--ssa-rewrite", "-O"]);
+    jobs.push(start.into_iter().chain((0..3).filter_map(|_| rng.choose(&transforms))).map(String::from).collect());
     jobs
 }
 

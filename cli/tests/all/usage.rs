@@ -7,7 +7,7 @@ fn a_mistake_in_the_flags_exits_with_2_and_names_it() {
     let sandbox = Sandbox::with(&[("in.spv", &assembled(SHADER)), ("nested.cfg", b"-Oconfig=nested.cfg")]);
     for (arguments, message) in [
         ("--legalise in.spv -o out.spv", "'--legalize'"),
-        ("--loop-fission=4 in.spv -o out.spv", "--loop-fission=4: spv-opt lacks"),
+        ("--loop-fission=0 in.spv -o out.spv", "--loop-fission=0: expected a positive number"),
         ("--target vulkan9 in.spv -o out.spv", "vulkan1.4"),
         ("in.spv -o out.spv --target", "--target: needs a value"),
         ("--ccp=1 in.spv -o out.spv", "takes no value"),

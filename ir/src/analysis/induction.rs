@@ -22,6 +22,20 @@ pub struct InductionVariable {
     pub next: Inst,
 }
 
+impl InductionVariable {
+    /// The constant that each trip adds, if the variable is such an integer.
+    pub fn step(&self, module: &Module) -> Option<i64> {
+        let signed = |constant| Some(module.constant_bits(constant).and(module.splat_value(constant))?.signed());
+        let (left, right) = module.id_at(self.next, 0).zip(module.id_at(self.next, 1))?;
+        match module.op(self.next) {
+            Op::IAdd if left == self.phi => signed(right),
+            Op::IAdd if right == self.phi => signed(left),
+            Op::ISub if left == self.phi => signed(right)?.checked_neg(),
+            _ => None,
+        }
+    }
+}
+
 /// How many times the test at one exit lets a loop go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TripCount {

@@ -256,7 +256,7 @@ fn diverge(module: &Module, a: &PointerPath, b: &PointerPath) -> bool {
 }
 
 /// Two elements of such an array may be bound to the same buffer.
-fn holds_descriptors(module: &Module, composite: Type) -> bool {
+pub(super) fn holds_descriptors(module: &Module, composite: Type) -> bool {
     let element = module.without_arrays(composite);
     element != composite
         && (module.has_decoration(element, Decoration::Block)

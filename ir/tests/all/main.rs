@@ -3,6 +3,7 @@
 mod analysis;
 mod binary;
 mod builder;
+mod dependence;
 mod editor;
 mod interface;
 mod known_bits;

@@ -7,7 +7,7 @@ use spv_opt_ir::{Editor, Inst, Module};
 
 use crate::util::branches::condition_of;
 use crate::util::flow::Flow;
-use crate::util::loops::{LoopShape, Unrolling, transform_loops};
+use crate::util::loops::{Budget, LoopShape, Unrolling, transform_loops};
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const UNROLL: Pass =
@@ -42,9 +42,6 @@ enum Policy {
     Resources,
 }
 
-/// The instructions that one loop may become, and that a run may add besides `GROWTH` times the module's.
-const MAX_UNROLLED: usize = 50_000;
-const GROWTH: usize = 4;
 /// The instructions that `-O` makes of a loop with a hint, of one that indexes a local, and of any other.
 const MAX_HINTED: usize = 1024;
 const MAX_INDEXING: usize = 256;
@@ -56,7 +53,7 @@ const COUNTING: usize = 3;
 const MAX_NESTING: usize = 8;
 
 fn unroll(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), Refusal> {
-    let mut budget = MAX_UNROLLED + GROWTH * editor.handle_bound();
+    let mut budget = Budget::for_module(editor);
     for function in cx.edited_functions(editor) {
         let plan = |editor: &Editor, flow: &Flow, shape: &LoopShape| choose(editor, flow, shape, policy, &mut budget);
         transform_loops(editor, function, MAX_NESTING, plan, |editor, shape, plan| plan.apply(editor, shape));
@@ -65,7 +62,7 @@ fn unroll(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Result<(), R
 }
 
 /// How to unroll a loop, if the policy and the budget let it be unrolled.
-fn choose(module: &Module, flow: &Flow, shape: &LoopShape, policy: Policy, budget: &mut usize) -> Option<Unrolling> {
+fn choose(module: &Module, flow: &Flow, shape: &LoopShape, policy: Policy, budget: &mut Budget) -> Option<Unrolling> {
     let control = shape.control(module);
     let is_hinted = control.contains(LoopControl::Unroll);
     let is_barred = control.contains(LoopControl::DontUnroll) || policy == Policy::Hinted && !is_hinted;
@@ -75,7 +72,7 @@ fn choose(module: &Module, flow: &Flow, shape: &LoopShape, policy: Policy, budge
     let size = shape.size(module);
     let is_left_to_driver = policy == Policy::Speed && branches_on_specialization(module, shape);
     let max_trips = if is_left_to_driver { 1 } else { max_trips(module, shape, policy, is_hinted, size) };
-    let max_trips = max_trips.min(MAX_UNROLLED.min(*budget) / size);
+    let max_trips = max_trips.min(budget.copies_of(size));
     let plan = Unrolling::plan(module, flow, shape, max_trips)?;
     let pays = match policy {
         Policy::Size => !plan.leaves_loop() && (plan.trips <= 1 || !plan.leaves_switches()),
@@ -85,7 +82,7 @@ fn choose(module: &Module, flow: &Flow, shape: &LoopShape, policy: Policy, budge
     if !pays {
         return None;
     }
-    *budget -= size * plan.trips;
+    budget.spend(size, plan.trips)?;
     Some(plan)
 }
 

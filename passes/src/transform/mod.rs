@@ -17,6 +17,7 @@ mod half_floats;
 mod invalid_opcodes;
 mod kills;
 mod loop_unreachables;
+mod loops;
 mod memory_model;
 mod nested_arrays;
 mod reconvergence;
@@ -72,6 +73,8 @@ pub(crate) const PASSES: &[Pass] = &[
     accesses::JOIN_ACCESS_CHAINS,
     accesses::NARROW_LOADS,
     sink::SINK_LOADS,
+    loops::UNSWITCH,
+    loops::PEEL,
     unused::DEAD_CONSTANTS,
     unused::DEAD_VARIABLES,
     unused::DEAD_OUTPUTS,

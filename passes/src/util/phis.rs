@@ -55,6 +55,15 @@ pub(crate) fn split_predecessors(editor: &mut Editor, block: Block, is_moved: im
     new
 }
 
+/// Makes the phis of one block name `new` as a predecessor where they named `old`.
+pub(crate) fn rename_entries(editor: &mut Editor, block: Block, old: Block, new: Block) {
+    for phi in editor.phis(block).collect::<Insts>() {
+        if let Some(index) = editor.operands(phi).iter().position(|&operand| operand == old.into()) {
+            editor.set_operand(phi, index, new);
+        }
+    }
+}
+
 pub(crate) fn remove_phi_entries(editor: &mut Editor, block: Block, from: Block) {
     for phi in editor.phis(block).collect::<Insts>() {
         let entries = entries_without(editor, phi, from);

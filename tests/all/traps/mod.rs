@@ -6,6 +6,7 @@ mod copies;
 mod declarations;
 mod invocations;
 mod kernels;
+mod loop_transforms;
 mod memory;
 mod numbers;
 mod precision;

@@ -1,13 +1,14 @@
-//! The edits that prepare a loop for being copied.
+//! The edits that copy a loop, and that prepare it for that.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use spv_opt_ir::grammar::LoopControl;
 use spv_opt_ir::view::Phi;
-use spv_opt_ir::{Block, Editor, Inst, Module, Position, Use};
+use spv_opt_ir::{Block, Editor, Inst, Module, Position, Use, operands};
 
 use super::LoopShape;
 use crate::util::branches::set_merge_block;
-use crate::util::phis::split_predecessors;
-use crate::util::repair::block_of_use;
+use crate::util::phis::{rename_entries, split_predecessors};
+use crate::util::repair::{block_of_use, copy_blocks};
 
 impl LoopShape {
     /// The value that a phi of the header has on the first trip, and the one that it has on each next.
@@ -63,6 +64,49 @@ impl LoopShape {
         let own_edges = self.blocks.iter().flat_map(|&block| editor.successors(block)).filter(|&to| to == self.merge);
         if own_edges.count() < editor.predecessors(self.merge).count() {
             self.add_exit_block(editor);
+        }
+    }
+
+    /// Puts a new block on the edge into the loop. It takes over what other constructs declared the header to be.
+    pub(crate) fn add_preheader(&self, editor: &mut Editor) -> Block {
+        let header = self.header();
+        let preheader = split_predecessors(editor, header, |from| from != self.latch);
+        let is_foreign = |at: &Use| editor.op(at.user).is_merge() && editor.block_of(at.user) != Some(header);
+        for at in editor.uses(header).filter(is_foreign).collect::<Vec<_>>() {
+            editor.set_use(at, preheader.0);
+        }
+        preheader
+    }
+
+    /// Copies the loop with its merge block, which has to be a [new one](Self::add_exit_block). Nothing leads to the
+    /// copy yet. Also returns the copy of each block and instruction.
+    pub(crate) fn copy(&self, editor: &mut Editor) -> (LoopShape, FxHashMap<Inst, Inst>) {
+        let originals = [&self.blocks[..], &[self.merge]].concat();
+        let mut copies = FxHashMap::default();
+        let mut blocks = copy_blocks(editor, &originals, self.header(), &mut copies, |_, _| false);
+        blocks.pop();
+        let [merge, continue_target, latch] =
+            [self.merge, self.continue_target, self.latch].map(|it| Block(copies[&it.0]));
+        (LoopShape { blocks, merge, continue_target, latch, ..*self }, copies)
+    }
+
+    /// Lets a copy of a loop with one exit run before it. Both start from the same values.
+    pub(crate) fn copy_in_front(&mut self, editor: &mut Editor) -> (LoopShape, FxHashMap<Inst, Inst>) {
+        let preheader = self.add_preheader(editor);
+        let after = self.merge;
+        self.add_exit_block(editor);
+        let (copy, copies) = self.copy(editor);
+        editor.redirect(preheader, self.header(), copy.header());
+        editor.redirect(copy.merge, after, self.header());
+        rename_entries(editor, self.header(), preheader, copy.merge);
+        (copy, copies)
+    }
+
+    /// Keeps only the hints on unrolling. The others tell of the trips, which are about to change.
+    pub(crate) fn drop_promises(&self, editor: &mut Editor) {
+        let hints = LoopControl(self.control(editor).0 & (LoopControl::Unroll | LoopControl::DontUnroll).0);
+        if let Some(declaration) = editor.merge_inst(self.header()).filter(|_| self.is_structured) {
+            editor.set_operands(declaration, operands![self.merge, self.continue_target, hints]);
         }
     }
 

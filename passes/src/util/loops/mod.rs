@@ -2,17 +2,43 @@
 
 mod edit;
 mod jumps;
+mod partial;
 mod shape;
 mod trips;
 mod unroll;
 
-use spv_opt_ir::{Editor, Func};
+use spv_opt_ir::{Editor, Func, Module};
 
-pub(crate) use self::shape::LoopShape;
+pub(crate) use self::jumps::Jumps;
+pub(crate) use self::partial::PartialUnrolling;
+pub(crate) use self::shape::{ExitTest, LoopShape};
 pub(crate) use self::unroll::Unrolling;
 use crate::util::flow::Flow;
 use crate::util::prune::prune;
 use crate::util::repair::{drop_stray_descriptions, has_opaque_types, localize_opaque_values};
+
+/// The instructions that one loop may become, and that a run may add besides `GROWTH` times the module's.
+const MAX_COPIED: usize = 50_000;
+const GROWTH: usize = 4;
+
+/// The instructions that copies of loops may still add in one run of a pass.
+pub(crate) struct Budget(usize);
+
+impl Budget {
+    pub(crate) fn for_module(module: &Module) -> Budget {
+        Budget(MAX_COPIED + GROWTH * module.handle_bound())
+    }
+
+    /// How often a loop of this size may be copied.
+    pub(crate) fn copies_of(&self, size: usize) -> usize {
+        self.0.min(MAX_COPIED) / size
+    }
+
+    /// None if that is too much.
+    pub(crate) fn spend(&mut self, size: usize, copies: usize) -> Option<()> {
+        (copies <= self.copies_of(size)).then(|| self.0 -= size * copies)
+    }
+}
 
 /// Transforms the loops of a function in rounds. A round plans for the outermost loops that `plan` accepts, and then
 /// applies all plans, so that the analyses are made once for it.

@@ -105,6 +105,13 @@ impl LoopShape {
         module.successors(self.header()).filter(is_body).count() > 1
     }
 
+    /// The loop's exit and its test, if it has only one, and that is plain.
+    pub(crate) fn only_test(&self, module: &Module, flow: &Flow) -> Option<(Exit, ExitTest)> {
+        let mut exits = flow.loops.exits(&flow.cfg, self.id);
+        let exit = exits.next().filter(|_| exits.next().is_none() && flow.loops.is_reducible())?;
+        Some((exit, self.test_at(module, flow, exit)?))
+    }
+
     /// The test at an exit, if the exit is as plain as that.
     pub(crate) fn test_at(&self, module: &Module, flow: &Flow, exit: Exit) -> Option<ExitTest> {
         let block = flow.cfg.block(exit.from);

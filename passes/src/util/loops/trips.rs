@@ -59,6 +59,11 @@ impl<'a> Trips<'a> {
         self.end
     }
 
+    /// What the header's phis are after the last trip.
+    pub(super) fn values(&self) -> &[Inst] {
+        &self.values
+    }
+
     pub(super) fn append(&mut self, editor: &mut Editor, known: Option<(CountedTest, Outcome)>) {
         let Some(start) = self.end.take() else { return };
         let shape = self.shape;
