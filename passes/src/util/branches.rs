@@ -91,6 +91,21 @@ pub(crate) fn open_switch(editor: &mut Editor, block: Block, merge: Block) -> Op
     Some(body)
 }
 
+/// Puts a loop that runs once around the code from a block's branch up to `exit`, which holds no code and becomes its
+/// continue target. Returns the block that gets the branch.
+pub(crate) fn open_loop(editor: &mut Editor, block: Block, exit: Block) -> Option<Block> {
+    let merge = editor.split_block(editor.last(exit)?);
+    let body = editor.split_block(editor.merge_inst(block).or(editor.last(block))?);
+    let header = editor.add_block(Position::Before(body.0));
+    editor.branch(block, header);
+    editor.at(Position::End(header)).loop_merge(merge, exit);
+    editor.branch(header, body);
+    let boolean = editor.bool_type();
+    let never = editor.constant(boolean, 0);
+    editor.at(Position::End(exit)).branch_conditional(never, header, merge);
+    Some(body)
+}
+
 /// Gives a block's branch a constant condition or selector, and folds it where structure allows.
 pub(crate) fn decide_branch(editor: &mut Editor, block: Block, bits: u64) {
     let Some(branch) = editor.last(block) else { return };

@@ -53,3 +53,21 @@ fn a_break_after_a_continue_leaves_a_loop_that_runs_once() {
     let seen = unrolled("%u3", &format!("{}{}{ADD}", jump_if("skip", "%y", "%next"), jump_if("stop", "%x", "%done")));
     assert_eq!((seen.count(Op::LoopMerge), seen.count(Op::IMul)), (1, 3));
 }
+
+#[test]
+fn a_continue_in_a_switch_leaves_a_loop_that_runs_once_for_each_trip() {
+    let switch = "%bit = OpBitwiseAnd %uint %x %u1\nOpSelectionMerge %end None\nOpSwitch %bit %end 1 %skip
+        %skip = OpLabel\nOpBranch %next\n%end = OpLabel";
+    let seen = unrolled("%u3", &format!("{switch}\n{ADD}"));
+    assert_eq!((seen.count(Op::LoopMerge), seen.count(Op::IMul)), (3, 3));
+}
+
+#[test]
+fn a_loop_in_a_continue_construct_leaves_no_unreachable_block() {
+    let inner = counted("%x", "Unroll", "", &format!("{}{ADD}", jump_if("stop", "%u2", "%done")));
+    let outer = format!(
+        "OpBranch %outer\n%outer = OpLabel\nOpLoopMerge %after %again None\nOpBranch %again\n%again = OpLabel
+        {inner}OpBranchConditional %true %after %outer\n%after = OpLabel"
+    );
+    assert!(!after("--loop-unroll", &compute(&outer)).has(Op::Unreachable));
+}

@@ -11,8 +11,9 @@ use spv_opt_ir::analysis::{Dependence, Dependences, MemoryEffect};
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Editor, Inst, Module};
 
+use super::is_structure;
 use super::pressure::register_pressure;
-use super::reorder::{is_structure, references};
+use super::reorder::references;
 use crate::Pass;
 use crate::pass::Flags;
 use crate::util::flow::Flow;

@@ -11,8 +11,9 @@ use spv_opt_ir::analysis::{Dependence, Dependences, Node, Reference};
 use spv_opt_ir::grammar::{LoopControl, Op};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, operands};
 
+use super::is_structure;
 use super::pressure::register_pressure;
-use super::reorder::{is_structure, references};
+use super::reorder::references;
 use crate::Pass;
 use crate::pass::Flags;
 use crate::util::flow::Flow;

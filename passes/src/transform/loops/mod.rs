@@ -8,5 +8,11 @@ mod reorder;
 mod unroll;
 mod unswitch;
 
-pub(super) use peel::PEEL;
-pub(super) use unswitch::UNSWITCH;
+use spv_opt_ir::{Inst, Module};
+
+pub(super) use self::peel::PEEL;
+pub(super) use self::unswitch::UNSWITCH;
+
+fn is_structure(module: &Module, inst: Inst) -> bool {
+    module.op(inst).is_terminator() || module.op(inst).is_merge()
+}

@@ -3,6 +3,7 @@
 use spv_opt_ir::analysis::{Dependences, Effects, MemoryEffect, Reference};
 use spv_opt_ir::{Inst, Module};
 
+use super::is_structure;
 use crate::util::flow::Flow;
 
 /// Each access is compared with each other.
@@ -25,8 +26,4 @@ pub(super) fn references(
         }
     }
     Some(found)
-}
-
-pub(super) fn is_structure(module: &Module, inst: Inst) -> bool {
-    module.op(inst).is_terminator() || module.op(inst).is_merge()
 }

@@ -10,6 +10,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Phi, Switch};
 use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, Position, operands};
 
+use super::is_structure;
 use crate::pass::Flags;
 use crate::util::branches::{condition_of, decide_branch};
 use crate::util::flow::Flow;
@@ -50,10 +51,8 @@ struct Plan {
 impl Plan {
     fn of(module: &Module, flow: &Flow, shape: &LoopShape, budget: &mut Budget) -> Option<Plan> {
         let size = Some(shape.size(module)).filter(|&size| size <= MAX_ADDED)?;
-        let is_convergent = |inst| {
-            let is_structure = module.op(inst).is_terminator() || module.op(inst).is_merge();
-            !is_structure && Effects::of(module, inst).contains(Effects::CONVERGENT)
-        };
+        let is_convergent =
+            |inst| !is_structure(module, inst) && Effects::of(module, inst).contains(Effects::CONVERGENT);
         let conditions = Conditions { module, flow, shape, has_to_be_sure: shape.insts(module).any(is_convergent) };
         let condition_in = |block: Block| condition_of(module, module.last(block)?);
         let plan = shape.blocks.iter().find_map(|&block| {

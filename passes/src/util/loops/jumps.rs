@@ -1,7 +1,7 @@
 //! What becomes of the breaks and continues of a trip once it has no loop around it.
 //!
 //! A continue becomes a break from a switch around the rest of the trip's body. A break cannot leave two switches, so
-//! one that lies in a switch needs more care.
+//! a jump that lies in a switch becomes a continue of a loop that runs once.
 
 use spv_opt_ir::Module;
 use spv_opt_ir::analysis::{ConstructKind, Node};
@@ -16,10 +16,12 @@ pub(crate) struct Jumps {
     pub continues_from: Option<usize>,
     /// Whether a break lies in that switch, or in one of the loop's.
     pub breaks_from_switch: bool,
+    /// Whether a continue lies in a switch of the loop's, so that a loop has to take the place of that switch.
+    pub continues_from_switch: bool,
 }
 
 impl Jumps {
-    /// None if a continue lies in a switch of the loop's.
+    /// None if a break would have to leave the loop that is put around the continues.
     pub(crate) fn of(module: &Module, flow: &Flow, shape: &LoopShape) -> Option<Jumps> {
         let Flow { cfg, constructs, .. } = flow;
         let header = flow.loops[shape.id].header;
@@ -41,8 +43,8 @@ impl Jumps {
         let forks = shape.forks_at_header(module);
         let is_inner_merge = target != header && constructs.merge_of(target).is_some();
         if is_inner_merge
-            || forks && target == header
-            || continues.iter().any(|&from| is_in_switch(from) || is_switch(from))
+            || forks && (target == header || shape.is_in_continue_construct(flow))
+            || continues.iter().any(|&from| is_switch(from))
             || shape.breaks(module, flow).any(is_switch)
         {
             return None;
@@ -57,6 +59,8 @@ impl Jumps {
         let continues_from = around.find(|&node| shape.is_own(flow, node)).map(place);
         let is_wrapped = |node| continues_from.is_some_and(|start| (start..place(target)).contains(&place(node)));
         let breaks_from_switch = shape.breaks(module, flow).any(|from| is_in_switch(from) || is_wrapped(from));
-        Some(Jumps { continues_from, breaks_from_switch })
+        let continues_from_switch = continues.iter().any(|&from| is_in_switch(from));
+        let is_trapped = continues_from_switch && shape.breaks(module, flow).any(is_wrapped);
+        (!is_trapped).then_some(Jumps { continues_from, breaks_from_switch, continues_from_switch })
     }
 }

@@ -1,6 +1,6 @@
 //! The loops that can be copied, and their blocks.
 
-use spv_opt_ir::analysis::{Exit, LoopId, Node};
+use spv_opt_ir::analysis::{ConstructKind, Exit, LoopId, Node};
 use spv_opt_ir::grammar::{LoopControl, Op};
 use spv_opt_ir::{Block, Inst, Module};
 
@@ -91,6 +91,13 @@ impl LoopShape {
     pub(super) fn is_own(&self, flow: &Flow, node: Node) -> bool {
         let header = flow.loops[self.id].header;
         node == header || !self.is_structured || flow.constructs.innermost(node).is_some_and(|it| it.header == header)
+    }
+
+    /// Whether the loop lies in a continue construct, where no block may end in `OpUnreachable`.
+    pub(super) fn is_in_continue_construct(&self, flow: &Flow) -> bool {
+        let around = |node| flow.constructs.innermost_loop(node);
+        let mut constructs = std::iter::successors(around(flow.loops[self.id].header), |inner| around(inner.header));
+        constructs.any(|construct| construct.kind == ConstructKind::Continue)
     }
 
     /// The blocks of the loop that lead to the merge block.

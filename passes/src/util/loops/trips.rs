@@ -1,6 +1,6 @@
 //! Lines up copies of a loop's trips, one after the other.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, operands};
@@ -8,7 +8,8 @@ use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, operands};
 use super::LoopShape;
 use super::jumps::Jumps;
 use super::unroll::CountedTest;
-use crate::util::branches::{decide_branch, open_switch};
+use crate::util::branches::{decide_branch, open_loop, open_switch};
+use crate::util::phis::split_predecessors;
 use crate::util::repair::copy_blocks;
 use crate::util::values::Insts;
 
@@ -109,11 +110,20 @@ impl<'a> Trips<'a> {
         let target = self.copies.get(&self.shape.continue_target.0).copied().map(Block);
         let Some((index, target)) = self.jumps.continues_from.zip(target) else { return };
         let original = self.shape.blocks[index];
-        let Some(body) = open_switch(editor, self.block_for(original), target) else { return };
+        let start = self.block_for(original);
+        let (body, end) = if self.jumps.continues_from_switch {
+            let in_body = self.shape.blocks.iter().take_while(|&&block| block != self.shape.continue_target);
+            let in_body: FxHashSet<Block> = in_body.map(|&block| self.block_for(block)).collect();
+            let end = split_predecessors(editor, target, |from| in_body.contains(&from));
+            (open_loop(editor, start, end), end)
+        } else {
+            (open_switch(editor, start, target), target)
+        };
+        let Some(body) = body else { return };
         // From here on, a block stands for its branch.
         self.copies.insert(original.0, body.0);
         if self.shape.forks_at_header(editor) {
-            let nowhere = editor.add_block(Position::Before(target.0));
+            let nowhere = editor.add_block(Position::Before(end.0));
             editor.at(Position::End(nowhere)).unreachable();
             editor.at(editor.end_of_code(body)).selection_merge(nowhere);
         }

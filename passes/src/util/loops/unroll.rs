@@ -13,7 +13,7 @@ use super::LoopShape;
 use super::jumps::Jumps;
 use super::shape::ExitTest;
 use super::trips::{Outcome, Trips};
-use crate::util::branches::open_switch;
+use crate::util::branches::{open_loop, open_switch};
 use crate::util::flow::Flow;
 use crate::util::values::Insts;
 
@@ -53,8 +53,12 @@ impl Unrolling {
         });
         let (trips, is_exact, exit) = counted.min_by_key(|&(trips, is_exact, _)| (trips, !is_exact))?;
         let test = CountedTest::at(module, flow, shape, exit)?;
+        if test.plain.is_none() && shape.is_in_continue_construct(flow) {
+            return None;
+        }
         let has_breaks = !is_exact || test.plain.is_none() || shape.breaks(module, flow).count() > 1;
-        let jumps = Jumps::of(module, flow, shape)?;
+        // A loop that runs once may be as far as it can be unrolled.
+        let jumps = Jumps::of(module, flow, shape).filter(|jumps| trips > 0 || !jumps.continues_from_switch)?;
         (!has_breaks || shape.can_export_values(module)).then_some(Unrolling {
             trips,
             test,
@@ -77,12 +81,16 @@ impl Unrolling {
 
     /// Whether the copies need a loop that runs once.
     pub(crate) fn leaves_loop(&self) -> bool {
+        self.breaks_need_loop() || self.jumps.continues_from_switch
+    }
+
+    fn breaks_need_loop(&self) -> bool {
         self.has_breaks && self.jumps.breaks_from_switch
     }
 
     /// Unrolls the loop. The function then needs [`tidy_up`](super::tidy_up).
     pub(crate) fn apply(self, editor: &mut Editor, mut shape: LoopShape) {
-        if self.leaves_loop() {
+        if self.breaks_need_loop() {
             shape.add_exit_block(editor);
         } else {
             shape.dedicate_exit(editor);
@@ -97,7 +105,7 @@ impl Unrolling {
             }
             _ => self.copy_trips(editor, &shape, start),
         };
-        if self.leaves_loop() {
+        if self.breaks_need_loop() {
             open_loop(editor, start, shape.merge);
         } else if self.has_breaks && shape.is_structured {
             open_switch(editor, start, shape.merge);
@@ -179,18 +187,4 @@ fn is_straight(module: &Module, shape: &LoopShape) -> bool {
             && onward.next().is_none()
             && (block == header || module.merge_inst(block).is_none() && module.phis(block).next().is_none())
     })
-}
-
-/// Makes `header` that of a loop which runs once, and whose continue target is `exit`. Both hold only a branch.
-fn open_loop(editor: &mut Editor, header: Block, exit: Block) {
-    let Some((way_in, way_out)) = editor.last(header).zip(editor.last(exit)) else { return };
-    let merge = editor.split_block(way_out);
-    let boolean = editor.bool_type();
-    let never = editor.constant(boolean, 0);
-    let body = editor.split_block(way_in);
-    let own_header = editor.add_block(Position::Before(body.0));
-    editor.branch(header, own_header);
-    editor.at(Position::End(own_header)).loop_merge(merge, exit);
-    editor.branch(own_header, body);
-    editor.at(Position::End(exit)).branch_conditional(never, own_header, merge);
 }
