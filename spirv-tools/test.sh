@@ -56,7 +56,9 @@ for source in "$tests"/tint.*; do
         "$khronos/bin/spirv-val" --target-env vulkan1.0 "$scratch/shader.spv"
     done
 done
-LD_PRELOAD=$ours "$khronos/bin/glslc" -O -S $tests/tint.frag -o - | grep -q OpEntryPoint
-echo 'OpCapability Nope' >"$scratch/wrong.spvasm"
-LD_PRELOAD=$ours "$khronos/bin/glslc" -c "$scratch/wrong.spvasm" -o /dev/null 2>&1 | grep -q '1:14: expected a known'
+LD_PRELOAD=$ours "$khronos/bin/glslc" -O -S $tests/tint.frag -o "$scratch/shader.spvasm"
+LD_PRELOAD=$ours "$khronos/bin/glslc" -c "$scratch/shader.spvasm" -o "$scratch/shader.spv"
+"$khronos/bin/spirv-val" --target-env vulkan1.0 "$scratch/shader.spv"
+loaded=$(LD_PRELOAD=$ours LD_TRACE_LOADED_OBJECTS=1 "$khronos/bin/glslc" | grep -c libSPIRV-Tools)
+[ "$loaded" = 2 ]
 echo "glslc works on our libraries"

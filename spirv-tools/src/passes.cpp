@@ -65,14 +65,19 @@ PassToken CreateConvertToSampledImagePass(const std::vector<opt::DescriptorSetAn
   return list.empty() ? CreateNullPass() : Flag("--convert-to-sampled-image=", list);
 }
 
-PassToken CreateLoopFissionPass(size_t threshold) { return Flag("--loop-fission=", threshold); }
-PassToken CreateLoopFusionPass(size_t max_registers) { return Flag("--loop-fusion=", max_registers); }
-PassToken CreateReduceLoadSizePass(double threshold) { return Flag("--reduce-load-size=", threshold); }
-PassToken CreateScalarReplacementPass(uint32_t size_limit) { return Flag("--scalar-replacement=", size_limit); }
+// The flags refuse the zero that these three functions take.
+PassToken CreateLoopFissionPass(size_t threshold) { return Flag("--loop-fission=", threshold ? threshold : 1); }
+PassToken CreateLoopFusionPass(size_t max_registers) {
+  return max_registers ? Flag("--loop-fusion=", max_registers) : CreateNullPass();
+}
 
 PassToken CreateLoopUnrollPass(bool fully, int factor) {
-  return fully ? Flag("--loop-unroll") : Flag("--loop-unroll-partial=", factor);
+  if (fully) return Flag("--loop-unroll");
+  return factor > 1 ? Flag("--loop-unroll-partial=", factor) : CreateNullPass();
 }
+
+PassToken CreateReduceLoadSizePass(double threshold) { return Flag("--reduce-load-size=", threshold); }
+PassToken CreateScalarReplacementPass(uint32_t size_limit) { return Flag("--scalar-replacement=", size_limit); }
 
 PassToken CreateModifyMaximalReconvergencePass(bool add) {
   return Flag("--modify-maximal-reconvergence=", add ? "add" : "remove");

@@ -40,6 +40,12 @@ fn separable_constituents(module: &Module, value: Inst) -> Option<u32> {
     module.constituent_count(ty).filter(|_| module.op(ty) == Op::TypeVector || module.is_first_class(ty))
 }
 
+/// glslang stores the empty struct that an HLSL entry point returns, to an output that it leaves out of the interface.
+fn stores_nothing(module: &Module, inst: Inst) -> bool {
+    let Some(Store { object, .. }) = module.view(inst) else { return false };
+    module.type_of(object).is_some_and(|ty| module.op(ty) == Op::TypeStruct && module.operands(ty).is_empty())
+}
+
 fn dead_code(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let info = editor.info();
     let mut live = InstMap::default();
@@ -149,7 +155,7 @@ impl Marker<'_> {
     fn is_root(&mut self, inst: Inst, node: Node) -> bool {
         let module = self.module;
         match module.op(inst) {
-            Op::Store | Op::CopyMemory => !self.is_local_store(inst),
+            Op::Store | Op::CopyMemory => !self.is_local_store(inst) && !stores_nothing(module, inst),
             Op::SelectionMerge | Op::LoopMerge => false,
             // A construct that never ends must not be skipped: what follows it is unreachable.
             op if op.is_branch() => match self.constructs.merge(node) {
