@@ -137,10 +137,15 @@ fn read(offset: &str) -> String {
     )
 }
 
-fn fuses(flag: &str, first: &str, between: &str, bound: &str, second: &str) -> bool {
+/// A counted loop with names of its own.
+fn second_loop(bound: &str, body: &str) -> String {
     let own = ["%before", "%head", "%next", "%done", "%body", "%goes_on", "%i ", "%i\n", "%j "];
     let rename = |code: String, name: &&str| code.replace(name, &name.replace('%', "%other_"));
-    let second = own.iter().fold(counted(bound, "None", "", second), rename);
+    own.iter().fold(counted(bound, "None", "", body), rename)
+}
+
+fn fuses(flag: &str, first: &str, between: &str, bound: &str, second: &str) -> bool {
+    let second = second_loop(bound, second);
     loops_after(flag, &format!("{ARRAYS}{}{between}\n{second}{RESULTS}", counted("%u4", "None", "", first))) == 1
 }
 
@@ -202,4 +207,33 @@ fn a_loop_stays_whole_with_enough_registers_a_barrier_or_a_condition_that_it_wri
         "--loop-fission=1",
         &format!("%at = OpAccessChain %local_uint %p %i\n%now = OpLoad %uint %at\n{WRITE}\n{guarded}")
     ));
+}
+
+/// The loops of a kernel whose code has lost its merge instructions. `%x` is an argument.
+fn loops_in_kernel(flag: &str, code: &str) -> usize {
+    let (globals, locals) = ARRAYS.split_at(ARRAYS.find("%p =").unwrap());
+    let code: String = code.lines().filter(|line| !line.contains("Merge")).flat_map(|line| [line, "\n"]).collect();
+    let constants: String = (0..5).map(|number| format!("%u{number} = OpConstant %uint {number}\n")).collect();
+    let source = format!(
+        "OpCapability Addresses\nOpCapability Kernel\nOpMemoryModel Physical32 OpenCL\nOpEntryPoint Kernel %main \"main\"
+        %void = OpTypeVoid\n%bool = OpTypeBool\n%uint = OpTypeInt 32 0\n%local_uint = OpTypePointer Function %uint
+        %global_uint = OpTypePointer CrossWorkgroup %uint\n%signature = OpTypeFunction %void %global_uint %global_uint %uint
+        {constants}{globals}%main = OpFunction %void None %signature\n%out = OpFunctionParameter %global_uint
+        %x_in = OpFunctionParameter %global_uint\n%x = OpFunctionParameter %uint\n%entry = OpLabel
+        {locals}{code}{RESULTS}\nOpReturn\nOpFunctionEnd"
+    );
+    let editor = spv_opt::ir::Editor::new(after(flag, &source).0);
+    editor.loops(editor.functions().next().unwrap()).iter().count()
+}
+
+#[test]
+fn the_loops_of_a_kernel_need_no_structure() {
+    let guarded = |test| counted("%u4", "None", "", &branch_on(test, WRITE, ""));
+    assert_eq!(loops_in_kernel("--loop-unswitch", &guarded("OpIEqual %bool %x %u1")), 2);
+    assert_eq!(loops_in_kernel("--loop-peeling", &guarded("OpULessThan %bool %i %u2")), 2);
+    assert_eq!(
+        loops_in_kernel("--loop-fission=1", &counted("%u4", "None", "", &format!("{WRITE}\n{}", read("%u0")))),
+        2
+    );
+    assert_eq!(loops_in_kernel(FUSE, &(counted("%u4", "None", "", WRITE) + &second_loop("%u4", &read("%u0")))), 1);
 }
