@@ -21,6 +21,8 @@ mod util;
 pub use checker::Checking;
 pub use context::{Context, Preserve, Refusal, Settings};
 pub use manager::{Event, Failure, Outcome};
+#[doc(hidden)]
+pub use optimize::simplify::pattern as peephole;
 pub use pass::Pass;
 pub use retries::{Job, Schedule, run};
 pub use transform::Packing;

@@ -83,7 +83,7 @@ pub fn for_speed() -> Vec<Pass> {
     preset(&[
         &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, INLINE, LOCALIZE_PRIVATES][..],
         &round,
-        &[PROPAGATE_CONSTANTS, UNROLL, HOIST_INVARIANTS],
+        &[PROPAGATE_RANGES, PROPAGATE_CONSTANTS, UNROLL, HOIST_INVARIANTS],
         &round,
         &[UNROLL, TRIM_PARAMETERS, LOCALIZE_PRIVATES],
         &round,
@@ -109,7 +109,7 @@ pub fn for_size() -> Vec<Pass> {
         &round,
         &across_calls,
         &round,
-        &[PROPAGATE_CONSTANTS],
+        &[PROPAGATE_RANGES, PROPAGATE_CONSTANTS],
         &across_calls,
         &round,
         &across_calls,

@@ -16,8 +16,10 @@ mod loops;
 mod memory;
 mod module_info;
 pub mod pointers;
+mod ranges;
 mod type_memo;
 mod uniformity;
+mod workgroup;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -30,12 +32,14 @@ pub use dominators::Dominators;
 pub use effects::Effects;
 pub use evaluate::{Number, Operation, Scalar, Value, evaluate, evaluate_inst, is_lanewise};
 pub use induction::{InductionVariable, Trip, TripCount, TripCounter};
-pub use known_bits::KnownBits;
+pub use known_bits::{Bounds, Comparison, Direction, KnownBits, Order, Outcome, Word};
 pub use loops::{Exit, Loop, LoopId, Loops};
 pub use memory::{AddressSpaces, MemoryEffect, MemoryVersion, MemoryVersions};
 pub use module_info::{FastMathFlags, ModuleInfo};
+pub use ranges::Ranges;
 use rustc_hash::FxHashMap;
 pub use uniformity::Uniformity;
+pub use workgroup::WorkgroupBounds;
 
 use crate::{Epoch, Func, Module};
 

@@ -2,7 +2,7 @@
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::SpecConstantOp;
-use spv_opt_ir::{Editor, Inst, Operand, Operands, Section};
+use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Section};
 
 use super::merge::{is_shaped_by_constants, merge_shaped_types};
 use crate::Refusal;
@@ -60,9 +60,29 @@ fn value_of(editor: &mut Editor, inst: Inst) -> Option<Inst> {
         {
             with_constituent(editor, whole, &Operands::from(path), object)?
         }
+        (_, &[Id(a), Id(b)]) if let Some(operand) = surviving_operand(editor, op, a, b) => operand,
         _ => editor.fold(inst)?,
     };
     (editor.type_of(value) == editor.type_of(inst) && editor.op(value).is_constant()).then_some(value)
+}
+
+/// The operand that an operation gives because the other is its identity, or because that one absorbs all. None if both
+/// are known, since the evaluator then has the result at the right type.
+fn surviving_operand(module: &Module, op: Op, a: Inst, b: Inst) -> Option<Inst> {
+    const ONES: i64 = -1;
+    let (identity, absorbing, commutes) = match op {
+        Op::IAdd | Op::BitwiseXor | Op::LogicalNotEqual => (0, None, true),
+        Op::IMul => (1, Some(0), true),
+        Op::BitwiseAnd | Op::LogicalAnd => (ONES, Some(0), true),
+        Op::BitwiseOr | Op::LogicalOr => (0, Some(ONES), true),
+        Op::LogicalEqual => (ONES, None, true),
+        Op::ISub | Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => (0, None, false),
+        Op::UDiv | Op::SDiv => (1, None, false),
+        _ => return None,
+    };
+    let (open, known) = if commutes && module.is_constant(a) { (b, a) } else { (a, b) };
+    let value = module.splat_value(known).filter(|_| !module.is_constant(open))?.signed();
+    if value == identity { Some(open) } else { (Some(value) == absorbing).then_some(known) }
 }
 
 fn constituent_of(editor: &mut Editor, whole: Inst, index: u32) -> Option<Inst> {

@@ -30,6 +30,11 @@ pub(super) fn fold(op: Op, result: Scalar, count: usize, arguments: &[Value], ma
     }
 }
 
+/// A matrix of so many rows, row after row.
+pub(super) fn transposed(matrix: &[Number], rows: usize) -> Value {
+    (0..rows).flat_map(|row| matrix.iter().skip(row).step_by(rows).copied()).collect()
+}
+
 /// The same bits in lanes of another width, the lowest first.
 pub(super) fn regroup(value: &[Number], result: Scalar) -> Value {
     let bytes =

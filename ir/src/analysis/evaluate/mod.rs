@@ -93,7 +93,7 @@ pub fn evaluate(
 ) -> Option<Value> {
     let (scalar, count) = shape(module, ty)?;
     let is_float = scalar.is_float() || arguments.iter().any(|argument| argument[0].scalar().is_float());
-    let moves_bits = matches!(operation, Operation::Core(Op::Bitcast | Op::Select));
+    let moves_bits = matches!(operation, Operation::Core(Op::Bitcast | Op::Select | Op::Transpose));
     if is_float && !moves_bits && !flags.contains(FastMathFlags::PLAIN_FLOATS) {
         return None;
     }
@@ -111,6 +111,9 @@ pub fn evaluate(
             lanewise(&|lane| {
                 core_ops::fold(op, scalar, lane).filter(|&it| host_may_round || core_ops::is_exact(op, lane, it))
             })
+        }
+        Operation::Core(Op::Transpose) => {
+            Some(linear::transposed(&arguments[0], module.constituent_count(ty)? as usize))
         }
         Operation::Core(op) => linear::fold(op, scalar, count, arguments, may_round),
         Operation::Glsl(op) if glsl::is_lanewise(op) => lanewise(&|lane| glsl::fold_lane(op, scalar, lane, may_round)),

@@ -156,6 +156,12 @@ impl Simplifier<'_> {
             .and_then(|user| self.editor.view(user))
             .is_some_and(|it: Insert| it.composite == inst);
         match (self.editor.op(inst), self.editor.op(ty)) {
+            (Op::VectorShuffle | Op::CompositeInsert, Op::TypeVector)
+                if self.editor.ids(inst).any(|it| self.editor.op(it) == Op::ConstantNull)
+                    && let Some(constant) = self.editor.fold(inst) =>
+            {
+                Some(Change::Equals(constant))
+            }
             (Op::CompositeInsert, _) if is_overwritten => self.needless_insert(inst),
             (_, Op::TypeVector) if self.editor.ids(inst).all(|it| self.editor.lane_count(it).is_some()) => {
                 self.regroup_lanes(inst, ty)

@@ -1,9 +1,9 @@
 //! Runs the peephole rules. It sees to commutation, splats, signedness and fast-math flags, so that no rule has to.
 
 use smallvec::SmallVec;
-use spv_opt_ir::analysis::{FastMathFlags, ModuleInfo, Operation, Scalar, Value, evaluate};
+use spv_opt_ir::analysis::{FastMathFlags, KnownBits, ModuleInfo, Operation, Scalar, Value, evaluate};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, Module, Operand, Operands, Type, TypeKind, operands};
+use spv_opt_ir::{Inst, Module, Operand, Operands, Position, Type, TypeKind, operands};
 
 use super::gvn::{ValueFlags, is_commutative};
 use super::pattern::{Bindings, Pattern, Rule, number};
@@ -25,7 +25,10 @@ impl Matcher<'_> {
         let (_, operands) = Operation::of(self.module, self.root);
         self.matches_operands(patterns, operation, operands)
             && self.info.fast_math(self.module, self.root).contains(self.rule.flags)
-            && self.rule.predicate.is_none_or(|holds| holds(self.module, &self.bindings) == Some(true))
+            && self
+                .rule
+                .predicate
+                .is_none_or(|holds| holds(&|it| KnownBits::of(self.module, self.bindings.get(it)?)) == Some(true))
     }
 
     fn matches_operands(&mut self, patterns: &[Pattern], operation: Operation, operands: &[Operand]) -> bool {
@@ -40,15 +43,26 @@ impl Matcher<'_> {
         }
     }
 
-    /// Leaves the bindings as they were unless all operands match.
+    /// Leaves the bindings as they were unless all operands match. Leaves come first, since they are quick to refuse, and
+    /// their variables settle the order in which an inner operation matches.
     fn matches_in_order(&mut self, patterns: &[Pattern], operands: &[Operand]) -> bool {
         let bound = self.bindings.0.len();
-        let mut pairs = patterns.iter().zip(operands);
-        let fits = pairs.all(|(pattern, operand)| operand.id().is_some_and(|value| self.matches(pattern, value)));
+        let fits = self.matches_all(patterns, operands, false) && self.matches_all(patterns, operands, true);
         if !fits {
             self.bindings.0.truncate(bound);
         }
         fits
+    }
+
+    /// The operations among the patterns, or the leaves.
+    fn matches_all(&mut self, mut patterns: &[Pattern], mut operands: &[Operand], operations: bool) -> bool {
+        while let ([pattern, other_patterns @ ..], [Operand::Id(value), other_operands @ ..]) = (patterns, operands) {
+            if matches!(pattern, Pattern::Apply(..)) == operations && !self.matches(pattern, *value) {
+                return false;
+            }
+            (patterns, operands) = (other_patterns, other_operands);
+        }
+        patterns.is_empty()
     }
 
     #[inline]
@@ -72,16 +86,15 @@ impl Matcher<'_> {
     fn may_absorb(&self, inner: Inst) -> bool {
         let module = self.module;
         let is_root_relaxed = module.has_decoration(self.root, Decoration::RelaxedPrecision);
-        // A new constant pays only if the inner instruction goes.
+        // A new constant or instruction pays only if the inner instruction goes.
         let is_computed = |operand: &Pattern| matches!(operand, Pattern::Apply(..));
-        let makes_constant =
-            matches!(self.rule.result, Pattern::Apply(_, operands) if operands.iter().any(is_computed));
+        let makes_more = matches!(self.rule.result, Pattern::Apply(_, operands) if operands.iter().any(is_computed));
         // The negation of a comparison that stays is free where it is used, and the opposite comparison is not.
         let compares_again = module.op(self.root) == Op::LogicalNot && matches!(self.rule.result, Pattern::Apply(..));
         ValueFlags::of(module, inner).is_some_and(|flags| flags.is_relaxed() || !is_root_relaxed)
             && self.info.fast_math(module, inner).contains(self.rule.flags)
             && module.block_of(inner).is_some()
-            && (!(makes_constant || compares_again) || module.only_user(inner).is_some())
+            && (!(makes_more || compares_again) || module.only_user(inner).is_some())
     }
 }
 
@@ -105,7 +118,7 @@ impl Simplifier<'_> {
         }
     }
 
-    fn become_value(&mut self, root: Inst, ty: Type, value: Inst) -> Option<Change> {
+    pub(super) fn become_value(&mut self, root: Inst, ty: Type, value: Inst) -> Option<Change> {
         let its_type = self.editor.type_of(value)?;
         if its_type == ty {
             return Some(Change::Equals(value));
@@ -154,6 +167,12 @@ impl Simplifier<'_> {
                 let bits = number(scalar, literal)?.bits();
                 self.editor.is_first_class(ty).then(|| self.editor.constant(ty, bits))
             }
+            // Such a result only regroups integers, which all have the root's shape. The next round simplifies it.
+            Pattern::Apply(Operation::Core(op), [a, b]) if !pattern.is_constant() => {
+                let a = self.operand(root, ty, a, bindings)?;
+                let b = self.operand(root, ty, b, bindings)?;
+                Some(self.editor.at(Position::Before(root)).value(op, ty, operands![a, b]))
+            }
             Pattern::Apply(..) => {
                 let flags = self.info.fast_math(self.editor, root);
                 let (ty, value) = compute(self.editor, pattern, bindings, flags)?;
@@ -185,7 +204,7 @@ fn has_same_shape(module: &Module, a: Type, b: Type) -> bool {
 }
 
 /// Whether an operation takes operands of these types and gives `ty`.
-fn types_fit(module: &Module, operation: Operation, ty: Type, operands: &[Type]) -> bool {
+pub(super) fn types_fit(module: &Module, operation: Operation, ty: Type, operands: &[Type]) -> bool {
     match (operation, operands) {
         (Operation::Core(Op::Select), &[condition, yes, no]) => {
             (yes, no) == (ty, ty) && (module.lanes(condition) == module.lanes(ty) || module.version() >= Version::V1_4)

@@ -1,6 +1,7 @@
 //! The simplifier: one walk of the dominator tree that folds, rewrites, numbers values, forwards memory and takes
 //! constant branches. Each instruction sees its operands simplified, and code behind a dead edge is never looked at.
 
+mod bounds;
 mod casts;
 mod composites;
 mod conditions;
@@ -8,7 +9,7 @@ mod gvn;
 mod lanes;
 mod matcher;
 mod memory;
-mod pattern;
+pub mod pattern;
 mod phis;
 mod pointers;
 mod rule_index;
@@ -20,7 +21,7 @@ use spv_opt_ir::analysis::{
     Cfg, Dominators, Effects, MemoryVersion, MemoryVersions, ModuleInfo, Node, NodeMap, Operation,
 };
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand};
+use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, Type};
 
 use self::gvn::{Numbering, ValueFlags};
 use self::memory::Memory;
@@ -199,23 +200,37 @@ impl Simplifier<'_> {
             Op::CompositeExtract => self.extract(inst, ty),
             Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle => self.composite(inst, ty),
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => self.dynamic_lane(inst),
-            Op::Transpose | Op::CopyLogical => self.double_conversion(inst, ty),
-            op => {
-                let is_constant = |it: &Operand| it.id().is_some_and(|it| self.editor.is_constant(it));
-                if Operation::of(self.editor, inst).1.iter().all(is_constant)
-                    && let Some(value) = self.editor.fold(inst)
-                {
-                    return Some(Change::Equals(value));
-                }
-                match op {
-                    Op::Bitcast => self.bitcast(inst, ty),
-                    Op::Select => self.select(inst, ty),
-                    Op::FMul => self.scale_by_splat(inst, ty),
-                    _ => self.bypass_sign_casts(inst),
-                }
-                .or_else(|| self.apply_rules(inst, ty))
+            Op::CopyLogical => self.double_conversion(inst, ty),
+            op => self.operation(inst, op, ty),
+        }
+    }
+
+    fn operation(&mut self, inst: Inst, op: Op, ty: Type) -> Option<Change> {
+        let (operation, operands) = Operation::of(self.editor, inst);
+        let count = operands.len();
+        let mut variables = 0;
+        let mut variable = None;
+        for operand in operands {
+            if !operand.id().is_some_and(|it| self.editor.is_constant(it)) {
+                variables += 1;
+                variable = operand.id();
             }
         }
+        let folded = match variables {
+            0 => self.editor.fold(inst).map(Change::Equals),
+            1 => variable.and_then(|variable| self.bounded_operand(inst, ty, variable)),
+            _ => None,
+        };
+        folded
+            .or_else(|| match op {
+                Op::Bitcast => self.bitcast(inst, ty),
+                Op::Select => self.select(inst, ty),
+                Op::Transpose => self.double_conversion(inst, ty),
+                Op::FMul => self.scale_by_splat(inst, ty),
+                _ => self.bypass_sign_casts(inst),
+            })
+            .or_else(|| (variables < count && operation.has_outcome()).then(|| self.known_outcome(inst, ty))?)
+            .or_else(|| self.apply_rules(inst, ty))
     }
 
     /// None if the instruction is like that already.

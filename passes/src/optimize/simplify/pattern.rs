@@ -1,14 +1,15 @@
 //! What a peephole rule consists of, and the notation for it.
 
-use spv_opt_ir::analysis::{FastMathFlags, KnownBits, Number, Operation, Scalar};
-use spv_opt_ir::{Inst, Module};
+use spv_opt_ir::Inst;
+use spv_opt_ir::analysis::{FastMathFlags, KnownBits, Number, Operation, Scalar, Word};
 
 /// A variable of a pattern, told by the bytes of its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Variable(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variable(u64);
 
 impl Variable {
-    pub(super) const fn named(name: &str) -> Variable {
+    /// The name has at most eight bytes.
+    pub const fn named(name: &str) -> Variable {
         let name = name.as_bytes();
         let mut bytes = [0; 8];
         bytes.split_at_mut(name.len()).0.copy_from_slice(name);
@@ -21,20 +22,39 @@ impl Variable {
     }
 }
 
+impl std::fmt::Display for Variable {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(String::from_utf8_lossy(&self.0.to_le_bytes()).trim_end_matches('\0'))
+    }
+}
+
+/// An expression: one side of a rule.
 #[derive(Debug)]
-pub(super) enum Pattern {
+pub enum Pattern {
+    /// An operation on what the patterns match.
     Apply(Operation, &'static [Pattern]),
     /// Any value; the same one wherever the variable is named.
     Any(Variable),
+    /// Any constant.
     Constant(Variable),
     /// A constant that is this in every lane. -1 is all ones for an integer, and 1 is true.
     Literal(f64),
 }
 
 impl Pattern {
-    pub(super) const fn variable(name: &str) -> Pattern {
+    /// A constant if the name starts with `c` or `d`, and otherwise any value.
+    pub const fn variable(name: &str) -> Pattern {
         let variable = Variable::named(name);
         if matches!(name.as_bytes()[0], b'c' | b'd') { Pattern::Constant(variable) } else { Pattern::Any(variable) }
+    }
+
+    /// Whether it names only constants.
+    pub(super) fn is_constant(&self) -> bool {
+        match self {
+            Pattern::Apply(_, operands) => operands.iter().all(Pattern::is_constant),
+            Pattern::Any(_) => false,
+            Pattern::Constant(_) | Pattern::Literal(_) => true,
+        }
     }
 }
 
@@ -60,24 +80,24 @@ impl Bindings {
         }
         earlier.is_none_or(|earlier| earlier == value)
     }
-
-    pub(super) fn known_bits(&self, module: &Module, name: &str) -> Option<KnownBits> {
-        KnownBits::of(module, self.get(Variable::named(name))?)
-    }
 }
 
-/// None if it cannot be told.
-pub(super) type Predicate = fn(&Module, &Bindings) -> Option<bool>;
+/// A question about the known bits of variables. None if it cannot be told.
+pub type Predicate<W> = fn(&dyn Fn(Variable) -> Option<KnownBits<W>>) -> Option<bool>;
 
-/// In the result, whatever is applied below the top has only constants for operands, and is folded.
+/// A rewrite. Its predicate computes with `W`, which is a symbol while the rule is proved.
 #[derive(Debug)]
-pub(super) struct Rule {
-    #[cfg_attr(not(test), expect(dead_code, reason = "it names a rule that fails its test"))]
+pub struct Rule<W: Word = u64> {
+    /// What reports call it.
     pub name: &'static str,
+    /// What it looks for.
     pub pattern: Pattern,
+    /// What it makes of that. An operation on constants alone is folded.
     pub result: Pattern,
+    /// What each instruction of the pattern has to allow.
     pub flags: FastMathFlags,
-    pub predicate: Option<Predicate>,
+    /// What has to hold besides.
+    pub predicate: Option<Predicate<W>>,
 }
 
 #[rustfmt::skip]
@@ -94,28 +114,34 @@ macro_rules! pattern {
 /// Turns each `query(x)` of a `where` clause into that method of the known bits of `x`.
 macro_rules! predicate {
     () => { None };
-    ($($clause:tt)+) => { Some(|module, bindings| Some(predicate_terms!(module bindings [] $($clause)+))) };
+    ($($clause:tt)+) => { Some(|known| Some(predicate_terms!(known [] $($clause)+))) };
 }
 
 macro_rules! predicate_terms {
-    ($module:ident $bindings:ident [$($done:tt)*]) => { $($done)* };
-    ($module:ident $bindings:ident [$($done:tt)*] $query:ident($variable:ident) $($rest:tt)*) => {
-        predicate_terms!($module $bindings [$($done)* $bindings.known_bits($module, stringify!($variable))?.$query()] $($rest)*)
+    ($known:ident [$($done:tt)*]) => { $($done)* };
+    ($known:ident [$($done:tt)*] $query:ident($variable:ident) $($rest:tt)*) => {
+        predicate_terms!($known [$($done)* $known(const { Variable::named(stringify!($variable)) })?.$query()] $($rest)*)
     };
-    ($module:ident $bindings:ident [$($done:tt)*] $token:tt $($rest:tt)*) => {
-        predicate_terms!($module $bindings [$($done)* $token] $($rest)*)
+    ($known:ident [$($done:tt)*] $number:literal $($rest:tt)*) => {
+        predicate_terms!($known [$($done)* W::from($number)] $($rest)*)
+    };
+    ($known:ident [$($done:tt)*] $token:tt $($rest:tt)*) => {
+        predicate_terms!($known [$($done)* $token] $($rest)*)
     };
 }
 
 macro_rules! rules {
     ($($name:ident: $pattern:tt => $result:tt $(if $($flag:ident)|+)? $(where ($($clause:tt)+))?;)*) => {
-        pub(super) const RULES: &[Rule] = &[$(Rule {
-            name: stringify!($name),
-            pattern: pattern!($pattern),
-            result: pattern!($result),
-            flags: FastMathFlags::empty()$($(.union(FastMathFlags::$flag))+)?,
-            predicate: predicate!($($($clause)+)?),
-        }),*];
+        impl<W: Word> Rule<W> {
+            /// Every rule of the simplifier.
+            pub const ALL: &[Rule<W>] = &[$(Rule {
+                name: stringify!($name),
+                pattern: pattern!($pattern),
+                result: pattern!($result),
+                flags: FastMathFlags::empty()$($(.union(FastMathFlags::$flag))+)?,
+                predicate: predicate!($($($clause)+)?),
+            }),*];
+        }
     };
 }
 

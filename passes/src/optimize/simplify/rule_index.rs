@@ -4,7 +4,8 @@ use spv_opt_ir::analysis::Operation;
 use spv_opt_ir::{Inst, Module, Operand};
 
 use super::pattern::{Pattern, Rule};
-use super::rules::RULES;
+
+const RULES: &[Rule] = Rule::ALL;
 
 /// The rules that may fit, in their order.
 #[inline]
@@ -12,7 +13,16 @@ pub(super) fn candidates(module: &Module, inst: Inst) -> impl Iterator<Item = &'
     let (operation, operands) = Operation::of(module, inst);
     let (start, end) = BY_OPERATION.get(key(operation)).copied().unwrap_or_default();
     let found = if start == end { Outline(0) } else { Outline::of(module, operands) };
-    (start as usize..end as usize).filter(move |&index| OUTLINES[index].0 & !found.0 == 0).map(|index| &RULES[index])
+    let mut next = start as usize;
+    std::iter::from_fn(move || {
+        while next < end as usize {
+            next += 1;
+            if OUTLINES[next - 1].0 & !found.0 == 0 {
+                return Some(&RULES[next - 1]);
+            }
+        }
+        None
+    })
 }
 
 const fn key(operation: Operation) -> usize {
@@ -55,8 +65,8 @@ static BY_OPERATION: [(u32, u32); KEYS] = {
     ranges
 };
 
-/// A summary of an instruction's operands: a bit for each operation among them, some for constants, and one for a value
-/// that comes twice. Comparing it with a rule's rejects nearly all the rules that do not fit.
+/// A summary of an instruction's operands: a bit for each operation among them, some for constants, and one each for a
+/// value and an operation that come twice. Comparing it with a rule's rejects nearly all the rules that do not fit.
 #[derive(Clone, Copy)]
 struct Outline(u64);
 
@@ -66,9 +76,10 @@ impl Outline {
     /// Zero, and one, of either sign.
     const ZERO: u64 = 1 << 61;
     const UNIT: u64 = 1 << 60;
+    const TWINS: u64 = 1 << 59;
 
     const fn bit(operation: Operation) -> u64 {
-        1 << (key(operation) % 59)
+        1 << (key(operation) % 57)
     }
 
     fn of_constant(module: &Module, constant: Inst) -> u64 {
@@ -79,22 +90,27 @@ impl Outline {
     }
 
     fn of(module: &Module, operands: &[Operand]) -> Outline {
-        let bit = |value| {
-            if module.is_constant(value) {
+        let repeats = operands.len() > 2 || operands.first() == operands.get(1);
+        let mut all = if repeats { Outline::REPEAT } else { 0 };
+        for operand in operands {
+            let Operand::Id(value) = *operand else { continue };
+            let bit = if module.is_constant(value) {
                 Outline::of_constant(module, value)
             } else {
                 Outline::bit(Operation::of(module, value).0)
-            }
-        };
-        let repeats = operands.len() > 2 || operands.first() == operands.get(1);
-        let bits = operands.iter().filter_map(|operand| operand.id()).map(bit);
-        Outline(bits.fold(if repeats { Outline::REPEAT } else { 0 }, |all, bit| all | bit))
+            };
+            all |= if all & bit == 0 { bit } else { bit | Outline::TWINS };
+        }
+        Outline(all)
     }
 
     const fn wanted_by(parts: &[Pattern]) -> Outline {
         match parts {
             [] => Outline(0),
             [Pattern::Any(a), Pattern::Any(b)] if a.is(*b) => Outline(Outline::REPEAT),
+            [Pattern::Apply(a, _), Pattern::Apply(b, _)] if key(*a) == key(*b) => {
+                Outline(Outline::TWINS | Outline::bit(*a))
+            }
             [Pattern::Any(_), rest @ ..] => Outline::wanted_by(rest),
             [Pattern::Apply(operation, _), rest @ ..] => Outline(Outline::bit(*operation) | Outline::wanted_by(rest).0),
             [Pattern::Literal(0.0), rest @ ..] => Outline(Outline::ZERO | Outline::wanted_by(rest).0),

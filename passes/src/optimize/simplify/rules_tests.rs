@@ -9,7 +9,6 @@ use spv_opt_ir::grammar::{Op, Version};
 
 use super::SIMPLIFY;
 use super::pattern::{Pattern, Rule, Variable};
-use super::rules::RULES;
 use crate::{Checking, Settings};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +40,8 @@ fn signature(operation: Operation, index: usize, wanted: Sort) -> (Sort, Sort) {
     match operation {
         Operation::Core(Op::Select) => (wanted, if index == 0 { Sort::Bool } else { wanted }),
         Operation::Core(Op::VectorTimesScalar) => (Sort::Vector, if index == 0 { Sort::Vector } else { Sort::Float }),
+        Operation::Core(Op::FNegate) if wanted == Sort::Vector => (wanted, wanted),
+        Operation::Core(Op::Dot) => (Sort::Float, Sort::Vector),
         _ if name.starts_with("Logical") => (Sort::Bool, Sort::Bool),
         Operation::Core(op) if (Op::IEqual..=Op::FUnordGreaterThanEqual).contains(&op) => (Sort::Bool, operand),
         _ => (operand, operand),
@@ -94,11 +95,11 @@ impl Shader {
             Pattern::Any(variable) => {
                 let input = format!("%{}{}", sort.name(), self.slot(variable) % 3);
                 let Some([count, least]) = self.range else { return input };
-                let count = self.constant(sort, count);
+                let mask = self.constant(sort, count - 1.0);
                 let least = self.constant(sort, least);
                 let masked = self.fresh();
                 let id = self.fresh();
-                writeln!(self.code, "{masked} = OpUMod %int {input} {count}\n{id} = OpIAdd %int {masked} {least}")
+                writeln!(self.code, "{masked} = OpBitwiseAnd %int {input} {mask}\n{id} = OpIAdd %int {masked} {least}")
                     .unwrap();
                 id
             }
@@ -134,7 +135,7 @@ impl Shader {
                 let member = first + slot;
                 format!("%{ty}{slot} = OpCompositeExtract %{ty} %all {member}\n")
             };
-            let flag = format!("%bool{slot} = OpFUnordLessThan %bool %float{slot} %float{}\n", (slot + 1) % 3);
+            let flag = format!("%bool{slot} = OpFOrdLessThan %bool %float{slot} %float{}\n", (slot + 1) % 3);
             (load(Sort::Int, 0) + &load(Sort::Float, 3) + &load(Sort::Vector, 6), flag)
         });
         let (loads, flags): (String, String) = inputs.unzip();
@@ -187,7 +188,7 @@ impl Shader {
 /// Returns whether the expression was rewritten.
 fn check(rule: &Rule, sort: Sort, width: u32, is_strict: bool, constants: [f64; 2], range: Option<[f64; 2]>) -> bool {
     // Only a signed integer is ever negated.
-    let is_signed = matches!(rule.result, Pattern::Apply(Operation::Core(Op::SNegate), _));
+    let is_signed = format!("{:?}", rule.result).contains(&format!("{:?}", Op::SNegate));
     let shader = Shader {
         width,
         is_strict,
@@ -221,7 +222,7 @@ fn check(rule: &Rule, sort: Sort, width: u32, is_strict: bool, constants: [f64; 
 #[test]
 fn every_rule_fires_and_keeps_the_result() {
     const CONSTANTS: [[f64; 2]; 4] = [[3.0, 5.0], [-2.0, 7.0], [32767.0, -32768.0], [0.5, -3.0]];
-    for rule in RULES {
+    for rule in Rule::<u64>::ALL {
         let Pattern::Apply(operation, _) = rule.pattern else { unreachable!() };
         let has_constants = format!("{:?}", rule.pattern).contains("Constant");
         // A select is of integers unless its rule speaks of truth.
