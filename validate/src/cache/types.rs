@@ -267,8 +267,8 @@ fn pointer(ty: Type, class: StorageClass) -> Shape {
 }
 
 fn by_decorations(module: &Module, ty: Type) -> Holds {
-    // The stride of a pointer is not part of the layout of what holds it.
-    if !matches!(module.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray) {
+    // The stride of a typed pointer is not part of the layout of what holds it.
+    if !matches!(module.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeUntypedPointerKHR) {
         return Holds::empty();
     }
     let each = module.decorations(ty).chain(module.member_decorations(ty)).map(|decorated| match decorated.kind {

@@ -29,12 +29,13 @@ pub(super) fn variable(c: &Check, class: Class, contents: Type) -> Result {
         _ => is_opaque || class == Class::Workgroup,
     };
     if is_forbidden {
-        c.legalizable(problem!(
-            ("needless-layout", 10684),
-            "{} has an explicit layout, so it cannot lie in {}",
-            contents,
-            class
-        ))?;
+        let problem =
+            problem!(("needless-layout", 10684), "{} has an explicit layout, so it cannot lie in {}", contents, class);
+        // Arithmetic on a pointer needs its stride, so `--legalize` cannot drop that.
+        if c.op(element) == Op::TypeUntypedPointerKHR {
+            return Err(problem);
+        }
+        c.legalizable(problem)?;
     }
     Ok(())
 }

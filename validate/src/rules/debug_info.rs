@@ -27,7 +27,7 @@ enum Kind {
     Function,
     /// A variable or a parameter.
     Storage,
-    /// A variable or a constant.
+    /// A typed variable or a constant.
     Global,
     /// The length of an array, or an index.
     Count,
@@ -142,7 +142,7 @@ impl Kind {
             }
             Function => op == Op::Function,
             Storage => op.is_variable() || op == Op::FunctionParameter,
-            Global => op.is_variable() || op.is_constant(),
+            Global => op == Op::Variable || op.is_constant(),
             Count => op.is_constant() && has_type(INT) || is_integer_variable(c, def),
             Integer => has_type(INT),
             Unspecialized(kind) => kind.admits(c, def) && !op.is_spec_constant(),
@@ -161,7 +161,7 @@ impl Kind {
             Type | Generic => "a debug type".into(),
             Function => "a function".into(),
             Storage => "a variable or a parameter".into(),
-            Global => "a variable or a constant".into(),
+            Global => "a typed variable or a constant".into(),
             Count => "an integer constant, or a debug variable of an integer type".into(),
             Integer => "an integer".into(),
             Unspecialized(kind) => kind.describe() + ", and not specialized",
