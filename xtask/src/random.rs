@@ -11,7 +11,7 @@ use spv_opt_testkit::random::{Rng, program};
 const VERIFY: &str = "--verify-rounds=8";
 /// In another order than the presets', passes meet code that an earlier pass would have tidied.
 const SHUFFLED: &str = "inline inline-for-size merge-returns trim-parameters localize-privates split-aggregates ssa ssa \
-    propagate-copies propagate-constants simplify simplify-for-size tidy-flow tidy-flow-for-size unroll unroll-hinted \
+    propagate-copies propagate-constants propagate-ranges simplify simplify-for-size tidy-flow tidy-flow-for-size unroll unroll-hinted \
     hoist-invariants dead-code split-all-aggregates sink-loads join-access-chains unswitch peel";
 
 const LOOP_FLAGS: &str = "--loop-unswitch --loop-peeling --loop-fission=1 --loop-fusion=100 --loop-unroll-partial=2";

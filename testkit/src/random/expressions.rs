@@ -10,6 +10,7 @@ impl Generator {
             (0, _) => Some(self.leaf(ty)),
             (1, _) => Some(self.choice(ty, depth)),
             (2, _) => self.call(Some(ty)),
+            (_, Ty::Tile { .. }) => Some(self.tile_arithmetic(depth)),
             (3, _) => self.extract(ty, depth),
             (4..=7, _) if !ty.parts().is_empty() => Some(self.compose(ty, depth)),
             (_, Ty::Lanes { class: Class::Bool, lanes, .. }) => Some(self.condition(ty, lanes, depth)),
@@ -37,6 +38,9 @@ impl Generator {
 
     /// A value that no optimizer can know.
     pub(super) fn input(&mut self, ty: Ty) -> Id {
+        if let Ty::Tile { .. } = ty {
+            return self.load_tile(ty);
+        }
         let Ty::Lanes { class, width, lanes: 1 } = ty else {
             let parts: Vec<_> = ty.parts().into_iter().map(|part| self.leaf(part)).collect();
             return self.value("OpCompositeConstruct", ty, &[&parts.join(" ")]);
@@ -62,7 +66,7 @@ impl Generator {
         }
     }
 
-    fn pair(&mut self, ty: Ty, depth: usize) -> [Id; 2] {
+    pub(super) fn pair(&mut self, ty: Ty, depth: usize) -> [Id; 2] {
         let first = self.expression(ty, depth);
         let second = match self.rng.below(8) {
             0 => first.clone(),
@@ -100,7 +104,7 @@ impl Generator {
     }
 
     fn extract(&mut self, ty: Ty, depth: usize) -> Option<Id> {
-        let vector = ty.with_lanes(2 + self.rng.below(3));
+        let vector = ty.with_lanes(self.lanes());
         let outers = [vector, Ty::Matrix, Ty::Array, Ty::Pair, Ty::Nest].into_iter().filter(|&outer| outer != ty);
         let sources: Vec<_> =
             outers.flat_map(|outer| paths(outer, ty).into_iter().map(move |path| (outer, path))).collect();
@@ -159,7 +163,7 @@ impl Generator {
                 }
             }
             (1 | 5, Ty::Lanes { lanes, .. }) => {
-                let source_lanes = 2 + self.rng.below(3);
+                let source_lanes = self.lanes();
                 let [a, b] = self.pair(ty.with_lanes(source_lanes), depth);
                 let picks: Vec<_> = (0..lanes).map(|_| self.rng.below(2 * source_lanes).to_string()).collect();
                 self.value("OpVectorShuffle", ty, &[&a, &b, &picks.join(" ")])
@@ -282,6 +286,11 @@ impl Generator {
                 let last = i64::from(width) - 1;
                 let count = self.bounded(ty, &b, &[0, 1, 2, 4, last - 1, last], last, 0);
                 self.value(op, ty, &[&a, &count])
+            }
+            5 if self.rng.one_in(4) => {
+                let function = self.pick(&["UClamp", "SClamp"]);
+                let [low, high] = self.pick(&[[0, 1], [0, 7], [2, 100], [3, 3]]).map(|end| self.integer(ty, end));
+                self.value("OpExtInst", ty, &["%glsl", function, &a, &low, &high])
             }
             5 => {
                 let function = self.pick(&["UMin", "UMax", "SMin", "SMax"]);

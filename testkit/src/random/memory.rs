@@ -1,5 +1,6 @@
 //! The variables and resources of random programs, and pointers into them.
 
+use super::dialects::{Dialect, UNTYPED};
 use super::types::{Ty, paths};
 use super::{Generator, Id, Variable};
 
@@ -93,6 +94,9 @@ impl Generator {
 
     /// A copy of an array of push constants.
     pub(super) fn table(&mut self) -> Id {
+        if self.dialect == Dialect::Kernel {
+            return self.input(Ty::Array);
+        }
         self.global("%table", Ty::Table, "PushConstant", "");
         let [zero, one, two] = [0, 1, 2].map(|number| self.integer(Ty::UINT, number));
         let parts = [&zero, &one, &two].map(|index| {
@@ -134,8 +138,13 @@ impl Generator {
             } else {
                 self.integer(Ty::UINT, index as i64)
             });
+            let whole = outer;
             outer = outer.parts()[index];
-            if left == 0 || self.rng.one_in(3) {
+            if class == UNTYPED {
+                id = self.untyped_chain("OpUntypedAccessChainKHR", whole, &id, &indices.remove(0));
+            } else if self.dialect == Dialect::Kernel && whole == Ty::Array && indices.len() == 1 {
+                id = self.offset_pointer(&id, &indices.remove(0));
+            } else if left == 0 || self.rng.one_in(3) {
                 id = self.chain(class, outer, &id, &std::mem::take(&mut indices).join(" "));
             }
         }

@@ -1,8 +1,9 @@
-//! Random valid shaders, for property tests.
+//! Random valid shaders and kernels, for property tests.
 //!
 //! They end, and their behaviour is defined but for the odd variable without an initial value. The constants and
 //! the repeated operands are those that peephole rules look for.
 
+mod dialects;
 mod expressions;
 mod flow;
 mod memory;
@@ -12,6 +13,7 @@ mod types;
 
 use std::collections::HashSet;
 
+use self::dialects::{Dialect, as_kernel};
 use self::types::Ty;
 
 /// A small seeded source of numbers (SplitMix64).
@@ -86,6 +88,7 @@ struct Body {
 
 struct Generator {
     rng: Rng,
+    dialect: Dialect,
     minor_version: usize,
     is_fragment: bool,
     has_subgroups: bool,
@@ -106,16 +109,19 @@ struct Generator {
     body: Body,
 }
 
-/// The assembly of a compute or fragment shader. The same seed gives the same text.
+/// The assembly of a compute shader, a fragment shader or a kernel. The same seed gives the same text.
 pub fn program(seed: u64) -> String {
     let mut rng = Rng(seed);
-    let minor_version = [0, 3, 3, 5, 6][rng.below(5)];
+    let dialect = Dialect::of(seed);
+    let minor_version = [0, 3, 3, 5, 6][rng.below(5)].max(if dialect == Dialect::Plain { 0 } else { 5 });
+    let is_modern_shader = minor_version >= 3 && dialect != Dialect::Kernel;
     let generator = Generator {
-        is_fragment: rng.one_in(4),
-        has_subgroups: minor_version >= 3 && rng.one_in(4),
-        has_variable_pointers: minor_version >= 3 && rng.one_in(6),
+        is_fragment: rng.one_in(4) && dialect == Dialect::Plain,
+        has_subgroups: is_modern_shader && rng.one_in(4),
+        has_variable_pointers: is_modern_shader && rng.one_in(if dialect == Dialect::UntypedPointers { 2 } else { 6 }),
         has_floats: rng.one_in(2),
         rng,
+        dialect,
         minor_version,
         next_id: 0,
         next_output: 0,
@@ -138,7 +144,7 @@ impl Generator {
             if self.is_fragment { "Location 0\nOpDecorate %index Flat" } else { "BuiltIn LocalInvocationIndex" };
         self.annotations += &format!("OpDecorate %index {decoration}\n");
         self.global("%index", Ty::UINT, "Input", "");
-        for _ in 0..self.rng.below(3) {
+        for _ in 0..self.rng.below(if self.dialect == Dialect::Kernel { 0 } else { 3 }) {
             let id = self.id();
             let ty = self.any_type();
             let initializer = self.constant(ty);
@@ -154,7 +160,8 @@ impl Generator {
         }
         self.function(&Callee { id: "%main".into(), returns: None, parameters: Vec::new() }, 20);
 
-        let mut capabilities = vec!["Shader", "Int8", "Int16", "Int64", "Float16", "Float64"];
+        let mut capabilities =
+            [self.dialect.capabilities(), &["Int8", "Int16", "Int64", "Float16", "Float64"]].concat();
         capabilities
             .extend(["GroupNonUniformArithmetic", "GroupNonUniformBallot"].iter().filter(|_| self.has_subgroups));
         capabilities.extend(self.has_variable_pointers.then_some("VariablePointers"));
@@ -162,13 +169,16 @@ impl Generator {
         let capabilities: String = capabilities.iter().map(|name| format!("OpCapability {name}\n")).collect();
         let (model, mode) =
             if self.is_fragment { ("Fragment", "OriginUpperLeft") } else { ("GLCompute", "LocalSize 4 1 1") };
-        let Generator { minor_version, annotations, globals, functions, .. } = self;
+        let Generator { dialect, minor_version, annotations, globals, functions, .. } = self;
         let interface = self.interface.join(" ");
-        format!(
-            "; Version: 1.{minor_version}\n{capabilities}OpExtension \"SPV_KHR_storage_buffer_storage_class\"\n\
-             %glsl = OpExtInstImport \"GLSL.std.450\"\nOpMemoryModel Logical GLSL450\n\
+        let extension = dialect.extension();
+        let models = dialect.models();
+        let shader = format!(
+            "; Version: 1.{minor_version}\n{capabilities}OpExtension \"{extension}\"\n\
+             %glsl = OpExtInstImport \"GLSL.std.450\"\nOpMemoryModel {models}\n\
              OpEntryPoint {model} %main \"main\" {interface}\nOpExecutionMode %main {mode}\n{annotations}{globals}{functions}"
-        )
+        );
+        if dialect == Dialect::Kernel { as_kernel(&shader) } else { shader }
     }
 
     fn can_demote(&self) -> bool {
@@ -213,6 +223,9 @@ impl Generator {
         }
         if self.rng.one_in(3) {
             self.reach_shared_memory();
+        }
+        if self.dialect == Dialect::UntypedPointers {
+            self.reach_untyped_memory();
         }
         while self.fuel > 0 {
             self.statement(0);

@@ -1,5 +1,6 @@
 //! Random statements.
 
+use super::dialects::Dialect;
 use super::types::{Class, Ty};
 use super::{Generator, Id, OUTPUTS};
 
@@ -9,6 +10,9 @@ impl Generator {
     pub(super) fn statement(&mut self, depth: usize) {
         self.fuel = self.fuel.saturating_sub(1);
         match self.rng.below(if depth < DEEPEST_NESTING { 20 } else { 9 }) {
+            0 if depth == 0 && matches!(self.dialect, Dialect::CoherentBuffers | Dialect::MemoryOperands) => {
+                self.coherent_exchange()
+            }
             0..=4 => self.assignment(),
             5 | 6 => {
                 let ty = self.any_type();
@@ -36,7 +40,8 @@ impl Generator {
         let depth = 1 + self.rng.below(3);
         let value = self.expression(ty, depth);
         let [target, source] = [(); 2].map(|()| self.place(ty).expect("the type is that of a place"));
-        let is_copy = self.rng.one_in(10) && target != source;
+        // A copy needs one typed pointer.
+        let is_copy = self.rng.one_in(10) && target != source && self.dialect != Dialect::UntypedPointers;
         self.line(if is_copy {
             format!("OpCopyMemory {target} {source}")
         } else {
@@ -46,6 +51,9 @@ impl Generator {
 
     /// Writes every scalar of a value to an output buffer.
     pub(super) fn observe(&mut self, value: &str, ty: Ty) {
+        if let Ty::Tile { .. } = ty {
+            return self.observe_tile(value);
+        }
         let Ty::Lanes { class, width, lanes: 1 } = ty else {
             for (index, part) in ty.parts().into_iter().enumerate() {
                 let value = self.value("OpCompositeExtract", part, &[value, &index.to_string()]);

@@ -1,5 +1,6 @@
 //! Runs of plain loops over arrays, for the passes that fuse, split, peel and unswitch loops.
 
+use super::dialects::Dialect;
 use super::types::Ty;
 use super::{Generator, Id};
 
@@ -137,7 +138,7 @@ impl Generator {
         let [then, merge] = [(); 2].map(|()| self.id());
         let number = self.rng.below(4) as i64;
         let [zero, three, bound] = [0, 3, number].map(|number| self.integer(Ty::UINT, number));
-        let subject = if self.rng.one_in(2) {
+        let subject = if self.rng.one_in(2) || self.dialect == Dialect::Kernel {
             counter.clone()
         } else {
             self.global("%table", Ty::Table, "PushConstant", "");

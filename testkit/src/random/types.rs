@@ -1,5 +1,6 @@
 //! The types and constants of random programs.
 
+use super::dialects::Dialect;
 use super::{Generator, Id};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,14 +29,20 @@ pub(super) enum Ty {
     /// A block of three words.
     Table,
     Texture,
+    /// A cooperative matrix of words, with this `Use`.
+    Tile {
+        purpose: u8,
+    },
 }
 
 impl Ty {
     pub(super) const BOOL: Ty = Ty::scalar(Class::Bool, 1);
+    pub(super) const BYTE: Ty = Ty::scalar(Class::Unsigned, 8);
     pub(super) const UINT: Ty = Ty::scalar(Class::Unsigned, 32);
     pub(super) const INT: Ty = Ty::scalar(Class::Signed, 32);
     pub(super) const FLOAT: Ty = Ty::scalar(Class::Float, 32);
     pub(super) const VEC2: Ty = Ty::FLOAT.with_lanes(2);
+    pub(super) const ACCUMULATOR: Ty = Ty::Tile { purpose: 2 };
     pub(super) const AGGREGATES: [Ty; 4] = [Ty::Matrix, Ty::Array, Ty::Pair, Ty::Nest];
 
     pub(super) const fn scalar(class: Class, width: u32) -> Ty {
@@ -49,7 +56,7 @@ impl Ty {
     /// Empty for a scalar.
     pub(super) fn parts(self) -> Vec<Ty> {
         match self {
-            Ty::Lanes { lanes: 1, .. } | Ty::Block(_) | Ty::Table | Ty::Texture => Vec::new(),
+            Ty::Lanes { lanes: 1, .. } | Ty::Block(_) | Ty::Table | Ty::Texture | Ty::Tile { .. } => Vec::new(),
             Ty::Lanes { lanes, .. } => vec![self.with_lanes(1); lanes],
             Ty::Matrix => vec![Ty::VEC2; 2],
             Ty::Array => vec![Ty::UINT; 3],
@@ -72,14 +79,31 @@ impl Generator {
         match self.rng.below(10) {
             0 => Ty::BOOL,
             1 | 2 => self.pick(&Ty::AGGREGATES),
-            3 | 4 => self.any_number().with_lanes(2 + self.rng.below(3)),
+            3 | 4 => self.any_number().with_lanes(self.lanes()),
+            5..=7 if self.dialect == Dialect::CooperativeMatrices => Ty::ACCUMULATOR,
+            5 | 6 if self.dialect == Dialect::Kernel => Ty::Array,
             _ => self.any_number(),
         }
     }
 
+    /// Kernels have no signed types.
+    fn as_declared(&self, ty: Ty) -> Ty {
+        match ty {
+            Ty::Lanes { class: Class::Signed, width, lanes } if self.dialect == Dialect::Kernel => {
+                Ty::Lanes { class: Class::Unsigned, width, lanes }
+            }
+            _ => ty,
+        }
+    }
+
     pub(super) fn ty(&mut self, ty: Ty) -> Id {
+        let ty = self.as_declared(ty);
         let parts: Vec<_> = ty.parts().into_iter().map(|part| self.ty(part)).collect();
         let (id, definition) = match ty {
+            Ty::Lanes { lanes: lanes @ (5 | 6), .. } => {
+                let length = self.integer(Ty::UINT, lanes as i64);
+                (format!("{}x{lanes}", parts[0]), format!("OpTypeVectorIdEXT {} {length}", parts[0]))
+            }
             Ty::Lanes { lanes: lanes @ 2.., .. } => {
                 (format!("{}x{lanes}", parts[0]), format!("OpTypeVector {} {lanes}", parts[0]))
             }
@@ -100,6 +124,10 @@ impl Generator {
                 }
                 self.declare("%row".into(), format!("OpTypeArray {uint} {three}"));
                 ("%rows".into(), "OpTypeStruct %row".into())
+            }
+            Ty::Tile { purpose } => {
+                let [subgroup, side, usage] = [3, 16, purpose.into()].map(|number| self.integer(Ty::UINT, number));
+                (format!("%tile{purpose}"), format!("OpTypeCooperativeMatrixKHR %u32 {subgroup} {side} {side} {usage}"))
             }
             Ty::Texture => {
                 let float = self.ty(Ty::FLOAT);
@@ -127,7 +155,9 @@ impl Generator {
 
     /// A scalar integer with these low bits, or a vector of them.
     pub(super) fn integer(&mut self, ty: Ty, value: i64) -> Id {
-        let Ty::Lanes { class, width, lanes } = ty else { unreachable!("an aggregate is no integer") };
+        let Ty::Lanes { class, width, lanes } = self.as_declared(ty) else {
+            unreachable!("an aggregate is no integer")
+        };
         let name = self.ty(ty);
         let unused = 64 - width;
         let literal = if class == Class::Signed {
@@ -156,6 +186,10 @@ impl Generator {
                 let any = self.rng.bits() as i64;
                 let value = self.pick(&[0, 0, 1, 1, 2, 2, 3, 4, 5, 7, 8, 16, 255, -1, -1, -2, -8, least, !least, any]);
                 return self.integer(ty, value);
+            }
+            Ty::Tile { .. } => {
+                let component = self.constant(Ty::UINT);
+                (component.replace('%', ""), format!("OpConstantComposite {name} {component}"))
             }
             _ => {
                 let mut parts: Vec<_> = ty.parts().into_iter().map(|part| self.constant(part)).collect();
