@@ -76,7 +76,7 @@ impl Optimizer {
 
     fn expand(&self, module: Option<&Module>, legalizes_hlsl: bool) -> Vec<Pass> {
         let mut passes = if legalizes_hlsl { pipelines::legalize_hlsl() } else { Vec::new() };
-        for step in &self.steps {
+        for (index, step) in self.steps.iter().enumerate() {
             match (step, module) {
                 (Step::Pass(pass), _) => passes.push(pass.clone()),
                 (Step::Legalize, Some(module)) => passes.extend(pipelines::legalize(module, &self.settings)),
@@ -85,7 +85,10 @@ impl Optimizer {
                 }
                 (Step::LegalizeHlsl, _) => passes.extend(pipelines::legalize_hlsl()),
                 (Step::ForSpeed, _) => passes.extend(pipelines::for_speed()),
-                (Step::ForSize, _) => passes.extend(pipelines::for_size()),
+                (Step::ForSize, _) => {
+                    passes.extend(strips_at_start(&self.steps[index + 1..]));
+                    passes.extend(pipelines::for_size());
+                }
             }
         }
         passes
@@ -103,4 +106,13 @@ fn stop_after(passes: &mut [Pass], limit: usize) -> String {
     };
     running[count..].iter_mut().for_each(|pass| pass.skip());
     note
+}
+
+/// Names keep types apart, and lines keep code from being shared. So what is stripped right after `-Os` is stripped
+/// before it as well.
+fn strips_at_start(steps: &[Step]) -> impl Iterator<Item = Pass> {
+    steps.iter().map_while(|step| match step {
+        Step::Pass(pass) if pass.strips() => Some(pass.clone()),
+        _ => None,
+    })
 }

@@ -22,9 +22,6 @@ pub(crate) struct Entry {
 pub(crate) struct Program<'m> {
     pub module: &'m Module,
     pub entries: Vec<Entry>,
-    /// Where an invocation keeps each result that is not a constant, counted from 1.
-    pub slots: InstMap<u32>,
-    pub slot_count: usize,
     /// Rises along the structured order of each function.
     pub order: InstMap<u32>,
     pub is_kernel: bool,
@@ -41,21 +38,14 @@ impl<'m> Program<'m> {
         let mut program = Program {
             module,
             entries: entries(module),
-            slots: InstMap::new(module),
-            slot_count: 1,
             order: InstMap::new(module),
             is_kernel: module.has_capability(Capability::Kernel),
             address: Format::Address(if is_narrow { 32 } else { 64 }),
             cooperates: false,
             interleaves: false,
         };
-        let variables = module.section(Section::Globals).filter(|&inst| module.op(inst).is_variable());
-        for inst in variables.chain(module.functions().flat_map(|function| module.descendants(function))) {
+        for inst in module.functions().flat_map(|function| module.descendants(function)) {
             let op = module.op(inst);
-            if module.type_of(inst).is_some() {
-                program.slots[inst] = program.slot_count as u32;
-                program.slot_count += 1;
-            }
             program.cooperates |= is_collective(op);
             program.interleaves |= is_collective(op) && op != Op::ControlBarrier;
         }

@@ -184,7 +184,7 @@ impl<'a> Manager<'a> {
         }
 
         if is_incremental {
-            history.push((pass, editor.now()));
+            history.push((pass, if pass.has(Flags::CONVERGES) { before } else { editor.now() }));
         } else if has_changed {
             // It may have changed what a function means without touching it, as freezing a constant does.
             history.clear();

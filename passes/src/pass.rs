@@ -54,6 +54,10 @@ bitflags! {
         const SKIPPED = 1 << 8;
         /// It changes what the module computes, what it asks of the device, or how it meets the pipeline.
         const ALTERS_BEHAVIOUR = 1 << 9;
+        /// It removes only what does not affect execution.
+        const STRIPS = 1 << 10;
+        /// It is incremental, but may find more to do in a function that it has just changed.
+        const CONVERGES = 1 << 11;
     }
 }
 
@@ -142,6 +146,11 @@ impl Pass {
     #[doc(hidden)]
     pub fn alters_behaviour(&self) -> bool {
         self.has(Flags::ALTERS_BEHAVIOUR)
+    }
+
+    #[doc(hidden)]
+    pub fn strips(&self) -> bool {
+        self.has(Flags::STRIPS)
     }
 
     #[doc(hidden)]

@@ -98,25 +98,32 @@ pub fn specialize(values: Vec<(Inst, u64)>) -> Vec<Pass> {
     passes
 }
 
+/// A round takes one level of calls or of nested loops. Few modules need more than three.
+const MAX_ROUNDS_FOR_SIZE: u8 = 5;
+
 /// `-Os`: the fewest bytes.
 pub fn for_size() -> Vec<Pass> {
-    let round =
-        [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, SIMPLIFY_FOR_SIZE, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW_FOR_SIZE];
+    let [simplify, tidy_flow] = [SIMPLIFY_FOR_SIZE, TIDY_FLOW_FOR_SIZE].map(|pass| pass.with(Flags::CONVERGES));
+    let within_functions = [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, simplify, PROPAGATE_COPIES, DEAD_CODE, tidy_flow];
     let across_calls =
-        [DEAD_FUNCTIONS, MERGE_FUNCTIONS, INLINE_FOR_SIZE, TRIM_PARAMETERS, LOCALIZE_PRIVATES, UNROLL_FOR_SIZE];
+        [MERGE_CALLS, DEAD_FUNCTIONS, MERGE_FUNCTIONS, INLINE_FOR_SIZE, TRIM_PARAMETERS, LOCALIZE_PRIVATES];
+    let round = [
+        &across_calls[..],
+        &[UNROLL_FOR_SIZE],
+        &within_functions,
+        &[PROPAGATE_RANGES, PROPAGATE_CONSTANTS, WIDEN_ACCESSES],
+    ]
+    .concat();
+    // What `shorten` leaves hides some things from the other passes, and shows them others.
+    let last_round = [&[DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS][..], &round].concat();
     preset(&[
         &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, LOCALIZE_PRIVATES][..],
-        &round,
-        &across_calls,
-        &round,
-        &[PROPAGATE_RANGES, PROPAGATE_CONSTANTS],
-        &across_calls,
-        &round,
-        &across_calls,
-        &round,
-        &[WIDEN_ACCESSES],
-        &round,
-        &[MAKE_PORTABLE, DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS, DEAD_GLOBALS, TRIM_REQUIREMENTS],
+        &within_functions,
+        &Repeat { passes: &round, max: MAX_ROUNDS_FOR_SIZE }.unrolled(),
+        &Repeat { passes: &last_round, max: MAX_ROUNDS_FOR_SIZE }.unrolled(),
+        &[MAKE_PORTABLE, DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS],
+        &Repeat { passes: &[OUTLINE.with(Flags::CONVERGES)], max: MAX_ROUNDS_FOR_SIZE }.unrolled(),
+        &[DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ])
 }
 

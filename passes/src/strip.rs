@@ -3,11 +3,14 @@
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Section};
 
+use crate::pass::Flags;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const PASSES: &[Pass] = &[
-    Pass::built_in("strip-debug", "Removes names, source text, lines and debug information", strip_debug),
-    Pass::built_in("strip-nonsemantic", "Removes NonSemantic instructions and HLSL reflection", strip_non_semantic),
+    Pass::built_in("strip-debug", "Removes names, source text, lines and debug information", strip_debug)
+        .with(Flags::STRIPS),
+    Pass::built_in("strip-nonsemantic", "Removes NonSemantic instructions and HLSL reflection", strip_non_semantic)
+        .with(Flags::STRIPS),
     Pass::built_in("compact-ids", "Numbers the ids from 1, without gaps", compact_ids),
 ];
 

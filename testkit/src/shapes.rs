@@ -11,12 +11,16 @@ pub const SHAPES: &[(&str, Shape)] = &[
     ("nested_loops", nested_loops),
     ("early_returns", early_returns),
     ("wide_switch", wide_switch),
+    ("switch_with_locals", switch_with_locals),
     ("many_locals", many_locals),
     ("huge_struct", huge_struct),
+    ("struct_copy", struct_copy),
     ("constant_array", constant_array),
     ("type_chain", type_chain),
     ("call_chain", call_chain),
     ("entry_points", entry_points),
+    ("shared_functions", shared_functions),
+    ("many_buffers", many_buffers),
     ("source_lines", source_lines),
     ("debug_values", debug_values),
 ];
@@ -86,6 +90,16 @@ fn wide_switch(n: usize) -> String {
     with_sum(n, &format!("OpSelectionMerge %end None\nOpSwitch %y %end{targets}\n{cases}%end = OpLabel"), "")
 }
 
+/// Each case sets another local, which would take as many phis of as many entries.
+fn switch_with_locals(n: usize) -> String {
+    let locals = each(0..n, |i| format!("%local{i} = OpVariable %local_uint Function\nOpStore %local{i} %y"));
+    let targets: String = (0..n).map(|i| format!(" {i} %case{i}")).collect();
+    let cases = each(0..n, |i| format!("%case{i} = OpLabel\nOpStore %local{i} %c{i}\nOpBranch %end"));
+    let read = |i| format!("%v{i} = OpLoad %uint %local{i}\n{}", step(i).replace(&format!("%c{i}"), &format!("%v{i}")));
+    let switch = format!("OpSelectionMerge %end None\nOpSwitch %y %end{targets}\n{cases}%end = OpLabel");
+    with_sum(n, &format!("{locals}{switch}\n{}", each(0..n, read)), "")
+}
+
 fn many_locals(n: usize) -> String {
     let stores = each(0..n, |i| format!("%local{i} = OpVariable %local_uint Function\nOpStore %local{i} %c{i}"));
     let branch = "%test = OpULessThan %bool %x %y\nOpSelectionMerge %end None\nOpBranchConditional %test %then %end";
@@ -116,6 +130,23 @@ fn huge_struct(n: usize) -> String {
         %huge = OpVariable %Huge_pointer StorageBuffer\n%copy = OpVariable %Copy_pointer Function
         {members}%last = OpLoad %uint %to{}\nOpStore %out %last",
         n - 1
+    ))
+}
+
+/// A struct is read whole, changed member by member, and written back.
+fn struct_copy(n: usize) -> String {
+    let changes = each(0..n, |i| {
+        format!(
+            "%c{i} = OpConstant %int {i}\n%at{i} = OpAccessChain %local_uint %copy %c{i}\n%old{i} = OpLoad %uint %at{i}
+            %new{i} = OpIAdd %uint %old{i} %x\nOpStore %at{i} %new{i}"
+        )
+    });
+    compute(&format!(
+        "%Wide = OpTypeStruct{}\n%shared_Wide = OpTypePointer Workgroup %Wide\n%local_Wide = OpTypePointer Function %Wide
+        %wide = OpVariable %shared_Wide Workgroup\n%copy = OpVariable %local_Wide Function
+        %before = OpLoad %Wide %wide\nOpStore %copy %before\n{changes}%after = OpLoad %Wide %copy
+        OpStore %wide %after Volatile",
+        " %uint".repeat(n)
     ))
 }
 
@@ -170,6 +201,35 @@ fn entry_points(n: usize) -> String {
         )
     });
     with_sum(n, &declarations, &functions)
+}
+
+/// Every entry point calls one function, which calls as many others.
+fn shared_functions(n: usize) -> String {
+    let declarations = each(0..n, |i| {
+        format!("OpEntryPoint GLCompute %main{i} \"main{i}\"\nOpExecutionMode %main{i} LocalSize 1 1 1")
+    });
+    let function = |name: &str, body: String| {
+        format!(
+            "%{name} = OpFunction %void DontInline %action\n%{name}_start = OpLabel\n{body}\nOpReturn\nOpFunctionEnd"
+        )
+    };
+    let call = |caller: &str, callee: &str| format!("%{caller}_{callee} = OpFunctionCall %void %{callee}");
+    let entries = each(0..n, |i| function(&format!("main{i}"), call(&format!("main{i}"), "hub")));
+    let store = |i| format!("%slot{i} = OpAccessChain %buffer_uint %outs %u0 %c{i}\nOpStore %slot{i} %c{i}");
+    let leaves = each(0..n, |i| function(&format!("leaf{i}"), store(i)));
+    let hub = function("hub", each(0..n, |i| call("hub", &format!("leaf{i}"))));
+    with_sum(n, &declarations, &(entries + &leaves + &hub))
+}
+
+fn many_buffers(n: usize) -> String {
+    let stores = each(0..n, |i| {
+        format!(
+            "OpDecorate %buffer{i} DescriptorSet 1\nOpDecorate %buffer{i} Binding {i}
+            %buffer{i} = OpVariable %uint_buffer StorageBuffer
+            %slot{i} = OpAccessChain %buffer_uint %buffer{i} %u0 %id\nOpStore %slot{i} %c{i}"
+        )
+    });
+    with_sum(n, &stores, "")
 }
 
 fn source_lines(n: usize) -> String {

@@ -94,8 +94,8 @@ enum State {
 
 struct Invocation {
     state: State,
-    /// By [`Program::slots`](crate::program::Program::slots). Functions do not recurse, so one table serves them all.
-    values: Vec<Option<Value>>,
+    /// The results that are no constants. Functions do not recurse, so one table serves them all.
+    values: FxHashMap<Inst, Value>,
     block: Block,
     next: Inst,
     /// The calls and loops that it is in, outermost first.
@@ -206,12 +206,14 @@ impl<'a, 'w> Machine<'a, 'w> {
 
     #[inline]
     fn value(&mut self, inst: Inst) -> Run<Value> {
-        match self.globals.program.slots[inst] {
-            0 => self.globals.constant(inst).cloned(),
-            slot => match &self.invocation().values[slot as usize] {
-                Some(value) => Ok(value.clone()),
-                None => self.first_use_of_global(inst),
-            },
+        let module = self.globals.program.module;
+        let is_computed = module.op(inst).is_variable() || module.section_of(inst).is_none();
+        if !is_computed || module.type_of(inst).is_none() {
+            return self.globals.constant(inst).cloned();
+        }
+        match self.invocation().values.get(&inst) {
+            Some(value) => Ok(value.clone()),
+            None => self.first_use_of_global(inst),
         }
     }
 
@@ -224,8 +226,7 @@ impl<'a, 'w> Machine<'a, 'w> {
     }
 
     fn define(&mut self, inst: Inst, value: Value) {
-        let slot = self.globals.program.slots[inst];
-        self.invocation().values[slot as usize] = Some(value);
+        self.invocation().values.insert(inst, value);
     }
 
     fn operation(&mut self, inst: Inst) -> Run<Operation> {

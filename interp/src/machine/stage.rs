@@ -50,13 +50,10 @@ impl Machine<'_, '_> {
             return Err(Reason::Undefined("a workgroup of size zero"));
         }
         for current in 0..self.workgroup_volume().min(self.setup.max_invocations as u64) as usize {
-            self.allocate(program.slot_count as u64)?;
-            self.charge(program.slot_count as u64 / 32)?;
-            let values = vec![None; program.slot_count];
             let trail = Vec::new();
             self.invocations.push(Invocation {
                 state: State::Running,
-                values,
+                values: Default::default(),
                 block,
                 next: block.0,
                 trail,

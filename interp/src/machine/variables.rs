@@ -77,8 +77,7 @@ impl Machine<'_, '_> {
 
     pub(super) fn local_variable(&mut self, variable: Inst) -> Run<Value> {
         let module = self.globals.program.module;
-        let slot = self.globals.program.slots[variable] as usize;
-        let mut pointer = match self.invocation().values[slot].as_ref().and_then(Value::pointer) {
+        let mut pointer = match self.invocation().values.get(&variable).and_then(Value::pointer) {
             Some(earlier) => self.clear(earlier).map(|()| earlier)?,
             None => self.new_variable(contents(module, variable).0.expected()?)?,
         };

@@ -53,7 +53,9 @@ impl Analyses {
 
     /// The global variables that each call tree refers to. Any edit may add a use, and so makes it stale.
     pub fn used_globals(&self, module: &Module) -> Rc<UsedGlobals> {
-        current(&self.declarations.used_globals, module.now(), || UsedGlobals::new(module, self.call_graph(module)))
+        current(&self.declarations.used_globals, module.now(), || {
+            UsedGlobals::new(module, &self.entry_point_info(module))
+        })
     }
 }
 

@@ -283,14 +283,34 @@ pub fn is_read_only(module: &Module, variable: Inst) -> bool {
     match module.storage_class_of(variable) {
         Some(StorageClass::UniformConstant | StorageClass::PushConstant) => true,
         Some(StorageClass::Uniform) => is_block(module, variable),
-        // A ray may go on in another subgroup, and an invocation may be demoted.
-        Some(StorageClass::Input) => module.built_in(variable).is_none_or(|built_in| {
-            built_in != BuiltIn::HelperInvocation
-                && !module.has_capability(Capability::RayTracingKHR)
-                && !module.has_capability(Capability::RayTracingNV)
-        }),
+        Some(StorageClass::Input) => module.built_in(variable).is_none_or(|built_in| !may_change(module, built_in)),
         _ => false,
     }
+}
+
+/// An invocation may be demoted, a hit may shorten a ray, and a ray may go on in another subgroup.
+fn may_change(module: &Module, built_in: BuiltIn) -> bool {
+    use BuiltIn as B;
+    let describes_ray = matches!(
+        built_in,
+        B::LaunchIdKHR
+            | B::LaunchSizeKHR
+            | B::PrimitiveId
+            | B::InstanceId
+            | B::InstanceCustomIndexKHR
+            | B::RayGeometryIndexKHR
+            | B::WorldRayOriginKHR
+            | B::WorldRayDirectionKHR
+            | B::ObjectRayOriginKHR
+            | B::ObjectRayDirectionKHR
+            | B::ObjectToWorldKHR
+            | B::WorldToObjectKHR
+            | B::RayTminKHR
+            | B::IncomingRayFlagsKHR
+            | B::CullMaskKHR
+    );
+    let traces_rays = || module.capabilities().contains_any(&[Capability::RayTracingKHR, Capability::RayTracingNV]);
+    built_in == B::HelperInvocation || !describes_ray && traces_rays()
 }
 
 /// Whether a pointer to one part of a variable can reach the next, by arithmetic, by a cast or by an index that runs on.

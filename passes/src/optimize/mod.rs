@@ -1,5 +1,6 @@
 //! The optimizer's passes.
 
+mod calls;
 mod copies;
 mod dead_code;
 mod dissolve_switches;
@@ -8,6 +9,7 @@ mod globals;
 mod inline;
 mod licm;
 mod mem2reg;
+mod outline;
 mod parameters;
 mod portable;
 mod privates;
@@ -32,6 +34,8 @@ macro_rules! passes {
 passes! {
     inline: INLINE, INLINE_FOR_SIZE, INLINE_ALL, INLINE_NEEDED, INLINE_OPAQUE, MERGE_RETURNS;
     parameters: TRIM_PARAMETERS;
+    calls: MERGE_CALLS;
+    outline: OUTLINE;
     privates: LOCALIZE_PRIVATES;
     sroa: SPLIT_AGGREGATES, SPLIT_ALL_AGGREGATES;
     mem2reg: SSA;

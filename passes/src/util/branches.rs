@@ -158,3 +158,9 @@ pub(crate) fn leave_loop_header(editor: &mut Editor, inst: Inst) -> Option<Block
     }
     Some(body)
 }
+
+/// The one block that leads to `block`, by one edge.
+pub(crate) fn only_predecessor(module: &Module, block: Block) -> Option<Block> {
+    let mut predecessors = module.predecessors(block);
+    predecessors.next().filter(|_| predecessors.next().is_none())
+}

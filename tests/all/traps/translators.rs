@@ -90,11 +90,11 @@ fn an_atomic_takes_a_value_of_an_earlier_loop_through_a_copy() {
 }
 
 #[test]
-fn a_store_does_not_move_into_the_continue_block() {
-    optimized(&compute(&counted("%x", "DontUnroll", "", "OpStore %out %i")), |it| {
+fn an_atomic_does_not_move_into_the_continue_block() {
+    optimized(&compute(&counted("%x", "DontUnroll", "", "%old = OpAtomicIAdd %uint %out %u1 %u0 %i")), |it| {
         let declaration = it.all(Op::LoopMerge)[0];
-        let store = it.all(Op::Store)[0];
-        it.0.id_at(declaration, 1) != it.0.block_of(store).map(Inst::from)
+        let atomic = it.all(Op::AtomicIAdd)[0];
+        it.0.id_at(declaration, 1) != it.0.block_of(atomic).map(Inst::from)
     });
 }
 

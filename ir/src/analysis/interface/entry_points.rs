@@ -49,6 +49,11 @@ impl EntrySet {
         }
     }
 
+    /// Returns whether the set grew.
+    pub(super) fn absorb(&mut self, other: &EntrySet) -> bool {
+        other.0.iter().fold(false, |grew, &word| self.add(word) | grew)
+    }
+
     fn bits_at(&self, index: u32) -> u64 {
         self.0.binary_search_by_key(&index, |word| word.index).map_or(0, |position| self.0[position].bits)
     }
@@ -90,11 +95,7 @@ impl Reach {
     /// Returns whether it grew.
     fn absorb(&mut self, other: &Reach) -> bool {
         self.stages |= other.stages;
-        let mut grew = false;
-        for &word in &other.entries.0 {
-            grew |= self.entries.add(word);
-        }
-        grew
+        self.entries.absorb(&other.entries)
     }
 }
 

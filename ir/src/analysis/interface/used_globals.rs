@@ -1,26 +1,23 @@
-//! The global variables that each function and each call tree refers to.
-
-use std::rc::Rc;
+//! The global variables that each entry point refers to.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::CallGraph;
+use super::{EntryPoints, EntrySet};
 use crate::{Func, Inst, Module, Section};
 
-/// The global variables that each function refers to, directly or through other globals. Debug information counts.
+/// The global variables that the call tree of each entry point refers to, directly or through other globals. Debug
+/// information counts.
 #[derive(Debug)]
-pub struct UsedGlobals {
-    by_function: FxHashMap<Func, Vec<Inst>>,
-    calls: Rc<CallGraph>,
-}
+pub struct UsedGlobals(FxHashMap<Func, Vec<Inst>>);
 
 impl UsedGlobals {
-    /// Follows the variables' use lists, so without reading the functions' bodies.
-    pub fn new(module: &Module, calls: Rc<CallGraph>) -> UsedGlobals {
-        let mut by_function = FxHashMap::<Func, Vec<Inst>>::default();
+    /// Follows the variables' use lists, so without reading the functions' bodies or walking a call tree.
+    pub fn new(module: &Module, entries: &EntryPoints) -> UsedGlobals {
+        let mut lists = vec![Vec::new(); entries.all().len()];
         let mut pending = Vec::new();
         let mut seen = FxHashSet::default();
         for variable in module.section(Section::Globals).filter(|&inst| module.op(inst).is_variable()) {
+            let mut reaching = EntrySet::default();
             pending.push(variable);
             seen.clear();
             while let Some(global) = pending.pop() {
@@ -29,24 +26,23 @@ impl UsedGlobals {
                     match module.function_of(user) {
                         Some(function) if latest != Some(function) => {
                             latest = Some(function);
-                            by_function.entry(function).or_default().push(variable);
+                            reaching.absorb(&entries.reach(function).entries);
                         }
                         None if module.has_result(user) && seen.insert(user) => pending.push(user),
                         _ => {}
                     }
                 }
             }
+            reaching.iter().for_each(|entry| lists[entry].push(variable));
         }
-        UsedGlobals { by_function, calls }
+        lists.iter_mut().for_each(|list| list.sort_unstable());
+        let roots =
+            lists.into_iter().enumerate().filter_map(|(at, list)| Some((entries.get(module, at)?.function, list)));
+        UsedGlobals(roots.collect())
     }
 
-    /// Those that a function or its callees refer to, once each and sorted by handle.
+    /// Those that the function of an entry point or its callees refer to, once each and sorted by handle.
     pub fn of_call_tree(&self, root: Func) -> Vec<Inst> {
-        let functions = self.calls.reachable_from([root]);
-        let lists = functions.iter().filter_map(|function| self.by_function.get(function));
-        let mut variables: Vec<Inst> = lists.flatten().copied().collect();
-        variables.sort_unstable();
-        variables.dedup();
-        variables
+        self.0.get(&root).cloned().unwrap_or_default()
     }
 }

@@ -270,7 +270,10 @@ fn saves_words(module: &Module, function: Func, plan: Plan, calls: usize, stays:
         module.parameters(function).filter(|&it| module.storage_class_of(it) == Some(StorageClass::Function));
     let (pointers, accesses) =
         by_pointer.fold((0, 0), |(count, uses), it| (count + 1, uses + module.users(it).count()));
+    // A constant argument pays where it decides a branch.
+    let has_branches = module.blocks(function).nth(1).is_some();
     let constants: usize = calls_of(module, function)
+        .filter(|_| has_branches)
         .map(|call| module.ids(call).filter(|&argument| module.op(argument).is_constant()).count())
         .sum();
     // So does packing an aggregate on one side only to take it apart on the other.

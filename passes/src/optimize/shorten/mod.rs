@@ -2,6 +2,7 @@
 
 mod accesses;
 mod constants;
+mod loops;
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Branch;
@@ -17,7 +18,7 @@ pub(crate) const WIDEN_ACCESSES: Pass =
 
 pub(crate) const SHORTEN: Pass = Pass::built_in(
     "shorten",
-    "Shares constants, drops empty masks, and returns instead of branching to a return",
+    "Shares constants, drops empty masks and blocks, and returns instead of branching to a return",
     shorten,
 )
 .incremental();
@@ -26,6 +27,7 @@ fn shorten(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     for function in cx.edited_functions(editor) {
         drop_empty_masks(editor, function);
         return_early(editor, function);
+        loops::tighten(editor, function);
     }
     constants::share(editor);
     Ok(())

@@ -168,7 +168,10 @@ impl Simplifier<'_> {
             }
             (_, Op::TypeVector) => None,
             (Op::CompositeInsert, _) => self.needless_insert(inst).or_else(|| self.inserts_to_construct(inst, ty)),
-            (Op::CompositeConstruct, _) => self.constant_construct(inst, ty).or_else(|| self.reassembled(inst, ty)),
+            (Op::CompositeConstruct, _) => self
+                .constant_construct(inst, ty)
+                .or_else(|| self.reassembled(inst, ty))
+                .or_else(|| self.changed_copy(inst, ty)),
             _ => None,
         }
     }
@@ -216,6 +219,26 @@ impl Simplifier<'_> {
             editor.ids(inst).all(|constituent| editor.is_constant(constituent)) && editor.is_first_class(ty);
         let constituents = is_constant.then(|| Operands::from_slice(editor.operands(inst)))?;
         Some(Change::Equals(editor.intern(Op::ConstantComposite, Some(ty), &constituents)))
+    }
+
+    /// A composite that repeats another but for one constituent is an insert.
+    fn changed_copy(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let module: &Module = self.editor;
+        let source_of = |(index, constituent): (u32, Inst)| {
+            let Extract { composite, indices, .. } = module.view(constituent)?;
+            (indices.0 == [index.into()] && module.type_of(composite) == Some(ty)).then_some(composite)
+        };
+        let constituents = (0..).zip(module.ids(inst));
+        let source = constituents.clone().take(2).find_map(source_of).filter(|_| module.operands(inst).len() > 2)?;
+        let is_changed = |&constituent: &(u32, Inst)| source_of(constituent) != Some(source);
+        let changed: SmallVec<[(u32, Inst); 2]> = constituents.filter(is_changed).take(2).collect();
+        let [(index, object)] = changed[..] else { return None };
+        let frees_an_extract = module.ids(inst).any(|it| it != object && module.only_user(it).is_some());
+        // SPIRV-Cross cannot name a block as a value.
+        if !frees_an_extract || module.has_decoration(ty, Decoration::Block) || module.is_decorated(inst) {
+            return None;
+        }
+        self.rewrite(inst, Op::CompositeInsert, operands![object, source, index])
     }
 
     /// A composite made of all the constituents of another, in order.

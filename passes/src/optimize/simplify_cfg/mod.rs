@@ -11,7 +11,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Branch, LoopMerge, Phi};
 use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Position, TypeKind};
 
-use crate::util::branches::{fold_branch, needs_selection, set_continue_target};
+use crate::util::branches::{fold_branch, needs_selection, only_predecessor, set_continue_target};
 use crate::util::phis::remove_phi_entries;
 use crate::util::prune::prune;
 use crate::util::values::Insts;
@@ -89,12 +89,6 @@ fn tidy(editor: &mut Editor, cx: &mut Context, max_speculated: usize) -> Result<
         }
     }
     Ok(())
-}
-
-/// The one block that leads to `block`, by one edge.
-fn only_predecessor(module: &Module, block: Block) -> Option<Block> {
-    let mut predecessors = module.predecessors(block);
-    predecessors.next().filter(|_| predecessors.next().is_none())
 }
 
 /// Where a block leads if it does nothing else.
