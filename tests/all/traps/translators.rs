@@ -27,6 +27,23 @@ fn a_block_is_never_loaded_whole_nor_a_vector_past_what_is_read() {
 }
 
 #[test]
+fn a_row_major_matrix_is_loaded_by_itself() {
+    let source = |order: &str| {
+        fragment(&format!(
+            "OpDecorate %U Block\nOpMemberDecorate %U 0 Offset 0\nOpMemberDecorate %U 0 {order}
+            OpMemberDecorate %U 0 MatrixStride 16\nOpMemberDecorate %U 1 Offset 64\nOpDecorate %u DescriptorSet 1
+            OpDecorate %u Binding 0\n%mat4 = OpTypeMatrix %v4float 4\n%U = OpTypeStruct %mat4 %v4float
+            %uniform_U = OpTypePointer Uniform %U\n%u = OpVariable %uniform_U Uniform\n%whole = OpLoad %U %u
+            %matrix = OpCompositeExtract %mat4 %whole 0\n%vector = OpCompositeExtract %v4float %whole 1
+            %product = OpMatrixTimesVector %v4float %matrix %vector\n%r = OpDot %float %product %vector
+            OpStore %fout %r"
+        ))
+    };
+    optimized(&source("RowMajor"), |it| it.says("OpLoad %mat4") && !it.says("OpLoad %U"));
+    optimized(&source("ColMajor"), |it| it.says("OpLoad %U"));
+}
+
+#[test]
 fn an_output_block_is_stored_member_by_member() {
     let lines = "OpDecorate %Out Block\nOpDecorate %block Location 1\n%Out = OpTypeStruct %float
         %output_Out = OpTypePointer Output %Out\n%block = OpVariable %output_Out Output

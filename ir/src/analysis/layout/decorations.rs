@@ -50,7 +50,8 @@ pub struct MatrixLayout {
 }
 
 impl MatrixLayout {
-    pub(super) fn is_row_major(self) -> bool {
+    /// Whether the member states so.
+    pub fn is_row_major(self) -> bool {
         self.order == Some(MatrixOrder::RowMajor)
     }
 }
