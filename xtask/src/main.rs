@@ -2,6 +2,7 @@
 
 mod compare;
 mod generate;
+mod prove;
 mod random;
 mod spirv_tools;
 
@@ -23,6 +24,8 @@ enum Task {
     SpirvTools(spirv_tools::Arguments),
     /// Optimizes generated programs, and checks that they behave as before
     Random(random::Arguments),
+    /// Proves the peephole rules and the functions of known bits with the solver z3
+    Prove(prove::Arguments),
     /// Measures speed and size beside an installed SPIRV-Tools; run it as `cargo compare`
     Compare(compare::Arguments),
 }
@@ -35,6 +38,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Compare(arguments) => compare::run(&arguments),
         Task::SpirvTools(arguments) => spirv_tools::run(&arguments),
+        Task::Prove(arguments) => prove::run(&arguments),
         Task::Random(arguments) => random::run(arguments),
         Task::Generate { grammars, registry } => {
             generate::run(&grammars, &registry, &repository().join("grammar/src/generated"))
