@@ -88,6 +88,32 @@ impl From<ReadError> for Error {
 }
 
 impl Error {
+    /// Says which of several modules it is about.
+    pub(crate) fn in_file(self, name: &str) -> Error {
+        self.map_diagnostics(|diagnostic| diagnostic.in_file(name))
+    }
+
+    /// Adds to the hint of each reason for a refusal.
+    pub(crate) fn with_hint(self, hint: Option<&str>) -> Error {
+        let (Error::Refused { .. }, Some(hint)) = (&self, hint) else { return self };
+        self.map_diagnostics(|mut diagnostic| {
+            diagnostic.hint = Some(diagnostic.hint.map_or(hint.into(), |own| format!("{own}; {hint}")));
+            diagnostic
+        })
+    }
+
+    fn map_diagnostics(mut self, change: impl Fn(Diagnostic) -> Diagnostic) -> Error {
+        if let Error::Read(_) = self {
+            self = Error::Invalid(self.diagnostics());
+        }
+        if let Error::Invalid(diagnostics) | Error::Refused { diagnostics, .. } | Error::Broken { diagnostics, .. } =
+            &mut self
+        {
+            *diagnostics = diagnostics.drain(..).map(change).collect();
+        }
+        self
+    }
+
     pub(crate) fn of(failure: Failure) -> Error {
         match failure {
             Failure::Invalid(diagnostics, _) => Error::Invalid(diagnostics),

@@ -86,6 +86,7 @@ pub static MAIN: &[Flag] = &[
     set("-O", Optimizer::optimize, "Leave the least work for the driver"),
     set("-Os", Optimizer::optimize_for_size, "Leave the fewest bytes"),
     parse("--specialize", "ID=VALUE", specialize, "Freeze the specialization constant with this id or name, and leave the others open"),
+    parse("--entry", "NAME", entry, "Keep only this entry point and what it needs; NAME:MODEL chooses among stages of one name"),
     passes("--strip-debug", &["strip-debug"], "Remove names, source text, lines and debug information"),
     passes("--strip-nonsemantic", &["strip-nonsemantic"], "Remove NonSemantic instructions and HLSL reflection"),
     passes("--compact-ids", &["compact-ids"], "Number the ids from 1, without gaps"),
@@ -211,6 +212,10 @@ pub static COMPATIBLE: &[Flag] = &[
 
 fn target(job: Optimizer, name: &str) -> Result<Optimizer, String> {
     Ok(job.target(name.parse().map_err(|error: crate::UnknownTarget| error.to_string())?))
+}
+
+fn entry(job: Optimizer, name: &str) -> Result<Optimizer, String> {
+    named_passes(job.pass(Pass::keep_entry_point(name)), "trim-requirements")
 }
 
 fn deny(job: Optimizer, name: &str) -> Result<Optimizer, String> {

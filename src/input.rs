@@ -1,7 +1,9 @@
 //! The forms in which a module can be handed over.
 
 use spv_opt_ir::grammar::Version;
-use spv_opt_ir::{Module, ReadError};
+use spv_opt_ir::{Inst, Module, Names, ReadError, escape_controls};
+
+use crate::{Diagnostic, Error, Optimizer};
 
 /// Something that holds a module: words, the bytes of a binary in either byte order, a hex dump, assembly, a
 /// [`Module`], or with the feature `rspirv` a `rspirv::dr::Module`.
@@ -32,4 +34,40 @@ inputs! {
 #[cfg(feature = "rspirv")]
 inputs! {
     &rspirv::dr::Module => |module, _| Module::from_words(&rspirv::binary::Assemble::assemble(module));
+}
+
+/// One of the modules of a job that takes several.
+#[derive(Clone)]
+pub(crate) struct Unit {
+    /// What messages call it.
+    pub name: String,
+    pub module: Module,
+}
+
+impl Unit {
+    /// Places a finding at an instruction.
+    pub(crate) fn place(&self, inst: Inst, finding: Diagnostic) -> Diagnostic {
+        finding.at(&self.module, &Names::around(&self.module, inst), inst).in_file(&self.name)
+    }
+
+    /// Makes another module of it. An error names it.
+    pub(crate) fn try_map(self, change: impl FnOnce(Module) -> Result<Module, Error>) -> Result<Unit, Error> {
+        let module = change(self.module).map_err(|error| error.in_file(&self.name))?;
+        Ok(Unit { name: self.name, module })
+    }
+}
+
+impl Optimizer {
+    pub(crate) fn read_all(
+        &self,
+        modules: impl IntoIterator<Item = (impl Into<String>, impl Input)>,
+    ) -> Result<Vec<Unit>, Error> {
+        let mut units = Vec::new();
+        for (name, input) in modules {
+            let name = escape_controls(&name.into()).into_owned();
+            let module = self.read(input).map_err(|error| error.in_file(&name))?;
+            units.push(Unit { name, module });
+        }
+        Ok(units)
+    }
 }

@@ -17,6 +17,7 @@
 //! | Validate | [`validate`], or [`Optimizer::validate`] with options |
 //! | Legalize or optimize | [`Optimizer::legalize`], [`Optimizer::optimize`], [`Optimizer::flags`] |
 //! | Specialize at pipeline creation | [`Optimizer::prepare`] |
+//! | Link modules | [`Optimizer::link`] |
 //! | See what a module requires | [`Optimizer::explain`] |
 //! | Step around one pass | [`Optimizer::pipeline`], [`Optimizer::pass_limit`], [`Optimizer::skip_pass`] |
 //! | Write a pass | [`Pass::new`], over an [`Editor`](ir::Editor) and its [`Builder`](ir::Builder) |
@@ -29,6 +30,7 @@ pub mod flags;
 mod input;
 #[doc(hidden)]
 pub mod khronos;
+mod link;
 mod optimizer;
 mod pipeline;
 mod prepared;
@@ -39,6 +41,7 @@ mod verify;
 pub use error::Error;
 pub use explain::{Declaration, Explanation, Need, UnknownDeclaration};
 pub use input::Input;
+pub use link::LinkOptions;
 pub use optimizer::{Optimizer, Output};
 pub use prepared::{Prepared, SpecEntry, SpecValue};
 pub use spv_opt_interp::{Coverage, Difference, Options as VerifyOptions, Reason as NotVerified, Verdict};

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use spv_opt::flags::{self, Flag};
-use spv_opt::{Optimizer, Target};
+use spv_opt::{LinkOptions, Optimizer, Target};
 
 use crate::khronos::Tool;
+use crate::link::LinkFlags;
 
 /// Legalizes, optimizes and validates SPIR-V.
 #[derive(Parser, Debug)]
@@ -42,6 +43,10 @@ pub(crate) struct Arguments {
     /// Say what the input requires and why: versions, capabilities, extensions, Vulkan features
     #[arg(long, conflicts_with_all = WRITING, conflicts_with = "validate")]
     pub explain: bool,
+
+    /// Link the inputs into one module, and run the passes on that
+    #[arg(long, conflicts_with_all = ["out_dir", "validate", "explain"])]
+    pub link: bool,
 
     /// How messages and --explain are printed; JSON is one object a line
     #[arg(long, value_name = "FORMAT", default_value = "text")]
@@ -82,6 +87,9 @@ pub(crate) struct Arguments {
     /// Print the manual page
     #[arg(long, help_heading = "Help")]
     pub man: bool,
+
+    #[command(flatten)]
+    pub link_flags: LinkFlags,
 }
 
 /// The options that mean something only if passes run.
@@ -124,6 +132,9 @@ pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimize
     let optimizer = Optimizer::new().flags(job).unwrap_or_else(|error| usage_error(error));
     if let Err(error) = optimizer.check_skipped() {
         usage_error(format!("{}; see --print-pipeline", error.diagnostics()[0].message));
+    }
+    if !arguments.link && LinkOptions::from(arguments.link_flags) != LinkOptions::default() {
+        usage_error("the options of the linker need --link");
     }
     if optimizer.verifies() && (arguments.validate || arguments.explain || arguments.only_prints_pipeline()) {
         usage_error("--verify compares the output with the input, but this command gives no output");

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use spv_opt::ir::Module;
-use spv_opt::{Diagnostic, Optimizer, Pass, Severity, Verdict};
+use spv_opt::{Diagnostic, Optimizer, Output, Pass, Severity};
 
 use crate::arguments::Arguments;
 use crate::dot;
@@ -47,6 +47,15 @@ pub(crate) fn read(input: &PathOrStdio, optimizer: &Optimizer) -> Result<(Read, 
     Ok((Read { size: bytes.len(), is_binary: Module::is_binary(&bytes) }, module))
 }
 
+/// The modules of a job that takes several, each with its name.
+pub(crate) fn read_all(tasks: &[Task], optimizer: &Optimizer) -> Result<Vec<(String, Module)>, Vec<Diagnostic>> {
+    let read_one = |Task { input, .. }: &Task| match read(input, optimizer) {
+        Ok((_, module)) => Ok((input.name(), module)),
+        Err(errors) => Err(errors.into_iter().map(|error| error.in_file(&input.name())).collect()),
+    };
+    tasks.iter().map(read_one).collect()
+}
+
 fn try_run(
     task: &Task,
     optimizer: &Optimizer,
@@ -64,6 +73,17 @@ fn try_run(
     if writes_binary && !is_binary && arguments.out_dir.is_some() && destination.is_same_file(&task.input) {
         return Err(error("io", "the input is text, and a binary would replace it; use -S, or another --out-dir"));
     }
+    Ok((size, transform(module, destination, optimizer, arguments, messages)?))
+}
+
+/// Runs the passes, and writes their output. Returns its size.
+pub(crate) fn transform(
+    module: Module,
+    destination: &PathOrStdio,
+    optimizer: &Optimizer,
+    arguments: &Arguments,
+    messages: &mut Messages,
+) -> Result<usize, Vec<Diagnostic>> {
     if arguments.print_pipeline {
         let names: Vec<&str> = optimizer.pipeline(Some(&module)).iter().map(Pass::name).collect();
         messages.note(&format!("the pipeline\n{}", names.join("\n")));
@@ -74,15 +94,15 @@ fn try_run(
         reports.iter_mut().for_each(|reports| reports.observe(event, messages));
     });
     let output = output.map_err(|error| error.diagnostics())?;
-    output.warnings.iter().for_each(|warning| messages.finding(warning));
-    output.notes.iter().for_each(|note| messages.note(note));
-    if let Some(Verdict::Same(coverage)) = &output.verdict {
-        messages.note(&format!("verified: {coverage}"));
-    }
+    messages.output(&output);
     if let Some(reports) = reports {
         reports.finish(&output.module, messages);
     }
+    write(&output, destination, arguments)
+}
 
+/// Returns the size.
+pub(crate) fn write(output: &Output, destination: &PathOrStdio, arguments: &Arguments) -> Result<usize, Vec<Diagnostic>> {
     let bytes = match &arguments.dot {
         Some(only) => dot::graphs(&output.module, only.as_deref()).map_err(|error| vec![*error])?.into_bytes(),
         None if arguments.text => output.module.disassemble().into_bytes(),
@@ -90,5 +110,5 @@ fn try_run(
     };
     let written = crate::output::write(destination, &bytes, arguments.out_dir.is_some());
     written.map_err(|cause| error("io", format!("cannot write {}: {cause}", destination.name())))?;
-    Ok((size, bytes.len()))
+    Ok(bytes.len())
 }

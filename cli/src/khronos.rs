@@ -1,4 +1,4 @@
-//! What the command does under the names `spirv-opt`, `spirv-val`, `spirv-as` and `spirv-dis`.
+//! What the command does under the names `spirv-opt`, `spirv-val`, `spirv-as`, `spirv-dis` and `spirv-link`.
 //!
 //! Each takes the arguments of its namesake, and gives its exit status and the form of its messages.
 
@@ -14,6 +14,7 @@ use spv_opt::{Optimizer, Target};
 
 use crate::arguments::{self, usage_error};
 use crate::files::PathOrStdio;
+use crate::link::LinkFlags;
 use crate::{output, say, tasks};
 
 /// A command of SPIRV-Tools.
@@ -23,6 +24,7 @@ pub(crate) enum Tool {
     Validator,
     Assembler,
     Disassembler,
+    Linker,
 }
 
 impl Tool {
@@ -34,6 +36,7 @@ impl Tool {
             "spirv-val" => Some(Tool::Validator),
             "spirv-as" => Some(Tool::Assembler),
             "spirv-dis" => Some(Tool::Disassembler),
+            "spirv-link" => Some(Tool::Linker),
             _ => None,
         }
     }
@@ -107,6 +110,26 @@ struct Disassemble {
     /// Write OpUnknown for what the grammar lacks, instead of failing
     #[arg(long)]
     handle_unknown_opcodes: bool,
+}
+
+/// Links SPIR-V binaries into one.
+#[derive(Parser)]
+#[command(name = "spv-opt", version, args_override_self = true)]
+struct Link {
+    /// Binaries or hex dumps; `-` is standard input
+    #[arg(required = true)]
+    inputs: Vec<PathBuf>,
+    /// Where the binary goes; `-` is standard output
+    #[arg(short, value_name = "FILE", default_value = "out.spv")]
+    output: PathBuf,
+    /// The environment, whose version of SPIR-V the result may not exceed
+    #[arg(long, value_name = "ENV", default_value = "spv1.6")]
+    target_env: Target,
+    /// Check that the ids of the result are unique, which is done in any case
+    #[arg(long)]
+    verify_ids: bool,
+    #[command(flatten)]
+    flags: LinkFlags,
 }
 
 /// What to say, and the exit status.
@@ -190,4 +213,13 @@ pub(crate) fn disassemble() -> Result<(), Failure> {
     let style = styles.into_iter().filter(|&(_, is_on)| is_on).map(|(style, _)| style).collect();
     let text = khronos::disassemble(&read_words(&options.input)?, style);
     write(options.output, &text.map_err(Failure::with_code)?)
+}
+
+pub(crate) fn link() -> Result<(), Failure> {
+    let Link { inputs, output, target_env, flags, .. } = parse(std::env::args_os());
+    let binaries: Vec<Vec<u32>> = inputs.iter().map(|input| read_words(input)).collect::<Result<_, _>>()?;
+    let names = inputs.into_iter().map(|input| PathOrStdio(input).name());
+    let words = khronos::link(names.zip(binaries.iter().map(Vec::as_slice)), target_env, flags.into());
+    let words = words.map_err(|message| Failure::new(message.text))?;
+    write(output, &Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))
 }

@@ -8,6 +8,7 @@ mod files;
 mod help;
 mod job;
 mod khronos;
+mod link;
 mod messages;
 mod output;
 mod reports;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         Some(Tool::Validator) => khronos::validate,
         Some(Tool::Assembler) => khronos::assemble,
         Some(Tool::Disassembler) => khronos::disassemble,
+        Some(Tool::Linker) => khronos::link,
         Some(Tool::Optimizer) | None => return optimize(),
     };
     let Err(Failure(message, status)) = tool() else { return ExitCode::SUCCESS };
@@ -39,6 +41,7 @@ fn optimize() -> ExitCode {
     let (arguments, optimizer) = arguments::parse(std::env::args_os());
     let succeeded = match help::requested(&arguments) {
         Some(text) => output::print(&text).is_ok(),
+        None if arguments.link => link::run(&arguments, &optimizer),
         None if arguments.explain => explain::run(&arguments, &optimizer),
         None if arguments.only_prints_pipeline() => print_pipeline(&arguments, &optimizer),
         None => run(&arguments, &optimizer),

@@ -1,7 +1,7 @@
 //! What is said of one module. It is gathered, so that the output of threads never mixes.
 
 use serde_json::json;
-use spv_opt::Diagnostic;
+use spv_opt::{Diagnostic, Output, Verdict};
 use spv_opt::ir::escape_controls;
 use spv_opt::khronos::Message;
 
@@ -20,7 +20,7 @@ impl<'a> Messages<'a> {
     }
 
     pub(crate) fn finding(&mut self, finding: &Diagnostic) {
-        let file = self.file.name();
+        let file = finding.file.clone().unwrap_or_else(|| self.file.name());
         let severity = if finding.is_error() { "error" } else { "warning" };
         self.text += &match self.format {
             Format::Text => finding.render(Some(&file)),
@@ -44,6 +44,15 @@ impl<'a> Messages<'a> {
             .to_string(),
         };
         self.text.push('\n');
+    }
+
+    /// What a job has to say beside its module.
+    pub(crate) fn output(&mut self, output: &Output) {
+        output.warnings.iter().for_each(|warning| self.finding(warning));
+        output.notes.iter().for_each(|note| self.note(note));
+        if let Some(Verdict::Same(coverage)) = &output.verdict {
+            self.note(&format!("verified: {coverage}"));
+        }
     }
 
     /// Something that the user asked to be told. A table starts with a line break.

@@ -7,6 +7,7 @@ static PASSES: &[&[Pass]] = &[legalize::PASSES, optimize::PASSES, hlsl::PASSES, 
 /// The names of those that are made with a value, and so are in no table.
 const PARAMETERIZED: &[&str] = &[
     "specialize",
+    "keep-entry-point",
     "unroll-partially",
     "fuse-loops",
     "split-loops",

@@ -10,7 +10,7 @@ use spv_opt_ir::stream::{Binary, Fault, FaultKind};
 use spv_opt_ir::{Editor, Module, Numbering, Place, ReadError, Section, assemble_words, decode_text};
 
 pub use self::codes::Code;
-use crate::{Client, Diagnostic, Error, Optimizer, Target};
+use crate::{Client, Diagnostic, Error, LinkOptions, Optimizer, Relax, Target};
 
 /// The generator word of `spirv-as`. With it, both assemblers give the same bytes.
 const ASSEMBLER: u32 = 7 << 16;
@@ -139,6 +139,24 @@ pub fn validate(job: &Optimizer, words: &[u32], shows_names: bool) -> Result<(),
         message.text = first(&error).text;
     }
     Err(message)
+}
+
+/// Links binaries, each with its name, and gives the first error.
+///
+/// SPIRV-Tools does not validate here, and compilers link what they have yet to legalize. So the result is held only to
+/// the rules of SPIR-V that no legalization could satisfy, and to the version of the target.
+pub fn link<'w>(
+    binaries: impl IntoIterator<Item = (String, &'w [u32])>,
+    target: Target,
+    options: LinkOptions,
+) -> Result<Vec<u32>, Message> {
+    let job = Optimizer::new().relax(Relax::all());
+    let first = |error: Error| Message { code: Code::InvalidBinary, ..(&error.diagnostics()[0]).into() };
+    let linked = job.link(binaries, options).map_err(first)?.module;
+    if linked.version() > target.version() {
+        return Err(Message::new(Code::WrongVersion, format!("{target} does not take SPIR-V {}", linked.version())));
+    }
+    Ok(linked.to_words())
 }
 
 fn without_names(words: &[u32]) -> Option<Module> {

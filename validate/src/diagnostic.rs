@@ -25,6 +25,8 @@ pub struct Diagnostic {
     pub code: &'static str,
     /// What was expected and what was found.
     pub message: String,
+    /// The name of the module, in a job that takes several.
+    pub file: Option<String>,
     /// The instruction, as assembly.
     pub instruction: Option<String>,
     /// The name of the function around it.
@@ -54,6 +56,7 @@ impl Diagnostic {
             severity,
             code,
             message: message.into(),
+            file: None,
             instruction: None,
             function: None,
             block: None,
@@ -80,13 +83,19 @@ impl Diagnostic {
         }
     }
 
+    /// Says which of several modules it is about.
+    pub fn in_file(self, name: &str) -> Diagnostic {
+        Diagnostic { file: Some(name.into()), ..self }
+    }
+
     /// Whether it makes the module invalid.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
 
-    /// The text for a terminal, which names `file` as the module's.
+    /// The text for a terminal, which names `file` as the module's unless the finding has its own.
     pub fn render(&self, file: Option<&str>) -> String {
+        let file = self.file.as_deref().or(file);
         let severity = if self.is_error() { "error" } else { "warning" };
         let mut text = format!("{severity}[{}]: {}", self.code, self.message);
         let place = [

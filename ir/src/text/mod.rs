@@ -1,6 +1,7 @@
 //! The text form, in the syntax of `spirv-as` and `spirv-dis`.
 
 mod assemble;
+mod describe;
 mod hex;
 mod lex;
 pub mod listing;

@@ -11,6 +11,7 @@ mod dead_members;
 mod dead_output_stores;
 mod descriptor_switches;
 mod descriptors;
+mod entry_point;
 mod flatten;
 mod forward_references;
 mod half_floats;

@@ -23,7 +23,7 @@ pub(crate) fn remove_dead_functions(editor: &mut Editor) {
     }
 }
 
-fn is_exported(module: &Module, symbol: impl Into<Inst>) -> bool {
+pub(crate) fn is_exported(module: &Module, symbol: impl Into<Inst>) -> bool {
     module.linkage(symbol).is_some_and(|linkage| linkage != LinkageType::Import)
 }
 
