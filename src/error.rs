@@ -81,6 +81,12 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+impl From<Error> for Vec<Diagnostic> {
+    fn from(error: Error) -> Vec<Diagnostic> {
+        error.diagnostics()
+    }
+}
+
 impl From<ReadError> for Error {
     fn from(error: ReadError) -> Error {
         Error::Read(error)

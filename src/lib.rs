@@ -19,11 +19,13 @@
 //! | Specialize at pipeline creation | [`Optimizer::prepare`] |
 //! | Link modules | [`Optimizer::link`] |
 //! | See what a module requires | [`Optimizer::explain`] |
+//! | Check against a device | [`Optimizer::profile`] |
 //! | Step around one pass | [`Optimizer::pipeline`], [`Optimizer::pass_limit`], [`Optimizer::skip_pass`] |
 //! | Write a pass | [`Pass::new`], over an [`Editor`](ir::Editor) and its [`Builder`](ir::Builder) |
 //!
 //! What these pages document is stable. Hidden items, and the other `spv-opt-*` crates by themselves, are not.
 
+mod device;
 mod error;
 mod explain;
 pub mod flags;
@@ -35,15 +37,18 @@ mod optimizer;
 mod pipeline;
 mod prepared;
 mod size_guard;
+mod sizes;
 mod summary;
 mod verify;
 
+pub use device::{Profile, ProfileError};
 pub use error::Error;
-pub use explain::{Declaration, Explanation, Need, UnknownDeclaration};
+pub use explain::{Declaration, Explanation, FeatureNeed, LimitNeed, Need, UnknownDeclaration};
 pub use input::Input;
 pub use link::LinkOptions;
 pub use optimizer::{Optimizer, Output};
 pub use prepared::{Prepared, SpecEntry, SpecValue};
+pub use sizes::CodeSizes;
 pub use spv_opt_interp::{Coverage, Difference, Options as VerifyOptions, Reason as NotVerified, Verdict};
 pub use spv_opt_ir as ir;
 pub use spv_opt_ir::analysis::Effects;

@@ -1,13 +1,15 @@
 //! A job: what to do to a module, and under which settings.
 
+use std::sync::Arc;
+
 use spv_opt_ir::Module;
 use spv_opt_passes::pipelines::Repeat;
 use spv_opt_passes::{Outcome, Settings};
 
 use crate::explain::enabled_capabilities;
 use crate::{
-    Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Relax, Severity, Target, Verdict,
-    VerifyOptions,
+    Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Profile, Relax, Severity, Target,
+    Verdict, VerifyOptions,
 };
 
 /// A sequence of passes with its settings. Build it once and run it on any number of modules, from any thread.
@@ -19,6 +21,7 @@ pub struct Optimizer {
     pub(crate) settings: Settings,
     pub(crate) skipped: Vec<String>,
     pub(crate) verification: Option<VerifyOptions>,
+    pub(crate) profile: Option<Arc<Profile>>,
 }
 
 /// Some steps become passes only once the module and all settings are known.
@@ -185,6 +188,7 @@ impl Optimizer {
     pub fn validate(&self, input: impl Input) -> Result<Vec<Diagnostic>, Error> {
         let module = self.read(input)?;
         let mut findings = spv_opt_validate::validate(&module, &self.settings.validation);
+        self.check_device(&module, &mut findings);
         findings.extend(self.denied_in(&module));
         if findings.iter().any(Diagnostic::is_error) { Err(Error::Invalid(findings)) } else { Ok(findings) }
     }
@@ -197,7 +201,15 @@ impl Optimizer {
     /// Runs the job, and shows `observe` the module before and after each pass.
     pub fn run_observed(&self, input: impl Input, mut observe: impl FnMut(Event)) -> Result<Output, Error> {
         self.check_skipped()?;
-        self.run_without_growth(self.read(input)?, &mut observe)
+        self.run_to_fit(self.read(input)?, &mut observe)
+    }
+
+    /// Runs the job, and holds its output to the profile if there is one.
+    pub(crate) fn run_to_fit(&self, module: Module, observe: &mut dyn FnMut(Event)) -> Result<Output, Error> {
+        match &self.profile {
+            Some(profile) => self.run_for_device(profile, module, observe),
+            None => self.run_without_growth(module, observe),
+        }
     }
 
     /// Runs the job as it stands.

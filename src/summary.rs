@@ -6,7 +6,8 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 use spv_opt_ir::grammar::VulkanEnabler;
 
-use crate::{Client, Declaration, Explanation, Target};
+use crate::device::is_decided_by;
+use crate::{Client, Declaration, Explanation, FeatureNeed, LimitNeed, Target};
 
 /// How many modules a line of text names. JSON names all.
 const MAX_NAMED: usize = 3;
@@ -85,11 +86,40 @@ impl<'m> Summary<'m> {
             !enablers.is_empty() && !enablers.contains(&VulkanEnabler::Version("VK_VERSION_1_0"))
         };
         let mut files = self.files_by(|each| {
+            let exact: Vec<VulkanEnabler> = each.features.iter().map(|feature| feature.any_of[0].clone()).collect();
             let needs = each.needs.iter().filter(|_| each.lowest_target.is_some_and(Target::is_vulkan));
+            let needs = needs.filter(|need| !is_decided_by(&need.declaration.vulkan_enablers(), &exact));
             needs.map(|need| need.declaration).collect::<Vec<_>>()
         });
         files.retain(|each, _| is_optional(each));
         files
+    }
+
+    /// Each feature as the first module needs it, and the modules that do.
+    fn features(&self) -> BTreeMap<&str, (&FeatureNeed, Vec<&str>)> {
+        let mut features = BTreeMap::<&str, (&FeatureNeed, Vec<&str>)>::new();
+        for (file, explanation) in self.modules {
+            for need in &explanation.features {
+                features.entry(need.any_of[0].name()).or_insert((need, Vec::new())).1.push(file);
+            }
+        }
+        features
+    }
+
+    /// The most that a module takes of each limit, and the modules that take so much.
+    fn limits(&self) -> BTreeMap<&str, (&LimitNeed, Vec<&str>)> {
+        let mut limits = BTreeMap::<&str, (&LimitNeed, Vec<&str>)>::new();
+        for (file, explanation) in self.modules {
+            for need in &explanation.limits {
+                let (most, files) = limits.entry(need.name).or_insert((need, Vec::new()));
+                if need.value > most.value {
+                    *most = need;
+                    files.clear();
+                }
+                files.extend((need.value == most.value).then_some(&file[..]));
+            }
+        }
+        limits
     }
 
     fn named(&self, files: &[&str]) -> String {
@@ -130,11 +160,26 @@ impl<'m> Summary<'m> {
             unneeded.iter().map(|(each, files)| format!("{each}{}", self.named(files))).collect(),
         );
         let enable = |(declaration, files): (&Declaration, &Vec<&str>)| {
-            let mut ways: Vec<String> = declaration.vulkan_enablers().iter().map(format_enabler).collect();
+            let mut ways: Vec<String> = declaration.vulkan_enablers().iter().map(ToString::to_string).collect();
             ways.dedup();
             format!("for {declaration}{}\n    {}", self.named(files), ways.join("\n    or "))
         };
-        section("to enable in Vulkan", self.vulkan().iter().map(enable).collect());
+        let feature = |(name, (need, files)): (&str, (&FeatureNeed, Vec<&str>))| {
+            let ways: Vec<String> = need.any_of.iter().map(ToString::to_string).collect();
+            let reason = if self.is_batch { name } else { &need.cause };
+            format!("for {reason}{}\n    {}", self.named(&files), ways.join("\n    or "))
+        };
+        let features = self.features().into_iter().map(feature);
+        section("to enable in Vulkan", self.vulkan().iter().map(enable).chain(features).collect());
+        let limit = |(LimitNeed { name, value, guaranteed, cause }, files): (&LimitNeed, Vec<&str>)| {
+            let line = format!("{name} {value}");
+            match value > guaranteed {
+                true if self.is_batch => format!("{line} (Vulkan guarantees {guaranteed}){}", self.named(&files)),
+                true => format!("{line} (Vulkan guarantees {guaranteed})\n    {cause}"),
+                false => line,
+            }
+        };
+        section("limits", self.limits().into_values().map(limit).collect());
         text
     }
 
@@ -157,27 +202,21 @@ impl<'m> Summary<'m> {
             let ways: Vec<Value> = declaration.vulkan_enablers().iter().map(enabler_json).collect();
             json!({"for": declaration.to_string(), "any_of": ways, "files": files})
         };
+        let feature = |(name, (need, files)): (&str, (&FeatureNeed, _))| {
+            let ways: Vec<Value> = need.any_of.iter().map(enabler_json).collect();
+            json!({"for": name, "any_of": ways, "files": files, "cause": need.cause})
+        };
+        let limit = |(LimitNeed { name, value, guaranteed, cause }, files): (&LimitNeed, _)| json!({"name": name, "value": value, "guaranteed": guaranteed, "files": files, "cause": cause});
+        let features = self.features().into_iter().map(feature);
         json!({
+            "limits": Vec::from_iter(self.limits().into_values().map(limit)),
             "lowest_version": {"name": version, "files": version_files},
             "lowest_targets": Vec::from_iter(self.targets().into_iter().map(target)),
             "needs": Vec::from_iter(self.needs().into_iter().map(need)),
             "unneeded": Vec::from_iter(self.files_by(|each| each.unneeded.clone()).into_iter().map(unneeded)),
-            "vulkan": Vec::from_iter(self.vulkan().into_iter().map(enable)),
+            "vulkan": Vec::from_iter(self.vulkan().into_iter().map(enable).chain(features)),
         })
         .to_string()
-    }
-}
-
-fn format_enabler(enabler: &VulkanEnabler) -> String {
-    match enabler {
-        VulkanEnabler::Version(name) | VulkanEnabler::Extension(name) => name.to_string(),
-        VulkanEnabler::Feature { structure, member, provided_by } => {
-            format!("{structure}::{member}, from {}", provided_by.join(" or "))
-        }
-        VulkanEnabler::Property { structure, member, value, .. } => {
-            format!("a device with {value} in {structure}::{member}")
-        }
-        other => format!("{other:?}"),
     }
 }
 
@@ -191,6 +230,6 @@ fn enabler_json(enabler: &VulkanEnabler) -> Value {
         VulkanEnabler::Property { structure, member, value, provided_by } => {
             json!({"property": member, "structure": structure, "value": value, "provided_by": provided_by})
         }
-        other => json!({"other": format_enabler(other)}),
+        other => json!({"other": other.to_string()}),
     }
 }

@@ -40,7 +40,7 @@ pub(crate) struct Arguments {
     #[arg(long, conflicts_with_all = WRITING)]
     pub validate: bool,
 
-    /// Say what the input requires and why: versions, capabilities, extensions, Vulkan features
+    /// Say what the input requires and why: versions, capabilities, extensions, Vulkan features and limits
     #[arg(long, conflicts_with_all = WRITING, conflicts_with = "validate")]
     pub explain: bool,
 
@@ -48,11 +48,15 @@ pub(crate) struct Arguments {
     #[arg(long, conflicts_with_all = ["out_dir", "validate", "explain"])]
     pub link: bool,
 
+    /// Hold the output, or with --validate the input, to a device in the Vulkan Profiles format
+    #[arg(long, value_name = "FILE[:NAME]", conflicts_with = "explain")]
+    pub profile: Option<PathBuf>,
+
     /// How messages and --explain are printed; JSON is one object a line
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub message_format: Format,
 
-    /// Print bytes and instructions before and after, by section and by pass
+    /// Print bytes and instructions before and after, by section and by pass, and the largest functions and lines
     #[arg(long, help_heading = "Reports")]
     pub stats: bool,
 
@@ -129,7 +133,9 @@ pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimize
     if Tool::current().is_some() && arguments.message_format == Format::Text {
         arguments.message_format = Format::Khronos;
     }
-    let optimizer = Optimizer::new().flags(job).unwrap_or_else(|error| usage_error(error));
+    let profile = arguments.profile.as_ref().map(|file| crate::profile::load(file, arguments.message_format));
+    let optimizer = profile.into_iter().fold(Optimizer::new(), Optimizer::profile);
+    let optimizer = optimizer.flags(job).unwrap_or_else(|error| usage_error(error));
     if let Err(error) = optimizer.check_skipped() {
         usage_error(format!("{}; see --print-pipeline", error.diagnostics()[0].message));
     }

@@ -102,7 +102,11 @@ pub(crate) fn transform(
 }
 
 /// Returns the size.
-pub(crate) fn write(output: &Output, destination: &PathOrStdio, arguments: &Arguments) -> Result<usize, Vec<Diagnostic>> {
+pub(crate) fn write(
+    output: &Output,
+    destination: &PathOrStdio,
+    arguments: &Arguments,
+) -> Result<usize, Vec<Diagnostic>> {
     let bytes = match &arguments.dot {
         Some(only) => dot::graphs(&output.module, only.as_deref()).map_err(|error| vec![*error])?.into_bytes(),
         None if arguments.text => output.module.disassemble().into_bytes(),

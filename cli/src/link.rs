@@ -62,6 +62,6 @@ fn link(
     messages: &mut Messages,
 ) -> Result<usize, Vec<Diagnostic>> {
     let modules = job::read_all(&tasks::list(arguments, false).0, optimizer)?;
-    let linked = optimizer.link_unchecked(modules, arguments.link_flags.into()).map_err(|error| error.diagnostics())?;
-    job::transform(linked, destination, optimizer, arguments, messages)
+    let transform = |linked| job::transform(linked, destination, optimizer, arguments, messages);
+    optimizer.link_and(modules, arguments.link_flags.into(), transform)
 }

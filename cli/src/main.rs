@@ -11,6 +11,7 @@ mod khronos;
 mod link;
 mod messages;
 mod output;
+mod profile;
 mod reports;
 mod tasks;
 

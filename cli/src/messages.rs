@@ -1,9 +1,9 @@
 //! What is said of one module. It is gathered, so that the output of threads never mixes.
 
 use serde_json::json;
-use spv_opt::{Diagnostic, Output, Verdict};
 use spv_opt::ir::escape_controls;
 use spv_opt::khronos::Message;
+use spv_opt::{Diagnostic, Output, Verdict};
 
 use crate::arguments::Format;
 use crate::files::PathOrStdio;

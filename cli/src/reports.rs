@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use spv_opt::Event;
 use spv_opt::ir::{Epoch, Module, Section};
+
+use spv_opt::{CodeSizes, Event};
 
 use crate::arguments::Arguments;
 use crate::messages::Messages;
@@ -39,6 +40,16 @@ fn row(name: &str, before: Size, after: Size) -> String {
 
 fn heading(name: &str) -> String {
     format!("\n  {name:28}{:>10}{:>10}{:>14}{:>10}", "bytes", "after", "instructions", "after")
+}
+
+/// How many functions and lines are listed.
+const MAX_LISTED: usize = 20;
+
+fn largest(title: &str, sizes: &[(String, usize)]) -> String {
+    let (listed, rest) = sizes.split_at(sizes.len().min(MAX_LISTED));
+    let rest = (!rest.is_empty()).then(|| (format!("{} more", rest.len()), rest.iter().map(|(_, bytes)| bytes).sum()));
+    let rows: String = listed.iter().chain(&rest).map(|(name, bytes)| format!("\n  {name:27} {bytes:>10}")).collect();
+    if rows.is_empty() { rows } else { format!("\n  {title:28}{:>10}{rows}", "bytes") }
 }
 
 pub(crate) struct Reports<'a> {
@@ -119,7 +130,12 @@ impl<'a> Reports<'a> {
                     table += &row(&format!("{section:?}"), before, after);
                 }
             }
-            messages.note(&(table + &row("total", self.input, Size::of_module(output)) + &self.sizes_by_pass));
+            table += &row("total", self.input, Size::of_module(output));
+            table += &self.sizes_by_pass;
+            let code = CodeSizes::of(output);
+            table += &largest("function of the output", &code.by_function);
+            table += &largest("source line of the output", &code.by_line);
+            messages.note(&table);
         }
     }
 }

@@ -39,7 +39,7 @@ pub use instruction::{InstInfo, Op};
 pub use operand::{Category, Enumerant, OperandSpec, Quantifier, set_bits};
 pub use sets::{CapabilitySet, ExtensionSet};
 pub use version::Version;
-pub use vulkan::VulkanEnabler;
+pub use vulkan::{VulkanEnabler, is_required_feature, promotion_of};
 
 /// The vendor and the name of the tool with this number, which is the upper half of a header's generator word.
 pub fn generator_name(number: u16) -> Option<&'static str> {

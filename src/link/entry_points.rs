@@ -54,7 +54,9 @@ fn confine_workgroup_size(unit: &mut Unit) -> Result<(), Vec<Diagnostic>> {
     let mut editor = Editor::new(module.clone());
     editor.undecorate(size, Decoration::BuiltIn);
     editor.erase_where(Section::ExecutionModes, |module, inst| {
-        module.view(inst).is_some_and(|it: Mode| matches!(it.mode, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId))
+        module
+            .view(inst)
+            .is_some_and(|it: Mode| matches!(it.mode, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId))
     });
     for function in functions {
         let mut operands: Vec<Operand> = vec![function.into(), ExecutionMode::LocalSize.into()];

@@ -50,7 +50,8 @@ macro_rules! targets {
             }
 
             /// The API's version, as 12 for 1.2.
-            pub(crate) fn release(self) -> u8 {
+            #[doc(hidden)]
+            pub fn release(self) -> u8 {
                 match self { $(Target::$variant => $release,)* }
             }
         }
