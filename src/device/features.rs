@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
-use spv_opt_ir::analysis::CallGraph;
+use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::analysis::interface::{Descriptor, DescriptorType, EntryPoints, Stages, contents};
 use spv_opt_ir::analysis::layout::{LayoutRules, Layouts};
 use spv_opt_ir::analysis::pointers::{AccessKind, accesses};
@@ -40,7 +40,7 @@ pub(crate) struct FeatureUse {
 
 struct Finder<'m> {
     module: &'m Module,
-    entries: EntryPoints,
+    entries: Rc<EntryPoints>,
     layouts: Layouts,
     seen: FxHashSet<String>,
     found: Vec<FeatureUse>,
@@ -48,7 +48,7 @@ struct Finder<'m> {
 
 /// The module has to be valid.
 pub(crate) fn used_features(module: &Module) -> Vec<FeatureUse> {
-    let entries = EntryPoints::new(module, || Rc::new(CallGraph::new(module)));
+    let entries = Analyses::default().entry_point_info(module);
     let mut finder = Finder { module, entries, layouts: Layouts::default(), seen: FxHashSet::default(), found: vec![] };
     module.all_insts().for_each(|inst| finder.instruction(inst));
     finder.found

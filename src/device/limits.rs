@@ -2,12 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
-use spv_opt_ir::analysis::CallGraph;
-use spv_opt_ir::analysis::interface::{
-    Assignment, Descriptor, DescriptorType, Locations, Stages, UsedGlobals, contents,
-};
+use spv_opt_ir::analysis::Analyses;
+use spv_opt_ir::analysis::interface::{Assignment, Descriptor, DescriptorType, Locations, Stages, contents};
 use spv_opt_ir::analysis::layout::{LayoutRules, Layouts};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::EntryPoint;
@@ -130,7 +127,7 @@ pub(crate) fn with_default_constants(module: &Module) -> Cow<'_, Module> {
 
 /// The most that any entry point takes of each limit.
 pub(crate) fn used_limits(module: &Module) -> BTreeMap<&'static str, Amount> {
-    let used = UsedGlobals::new(module, Rc::new(CallGraph::new(module)));
+    let used = Analyses::default().used_globals(module);
     let is_size = |&inst: &Inst| module.op(inst).is_constant() && module.built_in(inst) == Some(BuiltIn::WorkgroupSize);
     let meter = Meter {
         module,

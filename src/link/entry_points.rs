@@ -1,10 +1,8 @@
 //! Keeps the entry points of the inputs meaning what they meant.
 
-use std::rc::Rc;
-
 use rustc_hash::{FxHashMap, FxHashSet};
-use spv_opt_ir::analysis::CallGraph;
-use spv_opt_ir::analysis::interface::{Stages, UsedGlobals};
+use spv_opt_ir::analysis::Analyses;
+use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Mode;
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Position, Section};
@@ -69,7 +67,7 @@ fn confine_workgroup_size(unit: &mut Unit) -> Result<(), Vec<Diagnostic>> {
 
 /// Has each entry point list, once, the variables that it now reaches in other inputs.
 pub(super) fn complete_interfaces(module: Module) -> Module {
-    let used = UsedGlobals::new(&module, Rc::new(CallGraph::new(&module)));
+    let used = Analyses::default().used_globals(&module);
     let belongs = |&variable: &Inst| {
         module.version() >= Version::V1_4
             || matches!(module.storage_class_of(variable), Some(StorageClass::Input | StorageClass::Output))
