@@ -148,7 +148,8 @@ impl Generator {
                 }
                 self.value("OpCompositeConstruct", ty, &[&rebuilt.join(" ")])
             }
-            (4, Ty::Lanes { lanes, .. }) => {
+            // A longer part might have an id for its length, and could then be no constituent.
+            (4, Ty::Lanes { lanes: lanes @ ..=5, .. }) => {
                 let front = 1 + self.rng.below(lanes - 1);
                 let [a, b] = [front, lanes - front].map(|lanes| self.expression(ty.with_lanes(lanes), depth));
                 self.value("OpCompositeConstruct", ty, &[&a, &b])
