@@ -117,6 +117,8 @@ pub(crate) struct Machine<'a, 'w> {
     places: FxHashMap<Endpoint, RegionId>,
     /// The variables that all invocations share.
     shared: FxHashMap<Inst, Pointer>,
+    /// Where the blocks in workgroup memory start, once one is used.
+    workgroup_blocks: Option<Pointer>,
     /// The variables whose contents go to the next stage, each after the invocation that owns it.
     outputs: Vec<(usize, Inst, Pointer)>,
     /// How often each image has been written.
@@ -146,6 +148,7 @@ impl<'a, 'w> Machine<'a, 'w> {
             regions: Vec::new(),
             places: FxHashMap::default(),
             shared: FxHashMap::default(),
+            workgroup_blocks: None,
             outputs: Vec::new(),
             image_writes: FxHashMap::default(),
             races: Races::default(),

@@ -112,15 +112,15 @@ impl Machine<'_, '_> {
             _ => false,
         };
         // All blocks in workgroup memory overlap.
-        let is_alias = |&(&other, pointer): &(&Inst, &Pointer)| {
-            pointer.is_explicit && module.storage_class_of(other) == Some(class)
+        let overlaps = class == Class::Workgroup && is_explicit;
+        let pointer = match (place, self.workgroup_blocks.filter(|_| overlaps)) {
+            (Some(place), _) => Pointer::new(self.region_of(place), 0, is_explicit),
+            (None, Some(alias)) => alias,
+            (None, None) => Pointer { is_explicit, ..self.new_variable(ty.expected()?)? },
         };
-        let pointer =
-            match (place, self.shared.iter().filter(|_| class == Class::Workgroup && is_explicit).find(is_alias)) {
-                (Some(place), _) => Pointer::new(self.region_of(place), 0, is_explicit),
-                (None, Some((_, &alias))) => alias,
-                (None, None) => Pointer { is_explicit, ..self.new_variable(ty.expected()?)? },
-            };
+        if overlaps {
+            self.workgroup_blocks = Some(pointer);
+        }
         let has_shared_outputs = matches!(
             self.entry.model,
             Some(ExecutionModel::TessellationControl | ExecutionModel::MeshEXT | ExecutionModel::MeshNV)
