@@ -18,6 +18,7 @@
 //! | Legalize or optimize | [`Optimizer::legalize`], [`Optimizer::optimize`], [`Optimizer::flags`] |
 //! | Specialize at pipeline creation | [`Optimizer::prepare`] |
 //! | Link modules | [`Optimizer::link`] |
+//! | Check or optimize the stages of a pipeline together | [`Optimizer::validate_stages`], [`Optimizer::run_stages`] |
 //! | See what a module requires | [`Optimizer::explain`] |
 //! | Check against a device | [`Optimizer::profile`] |
 //! | Step around one pass | [`Optimizer::pipeline`], [`Optimizer::pass_limit`], [`Optimizer::skip_pass`] |
@@ -38,6 +39,7 @@ mod pipeline;
 mod prepared;
 mod size_guard;
 mod sizes;
+mod stages;
 mod summary;
 mod verify;
 

@@ -48,6 +48,10 @@ pub(crate) struct Arguments {
     #[arg(long, conflicts_with_all = ["out_dir", "validate", "explain"])]
     pub link: bool,
 
+    /// Take the inputs for the stages of one graphics pipeline: check that they match, and with -O optimize across them
+    #[arg(long, conflicts_with_all = ["link", "explain", "stats", "time_report", "print_all", "print_pipeline"])]
+    pub pipeline: bool,
+
     /// Hold the output, or with --validate the input, to a device in the Vulkan Profiles format
     #[arg(long, value_name = "FILE[:NAME]", conflicts_with = "explain")]
     pub profile: Option<PathBuf>,

@@ -47,11 +47,26 @@ pub(crate) fn read(input: &PathOrStdio, optimizer: &Optimizer) -> Result<(Read, 
     Ok((Read { size: bytes.len(), is_binary: Module::is_binary(&bytes) }, module))
 }
 
+/// Also fails if the output would replace the input with another form.
+fn read_task(task: &Task, optimizer: &Optimizer, arguments: &Arguments) -> Result<(Read, Module), Vec<Diagnostic>> {
+    let (read, module) = read(&task.input, optimizer)?;
+    let writes_binary = !arguments.text && arguments.dot.is_none();
+    let replaces_input = || task.output.as_ref().is_some_and(|output| output.is_same_file(&task.input));
+    if writes_binary && !read.is_binary && arguments.out_dir.is_some() && replaces_input() {
+        return Err(error("io", "the input is text, and a binary would replace it; use -S, or another --out-dir"));
+    }
+    Ok((read, module))
+}
+
 /// The modules of a job that takes several, each with its name.
-pub(crate) fn read_all(tasks: &[Task], optimizer: &Optimizer) -> Result<Vec<(String, Module)>, Vec<Diagnostic>> {
-    let read_one = |Task { input, .. }: &Task| match read(input, optimizer) {
-        Ok((_, module)) => Ok((input.name(), module)),
-        Err(errors) => Err(errors.into_iter().map(|error| error.in_file(&input.name())).collect()),
+pub(crate) fn read_all(
+    tasks: &[Task],
+    optimizer: &Optimizer,
+    arguments: &Arguments,
+) -> Result<Vec<(String, Module)>, Vec<Diagnostic>> {
+    let read_one = |task: &Task| match read_task(task, optimizer, arguments) {
+        Ok((_, module)) => Ok((task.input.name(), module)),
+        Err(errors) => Err(errors.into_iter().map(|error| error.in_file(&task.input.name())).collect()),
     };
     tasks.iter().map(read_one).collect()
 }
@@ -62,17 +77,13 @@ fn try_run(
     arguments: &Arguments,
     messages: &mut Messages,
 ) -> Result<(usize, usize), Vec<Diagnostic>> {
-    let (Read { size, is_binary }, module) = read(&task.input, optimizer)?;
+    let (Read { size, .. }, module) = read_task(task, optimizer, arguments)?;
     let Some(destination) = &task.output else {
         let warnings = optimizer.validate(module).map_err(|error| error.diagnostics())?;
         warnings.iter().for_each(|warning| messages.finding(warning));
         return Ok((size, size));
     };
 
-    let writes_binary = !arguments.text && arguments.dot.is_none();
-    if writes_binary && !is_binary && arguments.out_dir.is_some() && destination.is_same_file(&task.input) {
-        return Err(error("io", "the input is text, and a binary would replace it; use -S, or another --out-dir"));
-    }
     Ok((size, transform(module, destination, optimizer, arguments, messages)?))
 }
 

@@ -61,7 +61,7 @@ fn link(
     arguments: &Arguments,
     messages: &mut Messages,
 ) -> Result<usize, Vec<Diagnostic>> {
-    let modules = job::read_all(&tasks::list(arguments, false).0, optimizer)?;
+    let modules = job::read_all(&tasks::list(arguments, false).0, optimizer, arguments)?;
     let transform = |linked| job::transform(linked, destination, optimizer, arguments, messages);
     optimizer.link_and(modules, arguments.link_flags.into(), transform)
 }

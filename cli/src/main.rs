@@ -11,6 +11,7 @@ mod khronos;
 mod link;
 mod messages;
 mod output;
+mod pipeline;
 mod profile;
 mod reports;
 mod tasks;
@@ -43,6 +44,7 @@ fn optimize() -> ExitCode {
     let succeeded = match help::requested(&arguments) {
         Some(text) => output::print(&text).is_ok(),
         None if arguments.link => link::run(&arguments, &optimizer),
+        None if arguments.pipeline => pipeline::run(&arguments, &optimizer),
         None if arguments.explain => explain::run(&arguments, &optimizer),
         None if arguments.only_prints_pipeline() => print_pipeline(&arguments, &optimizer),
         None => run(&arguments, &optimizer),

@@ -22,5 +22,5 @@ mod value;
 mod verdict;
 mod world;
 
-pub use compare::{Options, compare};
+pub use compare::{Options, compare, compare_stages};
 pub use verdict::{Coverage, Difference, Reason, Verdict};

@@ -46,6 +46,8 @@ bitflags! {
         const INTERFACE = 2;
         /// Specialization constants.
         const SPEC_CONSTANTS = 4;
+        /// The attributes of a vertex shader.
+        const VERTEX_INPUTS = 8;
     }
 }
 

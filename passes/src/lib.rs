@@ -14,6 +14,7 @@ pub mod pipelines;
 mod preconditions;
 mod registry;
 mod retries;
+pub mod stages;
 mod strip;
 mod transform;
 mod util;

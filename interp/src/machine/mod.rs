@@ -11,6 +11,7 @@ mod memory;
 mod opaque;
 mod stage;
 mod variables;
+mod wires;
 
 use std::collections::BTreeMap;
 
@@ -21,6 +22,7 @@ use spv_opt_ir::{Block, Inst};
 use self::flow::Mark;
 use self::memory::{Races, Region};
 pub(crate) use self::variables::descriptor_arrays;
+pub(crate) use self::wires::Wires;
 use crate::cells::Cells;
 use crate::endpoint::Endpoint;
 use crate::globals::{FloatModes, Globals};
@@ -38,6 +40,10 @@ pub(crate) struct Setup<'a> {
     /// The arrays of descriptors that both modules have, by set and binding. Any other one may have been split, so
     /// its element `i` counts as binding `binding + i`.
     pub kept_arrays: &'a FxHashSet<(u32, u32)>,
+    /// In a pipeline, what the stage before has handed on.
+    pub upstream: Option<&'a Wires>,
+    /// Whether a next stage takes the outputs that have locations.
+    pub has_downstream: bool,
 }
 
 /// Something that an invocation does besides writing memory.
@@ -73,6 +79,8 @@ pub(crate) struct Outcome {
     /// What was written to buffers.
     pub memory: BTreeMap<Endpoint, Cells>,
     pub outputs: BTreeMap<OutputSlot, Scalar>,
+    /// What goes to the next stage, if there is one.
+    pub wires: Wires,
     /// For each invocation, in order.
     pub effects: Vec<Vec<Effect>>,
     /// The first thing that left the course of the run open. Any outcome is then as good as this one.

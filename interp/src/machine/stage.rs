@@ -148,6 +148,9 @@ impl Machine<'_, '_> {
 
     /// Fills an input variable.
     pub(super) fn receive(&mut self, variable: Inst, pointer: Pointer) -> Run<()> {
+        if self.receive_from_upstream(variable, pointer)? {
+            return Ok(());
+        }
         let invocation = if self.world.is_uniform() { 0 } else { self.current };
         for Port { pointer, format, place, index } in self.ports(variable, pointer)? {
             let value =
@@ -218,7 +221,9 @@ impl Machine<'_, '_> {
                 continue;
             }
             let vertex = self.invocations[invocation].vertices;
-            for Port { pointer, format, place, index } in self.ports(variable, pointer)? {
+            let ports =
+                if self.send_downstream(variable, pointer)? { Vec::new() } else { self.ports(variable, pointer)? };
+            for Port { pointer, format, place, index } in ports {
                 let value =
                     self.region(pointer)?.cells.read(pointer.offset, format, |_, format| Scalar::undefined(format));
                 self.allocate(1)?;

@@ -130,6 +130,9 @@ pub(crate) fn stays_listed(module: &Module, variable: Inst, entry: EntryPoint, p
             Some(StorageClass::Input) => {
                 entry.model == ExecutionModel::Fragment && turns_on_sample_shading()
                     || module.has_decoration(variable, Decoration::PassthroughNV)
+                    || entry.model == ExecutionModel::Vertex
+                        && preserve.contains(Preserve::VERTEX_INPUTS)
+                        && module.built_in(variable).is_none()
             }
             _ => false,
         }

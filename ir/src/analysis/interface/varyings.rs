@@ -62,7 +62,8 @@ impl Varying {
         varyings
     }
 
-    fn of(module: &Module, stages: Stages, variable: Inst) -> Option<Varying> {
+    /// A variable as one stage sees it. None unless it is an input or an output.
+    pub fn of(module: &Module, stages: Stages, variable: Inst) -> Option<Varying> {
         let class = module.storage_class_of(variable)?;
         if !matches!(class, StorageClass::Input | StorageClass::Output) {
             return None;

@@ -1,8 +1,12 @@
 //! Running two modules side by side.
 
+mod stages;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use spv_opt_ir::{InstMap, Module};
 
+use self::stages::Neighbours;
+pub use self::stages::compare_stages;
 use crate::cells::Cells;
 use crate::endpoint::Endpoint;
 use crate::globals::Globals;
@@ -70,28 +74,10 @@ pub fn compare(before: &Module, after: &Module, options: &Options) -> Verdict {
             let missing = Mismatch::new("the list of entry points", "present", "missing");
             return Verdict::Different(missing.explain(entry, 0, Vec::new()));
         };
-        let max_invocations = if before.cooperates { COOPERATING_INVOCATIONS } else { INDEPENDENT_INVOCATIONS };
-        trials.push(Trial {
-            entries: [entry, counterpart],
-            max_invocations,
-            steps: 0,
-            values: 0,
-            has_agreed: false,
-            has_concluded: false,
-            is_verified: false,
-            excuse: None,
-            obstacle: None,
-        });
+        trials.push(Trial::new([entry, counterpart], &before));
     }
 
-    let arrays: FxHashSet<_> = descriptor_arrays(after.module).collect();
-    let kept_arrays = descriptor_arrays(before.module).filter(|array| arrays.contains(array));
-    let mut comparison = Comparison {
-        options,
-        kept_arrays: kept_arrays.map(|(set, binding, _)| (set, binding)).collect(),
-        coverage: Coverage::default(),
-        reached: InstMap::new(before.module),
-    };
+    let mut comparison = Comparison::new(&before, &after, options);
     let dictionary = before.dictionary();
     for round in 0..options.rounds {
         let new_world = || World::new(options.seed, round, &dictionary);
@@ -99,7 +85,7 @@ pub fn compare(before: &Module, after: &Module, options: &Options) -> Verdict {
         let globals = [&before, &after].map(|program| Globals::new(program, &specialized, options.max_memory));
         for trial in trials.iter_mut().filter(|trial| trial.wants_more(options)) {
             let mut world = new_world();
-            if let Err(mismatch) = comparison.try_round(trial, &globals, &mut world) {
+            if let Err(mismatch) = comparison.try_round(trial, &globals, &mut world, &mut Neighbours::default()) {
                 return Verdict::Different(mismatch.explain(trial.entries[0], round, inputs(&world, &specialized)));
             }
         }
@@ -160,7 +146,21 @@ struct Trial<'a> {
     obstacle: Option<Reason>,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    fn new(entries: [&'a Entry; 2], before: &Program) -> Trial<'a> {
+        Trial {
+            entries,
+            max_invocations: if before.cooperates { COOPERATING_INVOCATIONS } else { INDEPENDENT_INVOCATIONS },
+            steps: 0,
+            values: 0,
+            has_agreed: false,
+            has_concluded: false,
+            is_verified: false,
+            excuse: None,
+            obstacle: None,
+        }
+    }
+
     fn wants_more(&self, options: &Options) -> bool {
         self.steps < options.max_steps.saturating_mul(if self.is_verified { 2 } else { 8 })
     }
@@ -195,11 +195,31 @@ struct Comparison<'a> {
     reached: InstMap<bool>,
 }
 
-impl Comparison<'_> {
-    fn try_round(&mut self, trial: &mut Trial, globals: &[Globals; 2], world: &mut World) -> Result<(), Mismatch> {
+impl<'a> Comparison<'a> {
+    fn new(before: &Program, after: &Program, options: &'a Options) -> Comparison<'a> {
+        let arrays: FxHashSet<_> = descriptor_arrays(after.module).collect();
+        let kept_arrays = descriptor_arrays(before.module).filter(|array| arrays.contains(array));
+        Comparison {
+            options,
+            kept_arrays: kept_arrays.map(|(set, binding, _)| (set, binding)).collect(),
+            coverage: Coverage::default(),
+            reached: InstMap::new(before.module),
+        }
+    }
+
+    fn try_round(
+        &mut self,
+        trial: &mut Trial,
+        globals: &[Globals; 2],
+        world: &mut World,
+        neighbours: &mut Neighbours,
+    ) -> Result<(), Mismatch> {
         let max_invocations = trial.max_invocations;
         let max_steps = self.options.max_steps;
-        let setup = Setup { max_invocations, max_steps, kept_arrays: &self.kept_arrays };
+        let upstream = |version: usize| neighbours.upstream.as_ref().map(|wires| &wires[version]);
+        let has_downstream = neighbours.has_downstream;
+        let setup =
+            Setup { max_invocations, max_steps, kept_arrays: &self.kept_arrays, upstream: upstream(0), has_downstream };
         let (before, steps) = Machine::run(&globals[0], trial.entries[0], setup, world);
         trial.steps += steps.min(max_steps);
         let before = match before {
@@ -209,9 +229,9 @@ impl Comparison<'_> {
                 return Ok(());
             }
         };
-        let setup = Setup { max_steps: max_steps.max(steps.saturating_mul(SLOWDOWN)), ..setup };
+        let setup = Setup { max_steps: max_steps.max(steps.saturating_mul(SLOWDOWN)), upstream: upstream(1), ..setup };
         let found = match Machine::run(&globals[1], trial.entries[1], setup, world).0 {
-            Ok(after) => check(&before, &after, world),
+            Ok(after) => check(&before, &after, world).map(|values| (values, after.wires)),
             Err(Reason::StepLimit) => {
                 trial.steps += max_steps;
                 Err(Mismatch::new(
@@ -225,10 +245,12 @@ impl Comparison<'_> {
                 return Ok(());
             }
         };
-        match (found, before.excuse) {
+        neighbours.excuse = neighbours.excuse.or(before.excuse);
+        match (found, neighbours.excuse) {
             (Err(mismatch), None) => return Err(mismatch),
             (Err(_), Some(excuse)) => trial.give_up_round(Reason::Undefined(excuse)),
-            (Ok(values), excuse) => {
+            (Ok((values, wires)), excuse) => {
+                neighbours.handed_on = Some([before.wires, wires]);
                 trial.has_agreed = true;
                 trial.values += values;
                 trial.excuse = trial.excuse.or(excuse);
