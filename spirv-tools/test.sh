@@ -13,8 +13,9 @@ trap 'rm -rf "$scratch"' EXIT
 
 # A token can be made from a pass only with the internal headers.
 public_symbols() {
-    nm --dynamic --demangle --defined-only "$1/lib/libSPIRV-Tools.so" "$1/lib/libSPIRV-Tools-opt.so" |
-        sed -n 's/^[0-9a-f]* T //p' | grep -E '^spv[A-Z]\w*$|^spvtools::(Context::|SpirvTools::|Optimizer::|Create)' |
+    nm --dynamic --demangle --defined-only "$1/lib/libSPIRV-Tools.so" "$1/lib/libSPIRV-Tools-opt.so" \
+        "$1/lib/libSPIRV-Tools-link.so" |
+        sed -n 's/^[0-9a-f]* T //p' | grep -E '^spv[A-Z]\w*$|^spvtools::(Context::|SpirvTools::|Optimizer::|Create|Link\()' |
         grep -v 'opt::Pass,\|COptimizer' | sort -u
 }
 public_symbols "$khronos" >"$scratch/theirs"

@@ -82,6 +82,48 @@ spv_result_t spv_opt_explain(const spv_optimizer_t *optimizer, const uint32_t *w
 spv_result_t spv_opt_run_verified(const spv_optimizer_t *optimizer, const uint32_t *words, size_t word_count,
                                   spv_binary *output, spv_const_optimizer_options options, bool *is_verified);
 
+/* ---- Whole programs. Those that take an optimizer fail as spvOptimizerRun does. ---- */
+
+/* One of several modules. Messages call it by its name, or by its number from 1 if that is null. */
+typedef struct spv_opt_module_t {
+  const char *name;
+  const uint32_t *words;
+  size_t word_count;
+} spv_opt_module_t;
+
+/* The options of --link. */
+enum {
+  SPV_OPT_LINK_CREATE_LIBRARY = 1,
+  SPV_OPT_LINK_ALLOW_PARTIAL_LINKAGE = 2,
+  SPV_OPT_LINK_ALLOW_POINTER_MISMATCH = 4,
+  SPV_OPT_LINK_USE_HIGHEST_VERSION = 8
+};
+
+/* Links modules, and runs the optimizer's passes on the result. An unknown flag gives SPV_ERROR_INVALID_VALUE. */
+spv_result_t spv_opt_link(const spv_optimizer_t *optimizer, const spv_opt_module_t *modules, size_t count,
+                          uint32_t flags, spv_binary *output, spv_const_optimizer_options options);
+
+/* Links as spvtools::Link does: without passes, and without the rules of the environment but for its version. */
+spv_result_t spv_opt_link_in_context(spv_const_context context, const spv_opt_module_t *modules, size_t count,
+                                     uint32_t flags, spv_binary *output, spv_diagnostic *diagnostic);
+
+/* As --pipeline --validate: checks the stages of a graphics pipeline, in any order, and that they match. */
+spv_result_t spv_opt_validate_stages(const spv_optimizer_t *optimizer, const spv_opt_module_t *modules, size_t count,
+                                     spv_const_optimizer_options options);
+
+/* As --pipeline. `outputs` has room for `count` binaries, which are all null after a failure. */
+spv_result_t spv_opt_run_stages(const spv_optimizer_t *optimizer, const spv_opt_module_t *modules, size_t count,
+                                spv_binary *outputs, spv_const_optimizer_options options);
+
+/* As --profile: sets the environment to that of a device, and holds every output to it. `files` are texts in the Vulkan
+   Profiles format. The first has the profile, and the others those that it builds on. `name` may be null if the first
+   has only one. Returns false if the profile cannot be read, and tells the consumer the place. */
+bool spv_opt_set_profile(spv_optimizer_t *optimizer, const char *const *files, size_t count, const char *name);
+
+/* Checks a module against the optimizer's environment and profile, and tells the consumer of every finding. */
+spv_result_t spv_opt_validate(const spv_optimizer_t *optimizer, const uint32_t *words, size_t word_count,
+                              spv_const_optimizer_options options);
+
 /* ---- Settings that SPIRV-Tools has only in C++ ---- */
 
 typedef void (*spv_opt_consumer)(void *user_data, spv_message_level_t level, const char *source,

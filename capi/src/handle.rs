@@ -70,6 +70,11 @@ impl<T> Out<T> {
         self.0.is_null()
     }
 
+    /// The place at an index of the array that this is the start of.
+    pub(crate) fn element(&self, index: usize) -> Out<T> {
+        Out(self.0.wrapping_add(index))
+    }
+
     pub(crate) fn clear(&self) {
         if !self.is_null() {
             unsafe { self.0.write(Handle::NULL) };

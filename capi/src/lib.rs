@@ -23,6 +23,7 @@ mod options;
 mod other_tools;
 mod parser;
 mod prepared;
+mod programs;
 mod reports;
 mod results;
 mod stages;

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use spv_opt::flags::FlagError;
 use spv_opt::khronos::{Code, Message};
-use spv_opt::{Checking, Error, Optimizer, Output, Preserve};
+use spv_opt::{Checking, Diagnostic, Error, Input, Optimizer, Output, Preserve};
 
 use crate::boundary::{guard, slice, text};
 use crate::callbacks::{ClosureConsumer, Consumer, Level, PlainConsumer, Release, UserData, Write, Writer};
@@ -36,11 +36,17 @@ impl Session {
     }
 
     /// Runs a job, and tells the consumer what it has to say.
-    pub(crate) fn run(&self, job: &Optimizer, words: &[u32]) -> Result<Output, Error> {
-        let output = self.reports.run(job, words)?;
-        output.warnings.iter().for_each(|warning| self.consumer.say(Level::Warning, &warning.into()));
+    pub(crate) fn run(&self, job: &Optimizer, input: impl Input) -> Result<Output, Error> {
+        self.reports.run(job, input).inspect(|output| self.tell(output))
+    }
+
+    pub(crate) fn tell(&self, output: &Output) {
+        self.warn(&output.warnings);
         output.notes.iter().for_each(|note| self.consumer.inform(note));
-        Ok(output)
+    }
+
+    pub(crate) fn warn(&self, warnings: &[Diagnostic]) {
+        warnings.iter().for_each(|warning| self.consumer.say(Level::Warning, &warning.into()));
     }
 
     fn report(&self, error: &Error, words: &[u32]) {
@@ -60,23 +66,26 @@ pub(crate) fn produce<T>(
     work: impl FnOnce(&Session, Optimizer, &[u32]) -> Result<T, Error>,
 ) -> spv_result_t {
     output.clear();
-    let (Some(session), Some(words), Some(options), false) =
-        (optimizer.get(), words, options.or_default(), output.is_null())
-    else {
-        return Code::InvalidPointer as spv_result_t;
+    let made = attempt(optimizer, words.filter(|_| !output.is_null()), options, work);
+    made.map(|object| output.put(object)).err().unwrap_or(SUCCESS)
+}
+
+/// The same, for work that leaves no single object.
+pub(crate) fn attempt<T>(
+    optimizer: Handle<Session>,
+    words: Option<&[u32]>,
+    options: Handle<OptimizerOptions>,
+    work: impl FnOnce(&Session, Optimizer, &[u32]) -> Result<T, Error>,
+) -> Result<T, spv_result_t> {
+    let (Some(session), Some(words), Some(options)) = (optimizer.get(), words, options.or_default()) else {
+        return Err(Code::InvalidPointer as spv_result_t);
     };
     let made = guard(|| {
         let job = options.apply(session.job.clone());
         let job = if session.validates_after_all { job.checking(Checking::Everything) } else { job };
         Ok(work(session, job, words).inspect_err(|error| session.report(error, words)).ok())
     });
-    match made.inspect_err(|panic| session.consumer.fail(panic)) {
-        Ok(Some(object)) => {
-            output.put(object);
-            SUCCESS
-        }
-        _ => Code::Internal as spv_result_t,
-    }
+    made.inspect_err(|panic| session.consumer.fail(panic)).ok().flatten().ok_or(Code::Internal as spv_result_t)
 }
 
 #[unsafe(no_mangle)]

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use spv_opt::{Error, Event, Optimizer, Output};
+use spv_opt::{Error, Event, Input, Optimizer, Output};
 
 use crate::callbacks::Writer;
 
@@ -14,12 +14,12 @@ pub(crate) struct Reports {
 }
 
 impl Reports {
-    pub(crate) fn run(&self, job: &Optimizer, words: &[u32]) -> Result<Output, Error> {
+    pub(crate) fn run(&self, job: &Optimizer, input: impl Input) -> Result<Output, Error> {
         if self.modules.is_none() && self.times.is_none() {
-            return job.run(words);
+            return job.run(input);
         }
         let mut start = Instant::now();
-        let output = job.run_observed(words, |event| match (event, self.modules, self.times) {
+        let output = job.run_observed(input, |event| match (event, self.modules, self.times) {
             (Event::Before(pass, module), modules, _) => {
                 modules
                     .inspect(|out| out.write(&format!("; IR before pass {}\n{}\n", pass.name(), module.disassemble())));

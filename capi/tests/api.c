@@ -282,6 +282,32 @@ static void explaining(void) {
   spvOptimizerDestroy(job);
 }
 
+static void programs(void) {
+  spv_optimizer_t *job = new_optimizer(SPV_ENV_VULKAN_1_2);
+  const spv_opt_module_t modules[] = {{"a.spv", shader, COUNT(shader)}, {NULL, shader, COUNT(shader)}};
+  spv_binary outputs[2] = {NULL, NULL};
+  CHECK(spv_opt_link(job, modules, 1, SPV_OPT_LINK_CREATE_LIBRARY, outputs, NULL) == SPV_SUCCESS);
+  CHECK(outputs[0]->wordCount == COUNT(shader));
+  spvBinaryDestroy(outputs[0]);
+  CHECK(spv_opt_link(job, modules, 2, 0, outputs, NULL) != SPV_SUCCESS && strstr(last, "a.spv and module 2"));
+  CHECK(spv_opt_link(job, modules, 1, 16, outputs, NULL) == SPV_ERROR_INVALID_VALUE);
+  CHECK(spv_opt_link(job, NULL, 1, 0, outputs, NULL) == SPV_ERROR_INVALID_POINTER);
+
+  CHECK(spv_opt_validate_stages(job, modules, 1, NULL) == SPV_SUCCESS);
+  CHECK(spv_opt_run_stages(job, modules, 2, outputs, NULL) != SPV_SUCCESS && strstr(last, "each stage once"));
+  CHECK(!outputs[0] && !outputs[1]);
+  spvOptimizerRegisterSizePasses(job);
+  CHECK(spv_opt_run_stages(job, modules, 1, outputs, NULL) == SPV_SUCCESS && outputs[0]->wordCount < COUNT(shader));
+  spvBinaryDestroy(outputs[0]);
+
+  const char *const files[] = {"{\"profiles\": {\"P\": {\"api-version\": \"1.1.0\", \"capabilities\": []}}}", "{"};
+  CHECK(!spv_opt_set_profile(job, files + 1, 1, NULL) && strstr(last, "line 1"));
+  CHECK(spv_opt_validate(job, shader, COUNT(shader), NULL) == SPV_SUCCESS);
+  CHECK(spv_opt_set_profile(job, files, 1, "P"));
+  CHECK(spv_opt_validate(job, shader, COUNT(shader), NULL) != SPV_SUCCESS && strstr(last, "shaderInt64"));
+  spvOptimizerDestroy(job);
+}
+
 int main(void) {
   environments();
   validator();
@@ -292,6 +318,7 @@ int main(void) {
   parser();
   prepared();
   explaining();
+  programs();
   spvBinaryDestroy(NULL);
   spvDiagnosticDestroy(NULL);
   spvOptimizerDestroy(NULL);

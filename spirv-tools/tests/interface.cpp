@@ -1,5 +1,6 @@
 // Calls the C++ interface as compilers do. It builds with our headers, and with those of Khronos.
 
+#include <spirv-tools/linker.hpp>
 #include <spirv-tools/optimizer.hpp>
 
 #include <spv_opt.hpp>
@@ -231,6 +232,19 @@ void OnlyOurs() {
   CHECK(spv_opt::RunVerified(optimizer.get(), Vertex(), &is_verified) && is_verified);
 }
 
+void Linking() {
+  Context context(kEnv);
+  context.SetMessageConsumer(Remember);
+  Words linked;
+  CHECK(Link(context, {Vertex(), Shader(false, "")}, &linked) == SPV_SUCCESS && SpirvTools(kEnv).Validate(linked));
+  LinkerOptions options;
+  options.SetInFiles({"one.spv", "other.spv"});
+  CHECK(Link(context, {Vertex(), Vertex()}, &linked, options) == SPV_ERROR_INVALID_BINARY && linked.empty());
+  CHECK(Has(last, "one.spv and other.spv"));
+  options.SetFnVarTargetsCsv("module,target,features");
+  CHECK(Link(context, {Vertex()}, &linked, options) != SPV_SUCCESS && Has(last, "function variants"));
+}
+
 }  // namespace
 
 int main() {
@@ -239,6 +253,7 @@ int main() {
   Settings();
   SpecConstants();
   BetweenStages();
+  Linking();
   OnlyOurs();
   EveryPass();
 }

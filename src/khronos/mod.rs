@@ -60,8 +60,9 @@ impl Message {
     }
 
     /// What an error of a job on `words` comes to. A fault in the grammar hides all others, as in SPIRV-Tools.
+    /// A job on several modules gives no words.
     pub fn all_of(error: &Error, words: &[u32]) -> Vec<Message> {
-        let is_in_input = matches!(error, Error::Read(_) | Error::Invalid(_));
+        let is_in_input = matches!(error, Error::Read(_)) || matches!(error, Error::Invalid(_)) && !words.is_empty();
         match (error, is_in_input.then(|| first_fault(words)).flatten()) {
             (_, Some(fault)) if fault.kind == FaultKind::Version => {
                 vec![Message { code: Code::InvalidBinary, ..fault.into() }]

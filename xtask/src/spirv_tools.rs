@@ -14,13 +14,14 @@ use walkdir::WalkDir;
 
 use crate::repository;
 
-const COMMANDS: [&str; 4] = ["spirv-as", "spirv-dis", "spirv-opt", "spirv-val"];
+const COMMANDS: [&str; 5] = ["spirv-as", "spirv-dis", "spirv-link", "spirv-opt", "spirv-val"];
 
 /// The library that holds the C library. Every other one depends on it.
 const CORE: &str = "SPIRV-Tools";
 
 /// Each library with its C++ sources.
-const LIBRARIES: [(&str, &[&str]); 2] = [(CORE, &["libspirv"]), ("SPIRV-Tools-opt", &["optimizer", "passes"])];
+const LIBRARIES: [(&str, &[&str]); 3] =
+    [(CORE, &["libspirv"]), ("SPIRV-Tools-opt", &["optimizer", "passes"]), ("SPIRV-Tools-link", &["linker"])];
 
 #[derive(clap::Args)]
 #[command(after_help = "It needs a C++17 compiler for ELF. CXX names another one than c++.")]

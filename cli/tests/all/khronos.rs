@@ -49,3 +49,14 @@ fn a_failure_has_the_status_and_the_form_of_the_original() {
     }
     assert_eq!(sandbox.files(), ["a.spvasm", "folder/notes.txt"]);
 }
+
+#[test]
+fn the_linker_writes_out_spv_or_names_the_symbol() {
+    let caller = crate::assembled(include_str!("../../../tests/fixtures/caller.spvasm"));
+    let library = crate::assembled(include_str!("../../../tests/fixtures/library.spvasm"));
+    let sandbox = Sandbox::with(&[("a.spv", &caller), ("b.spv", &library)]);
+    tool(&sandbox, "spirv-link a.spv", b"").exits(1).says("error: \"triple\" is imported by a.spv");
+    tool(&sandbox, "spirv-link --target-env vulkan1.0 a.spv b.spv", b"").exits(1).says("1.3");
+    tool(&sandbox, "spirv-link --verify-ids a.spv b.spv", b"").exits(0);
+    tool(&sandbox, "spirv-val --target-env vulkan1.1 out.spv", b"").exits(0);
+}
