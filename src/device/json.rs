@@ -8,8 +8,9 @@ use spv_opt_ir::{decode_text, escape_controls};
 use super::guaranteed_limit;
 use super::profile::{Facts, Profile, guaranteed};
 
-/// The flags that stand for several, with the end of each one's name.
-const ALL_GRAPHICS: [&str; 5] = ["VERTEX", "TESSELLATION_CONTROL", "TESSELLATION_EVALUATION", "GEOMETRY", "FRAGMENT"];
+/// What `VK_SHADER_STAGE_ALL_GRAPHICS` stands for.
+const GRAPHICS_STAGES: [&str; 5] =
+    ["VERTEX", "TESSELLATION_CONTROL", "TESSELLATION_EVALUATION", "GEOMETRY", "FRAGMENT"];
 
 /// A profile that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -217,18 +218,22 @@ fn state_property(facts: &mut Facts, name: &str, node: &Node) -> Result<()> {
             facts.state(format!("{name}[{axis}]"), extent.number()?);
         }
     } else if name.starts_with("subgroupSupported") {
-        for flag in node.elements()? {
-            flags_in(flag.text()?).into_iter().for_each(|flag| facts.state(format!("{name}/{flag}"), 1));
-        }
+        let flags: Vec<&str> = node.elements()?.iter().map(Node::text).collect::<Result<_>>()?;
+        single_bits(&flags).into_iter().for_each(|flag| facts.state(format!("{name}/{flag}"), 1));
     } else if let Some(is_on) = node.value.as_bool() {
         facts.state(name.into(), is_on.into());
     }
     Ok(())
 }
 
-fn flags_in(flag: &str) -> Vec<String> {
-    match flag {
-        "VK_SHADER_STAGE_ALL_GRAPHICS" => ALL_GRAPHICS.map(|stage| format!("VK_SHADER_STAGE_{stage}_BIT")).into(),
-        _ => vec![flag.into(), flag.replace("_BIT_NV", "_BIT_EXT")],
+/// `vulkaninfo` lists a flag that stands for several as soon as one of them is set, so such a flag counts only where no
+/// single one of the graphics stages is listed.
+fn single_bits(flags: &[&str]) -> Vec<String> {
+    let graphics = GRAPHICS_STAGES.map(|stage| format!("VK_SHADER_STAGE_{stage}_BIT"));
+    let mut bits: Vec<String> =
+        flags.iter().flat_map(|&flag| [flag.into(), flag.replace("_BIT_NV", "_BIT_EXT")]).collect();
+    if flags.contains(&"VK_SHADER_STAGE_ALL_GRAPHICS") && !graphics.iter().any(|stage| bits.contains(stage)) {
+        bits.extend(graphics);
     }
+    bits
 }

@@ -118,6 +118,13 @@ fn unread_components_and_members_go() {
 }
 
 #[test]
+fn of_two_outputs_in_one_location_the_unread_one_goes() {
+    let writer = shader("Vertex", &["a Output float Location 0", "b Output float Location 0,Component 1"], BOTH);
+    let text = &optimized(&[&writer, &reader_of_a()])[0];
+    assert!(text.contains("OpStore %a") && !text.contains("Component"), "{text}");
+}
+
+#[test]
 fn what_is_interpolated_otherwise_is_neither_packed_nor_merged() {
     for decoration in [",Flat", ",NoPerspective", ",Centroid", ",Sample", ",RelaxedPrecision"] {
         let outputs = optimized(&[&vertex("", "OpStore %a %x\nOpStore %b %x"), &fragment(decoration)]);

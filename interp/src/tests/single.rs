@@ -41,6 +41,12 @@ pub(super) fn run(module: &Module, buffers: &[(Endpoint, &[u32])], options: &Opt
     }
     let globals = Globals::new(&program, &options.given_constants().collect(), options.max_memory);
     let kept_arrays: FxHashSet<_> = descriptor_arrays(module).map(|(set, binding, _)| (set, binding)).collect();
-    let setup = Setup { max_invocations: usize::MAX, max_steps: options.max_steps, kept_arrays: &kept_arrays };
+    let setup = Setup {
+        max_invocations: usize::MAX,
+        max_steps: options.max_steps,
+        kept_arrays: &kept_arrays,
+        upstream: None,
+        has_downstream: false,
+    };
     Machine::run(&globals, entry, setup, &mut world).0.map(Outputs)
 }

@@ -97,7 +97,8 @@ impl<'m> Stage<'m> {
 
 impl Port {
     fn overlaps(&self, other: &LiveInputs) -> bool {
-        !self.locations.locations.is_disjoint(&other.locations)
+        // Those beyond the last that any device has are not listed.
+        self.locations.locations.is_empty() || !self.locations.locations.is_disjoint(&other.locations)
     }
 }
 

@@ -164,13 +164,21 @@ fn is_plain(boundary: &Boundary, pair: &Pair) -> bool {
         && is_plain(&boundary.inputs, boundary.consumer.module, pair.input.variable)
 }
 
+/// The one store to a lane. Lanes that are alike in this end up with the same value.
+#[derive(PartialEq)]
+struct OnlyStore {
+    block: Option<Block>,
+    source: Source,
+    class: Class,
+}
+
 /// Returns the class of each lane that is sent.
 fn decide_fates(boundary: &Boundary, pairs: &mut [Pair]) -> Vec<(LaneId, Class)> {
     let producer = boundary.producer.module;
     // A geometry shader may emit a vertex between two stores.
     let has_one_vertex = boundary.producer.entry.model != ExecutionModel::Geometry;
     let mut sent = Vec::new();
-    let mut written_once: Vec<((Option<Block>, Source, Class), LaneId)> = Vec::new();
+    let mut written_once: Vec<(OnlyStore, LaneId)> = Vec::new();
     for (pair, Pair { output, input, fates }) in pairs.iter_mut().enumerate() {
         for (lane, written) in output.lanes.iter().enumerate() {
             let received = counterpart(input, written).map(|index| &input.lanes[index]);
@@ -187,7 +195,7 @@ fn decide_fates(boundary: &Boundary, pairs: &mut [Pair]) -> Vec<(LaneId, Class)>
             let id = LaneId { pair, lane };
             let class = Class { ty: written.ty, of_output: written.qualifiers, of_input: received.qualifiers };
             if has_one_vertex && let [(store, source)] = &sources[..] {
-                let key = (producer.block_of(*store), source.clone(), class);
+                let key = OnlyStore { block: producer.block_of(*store), source: source.clone(), class };
                 if let Some(&(_, original)) = written_once.iter().find(|(other, _)| *other == key) {
                     fates.push(Fate::SameAs(original));
                     continue;
