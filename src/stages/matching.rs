@@ -40,6 +40,9 @@ enum Rate {
     Primitive,
 }
 
+/// The built-in and the type of each member of a block.
+type BuiltInMembers = BTreeMap<u32, (BuiltIn, String)>;
+
 /// The inputs or the outputs of a stage.
 struct Side<'m> {
     unit: &'m Unit,
@@ -166,8 +169,8 @@ impl<'m> Side<'m> {
         )
     }
 
-    /// Those in the block of built-ins if there is one, with that block.
-    fn built_in_block(&self) -> Option<(Inst, BTreeMap<u32, (BuiltIn, String)>)> {
+    /// The variable that holds a block of built-ins, if there is one.
+    fn built_in_block(&self) -> Option<(Inst, BuiltInMembers)> {
         let module = self.stage.module;
         self.varyings.iter().find_map(|varying| {
             let built_ins = module.member_decorations(varying.ty).filter(|each| each.kind == Decoration::BuiltIn);
