@@ -42,9 +42,10 @@ enum Policy {
     Resources,
 }
 
-/// The instructions that `-O` makes of a loop with a hint, of one that indexes a local, and of any other.
-const MAX_HINTED: usize = 1024;
-const MAX_INDEXING: usize = 256;
+/// The instructions that `-O` makes of a loop that has a hint and indexes a local, of one that does either, and of any
+/// other.
+const MAX_HINTED_AND_INDEXING: usize = 1024;
+const MAX_HINTED_OR_INDEXING: usize = 256;
 const MAX_SMALL: usize = 12;
 /// The work that `-Os` repeats, which is about what the loop itself takes.
 const MAX_FOR_SIZE: usize = 6;
@@ -90,13 +91,15 @@ fn max_trips(module: &Module, shape: &LoopShape, policy: Policy, is_hinted: bool
     let holds_resources = |local| module.pointee_of(local).is_some_and(|ty| !module.is_first_class(ty));
     let is_structure = |&inst: &Inst| matches!(module.op(inst), Op::Phi | Op::Branch | Op::LoopMerge);
     let work = || shape.insts(module).filter(|inst| !is_structure(inst)).count().saturating_sub(COUNTING).max(1);
+    let indexes_local = || indexed_locals(module, shape).next().is_some();
     match policy {
         Policy::Size => 1 + MAX_FOR_SIZE / work(),
+        Policy::Speed if is_hinted && indexes_local() => (MAX_HINTED_AND_INDEXING / size).max(2),
         // A driver reads the hint too, and knows better whether so much code pays.
-        Policy::Speed if is_hinted => (MAX_HINTED / size).max(2),
+        Policy::Speed if is_hinted => (MAX_HINTED_OR_INDEXING / size).max(2),
         _ if is_hinted => usize::MAX,
         Policy::Resources if indexed_locals(module, shape).any(holds_resources) => usize::MAX,
-        Policy::Speed if indexed_locals(module, shape).next().is_some() => (MAX_INDEXING / size).max(1),
+        Policy::Speed if indexes_local() => (MAX_HINTED_OR_INDEXING / size).max(1),
         Policy::Speed => 1 + MAX_SMALL / work(),
         Policy::Hinted | Policy::Resources => 0,
     }

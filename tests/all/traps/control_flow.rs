@@ -89,3 +89,14 @@ fn a_deep_call_tree_does_not_explode() {
     let before = Optimizer::new().run(&source).unwrap().words().len();
     assert!(Optimizer::new().optimize_for_size().run(&source).unwrap().words().len() < before);
 }
+
+#[test]
+fn branches_share_only_a_constant_address_when_speed_counts() {
+    let addresses = |index: &str| {
+        let arm =
+            |name, value| format!("%{name} = OpAccessChain %buffer_uint %outs %u0 {index}\nOpStore %{name} {value}");
+        after("-O", &compute(&if_else(&arm("a", "%x"), &arm("b", "%y")))).in_first_block(Op::AccessChain)
+    };
+    assert!(!addresses("%u3").contains(&false));
+    assert!(addresses("%y").ends_with(&[false, false]));
+}

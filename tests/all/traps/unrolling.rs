@@ -71,3 +71,16 @@ fn a_loop_in_a_continue_construct_leaves_no_unreachable_block() {
     );
     assert!(!after("--loop-unroll", &compute(&outer)).has(Op::Unreachable));
 }
+
+#[test]
+fn a_long_hinted_loop_is_left_to_the_driver_unless_it_indexes_a_local() {
+    let body = |pointer: &str| {
+        format!("{pointer}\n%old = OpLoad %uint %at\n%new = OpIMul %uint %old %y\nOpStore %at %new\nOpStore %out %new")
+    };
+    let hinted = |pointer: &str| counted("%u64", "Unroll", "", &body(pointer));
+    let declarations = "%u64 = OpConstant %uint 64\n%many = OpTypeArray %uint %u64\n%zeros = OpConstantNull %many
+        %local_many = OpTypePointer Function %many\n%array = OpVariable %local_many Function %zeros";
+    let unrolled = |pointer: &str| after("-O", &compute(&format!("{declarations}\n{}", hinted(pointer))));
+    assert!(unrolled("%at = OpAccessChain %buffer_uint %outs %u0 %i").says("Unroll"));
+    assert!(!unrolled("%at = OpAccessChain %local_uint %array %i").has(Op::LoopMerge));
+}

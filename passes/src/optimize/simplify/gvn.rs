@@ -94,6 +94,11 @@ fn computes_the_same(module: &Module, a: Inst, b: Inst) -> bool {
         && (ours == theirs || is_commutative(op) && ours.iter().eq(theirs.iter().rev()))
 }
 
+/// Whether an instruction points at a fixed place in a global variable.
+fn is_constant_address(module: &Module, inst: Inst) -> bool {
+    module.op(inst) == Op::AccessChain && module.ids(inst).all(|operand| module.block_of(operand).is_none())
+}
+
 impl Simplifier<'_> {
     /// Replaces a value by its leader, the equal value that dominates it, or makes it the leader of later ones.
     pub(super) fn number(&mut self, inst: Inst, flags: ValueFlags, effects: Effects) {
@@ -127,9 +132,11 @@ impl Simplifier<'_> {
         }
     }
 
-    /// Moves a leader from another branch to the nearest block that dominates both.
+    /// Moves a leader from another branch to the nearest block that dominates both. That lengthens its life, so for speed
+    /// it is done only to what takes no register.
     fn hoist(&mut self, leader: Inst) -> bool {
-        let is_wanted = self.for_size && self.info.can_speculate(self.editor, leader);
+        let is_cheap = self.for_size || is_constant_address(self.editor, leader);
+        let is_wanted = is_cheap && self.info.can_speculate(self.editor, leader);
         let mut above =
             std::iter::successors(self.node_of(leader).filter(|_| is_wanted), |&node| self.dominators.idom(node));
         let Some(target) = above.find(|&node| self.dominators.dominates(node, self.here)) else { return false };
