@@ -19,7 +19,6 @@ pub mod pointers;
 mod ranges;
 mod type_memo;
 mod uniformity;
-mod workgroup;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -39,7 +38,6 @@ pub use module_info::{FastMathFlags, ModuleInfo};
 pub use ranges::Ranges;
 use rustc_hash::FxHashMap;
 pub use uniformity::Uniformity;
-pub use workgroup::WorkgroupBounds;
 
 use crate::{Epoch, Func, Module};
 

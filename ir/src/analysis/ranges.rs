@@ -1,5 +1,5 @@
-//! The known bits of a value at one place in a function. They draw on the branches that lead there, on the way that
-//! loops move their counters, and on the size of the workgroup.
+//! The known bits of a value at one place in a function. They draw on the branches that lead there, and on the way that
+//! loops move their counters.
 
 use std::cell::{Cell, RefCell};
 use std::collections::hash_map::Entry;
@@ -8,9 +8,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::known_bits::{Query, is_plain};
-use super::{
-    Cfg, Comparison, Direction, Dominators, KnownBits, LoopId, Loops, Node, NodeMap, Order, Outcome, WorkgroupBounds,
-};
+use super::{Cfg, Comparison, Direction, Dominators, KnownBits, LoopId, Loops, Node, NodeMap, Order, Outcome};
 use crate::grammar::{Decoration, Op};
 use crate::view::{BranchConditional, Phi};
 use crate::{Block, Inst, Module};
@@ -58,7 +56,6 @@ fn filter_bit(value: Inst) -> u64 {
 pub struct Ranges {
     cfg: Rc<Cfg>,
     loops: Rc<Loops>,
-    pub(super) workgroup: Option<WorkgroupBounds>,
     facts: Vec<Fact>,
     scopes: NodeMap<Scope>,
     /// For a block that ends in a conditional branch: the target if true, and the scopes of the two edges.
@@ -71,15 +68,8 @@ pub struct Ranges {
 
 impl Ranges {
     /// Takes time in proportion to the blocks. Counters are looked at when a query meets them.
-    pub fn new(
-        module: &Module,
-        cfg: Rc<Cfg>,
-        dominators: &Dominators,
-        loops: Rc<Loops>,
-        workgroup: Option<WorkgroupBounds>,
-    ) -> Ranges {
+    pub fn new(module: &Module, cfg: Rc<Cfg>, dominators: &Dominators, loops: Rc<Loops>) -> Ranges {
         let mut ranges = Ranges {
-            workgroup,
             facts: Vec::new(),
             scopes: NodeMap::new(&cfg, Scope::NONE),
             branches: NodeMap::new(&cfg, None),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{KnownBits, Order, Outcome};
+use super::{KnownBits, Outcome};
 use crate::analysis::Operation;
 use crate::analysis::ranges::{Counter, Ranges, Scope};
 use crate::grammar::{Decoration, Op};
@@ -87,16 +87,12 @@ impl<'a> Query<'a> {
         let module = self.module;
         match module.op(value) {
             Op::Phi => self.phi(value),
-            Op::Load => self.invocation_id(value, None, width),
             Op::Bitcast => self.value(module.id_at(value, 0)?, scope).filter(|source| source.width == width),
             Op::Select => {
                 let Select { if_true, if_false, .. } = module.view(value)?;
                 joined(self.value(if_true, scope), self.value(if_false, scope))
             }
-            Op::CompositeExtract => {
-                let Extract { composite, indices, .. } = module.view(value)?;
-                self.invocation_id(composite, indices.get(0), width).or_else(|| self.value(composite, scope))
-            }
+            Op::CompositeExtract => self.value(module.view::<Extract>(value)?.composite, scope),
             _ => {
                 let (operation, operands) = Operation::of(module, value);
                 if !operation.has_known_bits() || !is_plain(module, value) {
@@ -132,12 +128,6 @@ impl<'a> Query<'a> {
         let known = first.and_then(|first| incoming.try_fold(first, |all, next| Some(all.join(next?))));
         self.phi = outer;
         known
-    }
-
-    fn invocation_id(&self, load: Inst, lane: Option<u32>, width: u32) -> Option<KnownBits> {
-        let limit =
-            self.ranges?.workgroup?.limit_of(self.module, load, lane).filter(|_| is_plain(self.module, load))?;
-        Some(KnownBits::unknown(width).within(Order::Unsigned, 0, limit.checked_sub(1)?).normalized())
     }
 }
 

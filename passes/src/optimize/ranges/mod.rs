@@ -3,7 +3,7 @@
 
 mod loop_guards;
 
-use spv_opt_ir::analysis::{Operation, Outcome, Ranges, WorkgroupBounds};
+use spv_opt_ir::analysis::{Operation, Outcome, Ranges};
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Editor, Func, Inst, Module, operands};
 
@@ -14,21 +14,20 @@ pub(crate) const PROPAGATE_RANGES: Pass =
     Pass::built_in("propagate-ranges", "Removes checks and clamps that cannot fail", propagate_ranges).incremental();
 
 fn propagate_ranges(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let workgroup = WorkgroupBounds::of(editor);
     for function in cx.edited_functions(editor) {
-        for (inst, outcome) in outcomes(editor, function, workgroup) {
+        for (inst, outcome) in outcomes(editor, function) {
             apply(editor, inst, outcome);
         }
     }
     Ok(())
 }
 
-fn outcomes(editor: &Editor, function: Func, workgroup: Option<WorkgroupBounds>) -> Vec<(Inst, Outcome)> {
+fn outcomes(editor: &Editor, function: Func) -> Vec<(Inst, Outcome)> {
     let module: &Module = editor;
     let cfg = editor.cfg(function);
     let dominators = editor.dominators(function);
     let loops = editor.loops(function);
-    let ranges = Ranges::new(module, cfg.clone(), &dominators, loops.clone(), workgroup);
+    let ranges = Ranges::new(module, cfg.clone(), &dominators, loops.clone());
     let mut outcomes = Vec::new();
     for &node in dominators.preorder() {
         for inst in module.insts(cfg.block(node)) {
