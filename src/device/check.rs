@@ -14,7 +14,7 @@ impl Optimizer {
     /// of a limit than the device has. Legalization looks for an alternative.
     pub fn profile(self, profile: Profile) -> Optimizer {
         let mut job = self.target(profile.target()).relax(LIFTED_BY_FEATURES);
-        if VulkanEnabler::named("maintenance4").iter().any(|enabler| profile.offers(enabler)) {
+        if profile.has_feature("maintenance4") {
             job = job.relax(Relax::LOCAL_SIZE_ID);
         }
         job.profile = Some(Arc::new(profile));

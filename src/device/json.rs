@@ -108,10 +108,11 @@ impl<'j> Node<'j> {
         self.value.as_str().ok_or_else(|| self.error("expected a string"))
     }
 
-    /// Some tools write large numbers as strings.
+    /// Some tools write large numbers as strings, and some write `256.0`.
     fn number(&self) -> Result<u64> {
-        let number = self.value.as_u64().or_else(|| self.value.as_str()?.parse().ok());
-        number.ok_or_else(|| self.error("expected a whole number that is not negative"))
+        let number = self.value.as_f64().or_else(|| self.value.as_str()?.parse().ok());
+        let whole = number.filter(|number| *number >= 0.0 && number.fract() == 0.0);
+        whole.map(|number| number as u64).ok_or_else(|| self.error("expected a whole number that is not negative"))
     }
 }
 

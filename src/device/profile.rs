@@ -74,6 +74,10 @@ impl Profile {
         self.facts.0.get(name).copied().unwrap_or_else(|| guaranteed(name, self.release))
     }
 
+    pub(crate) fn has_feature(&self, name: &str) -> bool {
+        VulkanEnabler::named(name).iter().any(|enabler| self.offers(enabler))
+    }
+
     /// Whether an application can use this way to enable something.
     pub fn offers(&self, enabler: &VulkanEnabler) -> bool {
         let is_provided = |by: &[&str]| {

@@ -5,7 +5,6 @@ mod matching;
 mod order;
 
 use spv_opt_ir::analysis::interface::LiveInputs;
-use spv_opt_ir::grammar::VulkanEnabler;
 use spv_opt_ir::{Editor, Module};
 use spv_opt_passes::stages::Plan;
 
@@ -118,7 +117,7 @@ impl Optimizer {
     fn check_stages(&self, units: &[Unit], members: &[Member], optimizes: bool) -> Result<Vec<Diagnostic>, Error> {
         let target = self.settings.validation.target;
         let takes_longer_vectors = match &self.profile {
-            Some(profile) => VulkanEnabler::named("maintenance4").iter().any(|enabler| profile.offers(enabler)),
+            Some(profile) => profile.has_feature("maintenance4"),
             None => !target.is_vulkan() || target.release() >= 13,
         };
         let leniency = Leniency { takes_longer_vectors, takes_unread_inputs: optimizes };

@@ -78,7 +78,7 @@ fn limits_count_only_what_is_used_and_default_to_the_guaranteed_minimum() {
     assert!(message.contains("maxComputeSharedMemorySize of 20000, but VP_A has 16384"), "{message}");
     assert!(message.contains("maxPerStageDescriptorStorageBuffers of 6, but VP_A has 4"), "{message}");
     let limits =
-        r#""properties": {"VkPhysicalDeviceProperties": {"limits": {"maxPerStageDescriptorStorageBuffers": 6}}}"#;
+        r#""properties": {"VkPhysicalDeviceProperties": {"limits": {"maxPerStageDescriptorStorageBuffers": 6.0}}}"#;
     assert_eq!(complaints(&job("1.1.0", limits), &compute(SHARED)), "");
 }
 
