@@ -7,7 +7,7 @@ set -eu
 khronos=$(cd "${1:?usage: capi/test.sh KHRONOS}" && pwd)
 cd "$(dirname "$0")/.."
 profile=${PROFILE:-release}
-cargo build --quiet --profile "$profile" --package spv-opt-capi --package spv-opt-cli
+cargo build --quiet --profile "$profile" --package spv-opt-capi --package spv-opt-cli --package spv-opt-pack-capi
 [ "$profile" != dev ] || profile=debug
 built=$(cd "${CARGO_TARGET_DIR:-target}/$profile" && pwd)
 scratch=$(mktemp -d)
@@ -28,6 +28,10 @@ for library in "$static" "$shared"; do
 done
 compile -Icapi/include capi/tests/api.c "$shared"
 run
+for library in "$built/libspv_pack.a" "$shared"; do
+    compile -Icapi/include capi/tests/pack.c "$library"
+    run pack/tests/version-1.spvpack
+done
 echo "the C tests pass"
 
 set -- -Icapi/include -isystem "$khronos/include" capi/tests/beside.c

@@ -22,6 +22,7 @@
 //! | See what a module requires | [`Optimizer::explain`] |
 //! | Check against a device | [`Optimizer::profile`] |
 //! | Step around one pass | [`Optimizer::pipeline`], [`Optimizer::pass_limit`], [`Optimizer::skip_pass`] |
+//! | Ship many modules in little space | `pack::Writer` and `pack::Pack`, with the feature `pack` |
 //! | Write a pass | [`Pass::new`], over an [`Editor`](ir::Editor) and its [`Builder`](ir::Builder) |
 //!
 //! What these pages document is stable. Hidden items, and the other `spv-opt-*` crates by themselves, are not.
@@ -54,6 +55,8 @@ pub use sizes::CodeSizes;
 pub use spv_opt_interp::{Coverage, Difference, Options as VerifyOptions, Reason as NotVerified, Verdict};
 pub use spv_opt_ir as ir;
 pub use spv_opt_ir::analysis::Effects;
+#[cfg(feature = "pack")]
+pub use spv_opt_pack as pack;
 pub use spv_opt_passes::{Checking, Context, Event, Packing, Pass, Preserve, Refusal, fit_phis, prune};
 pub use spv_opt_validate::{Client, Diagnostic, Limits, Relax, Severity, Target, UnknownTarget};
 pub use summary::Summary;

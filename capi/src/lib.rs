@@ -21,6 +21,7 @@ mod operand_types;
 mod optimizer;
 mod options;
 mod other_tools;
+mod pack;
 mod parser;
 mod prepared;
 mod programs;

@@ -10,6 +10,7 @@ use spv_opt::{LinkOptions, Optimizer, Target};
 
 use crate::khronos::Tool;
 use crate::link::LinkFlags;
+use crate::pack::PackFlags;
 
 /// Legalizes, optimizes and validates SPIR-V.
 #[derive(Parser, Debug)]
@@ -98,6 +99,9 @@ pub(crate) struct Arguments {
 
     #[command(flatten)]
     pub link_flags: LinkFlags,
+
+    #[command(flatten)]
+    pub pack_flags: PackFlags,
 }
 
 /// The options that mean something only if passes run.
@@ -178,7 +182,7 @@ pub(crate) fn split(mut all: impl Iterator<Item = OsString>) -> (Vec<String>, Ve
     (job, rest)
 }
 
-fn expand_config(argument: OsString) -> Vec<OsString> {
+pub(crate) fn expand_config(argument: OsString) -> Vec<OsString> {
     match argument.to_str().and_then(|text| text.strip_prefix("-Oconfig=")) {
         Some(file) => read_config(file),
         None => vec![argument],

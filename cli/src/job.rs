@@ -31,13 +31,13 @@ pub(crate) fn run(task: &Task, optimizer: &Optimizer, arguments: &Arguments) -> 
     Done { sizes: result.ok(), messages: messages.text }
 }
 
-fn error(code: &'static str, message: impl Into<String>) -> Vec<Diagnostic> {
-    vec![Diagnostic::new(Severity::Error, code, message)]
+pub(crate) fn error(code: &'static str, message: impl ToString) -> Vec<Diagnostic> {
+    vec![Diagnostic::new(Severity::Error, code, message.to_string())]
 }
 
 /// What a module was read from.
 pub(crate) struct Read {
-    size: usize,
+    pub size: usize,
     is_binary: bool,
 }
 
@@ -95,6 +95,16 @@ pub(crate) fn transform(
     arguments: &Arguments,
     messages: &mut Messages,
 ) -> Result<usize, Vec<Diagnostic>> {
+    write(&run_passes(module, optimizer, arguments, messages)?, destination, arguments)
+}
+
+/// Runs the passes, with the reports that are asked for.
+pub(crate) fn run_passes(
+    module: Module,
+    optimizer: &Optimizer,
+    arguments: &Arguments,
+    messages: &mut Messages,
+) -> Result<Output, Vec<Diagnostic>> {
     if arguments.print_pipeline {
         let names: Vec<&str> = optimizer.pipeline(Some(&module)).iter().map(Pass::name).collect();
         messages.note(&format!("the pipeline\n{}", names.join("\n")));
@@ -109,7 +119,7 @@ pub(crate) fn transform(
     if let Some(reports) = reports {
         reports.finish(&output.module, messages);
     }
-    write(&output, destination, arguments)
+    Ok(output)
 }
 
 /// Returns the size.

@@ -11,10 +11,12 @@ mod khronos;
 mod link;
 mod messages;
 mod output;
+mod pack;
 mod pipeline;
 mod profile;
 mod reports;
 mod tasks;
+mod unpack;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -43,6 +45,8 @@ fn optimize() -> ExitCode {
     let (arguments, optimizer) = arguments::parse(std::env::args_os());
     let succeeded = match help::requested(&arguments) {
         Some(text) => output::print(&text).is_ok(),
+        None if arguments.pack_flags.pack => pack::run(&arguments, &optimizer),
+        None if arguments.pack_flags.reads_a_pack() => unpack::run(&arguments),
         None if arguments.link => link::run(&arguments, &optimizer),
         None if arguments.pipeline => pipeline::run(&arguments, &optimizer),
         None if arguments.explain => explain::run(&arguments, &optimizer),

@@ -50,7 +50,7 @@ pub(crate) fn list(arguments: &Arguments, writes: bool) -> (Vec<Task>, bool) {
 }
 
 /// What a module that was found under `input` is called in the output folder.
-fn output_name(input: &Path, module: &Path, arguments: &Arguments) -> PathBuf {
+pub(crate) fn output_name(input: &Path, module: &Path, arguments: &Arguments) -> PathBuf {
     let inside = module.strip_prefix(input).ok().filter(|inside| !inside.as_os_str().is_empty());
     let name = inside.unwrap_or_else(|| module.file_name().unwrap_or_default().as_ref());
     if name.as_os_str() == "-" {

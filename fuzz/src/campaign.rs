@@ -12,7 +12,7 @@ use spv_opt_testkit::random::{Rng, program};
 
 use crate::fault::{self, Trial};
 use crate::listing::Listing;
-use crate::mutate;
+use crate::{mutate, packs};
 
 /// Larger seeds cost more than they find.
 const MAX_SEED_BYTES: usize = 24 << 10;
@@ -33,6 +33,8 @@ enum Subject {
     Optimize,
     /// The passes on invalid modules, with `--skip-validation`
     Unchecked,
+    /// The reader of shader packs, on damaged ones
+    Pack,
 }
 
 #[derive(clap::Args)]
@@ -41,7 +43,7 @@ pub(crate) struct Campaign {
     #[arg(default_value = "tests/files")]
     corpus: Vec<PathBuf>,
     /// What to test, in turn
-    #[arg(long, value_delimiter = ',', default_value = "decode,parse,validate,optimize,unchecked")]
+    #[arg(long, value_delimiter = ',', default_value = "decode,parse,validate,optimize,unchecked,pack")]
     subjects: Vec<Subject>,
     /// How long to run
     #[arg(long, default_value_t = 60)]
@@ -182,6 +184,7 @@ fn input(subject: Subject, rng: &mut Rng, seed: &Seed, donor: &Seed) -> Vec<u8> 
     let (attempts, must_stay_valid) = match subject {
         Subject::Decode => return blindly(seed.binary.clone(), mutate::binary),
         Subject::Parse => return blindly(seed.listing.to_string().into(), mutate::text),
+        Subject::Pack => return packs::input(rng, [&seed.binary, &donor.binary]),
         Subject::Validate | Subject::Unchecked => (changes, false),
         Subject::Optimize => (6 * changes, true),
     };
@@ -210,5 +213,6 @@ fn trial(subject: Subject, job: &Optimizer, input: &[u8]) -> Trial {
         Subject::Validate => fault::validate(job, input),
         Subject::Optimize => fault::run(job, input),
         Subject::Unchecked => fault::run_unchecked(job, input),
+        Subject::Pack => packs::read(input),
     }
 }

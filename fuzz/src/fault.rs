@@ -25,7 +25,7 @@ pub(crate) fn record_panics() {
     }));
 }
 
-fn guarded(trial: impl FnOnce() -> Trial) -> Trial {
+pub(crate) fn guarded(trial: impl FnOnce() -> Trial) -> Trial {
     catch_unwind(AssertUnwindSafe(trial)).unwrap_or_else(|_| LAST_PANIC.take().map_or(Ok(false), Err))
 }
 

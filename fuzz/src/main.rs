@@ -4,6 +4,7 @@ mod campaign;
 mod fault;
 mod listing;
 mod mutate;
+mod packs;
 mod reduce;
 
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use crate::listing::Listing;
 #[derive(Parser)]
 #[command(name = "cargo fuzz-all")]
 enum Command {
-    /// Feeds mutated modules to the decoder, the parser, the validator and the optimizer
+    /// Feeds mutated modules to the decoder, the parser, the validator, the optimizer and the reader of packs
     Run(campaign::Campaign),
     /// Prints a small module on which a job panics, miscompiles or gives invalid output in the same way
     Reduce {

@@ -3,5 +3,6 @@
 pub mod decoding;
 pub mod files;
 pub mod fixture;
+pub mod packs;
 pub mod random;
 pub mod shapes;

@@ -3,6 +3,7 @@
 mod files;
 mod khronos;
 mod messages;
+mod packs;
 mod programs;
 mod reports;
 mod usage;

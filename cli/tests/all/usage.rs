@@ -78,7 +78,7 @@ fn a_denied_name_fails_every_kind_of_job() {
 #[test]
 fn help_is_short_and_leaves_the_flags_of_spirv_opt_to_its_own_page() {
     let [own, compatible] = ["--help", "--help-compat"].map(|flag| piped(flag, "").exits(0));
-    assert!(own.text().contains("--legalize") && !own.text().contains("--ccp") && own.text().lines().count() < 70);
+    assert!(own.text().contains("--legalize") && !own.text().contains("--ccp") && own.text().lines().count() < 80);
     assert!(compatible.text().contains("--ccp") && compatible.text().contains("--loop-fission"));
     assert_eq!(piped("--version", "").exits(0).text().trim(), concat!("spv-opt ", env!("CARGO_PKG_VERSION")));
 }
