@@ -48,6 +48,17 @@ ${CXX:-c++} -std=c++17 -I"$khronos/include" $tests/interface.cpp $flags -Wl,-rpa
 run "$scratch/interface"
 echo "the C++ tests pass"
 
+shaders="$scratch/my shaders"
+cp -r $tests/shaders "$shaders"
+cp examples/blur.spvasm "$shaders"
+cmake -S "$shaders" -B "$scratch/built" -DCMAKE_PREFIX_PATH="$package" >/dev/null
+for level in -O --strip-debug; do
+    echo $level >"$shaders/flags"
+    cmake --build "$scratch/built" >/dev/null
+    "$package/bin/spv-opt" $level examples/blur.spvasm -o - | cmp - "$scratch/built/small ones/blur.spv"
+done
+echo "a shader is built again when its flags change"
+
 # This glslc finds its libraries beside itself, and a preloaded library of the same name comes before those.
 ours="$package/lib/libSPIRV-Tools.so $package/lib/libSPIRV-Tools-opt.so"
 for source in "$tests"/tint.*; do

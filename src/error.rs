@@ -96,7 +96,7 @@ impl From<ReadError> for Error {
 impl Error {
     /// Says which of several modules it is about.
     pub(crate) fn in_file(self, name: &str) -> Error {
-        self.map_diagnostics(|diagnostic| diagnostic.in_file(name))
+        self.map_diagnostics(|diagnostic| if diagnostic.file.is_some() { diagnostic } else { diagnostic.in_file(name) })
     }
 
     /// Adds to the hint of each reason for a refusal.

@@ -81,6 +81,8 @@ pub static MAIN: &[Flag] = &[
     parse("--target", "ENV", target, "spv1.0 to spv1.6, vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, opencl1.2 to opencl2.2, opengl4.5"),
     set("--legalize", Optimizer::legalize, "Make the module right for the target: version, capabilities, extensions, decorations"),
     parse("--deny", "NAME", deny, "Fail rather than declare this capability or extension; --legalize looks for an alternative"),
+    set("--deny-warnings", Optimizer::deny_warnings, "Fail on any warning, and write nothing"),
+    parse("--allow", "CODE", |job, code| Ok(job.allow(code)), "Leave out the warnings with this code"),
     set("--verbose", Optimizer::verbose, "With --legalize, list each change and its reason"),
     set("--legalize-hlsl", Optimizer::legalize_hlsl, "Make the output of an HLSL front end valid; --legalize does so where needed"),
     set("-O", Optimizer::optimize, "Leave the least work for the driver"),
@@ -228,7 +230,7 @@ fn pair(text: &str, separator: char) -> Result<(&str, &str), String> {
 }
 
 fn specialize(job: Optimizer, assignment: &str) -> Result<Optimizer, String> {
-    pair(assignment, '=').map(|(constant, value)| job.pass(Pass::specialize(constant, value)))
+    pair(assignment, '=').map(|(constant, value)| job.specialize(constant, value))
 }
 
 fn spec_defaults(job: Optimizer, pairs: &str) -> Result<Optimizer, String> {

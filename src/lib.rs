@@ -33,6 +33,8 @@ mod explain;
 pub mod flags;
 mod input;
 #[doc(hidden)]
+pub mod json;
+#[doc(hidden)]
 pub mod khronos;
 mod link;
 mod optimizer;
@@ -40,9 +42,11 @@ mod pipeline;
 mod prepared;
 mod size_guard;
 mod sizes;
+mod specialize;
 mod stages;
 mod summary;
 mod verify;
+mod warnings;
 
 pub use device::{Profile, ProfileError};
 pub use error::Error;

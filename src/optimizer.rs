@@ -7,6 +7,7 @@ use spv_opt_passes::pipelines::Repeat;
 use spv_opt_passes::{Outcome, Settings};
 
 use crate::explain::enabled_capabilities;
+use crate::warnings::WarningPolicy;
 use crate::{
     Checking, Declaration, Diagnostic, Error, Event, Input, Limits, Pass, Preserve, Profile, Relax, Severity, Target,
     Verdict, VerifyOptions,
@@ -22,6 +23,9 @@ pub struct Optimizer {
     pub(crate) skipped: Vec<String>,
     pub(crate) verification: Option<VerifyOptions>,
     pub(crate) profile: Option<Arc<Profile>>,
+    pub(crate) warning_policy: WarningPolicy,
+    /// The ids and names of the constants that it specializes.
+    pub(crate) specialized: Vec<String>,
 }
 
 /// Some steps become passes only once the module and all settings are known.
@@ -190,7 +194,11 @@ impl Optimizer {
         let mut findings = spv_opt_validate::validate(&module, &self.settings.validation);
         self.check_device(&module, &mut findings);
         findings.extend(self.denied_in(&module));
-        if findings.iter().any(Diagnostic::is_error) { Err(Error::Invalid(findings)) } else { Ok(findings) }
+        if findings.iter().any(Diagnostic::is_error) {
+            return Err(Error::Invalid(findings));
+        }
+        self.warning_policy.apply(&mut findings)?;
+        Ok(findings)
     }
 
     /// Runs the job on a module.
@@ -201,7 +209,9 @@ impl Optimizer {
     /// Runs the job, and shows `observe` the module before and after each pass.
     pub fn run_observed(&self, input: impl Input, mut observe: impl FnMut(Event)) -> Result<Output, Error> {
         self.check_skipped()?;
-        self.run_to_fit(self.read(input)?, &mut observe)
+        let mut output = self.run_to_fit(self.read(input)?, &mut observe)?;
+        self.warning_policy.apply(&mut output.warnings)?;
+        Ok(output)
     }
 
     /// Runs the job, and holds its output to the profile if there is one.

@@ -41,6 +41,8 @@ pub enum SpecValue {
     /// For a float constant. It is rounded to the nearest value of the constant's type, with ties to even. A finite
     /// value beyond the type's range does not fit.
     Float(f64),
+    /// For a float constant, or for an integer constant if it is whole: a number of a language that has one kind.
+    Number(f64),
     /// The bits of any constant, as in `VkSpecializationInfo`. Those above its width are ignored; a boolean is true
     /// unless all are zero.
     Bits(u64),
@@ -165,7 +167,10 @@ impl Prepared {
                 (SpecValue::Bits(bits), _) => Some(bits),
                 (SpecValue::Bool(value), TypeKind::Bool) => Some(value.into()),
                 (SpecValue::Int(value), TypeKind::Int { .. }) => module.parse_literal(ty, &value.to_string()),
-                (SpecValue::Float(value), TypeKind::Float { .. }) => module.nearest_float(ty, value),
+                (SpecValue::Number(value), TypeKind::Int { .. }) => module.parse_literal(ty, &value.to_string()),
+                (SpecValue::Float(value) | SpecValue::Number(value), TypeKind::Float { .. }) => {
+                    module.nearest_float(ty, value)
+                }
                 _ => None,
             };
             let misfit = || Refusal::new("specialization", format!("{value:?} does not fit the constant with id {id}"));

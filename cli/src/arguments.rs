@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, Parser, Valu
 use spv_opt::flags::{self, Flag};
 use spv_opt::{LinkOptions, Optimizer, Target};
 
+use crate::depfile;
 use crate::khronos::Tool;
 use crate::link::LinkFlags;
 use crate::pack::PackFlags;
@@ -28,6 +29,10 @@ pub(crate) struct Arguments {
     /// Where the modules of a folder or of several inputs go
     #[arg(long, value_name = "FOLDER")]
     pub out_dir: Option<PathBuf>,
+
+    /// Write a rule for Make or Ninja that lists the outputs and all that was read
+    #[arg(long, value_name = "FILE")]
+    pub depfile: Option<PathBuf>,
 
     /// Write assembly instead of a binary
     #[arg(short = 'S', long)]
@@ -150,6 +155,10 @@ pub(crate) fn parse(all: impl Iterator<Item = OsString>) -> (Arguments, Optimize
     if !arguments.link && LinkOptions::from(arguments.link_flags) != LinkOptions::default() {
         usage_error("the options of the linker need --link");
     }
+    let writes_files = arguments.out_dir.is_some() || arguments.output.as_ref().is_some_and(|it| it.as_os_str() != "-");
+    if arguments.depfile.is_some() && !writes_files {
+        usage_error("--depfile needs an output file: use -o FILE or --out-dir FOLDER");
+    }
     if optimizer.verifies() && (arguments.validate || arguments.explain || arguments.only_prints_pipeline()) {
         usage_error("--verify compares the output with the input, but this command gives no output");
     }
@@ -193,6 +202,7 @@ pub(crate) fn expand_config(argument: OsString) -> Vec<OsString> {
 fn read_config(file: &str) -> Vec<OsString> {
     let fail = |problem: &dyn std::fmt::Display| -> ! { usage_error(format!("-Oconfig={file}: {problem}")) };
     let bytes = std::fs::read(file).unwrap_or_else(|error| fail(&error));
+    depfile::note_read(file.as_ref());
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     if text.contains('\0') {
         fail(&"the file is neither UTF-8 nor UTF-16 with a byte order mark");

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use spv_opt::ir::{MAX_INPUT_BYTES, escape_controls};
 
+use crate::depfile;
+
 /// A file, or for `-` a standard stream.
 pub(crate) struct PathOrStdio(pub PathBuf);
 
@@ -37,6 +39,7 @@ impl PathOrStdio {
             return Ok(bytes);
         }
         let file = File::open(&self.0)?;
+        depfile::note_read(&self.0);
         let metadata = file.metadata()?;
         // A folder is read only if the search in it came to nothing.
         if metadata.is_dir() {

@@ -1,12 +1,12 @@
 //! What is said of one module. It is gathered, so that the output of threads never mixes.
 
 use serde_json::json;
-use spv_opt::ir::escape_controls;
 use spv_opt::khronos::Message;
 use spv_opt::{Diagnostic, Output, Verdict};
 
-use crate::arguments::Format;
+use crate::arguments::{Arguments, Format};
 use crate::files::PathOrStdio;
+use crate::say;
 
 pub(crate) struct Messages<'a> {
     format: Format,
@@ -28,20 +28,7 @@ impl<'a> Messages<'a> {
                 let Message { position, text, .. } = finding.into();
                 format!("{severity}: line {}: {text}\n  in {file}", position.index)
             }
-            Format::Json => json!({
-                "file": file,
-                "severity": severity,
-                "code": finding.code,
-                "message": finding.message,
-                "instruction": finding.instruction,
-                "function": finding.function,
-                "block": finding.block,
-                "source": finding.source.as_ref().map(|at| json!({"file": escape_controls(&at.file), "line": at.line, "column": at.column})),
-                "assembly_line": finding.assembly_line,
-                "vuid": finding.vuid,
-                "hint": finding.hint,
-            })
-            .to_string(),
+            Format::Json => spv_opt::json::finding(&finding.clone().in_file(&file)).to_string(),
         };
         self.text.push('\n');
     }
@@ -65,4 +52,11 @@ impl<'a> Messages<'a> {
         };
         self.text.push('\n');
     }
+}
+
+/// Prints errors at once.
+pub(crate) fn report(errors: &[Diagnostic], file: &PathOrStdio, arguments: &Arguments) {
+    let mut messages = Messages::new(arguments.message_format, file);
+    errors.iter().for_each(|error| messages.finding(error));
+    say(&messages.text);
 }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::depfile;
 use crate::files::PathOrStdio;
 
 /// As many as Linux follows.
@@ -30,6 +31,7 @@ pub(crate) fn write(place: &PathOrStdio, bytes: &[u8], makes_folders: bool) -> i
             if makes_folders {
                 fs::create_dir_all(folder_of(&path))?;
             }
+            depfile::note_written(&place.0);
             replace(&path, bytes)
         }
     }
@@ -64,6 +66,11 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return fs::write(path, bytes);
+    }
+    // A build system then has no reason to run what depends on it.
+    let has_same_size = old.as_ref().is_some_and(|old| old.len() == bytes.len() as u64);
+    if has_same_size && fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
     }
     // Made like any new file, where `tempfile` would make it private.
     let mut temporary = tempfile::Builder::new().make_in(folder_of(path), |name| File::create_new(name))?;

@@ -12,7 +12,7 @@ use spv_opt::{Diagnostic, Optimizer};
 use crate::arguments::{Arguments, Format, usage_error};
 use crate::files::PathOrStdio;
 use crate::job::error;
-use crate::messages::Messages;
+use crate::messages::{Messages, report};
 use crate::{batch, job, output, say, tasks};
 
 /// The options of shader packs.
@@ -83,12 +83,6 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         Err(errors) => report(errors, &destination, arguments),
     }
     written.is_ok()
-}
-
-pub(crate) fn report(errors: &[Diagnostic], file: &PathOrStdio, arguments: &Arguments) {
-    let mut messages = Messages::new(arguments.message_format, file);
-    errors.iter().for_each(|error| messages.finding(error));
-    say(&messages.text);
 }
 
 /// The modules have the names that they would get in `--out-dir`. A folder without any is a member that fails.

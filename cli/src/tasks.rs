@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::arguments::{Arguments, usage_error};
+use crate::depfile;
 use crate::files::PathOrStdio;
 
 /// One module to work on.
@@ -106,10 +107,11 @@ pub(crate) fn modules_under(input: &Path, out_dir: Option<&Path>) -> Vec<PathBuf
     };
     let walk = WalkDir::new(input).follow_links(true).sort_by_file_name();
     let paths = walk.into_iter().filter_entry(|entry| !is_output(entry)).filter_map(|entry| match entry {
-        Ok(entry) => {
-            let is_module = !entry.file_type().is_dir() && has_extension(entry.path(), "spv");
-            is_module.then(|| entry.into_path())
+        Ok(entry) if entry.file_type().is_dir() => {
+            depfile::note_read(entry.path());
+            None
         }
+        Ok(entry) => has_extension(entry.path(), "spv").then(|| entry.into_path()),
         // A link back to a folder that is being searched leads to nothing new.
         Err(error) if error.loop_ancestor().is_some() => None,
         Err(error) => {

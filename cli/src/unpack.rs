@@ -10,8 +10,9 @@ use spv_opt::pack::{Entry, Pack, ReadError};
 use crate::arguments::{self, Arguments, Format, usage_error};
 use crate::files::PathOrStdio;
 use crate::job::error;
+use crate::messages::report;
 use crate::output;
-use crate::pack::{PackFlags, report};
+use crate::pack::PackFlags;
 
 type Outcome = Result<(), Vec<Diagnostic>>;
 

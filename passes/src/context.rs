@@ -28,6 +28,8 @@ pub struct Settings {
     pub denied_capabilities: CapabilitySet,
     /// The extensions that legalization may not leave in a module.
     pub denied_extensions: ExtensionSet,
+    /// Whether specializing a constant that the module lacks does nothing, where it would fail.
+    pub skips_missing_constants: bool,
     /// Whether passes explain their changes.
     pub verbose: bool,
     /// How many passes the job leaves unskipped at most.

@@ -26,6 +26,6 @@ pub use manager::{Event, Failure, Outcome};
 pub use optimize::simplify::pattern as peephole;
 pub use pass::Pass;
 pub use retries::{Job, Schedule, run};
-pub use transform::Packing;
+pub use transform::{Packing, has_spec_constant};
 pub use util::phis::fit_phis;
 pub use util::prune::prune;

@@ -29,6 +29,7 @@ impl Optimizer {
         }
         let mut warnings = warnings_or_error(findings)?;
         warnings.extend(self.check_stages(&units, &order::of(&units)?, false)?);
+        self.warning_policy.apply(&mut warnings)?;
         Ok(warnings)
     }
 
@@ -56,6 +57,7 @@ impl Optimizer {
         }
         after.run_on_each(&mut units, &mut outputs)?;
 
+        let names: Vec<String> = units.iter().map(|unit| unit.name.clone()).collect();
         for (output, unit) in outputs.iter_mut().zip(units) {
             output.module = unit.module;
             output.verdict = worse(output.verdict.take(), verdict.clone());
@@ -64,6 +66,9 @@ impl Optimizer {
         if let Some(Verdict::NotVerified(reason)) = verdict {
             let message = format!("the pipeline is not verified: {reason}");
             outputs[0].warnings.push(Diagnostic::new(Severity::Warning, "not-verified", message));
+        }
+        for (output, name) in outputs.iter_mut().zip(&names) {
+            self.warning_policy.apply(&mut output.warnings).map_err(|error| error.in_file(name))?;
         }
         Ok(outputs)
     }

@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 
 use crate::repository;
 
-const COMMANDS: [&str; 5] = ["spirv-as", "spirv-dis", "spirv-link", "spirv-opt", "spirv-val"];
+const COMMANDS: [&str; 6] = ["spv-opt", "spirv-as", "spirv-dis", "spirv-link", "spirv-opt", "spirv-val"];
 
 /// The library that holds the C library. Every other one depends on it.
 const CORE: &str = "SPIRV-Tools";

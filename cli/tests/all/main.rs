@@ -1,5 +1,6 @@
 //! The command, run as a build script or a person would run it.
 
+mod builds;
 mod files;
 mod khronos;
 mod messages;

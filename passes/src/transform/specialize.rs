@@ -24,9 +24,11 @@ impl Pass {
     pub fn specialize(constant: &str, value: &str) -> Pass {
         let key = constant.to_owned();
         let value = value.to_owned();
-        let action = move |editor: &mut Editor, _: &mut Context| {
+        let action = move |editor: &mut Editor, cx: &mut Context| {
             let constants = find(editor, &key);
-            if constants.is_empty() {
+            if constants.is_empty() && cx.settings.skips_missing_constants {
+                return Ok(());
+            } else if constants.is_empty() {
                 return Err(refusal(editor, format!("no specialization constant has the id or name `{key}`")));
             }
             constants.iter().try_for_each(|&constant| set_default(editor, constant, &value))?;
@@ -88,6 +90,11 @@ impl Pass {
 
 fn scalars(module: &Module) -> Vec<Inst> {
     module.section(Section::Globals).filter(|&inst| module.default_bits(inst).is_some()).collect()
+}
+
+/// Whether a specialization constant has this id or name.
+pub fn has_spec_constant(module: &Module, key: &str) -> bool {
+    !find(module, key).is_empty()
 }
 
 /// The constants with an id, or with the id of one that has a name.
