@@ -100,3 +100,24 @@ fn branches_share_only_a_constant_address_when_speed_counts() {
     assert!(!addresses("%u3").contains(&false));
     assert!(addresses("%y").ends_with(&[false, false]));
 }
+
+#[test]
+fn the_results_of_deeply_nested_branches_all_become_values() {
+    let depth = 300;
+    let mut lines = String::from_iter((0..depth).map(|i| format!("%result{i} = OpVariable %local_uint Function\n")));
+    for i in 0..depth {
+        lines += &format!(
+            "%test{i} = OpULessThan %bool %x %y\nOpSelectionMerge %end{i} None
+            OpBranchConditional %test{i} %early{i} %late{i}\n%early{i} = OpLabel\nOpStore %result{i} %x
+            OpBranch %end{i}\n%late{i} = OpLabel\n"
+        );
+    }
+    lines += &format!("%value{depth} = OpCopyObject %uint %y\n");
+    for i in (0..depth).rev() {
+        lines += &format!("OpStore %result{i} %value{}\nOpBranch %end{i}\n%end{i} = OpLabel\n", i + 1);
+        lines += &format!("%value{i} = OpLoad %uint %result{i}\n");
+    }
+    let promoted = after("--ssa-rewrite", &compute(&format!("{lines}OpStore %out %value0")));
+    assert_eq!(promoted.count(Op::Phi), depth);
+    assert!(!promoted.says("OpVariable %local_uint"));
+}

@@ -15,6 +15,9 @@ const RESERVE_PER_BLOCK: usize = 8;
 /// The most entries of a phi that fit in one instruction, beside its opcode, type and result.
 const MAX_PHI_ENTRIES: usize = (u16::MAX as usize - 3) / 2;
 
+/// How far above its first access the block that dominates all accesses of a variable is sought.
+const MAX_CLIMB: usize = 4;
+
 type Nodes = SmallVec<[Node; 32]>;
 
 /// Finds the blocks where different values of a variable meet.
@@ -25,6 +28,7 @@ pub(super) struct Placer<'a> {
     /// The last variable that has a phi in each block.
     marks: NodeMap<Option<Inst>>,
     has_joins: bool,
+    may_repeat: NodeMap<bool>,
     /// How many entries of phis are left for the variables that exceed their own share.
     reserve: usize,
     /// The blocks that access the current variable.
@@ -54,6 +58,7 @@ impl<'a> Placer<'a> {
             dominators,
             frontiers,
             has_joins,
+            may_repeat: may_repeat(cfg),
             reserve: RESERVE + RESERVE_PER_BLOCK * cfg.len(),
             marks,
             accessing: SmallVec::new(),
@@ -71,7 +76,6 @@ impl<'a> Placer<'a> {
         let node = |inst| module.block_of(inst).and_then(|block| self.cfg.node(module, block));
         let accesses = module.users(variable).filter_map(|user| Some((user, node(user)?)));
         let accesses = accesses.filter(|&(_, node)| self.cfg.is_reachable(node));
-        // Most variables start with a store that dominates every access. Outside its subtree they are dead.
         let mut first: Option<(Inst, Node)> = None;
         self.accessing.clear();
         for (access, at) in accesses {
@@ -87,15 +91,13 @@ impl<'a> Placer<'a> {
                 first = Some((access, at));
             }
         }
-        let scope = first.filter(|&(access, top)| {
-            module.op(access) == Op::Store && self.accessing.iter().all(|&at| self.dominators.dominates(top, at))
-        });
+        let scope = first.and_then(|(access, at)| self.scope(at, module.op(access) == Op::Store));
         let share = if has_budget { ENTRIES_PER_ACCESS * self.accessing.len() } else { usize::MAX };
         let mut entries = 0;
         let mut fits = true;
         while let Some(node) = self.pending.pop().filter(|_| fits) {
             for &join in &self.frontiers[node] {
-                let is_in_scope = scope.is_none_or(|(_, top)| top != join && self.dominators.dominates(top, join));
+                let is_in_scope = scope.is_none_or(|top| top != join && self.dominators.dominates(top, join));
                 if is_in_scope && self.marks[join].replace(variable) != Some(variable) {
                     self.joins.push(join);
                     self.pending.push(join);
@@ -111,4 +113,23 @@ impl<'a> Placer<'a> {
         self.reserve = self.reserve.saturating_sub(spent.saturating_sub(share));
         fits.then_some(&self.joins)
     }
+
+    /// A block outside whose subtree the current variable is dead. It dominates every access, and either starts with a
+    /// store or is never entered again. `first` has the first access.
+    fn scope(&self, first: Node, starts_with_store: bool) -> Option<Node> {
+        let mut candidates = std::iter::successors(Some(first), |&node| self.dominators.idom(node)).take(MAX_CLIMB);
+        let top = candidates.find(|&top| self.accessing.iter().all(|&at| self.dominators.dominates(top, at)))?;
+        (top == first && starts_with_store || !self.may_repeat[top]).then_some(top)
+    }
+}
+
+/// Whether each block may lie on a cycle, reducible or not. Such a cycle has an edge that leads back to it or past it.
+fn may_repeat(cfg: &Cfg) -> NodeMap<bool> {
+    let mut may_repeat = NodeMap::new(cfg, false);
+    let mut furthest_source = None;
+    for node in cfg.nodes() {
+        furthest_source = furthest_source.max(cfg.predecessors(node).iter().max().copied());
+        may_repeat[node] = furthest_source >= Some(node);
+    }
+    may_repeat
 }
