@@ -3,9 +3,8 @@
 use spv_opt::{Optimizer, Summary};
 
 use crate::arguments::{Arguments, Format, usage_error};
-use crate::messages::Messages;
 use crate::tasks::{self, Task};
-use crate::{batch, job, output, say};
+use crate::{batch, job, messages, output};
 
 pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     if optimizer.has_passes() {
@@ -23,11 +22,7 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         |task| (task, explain(task)),
         |(task, result)| match result {
             Ok(explanation) => modules.push((task.input.name(), explanation)),
-            Err(errors) => {
-                let mut messages = Messages::new(arguments.message_format, &task.input);
-                errors.iter().for_each(|error| messages.finding(error));
-                say(&messages.text);
-            }
+            Err(errors) => messages::report(&errors, &task.input, arguments),
         },
     );
     let summary = Summary::new(&modules);

@@ -25,7 +25,6 @@ use std::io::Write;
 use arguments::{Arguments, Format, usage_error};
 use files::PathOrStdio;
 use khronos::{Failure, Tool};
-use messages::Messages;
 use spv_opt::Optimizer;
 
 /// Runs the command, whose name is the first argument, and returns its exit status. A usage error ends the process.
@@ -100,9 +99,7 @@ fn print_pipeline(arguments: &Arguments, optimizer: &Optimizer) -> bool {
             match job::read(&input, optimizer) {
                 Ok((_, module)) => Some(module),
                 Err(errors) => {
-                    let mut messages = Messages::new(arguments.message_format, &input);
-                    errors.iter().for_each(|error| messages.finding(error));
-                    say(&messages.text);
+                    messages::report(&errors, &input, arguments);
                     return false;
                 }
             }
