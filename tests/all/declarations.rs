@@ -213,6 +213,29 @@ fn a_library_keeps_what_any_stage_would_need() {
 }
 
 #[test]
+fn a_block_that_is_only_cleared_does_not_clip() {
+    let types =
+        "%Clip = OpTypeArray %float %u1; %Block = OpTypeStruct %float %Clip; %Ptr = OpTypePointer Output %Block";
+    let shader = Shader {
+        declares: "ClipDistance",
+        stage: "Vertex",
+        annotations: "OpDecorate %Block Block; OpMemberDecorate %Block 0 BuiltIn PointSize;
+                      OpMemberDecorate %Block 1 BuiltIn ClipDistance",
+        body: "%size = OpAccessChain %SizePtr %out %u0; OpStore %size %one",
+        ..COMPUTE
+    };
+    let starts_as = |value: &str| {
+        let globals = format!(
+            "{types}; %SizePtr = OpTypePointer Output %float; %one = OpConstant %float 1;
+             %planes = OpConstantComposite %Clip %one; %first = {value}; %out = OpVariable %Ptr Output %first"
+        );
+        Shader { globals: globals.leak(), ..shader }
+    };
+    starts_as("OpConstantNull %Block").ends_with("", "-ClipDistance");
+    starts_as("OpConstantComposite %Block %one %planes").ends_with("", "ClipDistance");
+}
+
+#[test]
 fn a_shader_never_becomes_a_kernel() {
     let annotations = "OpDecorate %in BuiltIn NumSubgroups";
     let counts = Shader { version: "1.3", declares: "GroupNonUniform Vector16", annotations, ..READS_BUILT_IN };

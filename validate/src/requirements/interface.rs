@@ -103,7 +103,11 @@ fn built_ins(query: &mut Query, variable: Inst, model: Stage, most: Strength) {
         }
         // Compilers declare these three whether or not a shader uses them.
         let is_customary = is_for_any_stage || built_in == BuiltIn::PointSize;
-        let is_initialized = module.view(variable).is_some_and(|variable: Variable| variable.initializer.is_some());
+        let initializer = module.view(variable).and_then(|variable: Variable| variable.initializer);
+        // Compilers also clear the whole block, and a distance of zero neither clips nor culls.
+        let is_cleared_along =
+            |value| is_for_any_stage && decorated.member.is_some() && module.op(value) == Op::ConstantNull;
+        let is_initialized = initializer.is_some_and(|value| !is_cleared_along(value));
         let is_shared = module.linkage(variable).is_some();
         query.require_if(!is_customary || is_initialized || is_shared, requirement.possible());
     }
