@@ -20,10 +20,10 @@ jobs:
       - run: rustup update stable
       - run: cargo install --locked --path cli --root target/command
       - run: pipx run maturin build --locked --release --out target/wheels
+      - run: cargo spirv-tools
+      - run: tar -czf target/spirv-tools.tgz -C target spirv-tools
       - if: runner.os == 'Linux'
         run: |
-          cargo spirv-tools
-          tar -czf target/spirv-tools.tgz -C target spirv-tools
           rustup target add wasm32-unknown-unknown
           js/build.sh
       - uses: actions/upload-artifact@v4

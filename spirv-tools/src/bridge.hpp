@@ -9,11 +9,14 @@
 #include <spirv-tools/libspirv.hpp>
 #include <utility>
 
+#ifndef _WIN32
 #pragma GCC visibility push(hidden)
+#endif
 namespace spvtools::bridge {
 
-// The first exception of a callback, held back so that it does not unwind through Rust.
-inline thread_local std::exception_ptr held;
+// Where the first exception of a callback is held back, so that it does not unwind through Rust. It is a pointer
+// because MinGW cannot link an inline thread-local that has a destructor.
+inline thread_local std::exception_ptr *held = nullptr;
 
 // Runs a callback. If it throws, the result is `fallback`.
 template <typename Result, typename Callback>
@@ -21,7 +24,7 @@ Result Shielded(Result fallback, Callback callback) noexcept {
   try {
     return callback();
   } catch (...) {
-    if (!held) held = std::current_exception();
+    if (held && !*held) *held = std::current_exception();
     return fallback;
   }
 }
@@ -34,9 +37,13 @@ void Shielded(Callback callback) noexcept {
 // Makes a call into C, and throws what its callbacks threw. A callback may make such calls itself.
 template <typename Call>
 auto Rethrowing(Call call) {
-  std::exception_ptr outer = std::exchange(held, nullptr);
+  struct Holder {
+    std::exception_ptr thrown;
+    std::exception_ptr *outer = std::exchange(held, &thrown);
+    ~Holder() { held = outer; }
+  } holder;
   auto result = call();
-  if (std::exception_ptr thrown = std::exchange(held, outer)) std::rethrow_exception(thrown);
+  if (holder.thrown) std::rethrow_exception(holder.thrown);
   return result;
 }
 
@@ -68,6 +75,8 @@ bool ReceiveBinary(std::vector<uint32_t> *output, Call call) {
 }
 
 }  // namespace spvtools::bridge
+#ifndef _WIN32
 #pragma GCC visibility pop
+#endif
 
 #endif

@@ -12,7 +12,9 @@ struct spvtools::Optimizer::PassToken::Impl {
   std::function<bool(spv_optimizer_t *)> add_to;
 };
 
+#ifndef _WIN32
 #pragma GCC visibility push(hidden)
+#endif
 namespace spvtools::bridge {
 
 inline bool RegisterFlags(spv_optimizer_t *optimizer, const std::vector<std::string> &flags, bool preserve_interface) {
@@ -25,6 +27,8 @@ inline bool RegisterFlags(spv_optimizer_t *optimizer, const std::vector<std::str
 }
 
 }  // namespace spvtools::bridge
+#ifndef _WIN32
 #pragma GCC visibility pop
+#endif
 
 #endif

@@ -9,7 +9,9 @@ find_package(Threads REQUIRED)
 
 add_executable(interface interface.cpp)
 target_compile_features(interface PRIVATE cxx_std_17)
-target_compile_options(interface PRIVATE -Wall -Wextra -Werror)
+if(NOT MSVC)
+  target_compile_options(interface PRIVATE -Wall -Wextra -Werror)
+endif()
 target_link_libraries(interface PRIVATE SPIRV-Tools-link SPIRV-Tools-opt Threads::Threads)
 
 add_custom_target(version ALL COMMAND spirv-opt --version)

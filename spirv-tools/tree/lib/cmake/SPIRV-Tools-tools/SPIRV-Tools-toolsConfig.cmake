@@ -3,6 +3,6 @@ get_filename_component(SPIRV-Tools_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." A
 foreach(tool spirv-as spirv-dis spirv-link spirv-opt spirv-val)
   if(NOT TARGET ${tool})
     add_executable(${tool} IMPORTED)
-    set_target_properties(${tool} PROPERTIES IMPORTED_LOCATION "${SPIRV-Tools_PREFIX}/bin/${tool}")
+    set_target_properties(${tool} PROPERTIES IMPORTED_LOCATION "${SPIRV-Tools_PREFIX}/bin/${tool}@COMMAND_SUFFIX@")
   endif()
 endforeach()

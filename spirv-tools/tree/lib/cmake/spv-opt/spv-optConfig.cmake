@@ -5,7 +5,7 @@ endif()
 if(NOT TARGET spv-opt)
   get_filename_component(spv-opt_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
   add_executable(spv-opt IMPORTED)
-  set_target_properties(spv-opt PROPERTIES IMPORTED_LOCATION "${spv-opt_PREFIX}/bin/spv-opt")
+  set_target_properties(spv-opt PROPERTIES IMPORTED_LOCATION "${spv-opt_PREFIX}/bin/spv-opt@COMMAND_SUFFIX@")
 endif()
 
 cmake_policy(PUSH)
