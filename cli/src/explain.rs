@@ -22,7 +22,7 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
         |task| (task, explain(task)),
         |(task, result)| match result {
             Ok(explanation) => modules.push((task.input.name(), explanation)),
-            Err(errors) => messages::report(&errors, &task.input, arguments),
+            Err(errors) => messages::report(&errors, &task.input, arguments.message_format),
         },
     );
     let summary = Summary::new(&modules);

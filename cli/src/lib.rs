@@ -47,7 +47,7 @@ fn optimize(line: impl Iterator<Item = OsString>) -> u8 {
     let optimizer = match for_inputs(optimizer, &arguments) {
         Ok(optimizer) => optimizer,
         Err(error) => {
-            messages::report(&error.diagnostics(), &PathOrStdio(arguments.inputs[0].clone()), &arguments);
+            messages::report(&error.diagnostics(), &PathOrStdio(arguments.inputs[0].clone()), arguments.message_format);
             return 1;
         }
     };
@@ -79,7 +79,9 @@ fn for_inputs(optimizer: Optimizer, arguments: &Arguments) -> Result<Optimizer, 
 
 fn write_depfile(arguments: &Arguments) -> bool {
     let Some(file) = arguments.depfile.clone().map(PathOrStdio) else { return true };
-    depfile::write(&file).inspect_err(|problem| messages::report(&job::error("io", problem), &file, arguments)).is_ok()
+    depfile::write(&file)
+        .inspect_err(|problem| messages::report(&job::error("io", problem), &file, arguments.message_format))
+        .is_ok()
 }
 
 /// glibc gives freed memory back to the system, from which the next pass or module has to get it again page by page.
@@ -99,7 +101,7 @@ fn print_pipeline(arguments: &Arguments, optimizer: &Optimizer) -> bool {
             match job::read(&input, optimizer) {
                 Ok((_, module)) => Some(module),
                 Err(errors) => {
-                    messages::report(&errors, &input, arguments);
+                    messages::report(&errors, &input, arguments.message_format);
                     return false;
                 }
             }

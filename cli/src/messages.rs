@@ -4,7 +4,7 @@ use serde_json::json;
 use spv_opt::khronos::Message;
 use spv_opt::{Diagnostic, Output, Verdict};
 
-use crate::arguments::{Arguments, Format};
+use crate::arguments::Format;
 use crate::files::PathOrStdio;
 use crate::say;
 
@@ -55,8 +55,8 @@ impl<'a> Messages<'a> {
 }
 
 /// Prints errors at once.
-pub(crate) fn report(errors: &[Diagnostic], file: &PathOrStdio, arguments: &Arguments) {
-    let mut messages = Messages::new(arguments.message_format, file);
+pub(crate) fn report(errors: &[Diagnostic], file: &PathOrStdio, format: Format) {
+    let mut messages = Messages::new(format, file);
     errors.iter().for_each(|error| messages.finding(error));
     say(&messages.text);
 }

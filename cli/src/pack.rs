@@ -80,7 +80,7 @@ pub(crate) fn run(arguments: &Arguments, optimizer: &Optimizer) -> bool {
     match &written {
         Ok(_) if arguments.message_format == Format::Json => {}
         Ok(after) => say(&format!("{all} modules packed: {before} bytes before, {after} after\n")),
-        Err(errors) => report(errors, &destination, arguments),
+        Err(errors) => report(errors, &destination, arguments.message_format),
     }
     written.is_ok()
 }

@@ -7,16 +7,14 @@ use spv_opt::{Diagnostic, Profile, Severity};
 
 use crate::arguments::Format;
 use crate::files::PathOrStdio;
-use crate::messages::Messages;
+use crate::messages::report;
 
 /// A file that cannot be used is bad input, and ends the process.
 pub(crate) fn load(argument: &Path, format: Format) -> Profile {
     let (file, name) = split(argument);
     let file = PathOrStdio(file);
     read(&file, name).unwrap_or_else(|problem| {
-        let mut messages = Messages::new(format, &file);
-        messages.finding(&Diagnostic::new(Severity::Error, "profile", problem));
-        crate::say(&messages.text);
+        report(&[Diagnostic::new(Severity::Error, "profile", problem)], &file, format);
         std::process::exit(1)
     })
 }

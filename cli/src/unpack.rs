@@ -20,7 +20,7 @@ pub(crate) fn run(arguments: &Arguments) -> bool {
     check_usage(arguments);
     let input = PathOrStdio(arguments.inputs.first().cloned().unwrap_or_else(|| "-".into()));
     let outcome = try_run(&input, arguments);
-    outcome.inspect_err(|errors| report(errors, &input, arguments)).is_ok()
+    outcome.inspect_err(|errors| report(errors, &input, arguments.message_format)).is_ok()
 }
 
 fn check_usage(arguments: &Arguments) {
