@@ -62,6 +62,22 @@ fn a_switch_gives_a_loop_for_each_target() {
 }
 
 #[test]
+fn unswitching_at_most_doubles_a_large_module() {
+    let steps: Vec<String> = (0..100).map(|step| mix(&format!("s{step}"), "%i")).collect();
+    let mut body = steps.join("\n");
+    for index in 0..4 {
+        body += &format!(
+            "\n%is{index} = OpIEqual %bool %open %u{index}\nOpSelectionMerge %end{index} None
+            OpBranchConditional %is{index} %then{index} %end{index}\n%then{index} = OpLabel
+            {}\nOpBranch %end{index}\n%end{index} = OpLabel",
+            mix(&format!("t{index}"), "%x")
+        );
+    }
+    let loops = loops_after("--loop-unswitch", &format!("{OPEN}{}", counted("%u4", "None", "", &body)));
+    assert!((2..8).contains(&loops), "{loops} loops of 16");
+}
+
+#[test]
 fn the_copies_of_a_loop_keep_their_decorations() {
     let code = format!("{OPEN}OpDecorate %j RelaxedPrecision\n{}", branching("OpIEqual %bool %open %u1", ""));
     assert_eq!(after("--loop-unswitch", &compute(&code)).count_decorated(Op::IAdd, Decoration::RelaxedPrecision), 2);

@@ -31,7 +31,7 @@ const MAX_ADDED: usize = 2000;
 const MAX_CONDITION: u32 = 64;
 
 fn unswitch(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let mut budget = Budget::for_module(editor);
+    let mut budget = Budget::to_double(editor, MAX_ADDED);
     for function in cx.edited_functions(editor) {
         let plan = |editor: &Editor, flow: &Flow, shape: &LoopShape| Plan::of(editor, flow, shape, &mut budget);
         transform_loops(editor, function, MAX_ROUNDS, plan, |editor, shape, plan| plan.apply(editor, shape));

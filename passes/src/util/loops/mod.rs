@@ -29,6 +29,11 @@ impl Budget {
         Budget(MAX_COPIED + GROWTH * module.handle_bound())
     }
 
+    /// For copies that nobody asked for by a hint: as many instructions as the module has, and `allowance`.
+    pub(crate) fn to_double(module: &Module, allowance: usize) -> Budget {
+        Budget(allowance + module.all_insts().count())
+    }
+
     /// How often a loop of this size may be copied.
     pub(crate) fn copies_of(&self, size: usize) -> usize {
         self.0.min(MAX_COPIED) / size
