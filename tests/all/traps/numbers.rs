@@ -132,3 +132,30 @@ fn a_conversion_to_an_integer_stays_behind_its_range_check() {
     let join = "%r = OpPhi %uint %whole %then %u0 %else\nOpStore %out %r";
     optimized(&compute(&(if_else("%whole = OpConvertFToU %uint %f", "") + join)), |it| it.has(Op::BranchConditional));
 }
+
+/// Stores the sum of the lanes of `%r`. `%v` has unknown lanes, and `%a` and `%b` are these constants.
+fn on_pairs([a, b]: [[i32; 2]; 2], lines: &str) -> String {
+    compute(&format!(
+        "%pair = OpTypeVector %int 2
+        %a0 = OpConstant %int {}\n%a1 = OpConstant %int {}\n%a = OpConstantComposite %pair %a0 %a1
+        %b0 = OpConstant %int {}\n%b1 = OpConstant %int {}\n%b = OpConstantComposite %pair %b0 %b1
+        %both = OpCompositeConstruct %v2uint %x %y\n%v = OpBitcast %pair %both\n{lines}
+        %r0 = OpCompositeExtract %int %r 0\n%r1 = OpCompositeExtract %int %r 1
+        %sum = OpIAdd %uint %r0 %r1\nOpStore %out %sum",
+        a[0], a[1], b[0], b[1]
+    ))
+}
+
+#[test]
+fn a_mask_goes_only_if_it_keeps_every_lane() {
+    let lines = "%shifted = OpShiftRightLogical %pair %v %a\n%r = OpBitwiseAnd %pair %shifted %b";
+    optimized(&on_pairs([[24, 16], [0xff, 0xffff]], lines), |it| !it.has(Op::BitwiseAnd));
+    optimized(&on_pairs([[24, 16], [0xffff, 0xff]], lines), |it| it.has(Op::BitwiseAnd));
+}
+
+#[test]
+fn a_divisor_takes_a_negation_only_if_every_lane_can() {
+    let lines = "%ratio = OpSDiv %pair %v %a\n%r = OpSNegate %pair %ratio";
+    optimized(&on_pairs([[3, -5], [0, 0]], lines), |it| !it.has(Op::SNegate));
+    optimized(&on_pairs([[3, i32::MIN], [0, 0]], lines), |it| it.has(Op::SNegate));
+}

@@ -17,6 +17,11 @@ impl KnownBits {
     pub fn of(module: &Module, value: Inst) -> Option<KnownBits> {
         Query::new(module, None).value(value, Scope::NONE)
     }
+
+    /// The same for one lane of a vector, which says more if its constants differ by lane. A scalar is in every lane.
+    pub fn of_lane(module: &Module, value: Inst, lane: u32) -> Option<KnownBits> {
+        Query { lane: Some(lane), ..Query::new(module, None) }.value(value, Scope::NONE)
+    }
 }
 
 impl Outcome {
@@ -45,11 +50,13 @@ pub(in crate::analysis) struct Query<'a> {
     fuel: u32,
     /// The latest phi on the way here. To enter it again would only spend the fuel.
     phi: Option<Inst>,
+    /// None for all of them.
+    lane: Option<u32>,
 }
 
 impl<'a> Query<'a> {
     pub(in crate::analysis) fn new(module: &'a Module, ranges: Option<&'a Ranges>) -> Self {
-        Query { module, ranges, fuel: MAX_INSTRUCTIONS, phi: None }
+        Query { module, ranges, fuel: MAX_INSTRUCTIONS, phi: None, lane: None }
     }
 
     pub(in crate::analysis) fn value(&mut self, value: Inst, scope: Scope) -> Option<KnownBits> {
@@ -60,6 +67,9 @@ impl<'a> Query<'a> {
         match module.op(value) {
             Op::Constant => return Some(unknown.with_value(module.constant_bits(value)?)),
             Op::ConstantNull => return Some(unknown.with_value(0)),
+            Op::ConstantComposite if let Some(lane) = self.lane => {
+                return self.value(module.id_at(value, lane as usize)?, scope);
+            }
             Op::ConstantComposite => return module.ids(value).map(|lane| self.value(lane, scope)).reduce(joined)?,
             Op::Undef => return Some(unknown),
             _ if self.fuel == 0 || module.block_of(value).is_some() && !is_plain(module, value) => {
@@ -92,7 +102,13 @@ impl<'a> Query<'a> {
                 let Select { if_true, if_false, .. } = module.view(value)?;
                 joined(self.value(if_true, scope), self.value(if_false, scope))
             }
-            Op::CompositeExtract => self.value(module.view::<Extract>(value)?.composite, scope),
+            Op::CompositeExtract => {
+                let Extract { composite, .. } = module.view(value)?;
+                let outer = self.lane.take();
+                let known = self.value(composite, scope);
+                self.lane = outer;
+                known
+            }
             _ => {
                 let (operation, operands) = Operation::of(module, value);
                 if !operation.has_known_bits() || !is_plain(module, value) {

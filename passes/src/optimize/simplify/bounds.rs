@@ -26,8 +26,12 @@ impl Simplifier<'_> {
         let is_comparison = Comparison::of(self.editor.op(inst)).is_some();
         let is_far =
             |operand| is_comparison && matches!(self.editor.op(operand), Op::Phi | Op::IAdd | Op::ISub | Op::IMul);
-        let known = |operand| if is_far(operand) { None } else { KnownBits::of(self.editor, operand) };
-        let value = match Outcome::of_inst(self.editor, inst, known)? {
+        let in_lane = |lane| {
+            let known = |operand| if is_far(operand) { None } else { KnownBits::of_lane(self.editor, operand, lane) };
+            Outcome::of_inst(self.editor, inst, known)
+        };
+        let outcome = in_lane(0).filter(|&first| (1..self.editor.lanes(ty)).all(|lane| in_lane(lane) == Some(first)));
+        let value = match outcome? {
             Outcome::Constant(bits) => self.editor.is_first_class(ty).then(|| self.editor.constant(ty, bits))?,
             Outcome::Operand(index) => Operation::of(self.editor, inst).1.get(index)?.id()?,
         };

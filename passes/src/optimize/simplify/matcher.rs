@@ -6,7 +6,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Inst, Module, Operand, Operands, Position, Type, TypeKind, operands};
 
 use super::gvn::{ValueFlags, is_commutative};
-use super::pattern::{Bindings, Pattern, Rule, number};
+use super::pattern::{Bindings, Pattern, Predicate, Rule, number};
 use super::rule_index::candidates;
 use super::{Change, Simplifier};
 use crate::util::signedness::ignores_signedness;
@@ -25,10 +25,13 @@ impl Matcher<'_> {
         let (_, operands) = Operation::of(self.module, self.root);
         self.matches_operands(patterns, operation, operands)
             && self.info.fast_math(self.module, self.root).contains(self.rule.flags)
-            && self
-                .rule
-                .predicate
-                .is_none_or(|holds| holds(&|it| KnownBits::of(self.module, self.bindings.get(it)?)) == Some(true))
+            && self.rule.predicate.is_none_or(|predicate| self.holds_in_each_lane(predicate))
+    }
+
+    fn holds_in_each_lane(&self, predicate: Predicate<u64>) -> bool {
+        let Matcher { module, root, bindings, .. } = self;
+        let holds_in = |lane| predicate(&|it| KnownBits::of_lane(module, bindings.get(it)?, lane)) == Some(true);
+        module.type_of(*root).is_some_and(|ty| (0..module.lanes(ty)).all(holds_in))
     }
 
     fn matches_operands(&mut self, patterns: &[Pattern], operation: Operation, operands: &[Operand]) -> bool {
