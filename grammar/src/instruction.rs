@@ -24,6 +24,19 @@ static COMMON: [Option<&InstInfo>; 256] = {
     rows
 };
 
+/// Nearly every walk asks for these.
+static CLASSES: [OpClass; OP_ROWS.len()] = {
+    let mut classes = [OpClass::Reserved; OP_ROWS.len()];
+    let mut op = 0;
+    while op < classes.len() {
+        if (OP_ROWS[op] as usize) < INSTRUCTIONS.len() {
+            classes[op] = INSTRUCTIONS[OP_ROWS[op] as usize].class;
+        }
+        op += 1;
+    }
+    classes
+};
+
 impl Op {
     /// Every known opcode, in order.
     pub fn all() -> impl Iterator<Item = Op> {
@@ -46,8 +59,8 @@ impl Op {
 
     /// Its chapter of the specification; `Reserved` for most vendor opcodes and all unknown ones.
     #[inline]
-    pub fn class(self) -> OpClass {
-        self.info().map_or(OpClass::Reserved, |info| info.class)
+    pub const fn class(self) -> OpClass {
+        if (self.0 as usize) < CLASSES.len() { CLASSES[self.0 as usize] } else { OpClass::Reserved }
     }
 }
 

@@ -12,15 +12,12 @@ impl Op {
     /// Whether it declares a constant or a specialization constant.
     #[inline]
     pub fn is_constant(self) -> bool {
-        self.class() == OpClass::ConstantCreation
-            || matches!(
-                self,
-                Op::ConstantFunctionPointerINTEL
-                    | Op::ConstantPipeStorage
-                    | Op::ConstantStringAMDX
-                    | Op::SpecConstantStringAMDX
-                    | Op::GraphConstantARM
-            )
+        match self {
+            Op(0..256) => self.class() == OpClass::ConstantCreation,
+            Op::ConstantPipeStorage | Op::ConstantFunctionPointerINTEL | Op::GraphConstantARM => true,
+            Op::ConstantStringAMDX | Op::SpecConstantStringAMDX => true,
+            _ => self.class() == OpClass::ConstantCreation,
+        }
     }
 
     /// Whether it declares a constant whose value is chosen when the pipeline is made.
@@ -78,7 +75,7 @@ impl Op {
     /// Whether it ends a block.
     #[inline]
     pub fn is_terminator(self) -> bool {
-        self.is_branch() || self.is_return() || self == Op::Unreachable || self.ends_invocation()
+        (Op::Branch..=Op::Unreachable).contains(&self) || self.ends_invocation()
     }
 
     /// Whether it makes its block the header of a structured construct.

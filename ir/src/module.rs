@@ -239,7 +239,7 @@ impl Module {
     #[inline]
     pub fn operands(&self, inst: impl Into<Inst>) -> &[Operand] {
         let record = self.record(inst);
-        &self.slots[record.start as usize..][..record.len as usize]
+        &self.slots[record.start as usize..record.start as usize + record.len as usize]
     }
 
     /// The instructions that the operands refer to, without the result type.

@@ -165,6 +165,15 @@ impl Module {
         self.use_slots(def.into(), UseKind::WeakMember).map(|slot| self.use_at(slot))
     }
 
+    /// One of `def` or of its members.
+    #[inline(always)]
+    pub(crate) fn first_weak_use(&self, def: Inst) -> Option<Use> {
+        match self.first_weak_uses[def] {
+            [NO_SLOT, NO_SLOT] => None,
+            [NO_SLOT, slot] | [slot, _] => Some(self.use_at(slot)),
+        }
+    }
+
     #[inline]
     pub(crate) fn first_slot(&self, def: Inst, kind: UseKind) -> u32 {
         match kind {

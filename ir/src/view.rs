@@ -10,9 +10,10 @@ pub trait View<'m>: Sized {
     /// The view, if the opcode is one of this view's and the operands have its shape.
     fn of(op: Op, operands: &'m [Operand]) -> Option<Self>;
 
-    /// Whether the view is for instructions of this extended set. Only views of `OpExtInst` look at it.
+    /// Whether the view may be for this opcode, of this extended set. That is known without a look at the operands.
     #[inline]
-    fn is_for(_set: Option<ExtSet>) -> bool {
+    #[doc(hidden)]
+    fn is_for(_op: Op, _set: Option<ExtSet>) -> bool {
         true
     }
 }
@@ -22,7 +23,8 @@ impl Module {
     #[inline]
     pub fn view<'m, V: View<'m>>(&'m self, inst: impl Into<Inst>) -> Option<V> {
         let inst = inst.into();
-        if V::is_for(self.ext_set(inst)) { V::of(self.op(inst), self.operands(inst)) } else { None }
+        let op = self.op(inst);
+        if V::is_for(op, self.ext_set(inst)) { V::of(op, self.operands(inst)) } else { None }
     }
 }
 
@@ -188,10 +190,15 @@ macro_rules! views {
         impl<'m> View<'m> for $name $(<$m>)? {
             #[inline]
             fn of(op: Op, mut operands: &'m [Operand]) -> Option<Self> {
-                if !matches!(op, $(Op::$op)|+) {
+                if !Self::is_for(op, None) {
                     return None;
                 }
                 Some($name { $($field: Take::take(&mut operands)?),* })
+            }
+
+            #[inline]
+            fn is_for(op: Op, _: Option<ExtSet>) -> bool {
+                matches!(op, $(Op::$op)|+)
             }
         }
     )*};
@@ -292,7 +299,7 @@ macro_rules! debug_views {
             }
 
             #[inline]
-            fn is_for(set: Option<ExtSet>) -> bool {
+            fn is_for(_: Op, set: Option<ExtSet>) -> bool {
                 set.is_some_and(ExtSet::is_debug_info)
             }
         }

@@ -69,6 +69,10 @@ impl Checker {
         }
     }
 
+    pub(crate) fn follow_into_editor(&mut self, editor: &Editor) {
+        self.validator.follow_into_editor(editor);
+    }
+
     pub(crate) fn check_pass(&mut self, editor: &mut Editor) -> Result<(), Vec<Diagnostic>> {
         if self.checking == Checking::Off {
             editor.forget_changes();

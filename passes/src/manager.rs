@@ -120,6 +120,7 @@ impl<'a> Manager<'a> {
         if has_groups {
             checker.check_input(&editor, editor.analyses()).map_err(contradictory_groups)?;
         }
+        checker.follow_into_editor(&editor);
         Ok(Opened::Running(Manager {
             passes,
             editor,

@@ -128,5 +128,5 @@ pub fn for_size() -> Vec<Pass> {
 }
 
 fn preset(parts: &[&[Pass]]) -> Vec<Pass> {
-    parts.iter().copied().flatten().cloned().map(|pass| pass.with(Flags::IN_PRESET)).collect()
+    parts.concat().into_iter().map(|pass| pass.with(Flags::IN_PRESET)).collect()
 }

@@ -6,7 +6,7 @@
 //! even in the modules that they leave invalid.
 
 use spv_opt_ir::grammar::{Capability, Op, OpClass};
-use spv_opt_ir::{Func, Inst, Module, Names, Section, Type, TypeKind};
+use spv_opt_ir::{Inst, Module, Names, Section, Type, TypeKind};
 use spv_opt_validate::{Diagnostic, Severity};
 
 use crate::Refusal;
@@ -22,19 +22,39 @@ const MAX_COLUMNS: u32 = 4;
 
 /// Answers as a validator does: with no warnings, or with an error.
 pub(crate) fn check(module: &Module) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-    for inst in module.all_insts() {
-        if let Err((def, (code, problem))) = check_instruction(module, inst) {
-            let names = Names::new(module);
-            let mut error = Diagnostic::new(Severity::Error, code, format!("%{} {problem}", names.get(def)));
-            error.hint = Some("no pass can run on this, even with validation off".into());
-            return Err(vec![error.at(module, &names, inst)]);
-        }
-    }
-    Ok(Vec::new())
+    let Err((inst, def, (code, problem))) = check_sections(module) else { return Ok(Vec::new()) };
+    let names = Names::new(module);
+    let mut error = Diagnostic::new(Severity::Error, code, format!("%{} {problem}", names.get(def)));
+    error.hint = Some("no pass can run on this, even with validation off".into());
+    Err(vec![error.at(module, &names, inst)])
 }
 
-#[inline]
-fn check_instruction(module: &Module, inst: Inst) -> Result<(), (Inst, Fault)> {
+#[inline(never)]
+fn check_sections(module: &Module) -> Result<(), (Inst, Inst, Fault)> {
+    let first_function = module.section(Section::Functions).next();
+    // Names only describe.
+    let sections = Section::ALL.iter().filter(|section| !matches!(section, Section::Names));
+    for outer in sections.flat_map(|&section| module.section(section)) {
+        // In a module as it was read, a comparison of handles tells that nearly every operand is in order.
+        let is_in_order = |def: Inst, user: Inst| {
+            module.is_as_read() && def < user && (def > outer || first_function.is_none_or(|first| def < first))
+        };
+        let check = |inst| check_instruction(module, inst, is_in_order).map_err(|(def, fault)| (inst, def, fault));
+        check(outer)?;
+        for child in module.children(outer) {
+            check(child)?;
+            module.children(child).try_for_each(check)?;
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn check_instruction(
+    module: &Module,
+    inst: Inst,
+    is_in_order: impl Fn(Inst, Inst) -> bool,
+) -> Result<(), (Inst, Fault)> {
     if let Some(Type(ty)) = module.type_of(inst) {
         if !module.op(ty).is_type() {
             return Err((ty, ("not-a-type", "is not a type")));
@@ -48,14 +68,13 @@ fn check_instruction(module: &Module, inst: Inst) -> Result<(), (Inst, Fault)> {
     {
         return Err((inst, ("matrix-type", "has more than four columns")));
     }
-    let function = module.function_of(inst);
-    module.ids(inst).try_for_each(|def| check_operand(module, inst, function, def).map_err(|fault| (def, fault)))
+    let mut doubtful = module.ids(inst).filter(|&def| !is_in_order(def, inst));
+    doubtful.try_for_each(|def| check_operand(module, inst, def).map_err(|fault| (def, fault)))
 }
 
-#[inline]
-fn check_operand(module: &Module, user: Inst, function: Option<Func>, def: Inst) -> Result<(), Fault> {
+fn check_operand(module: &Module, user: Inst, def: Inst) -> Result<(), Fault> {
     let home = module.function_of(def).filter(|_| module.op(def) != Op::Function);
-    let is_foreign = home.is_some() && home != function;
+    let is_foreign = home.is_some() && home != module.function_of(user);
     match (is_foreign, module.comes_before(def, user)) {
         (false, true) => Ok(()),
         _ if only_describes(module, user) => Ok(()),

@@ -90,9 +90,6 @@ impl<'a> Driver<'a> {
         if context.is_opaque() {
             return self.all_requirements();
         }
-        if !context.is_as_read() {
-            context.all_insts().for_each(|inst| self.report(rules::ids::follows_grammar(context, inst)));
-        }
         for &section in Section::ALL {
             self.section(context.module, section);
         }
@@ -138,6 +135,9 @@ impl<'a> Driver<'a> {
     /// The module comes as an argument so that its tables stay in registers.
     #[inline(never)]
     fn block(&mut self, module: &Module, body: &Body, block: Block) {
+        if !module.is_as_read() {
+            self.report(rules::ids::follows_grammar(module, block.0));
+        }
         self.only_decorations(module, block.0, Some(body));
         module.insts(block).for_each(|inst| self.in_block(module, body, block, inst));
     }
@@ -172,7 +172,7 @@ impl<'a> Driver<'a> {
             let result = rules::decorations(&self.context.check(inst, body));
             self.report(result.map_err(|problem| problem.at(inst)));
         }
-        if cfg!(debug_assertions) && self.problems.is_empty() && module.follows_grammar(inst) {
+        if cfg!(debug_assertions) && self.problems.is_empty() {
             self.all_rules(inst, body);
             assert!(self.problems.is_empty(), "the memo let {} pass", module.op(inst));
         }
@@ -188,6 +188,9 @@ impl<'a> Driver<'a> {
     fn run_rules(&mut self, inst: Inst, body: Option<&Body>) {
         if self.is_full() {
             return;
+        }
+        if !self.context.is_as_read() {
+            self.report(rules::ids::follows_grammar(self.context, inst));
         }
         if let Err(problem) = rules::instruction(&self.context.check(inst, body)) {
             self.add(problem.at(inst));

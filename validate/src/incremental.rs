@@ -25,7 +25,7 @@ use crate::rules;
 /// What is to be checked.
 #[derive(Default)]
 pub(crate) struct Plan {
-    /// Those that were written, which may not even follow the grammar.
+    /// Those that were written.
     written: Vec<Inst>,
     /// Those that something else concerns. It may hold repeats.
     concerned: Vec<Inst>,
@@ -96,8 +96,9 @@ impl Plan {
         Some(plan)
     }
 
-    pub(crate) fn has_new_types(&self) -> bool {
-        !self.new_types.is_empty()
+    /// Whether the types or the capabilities are not those that the table of requirements was made for.
+    pub(crate) fn invalidates_requirements(&self) -> bool {
+        self.requirements || !self.new_types.is_empty()
     }
 
     /// Whether an instruction may now be invalid although one just like it was valid.
@@ -304,14 +305,11 @@ impl Plan {
         let mut is_done = vec![0u64; module.handle_bound().div_ceil(64)];
         let mut latest = None;
         let mut body = None;
-        for (index, &inst) in self.written.iter().chain(&self.concerned).enumerate() {
+        for &inst in [&self.written, &self.concerned].into_iter().flatten() {
             let word = &mut is_done[inst.index() / 64];
             let bit = 1 << (inst.index() % 64);
             if std::mem::replace(word, *word | bit) & bit != 0 || module.is_erased(inst) {
                 continue;
-            }
-            if index < self.written.len() {
-                driver.report(rules::ids::follows_grammar(module, inst));
             }
             let Some(function) = module.function_of(inst).or(module.as_function(inst)) else {
                 driver.instruction(module, inst, None);

@@ -11,7 +11,7 @@ use crate::cache::Forms;
 use crate::check::{Body, Check};
 use crate::rules::{OPCODES, ids};
 
-/// The opcode, the number of operands and the result type; then a field for each operand.
+/// The opcode, whether there is a result, which operands are ids and the result type; then a field for each operand.
 #[derive(Clone, Copy, Default)]
 struct Key([u64; 3]);
 
@@ -51,13 +51,16 @@ impl Memo {
             let target = operands.get(at).and_then(|target| target.id());
             target.is_some_and(|it| module.op(it) == Op::Label && !module.is_erased(it) && body.holds(module, it))
         };
+        let ty = module.type_of(inst);
+        let has_result = module.has_result(inst);
+        let ends_block = |count| operands.len() == count && module.next(inst).is_none();
         let is_eligible = match op {
-            Op::Branch if module.next(inst).is_none() && is_own_block(0) => return Lookup::Valid,
-            Op::Return if module.next(inst).is_none() && returns_nothing(module, body) => return Lookup::Valid,
-            Op::Line
-                if module.id_at(inst, 0).is_some_and(|it| module.op(it) == Op::String && !module.is_erased(it)) =>
-            {
-                return Lookup::Valid;
+            Op::Branch | Op::Return | Op::Line | Op::SelectionMerge if has_result || ty.is_some() => false,
+            Op::Branch if ends_block(1) && is_own_block(0) => return Lookup::Valid,
+            Op::Return if ends_block(0) && returns_nothing(module, body) => return Lookup::Valid,
+            Op::Line if let &[Operand::Id(file), Operand::Word(_), Operand::Word(_)] = operands => {
+                let is_string = module.op(file) == Op::String && !module.is_erased(file);
+                return if is_string { Lookup::Valid } else { Lookup::SlowPath };
             }
             Op::SelectionMerge => {
                 let is_placed = module.next(inst).is_some_and(|next| module.op(next) == Op::BranchConditional);
@@ -77,13 +80,15 @@ impl Memo {
             }
             _ => OPCODES.has_memo(op.0.into()),
         };
-        let ty = module.type_of(inst);
         if !is_eligible || operands.len() > MAX_FIELDS || ty.is_some_and(|ty| module.is_erased(ty)) {
             return Lookup::SlowPath;
         }
         let mut fields = 0u128;
         let mut all_bits = 0;
+        // The leading one tells how many there are.
+        let mut id_mask = 1;
         for operand in operands {
+            id_mask = id_mask << 1 | u64::from(operand.id().is_some());
             let field = match *operand {
                 Operand::Word(literal) => literal,
                 Operand::Id(def) => match operand_key(module, body, block, inst, def) {
@@ -97,7 +102,8 @@ impl Memo {
         if all_bits >> FIELD_BITS != 0 {
             return Lookup::SlowPath;
         }
-        let head = u64::from(op.0) | (operands.len() as u64) << 16 | ty.map_or(0, |ty| ty.0.index() as u64) << 32;
+        let form = u64::from(op.0) | u64::from(has_result) << 16 | id_mask << 17;
+        let head = form | ty.map_or(0, |ty| ty.0.index() as u64) << 32;
         let key = Key([head, fields as u64, (fields >> 64) as u64]);
         let slot = key.hash() & self.entries.len().wrapping_sub(1);
         if self.entries.get(slot).is_some_and(|known| known.is_same(key)) {

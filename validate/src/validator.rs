@@ -20,7 +20,7 @@ pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
 pub struct Validator {
     options: Options,
     cache: ValidationCache,
-    /// None while the module awaits legalization, or when its types have changed.
+    /// None while the module awaits legalization, or when its types or capabilities have changed.
     requirements: Option<Requirements>,
     /// The instructions whose validity rests on declarations.
     dependents: Vec<Inst>,
@@ -62,6 +62,12 @@ impl Validator {
         }
     }
 
+    /// Takes the module as it is now for the one that was last checked. Opening an editor only sets markers aside.
+    #[doc(hidden)]
+    pub fn follow_into_editor(&mut self, module: &Module) {
+        self.valid_at = self.valid_at.map(|_| module.now());
+    }
+
     /// Checks the whole module from now on with these rules relaxed instead.
     ///
     /// If only [`Relax::BEFORE_LEGALIZATION`] changes, and the module has not since its last check, this runs just the
@@ -90,7 +96,7 @@ impl Validator {
     }
 
     fn follow(&mut self, module: &Module, analyses: &Analyses, mut plan: Plan, with_warnings: bool) -> Vec<Diagnostic> {
-        if plan.has_new_types() {
+        if plan.invalidates_requirements() {
             self.requirements = None;
         }
         if plan.invalidates_memo() {
@@ -110,7 +116,7 @@ impl Validator {
         if self.options.relax.contains(Relax::BEFORE_LEGALIZATION) {
             self.requirements = None;
         } else if self.requirements.is_none() {
-            self.requirements = Some(Requirements::new(module, &self.options));
+            self.requirements = Some(Requirements::new(module, &self.options).given(module.capabilities()));
         }
         let context = Context::new(module, analyses, &self.cache, &self.options);
         let mut driver = Driver::new(&context, self.requirements.as_ref(), &mut self.memo);

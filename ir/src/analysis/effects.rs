@@ -23,10 +23,30 @@ bitflags! {
     }
 }
 
+/// The effects of each core opcode, unless its operands bear on them.
+static BY_OPCODE: [Option<Effects>; Op::PtrDiff.0 as usize + 1] = {
+    let mut table = [None; _];
+    let mut op = Op::Nop;
+    while (op.0 as usize) < table.len() {
+        let is_division = matches!(op, Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod);
+        if !is_division && !matches!(op, Op::ExtInst) && !matches!(op.class(), OpClass::Image) {
+            table[op.0 as usize] = Some(Effects::of_op(op));
+        }
+        op.0 += 1;
+    }
+    table
+};
+
 impl Effects {
     /// The effects of an instruction in a block. A load reads; whether it is volatile is not looked at.
-    #[inline]
+    #[inline(always)]
     pub fn of(module: &Module, inst: Inst) -> Effects {
+        let known = BY_OPCODE.get(usize::from(module.op(inst).0)).copied().flatten();
+        known.unwrap_or_else(|| Effects::by_operands(module, inst))
+    }
+
+    #[inline(never)]
+    fn by_operands(module: &Module, inst: Inst) -> Effects {
         match module.op(inst) {
             Op::ExtInst => Effects::of_extended(module, inst),
             Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod if has_safe_divisor(module, inst) => Effects::empty(),
@@ -35,32 +55,22 @@ impl Effects {
         }
     }
 
-    #[inline]
-    fn of_op(op: Op) -> Effects {
+    const fn of_op(op: Op) -> Effects {
         use OpClass as C;
+        const PINNED: Effects = Effects::NOT_SPECULATABLE;
         match op {
             Op::AccessChain | Op::CompositeExtract | Op::Undef | Op::Nop | Op::Phi => Effects::empty(),
-            Op::Load | Op::ImageRead | Op::ImageSparseRead | Op::IsHelperInvocationEXT => {
-                Effects::READS | Effects::NOT_SPECULATABLE
-            }
-            Op::Store | Op::ImageWrite => Effects::WRITES | Effects::NOT_SPECULATABLE,
-            Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod => Effects::NOT_SPECULATABLE,
-            Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Variable | Op::UntypedVariableKHR => {
-                Effects::NOT_SPECULATABLE
-            }
-            Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain | Op::ArrayLength => {
-                Effects::NOT_SPECULATABLE
-            }
-            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR | Op::UntypedPtrAccessChainKHR => {
-                Effects::NOT_SPECULATABLE
-            }
+            Op::Load | Op::ImageRead | Op::ImageSparseRead | Op::IsHelperInvocationEXT => PINNED.union(Effects::READS),
+            Op::Store | Op::ImageWrite => PINNED.union(Effects::WRITES),
+            Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod => PINNED,
+            Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Variable | Op::UntypedVariableKHR => PINNED,
+            Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain | Op::ArrayLength => PINNED,
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR | Op::UntypedPtrAccessChainKHR => PINNED,
             // Behaviour is undefined for a value that the integer cannot hold.
-            Op::ConvertFToS | Op::ConvertFToU => Effects::NOT_SPECULATABLE,
-            Op::FmaKHR | Op::CompositeConstructReplicateEXT => Effects::NOT_SPECULATABLE,
-            Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
-                Effects::NOT_SPECULATABLE
-            }
-            Op::ImageTexelPointer | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => Effects::NOT_SPECULATABLE,
+            Op::ConvertFToS | Op::ConvertFToU => PINNED,
+            Op::FmaKHR | Op::CompositeConstructReplicateEXT => PINNED,
+            Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => PINNED,
+            Op::ImageTexelPointer | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => PINNED,
             Op::CooperativeMatrixLengthKHR | Op::SizeOf => Effects::empty(),
             Op::ImageSampleImplicitLod
             | Op::ImageSampleDrefImplicitLod
@@ -69,14 +79,14 @@ impl Effects {
             | Op::ImageSparseSampleImplicitLod
             | Op::ImageSparseSampleDrefImplicitLod
             | Op::ImageQueryLod
-            | Op::CooperativeMatrixMulAddKHR => Effects::CONVERGENT | Effects::NOT_SPECULATABLE,
+            | Op::CooperativeMatrixMulAddKHR => PINNED.union(Effects::CONVERGENT),
             _ => match op.class() {
                 C::Arithmetic | C::Bit | C::RelationalAndLogical | C::Composite | C::Conversion if is_core(op) => {
                     Effects::empty()
                 }
-                C::Image if is_core(op) => Effects::NOT_SPECULATABLE,
-                C::Derivative if is_core(op) => Effects::CONVERGENT | Effects::NOT_SPECULATABLE,
-                C::NonUniform if is_core(op) => Effects::READS | Effects::CONVERGENT | Effects::NOT_SPECULATABLE,
+                C::Image if is_core(op) => PINNED,
+                C::Derivative if is_core(op) => PINNED.union(Effects::CONVERGENT),
+                C::NonUniform if is_core(op) => PINNED.union(Effects::READS).union(Effects::CONVERGENT),
                 _ => Effects::all(),
             },
         }
@@ -101,7 +111,7 @@ impl Effects {
 }
 
 /// Extensions number their opcodes from 4096.
-fn is_core(op: Op) -> bool {
+const fn is_core(op: Op) -> bool {
     op.0 < 4096
 }
 

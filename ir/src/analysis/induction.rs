@@ -139,6 +139,9 @@ impl TripCounter<'_> {
         let mut is_exact = true;
         let mut trip = self.first_trip(id);
         for count in 0..=max_trips {
+            if count > 0 {
+                trip = self.next_trip(&trip);
+            }
             match self.truth_of(condition, &trip, &mut { MAX_INSTRUCTIONS }) {
                 Truth::Known(holds) if holds != leaves_if => {}
                 Truth::Known(_) if is_exact => return TripCount::Exact(count),
@@ -146,7 +149,6 @@ impl TripCounter<'_> {
                 Truth::Open if !trip.0.is_empty() => is_exact = false,
                 Truth::Open | Truth::Unknown => return TripCount::Unknown,
             }
-            trip = self.next_trip(&trip);
         }
         TripCount::OverLimit
     }
@@ -160,8 +162,13 @@ impl TripCounter<'_> {
 
     /// The trip after another, if the loop goes on.
     pub fn next_trip(&self, trip: &Trip) -> Trip {
-        let next = |&(variable, _): &(InductionVariable, Value)| Some((variable, self.value_of(variable.next, trip)?));
-        Trip(trip.0.iter().filter_map(next).collect())
+        let mut next = Trip::default();
+        for &(variable, _) in &trip.0 {
+            if let Some(value) = self.value_of(variable.next, trip) {
+                next.0.push((variable, value));
+            }
+        }
+        next
     }
 
     /// The value that an instruction of the loop has on a trip, if constants and induction variables decide it.
@@ -232,7 +239,7 @@ impl TripCounter<'_> {
             return module.constant_value(inst);
         }
         if module.op(inst) == Op::Phi {
-            return trip.0.iter().find(|(variable, _)| variable.phi == inst).map(|(_, value)| value.clone());
+            return trip.0.iter().find(|(variable, _)| variable.phi == inst).map(|(_, value)| Value::from_slice(value));
         }
         evaluate_inst(module, inst, self.info.fast_math(module, inst), |operand| self.value_within(operand, trip, fuel))
     }

@@ -57,8 +57,17 @@ pub enum MemoryEffect {
 
 impl ModuleInfo {
     /// How an instruction in a block bears on memory.
-    #[inline]
+    #[inline(always)]
     pub fn memory_effect(&self, module: &Module, inst: Inst) -> MemoryEffect {
+        let op = module.op(inst);
+        match Effects::of(module, inst) {
+            effects if !effects.intersects(Effects::READS | Effects::WRITES) => MemoryEffect::None,
+            _ if op.is_terminator() || op.is_merge() => MemoryEffect::None,
+            effects => self.effect_of_access(module, inst, effects),
+        }
+    }
+
+    fn effect_of_access(&self, module: &Module, inst: Inst, effects: Effects) -> MemoryEffect {
         let ordered = |pointer| MemoryEffect::Clobber(AddressSpaces::SHARED | AddressSpaces::of(module, pointer));
         let is_ordinary = |pointer, operands: MemoryOperands| {
             operands.is_ordinary() && !self.is_volatile_or_coherent(module, pointer)
@@ -70,15 +79,10 @@ impl ModuleInfo {
             let is_modelled = is_ordinary(pointer, memory_operands) && AddressSpace::of(module, pointer).is_some();
             return if is_modelled { MemoryEffect::Store(pointer) } else { ordered(pointer) };
         }
-        let op = module.op(inst);
-        if op.is_terminator() || op.is_merge() {
+        if module.is_debug_info(inst) {
             return MemoryEffect::None;
         }
-        let effects = Effects::of(module, inst);
-        if !effects.intersects(Effects::READS | Effects::WRITES) || module.is_debug_info(inst) {
-            return MemoryEffect::None;
-        }
-        let spares_variables = match op.class() {
+        let spares_variables = match module.op(inst).class() {
             OpClass::Barrier | OpClass::Image | OpClass::NonUniform => true,
             // Only a kernel may have an atomic on a variable of its own.
             OpClass::Atomic => self.is_shader,

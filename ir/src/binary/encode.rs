@@ -2,7 +2,6 @@
 
 use super::{HEADER_WORDS, MAGIC};
 use crate::grammar::Op;
-use crate::module::Flags;
 use crate::{Inst, Module, Operand, Place, ReadError, Section};
 
 /// The longest instruction that a binary can hold, since a word count has 16 bits.
@@ -35,11 +34,15 @@ impl Module {
             return self.finished().try_to_words();
         }
         let header = self.header;
-        let mut words = Vec::with_capacity(HEADER_WORDS + self.slots.len() + self.records.len() * 2);
-        words.extend([MAGIC, header.version.to_word(), header.generator, header.bound, header.schema]);
+        // Besides its slots, an instruction takes an opcode and a result, and a function its end.
+        let mut words = vec![0; HEADER_WORDS + self.slots.len() + 2 * self.records.len() + self.lists.len()];
+        let (first, mut rest) = words.split_at_mut(HEADER_WORDS);
+        first.copy_from_slice(&[MAGIC, header.version.to_word(), header.generator, header.bound, header.schema]);
         for section in Section::ALL {
-            self.write_children(section.container(), &mut words)?;
+            rest = self.write_children(section.container(), rest)?;
         }
+        let unused = rest.len();
+        words.truncate(words.len() - unused);
         Ok(words)
     }
 
@@ -61,31 +64,36 @@ impl Module {
         self.to_words().into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
     }
 
-    fn write_children(&self, container: Inst, words: &mut Vec<u32>) -> Result<(), WriteError> {
+    /// The module comes apart from the words, so that its tables stay in registers.
+    #[inline(never)]
+    fn write_children<'w>(&self, container: Inst, mut rest: &'w mut [u32]) -> Result<&'w mut [u32], WriteError> {
+        let id = |def: Inst| self.result_ids[def.index()];
         for inst in self.children(container) {
             let record = self.record(inst);
             let count = self.word_count(inst);
             if count > MAX_INSTRUCTION_WORDS {
                 return Err(WriteError { op: record.op, words: count });
             }
-            words.push((count as u32) << 16 | u32::from(record.op.0));
-            if let Some(ty) = record.ty {
-                words.push(self.result_ids[ty.0.index()]);
+            // Writing the whole head spares two branches. What does not belong there is overwritten.
+            let head = rest.first_chunk_mut::<3>().expect("there is room for a last head");
+            head[0] = (count as u32) << 16 | u32::from(record.op.0);
+            head[1] = id(record.ty.map_or(inst, |ty| ty.0));
+            head[2] = id(inst);
+            let (words, later) = rest.split_at_mut(count);
+            for (word, &operand) in words.iter_mut().rev().zip(self.operands(inst).iter().rev()) {
+                *word = match operand {
+                    Operand::Id(def) => id(def),
+                    Operand::Word(word) => word,
+                };
             }
-            if record.flags.contains(Flags::RESULT) {
-                words.push(self.result_ids[inst.index()]);
-            }
-            words.extend(self.operands(inst).iter().map(|&operand| match operand {
-                Operand::Id(def) => self.result_ids[def.index()],
-                Operand::Word(word) => word,
-            }));
+            rest = later;
             if record.list != 0 {
-                self.write_children(inst, words)?;
-            }
-            if record.op == Op::Function {
-                words.push(1 << 16 | u32::from(Op::FunctionEnd.0));
+                rest = self.write_children(inst, rest)?;
+                if record.op == Op::Function {
+                    *rest.split_off_first_mut().expect("there is room for it") = 1 << 16 | u32::from(Op::FunctionEnd.0);
+                }
             }
         }
-        Ok(())
+        Ok(rest)
     }
 }

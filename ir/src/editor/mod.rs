@@ -230,9 +230,12 @@ impl Editor {
     ///
     /// Where [`insert`](Self::insert) does.
     pub fn copy(&mut self, inst: Inst, at: Position, mut map: impl FnMut(Inst) -> Inst) -> Inst {
-        let map_operand = |operand: &Operand| operand.id().map_or(*operand, |def| Operand::Id(map(def)));
-        let mut operands = Operands::new();
-        operands.extend(self.operands(inst).iter().map(map_operand));
+        let mut operands = Operands::from_slice(self.operands(inst));
+        for operand in &mut operands {
+            if let Operand::Id(def) = operand {
+                *def = map(*def);
+            }
+        }
         let copy = self.insert(at, self.op(inst), self.type_of(inst), &operands);
         if self.module.locations.len() > 1 {
             self.set_location(copy, self.location(inst));
@@ -424,7 +427,7 @@ impl Editor {
         self.unlink_operands(inst);
         self.module.detach(inst);
         self.module.record_mut(inst).flags |= Flags::ERASED;
-        while let Some(weak_use) = { self.weak_uses(inst).next().or_else(|| self.member_weak_uses(inst).next()) } {
+        while let Some(weak_use) = self.first_weak_use(inst) {
             self.drop_weak_use(weak_use);
         }
     }

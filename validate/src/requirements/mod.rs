@@ -36,6 +36,8 @@ pub struct Requirements {
     restricts_pointers: bool,
     small_types: SmallTypes,
     held_pointers: HeldPointers,
+    /// Whether it may leave out what `Shader` meets.
+    takes_shader_for_granted: bool,
 }
 
 /// One instruction being asked what it requires.
@@ -92,7 +94,14 @@ impl Requirements {
                 && !options.relax.intersects(Relax::LOGICAL_POINTER | Relax::BEFORE_HLSL_LEGALIZATION),
             small_types: SmallTypes::new(module),
             held_pointers: HeldPointers::new(module),
+            takes_shader_for_granted: false,
         }
+    }
+
+    /// For a caller with no interest in what these capabilities meet, which then need not be reported.
+    #[doc(hidden)]
+    pub fn given(self, capabilities: &CapabilitySet) -> Requirements {
+        Requirements { takes_shader_for_granted: capabilities.contains(Capability::Shader), ..self }
     }
 
     /// Reports what an instruction requires, possibly with repeats.
@@ -139,12 +148,29 @@ impl Requirements {
                     && module.storage_class_of(inst) == Some(StorageClass::Function)
                     && module.pointee_of(inst).is_some_and(|held| self.held_pointers.class_in(module, held).is_none())
             }
+            Op::Decorate | Op::MemberDecorate => {
+                self.takes_shader_for_granted && module.as_decoration(inst).is_some_and(|it| is_in_any_shader(it.kind))
+            }
+            Op::TypePointer => match *module.operands(inst) {
+                [Operand::Word(class), Operand::Id(pointee)] if module.op(pointee) <= Op::TypeMatrix => {
+                    use StorageClass as S;
+                    match StorageClass(class) {
+                        S::Function | S::Input | S::Workgroup | S::CrossWorkgroup => true,
+                        S::Output | S::Private | S::Uniform | S::PushConstant => self.takes_shader_for_granted,
+                        _ => false,
+                    }
+                }
+                _ => false,
+            },
             Op::CompositeConstruct => module.operands(inst).len() > 1,
             Op::BranchConditional => module.id_at(inst, 1) != module.id_at(inst, 2),
             Op::SelectionMerge => is_at_most(1, SelectionControl::DontFlatten.0),
             Op::LoopMerge => is_at_most(2, LoopControl::DontUnroll.0),
             Op::ExtInst => match module.ext_inst(inst) {
-                Some((ExtSet::Glsl, number, _)) => number < Glsl::Frexp.0,
+                Some((ExtSet::Glsl, number, _)) => {
+                    number < Glsl::Frexp.0 || (Glsl::Length.0..=Glsl::FindUMsb.0).contains(&number)
+                }
+                Some((ExtSet::OpenCl, number, _)) => number < OpenCl::Vloadn.0,
                 Some((set, ..)) => set == ExtSet::ShaderDebugInfo,
                 None => false,
             },
@@ -168,8 +194,21 @@ impl Requirements {
 
     /// What the tables say, against which debug builds check the fast path.
     fn needs_nothing(&self, module: &Module, inst: Inst) -> bool {
+        let is_granted = |needed: Requirement| {
+            let is_in_shader = |each: &Capability| matches!(*each, Capability::Shader | Capability::Matrix);
+            self.takes_shader_for_granted && needed.capabilities.iter().any(is_in_shader)
+        };
         let mut count = 0;
-        Query { module, table: self, inst, op: module.op(inst), report: &mut |_| count += 1 }.by_opcode();
+        let report = &mut |needed| count += usize::from(!is_granted(needed));
+        Query { module, table: self, inst, op: module.op(inst), report }.by_opcode();
         count == 0 || !module.follows_grammar(inst)
     }
+}
+
+#[inline]
+fn is_in_any_shader(kind: Decoration) -> bool {
+    use Decoration as D;
+    matches!(kind, D::Block | D::Offset | D::ArrayStride | D::MatrixStride | D::RowMajor | D::ColMajor)
+        || matches!(kind, D::Location | D::Binding | D::DescriptorSet | D::SpecId | D::Flat)
+        || matches!(kind, D::RelaxedPrecision | D::NoContraction | D::NonReadable | D::Restrict)
 }

@@ -75,7 +75,10 @@ pub fn evaluate_inst(
         let (_, count) = shape(module, ty)?;
         return composites::fold(module, op, operands, value_of).filter(|value| value.len() == count);
     }
-    let arguments: SmallVec<[Value; 3]> = operands.iter().map(|it| value_of(it.id()?)).collect::<Option<_>>()?;
+    let mut arguments = SmallVec::<[Value; 3]>::new();
+    for operand in operands {
+        arguments.push(value_of(operand.id()?)?);
+    }
     let saturates = [Decoration::SaturatedConversion, Decoration::SaturatedToLargestFloat8NormalConversionEXT];
     if arguments.is_empty() || module.decorations(inst).any(|each| saturates.contains(&each.kind)) {
         return None;
@@ -99,8 +102,14 @@ pub fn evaluate(
     }
     let may_round = flags.contains(FastMathFlags::INEXACT);
     let lanewise = |fold: &dyn Fn(&[Number]) -> Option<Number>| {
-        let lane = |index| arguments.iter().map(|it| it.get(index).copied().unwrap_or(it[0])).collect::<Value>();
-        (0..count).map(|index| fold(&lane(index))).collect::<Option<Value>>()
+        let mut result = Value::new();
+        let mut lane = Value::new();
+        for index in 0..count {
+            lane.clear();
+            arguments.iter().for_each(|it| lane.push(it.get(index).copied().unwrap_or(it[0])));
+            result.push(fold(&lane)?);
+        }
+        Some(result)
     };
     let value = match operation {
         Operation::Core(op)
@@ -125,25 +134,36 @@ pub fn evaluate(
 impl Module {
     /// The value of a constant scalar, vector or matrix.
     pub fn constant_value(&self, constant: Inst) -> Option<Value> {
-        if !self.is_constant(constant) {
-            return None;
-        }
-        let (scalar, count) = shape(self, self.type_of(constant)?)?;
+        let mut value = Value::new();
+        self.push_scalars(constant, &mut value).map(|()| value)
+    }
+
+    fn push_scalars(&self, constant: Inst, value: &mut Value) -> Option<()> {
         match self.op(constant) {
-            Op::ConstantNull => Some(Value::from_elem(scalar.with_bits(0), count)),
-            Op::ConstantComposite => self.ids(constant).try_fold(Value::new(), |mut value, constituent| {
-                value.extend(self.constant_value(constituent)?);
-                Some(value)
-            }),
-            _ => Some(Value::from_elem(scalar.with_bits(self.constant_bits(constant)?), 1)),
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse => value.push(self.scalar_value(constant)?),
+            Op::ConstantNull => {
+                let (scalar, count) = shape(self, self.type_of(constant)?)?;
+                value.resize(value.len() + count, scalar.with_bits(0));
+            }
+            Op::ConstantComposite => {
+                shape(self, self.type_of(constant)?)?;
+                self.ids(constant).try_for_each(|constituent| self.push_scalars(constituent, value))?;
+            }
+            _ => return None,
         }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn scalar_value(&self, constant: Inst) -> Option<Number> {
+        Some(Scalar::of(self, self.type_of(constant)?)?.with_bits(self.constant_bits(constant)?))
     }
 
     /// The number that a scalar constant is, or that every lane of a vector is.
     #[inline]
     pub fn splat_value(&self, constant: Inst) -> Option<Number> {
         if self.op(constant) == Op::Constant {
-            return Some(Scalar::of(self, self.type_of(constant)?)?.with_bits(self.constant_bits(constant)?));
+            return self.scalar_value(constant);
         }
         if self.op(constant) == Op::ConstantComposite
             && let [Operand::Id(first), rest @ ..] = self.operands(constant)
@@ -151,7 +171,7 @@ impl Module {
             && self.op(self.type_of(constant)?) == Op::TypeVector
             && rest.iter().all(|constituent| constituent.id() == Some(*first))
         {
-            return self.splat_value(*first);
+            return self.scalar_value(*first);
         }
         let value = self.constant_value(constant)?;
         value.iter().all(|lane| *lane == value[0]).then(|| value[0])

@@ -1,7 +1,8 @@
 //! One scalar constant, and its conversions to and from the host's numbers.
 
 use crate::float::{FloatFormat, Rounding};
-use crate::{Module, Type, TypeKind};
+use crate::grammar::Op;
+use crate::{Module, Operand, Type};
 
 /// A scalar type. Signedness is left out, since it belongs to the opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,10 +27,11 @@ impl Scalar {
     /// None for any other type, and for widths and encodings that are not folded.
     #[inline]
     pub fn of(module: &Module, ty: Type) -> Option<Scalar> {
-        match module.kind(ty) {
-            TypeKind::Bool => Some(Scalar::Bool),
-            TypeKind::Int { width: width @ (8 | 16 | 32 | 64), .. } => Some(Scalar::Int(width)),
-            TypeKind::Float { width: width @ (16 | 32 | 64), encoding: None } => Some(Scalar::Float(width)),
+        match (module.op(ty), module.operands(ty)) {
+            (Op::TypeBool, _) => Some(Scalar::Bool),
+            (Op::TypeInt, &[Operand::Word(width @ (8 | 16 | 32 | 64)), _]) => Some(Scalar::Int(width)),
+            // A second operand names another encoding.
+            (Op::TypeFloat, &[Operand::Word(width @ (16 | 32 | 64))]) => Some(Scalar::Float(width)),
             _ => None,
         }
     }

@@ -10,7 +10,10 @@ use spv_opt_ir::view::AccessChain;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type};
 
 pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
-    let suspects: Vec<Inst> = editor.descendants(function).filter(|&it| out_of_range(editor, it).is_some()).collect();
+    let mut suspects = Vec::new();
+    for block in editor.blocks(function) {
+        suspects.extend(editor.insts(block).filter(|&it| out_of_range(editor, it).is_some()));
+    }
     let mut variables = FxHashMap::default();
     for inst in suspects {
         while let Some(index) = out_of_range(editor, inst)
@@ -27,7 +30,7 @@ pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
 }
 
 /// The place of an instruction's first operand that is a constant out of range.
-#[inline]
+#[inline(always)]
 fn out_of_range(module: &Module, inst: Inst) -> Option<usize> {
     let last_operand_if = |is_bad: &dyn Fn(u64) -> bool| {
         let last = module.operands(inst).len().checked_sub(1)?;

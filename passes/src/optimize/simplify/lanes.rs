@@ -1,5 +1,7 @@
 //! Vectors that only move lanes: each lane is traced to its source, and the vector is built again the cheapest way.
 
+use std::cell::Cell;
+
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Extract, Shuffle};
@@ -192,14 +194,18 @@ impl Simplifier<'_> {
         let trace_all = |passes: &dyn Fn(Inst) -> bool| {
             (0..module.lanes(ty)).map(|lane| trace(module, inst, lane, passes)).collect::<Sources>()
         };
-        let far = trace_all(&|_| true);
-        let near = trace_all(&|it| doomed.contains(&it));
+        let goes_beyond = Cell::new(false);
+        let far = trace_all(&|it| {
+            goes_beyond.set(goes_beyond.get() || !doomed.contains(&it));
+            true
+        });
         if far.iter().all(|&source| source.scalar.map_or(source.lane.is_none(), |scalar| module.is_constant(scalar))) {
             return Some(Change::Equals(self.constant_vector(ty, &far)));
         }
         let plan =
             |sources| Planner { module, ty, sources, doomed: &doomed }.best().map(|(cost, plan)| (cost, plan, sources));
-        let plans = plan(&far[..]).into_iter().chain((near != far).then(|| plan(&near[..])).flatten());
+        let near = goes_beyond.get().then(|| trace_all(&|it| doomed.contains(&it))).filter(|near| *near != far);
+        let plans = plan(&far[..]).into_iter().chain(near.as_deref().and_then(plan));
         let (cost, plan, sources) = plans.min_by_key(|&(cost, ..)| cost)?;
         // At the same cost, a lone instruction can still reach past its operands.
         let present = doomed.iter().map(|&it| module.word_count(it)).sum();

@@ -17,11 +17,12 @@ mod rules;
 #[cfg(test)]
 mod rules_tests;
 
+use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::{
     Cfg, Dominators, Effects, MemoryVersion, MemoryVersions, ModuleInfo, Node, NodeMap, Operation,
 };
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Operand, Type};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operand, Type};
 
 use self::gvn::{Numbering, ValueFlags};
 use self::memory::Memory;
@@ -60,7 +61,7 @@ struct Tables {
     numbering: Numbering,
     memory: Memory,
     /// For a condition, the latest block that only one of its values leads to.
-    outcomes: InstMap<Option<(Block, bool)>>,
+    outcomes: FxHashMap<Inst, Option<(Block, bool)>>,
     /// The values that have just lost a use.
     released: Vec<Inst>,
 }

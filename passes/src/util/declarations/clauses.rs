@@ -15,7 +15,7 @@ pub(super) struct Clause {
 
 /// The distinct requirements of some instructions, or else of the whole module, except those that `given` meets.
 pub(super) fn gather(module: &Module, only: Option<&[Inst]>, options: &Options, given: &Declared) -> Vec<Clause> {
-    let requirements = Requirements::new(module, options);
+    let requirements = Requirements::new(module, options).given(&given.capabilities);
     let mut clauses = Vec::new();
     let mut seen = FxHashSet::default();
     let ask = |inst| {
