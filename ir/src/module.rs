@@ -242,6 +242,12 @@ impl Module {
         &self.slots[record.start as usize..record.start as usize + record.len as usize]
     }
 
+    #[inline(always)]
+    fn operand(&self, inst: impl Into<Inst>, index: usize) -> Option<Operand> {
+        let record = self.record(inst);
+        (index < record.len as usize).then(|| self.slots[record.start as usize + index])
+    }
+
     /// The instructions that the operands refer to, without the result type.
     #[inline]
     pub fn ids(&self, inst: impl Into<Inst>) -> impl DoubleEndedIterator<Item = Inst> + Clone {
@@ -251,13 +257,13 @@ impl Module {
     /// The operand at `index`, if it is there and an id.
     #[inline]
     pub fn id_at(&self, inst: impl Into<Inst>, index: usize) -> Option<Inst> {
-        self.operands(inst).get(index)?.id()
+        self.operand(inst, index)?.id()
     }
 
     /// The operand at `index`, if it is there and a literal.
     #[inline]
     pub fn word_at(&self, inst: impl Into<Inst>, index: usize) -> Option<u32> {
-        self.operands(inst).get(index)?.word()
+        self.operand(inst, index)?.word()
     }
 
     /// The text of an `OpString`, `OpExtension` or `OpExtInstImport`.

@@ -124,6 +124,34 @@ impl Cursor {
     }
 }
 
+/// A walk in preorder through what a section, function or block holds.
+#[derive(Clone)]
+struct Descendants<'m> {
+    module: &'m Module,
+    container: Inst,
+    next: Option<Inst>,
+}
+
+impl Descendants<'_> {
+    /// What follows the last instruction of a list.
+    fn after_list_of(&self, last: Inst) -> Option<Inst> {
+        let ancestors = successors(self.module.record(last).parent, |&inst| self.module.record(inst).parent);
+        ancestors.take_while(|&inst| inst != self.container).find_map(|inst| self.module.next(inst))
+    }
+}
+
+impl Iterator for Descendants<'_> {
+    type Item = Inst;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Inst> {
+        let inst = self.next?;
+        let first_child = if self.module.record(inst).list == 0 { None } else { self.module.list(inst).first };
+        self.next = first_child.or_else(|| self.module.next(inst)).or_else(|| self.after_list_of(inst));
+        Some(inst)
+    }
+}
+
 impl Module {
     /// The instructions of a block without its debug information, which must never decide anything.
     pub fn code(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
@@ -274,15 +302,7 @@ impl Module {
     #[inline]
     pub fn descendants(&self, container: impl Into<Inst>) -> impl Iterator<Item = Inst> + Clone {
         let container = container.into();
-        successors(self.list(container).first, move |&(mut inst)| {
-            if self.record(inst).list != 0 && self.list(inst).first.is_some() {
-                return self.list(inst).first;
-            }
-            while self.next(inst).is_none() {
-                inst = self.record(inst).parent.filter(|&parent| parent != container)?;
-            }
-            self.next(inst)
-        })
+        Descendants { module: self, container, next: self.list(container).first }
     }
 
     /// The functions, declarations included.

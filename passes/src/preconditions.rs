@@ -14,6 +14,9 @@ use crate::Refusal;
 /// A rule's code, and what is wrong with a definition that an instruction refers to.
 type Fault = (&'static str, &'static str);
 
+/// An instruction, a definition that it refers to, and what is wrong with that.
+type Finding = (Inst, Inst, Fault);
+
 const DEFINED_LATER: Fault = ("forward-reference", "is not defined before this use");
 const OTHER_FUNCTION: Fault = ("other-function", "belongs to another function");
 
@@ -30,58 +33,61 @@ pub(crate) fn check(module: &Module) -> Result<Vec<Diagnostic>, Vec<Diagnostic>>
 }
 
 #[inline(never)]
-fn check_sections(module: &Module) -> Result<(), (Inst, Inst, Fault)> {
+fn check_sections(module: &Module) -> Result<(), Finding> {
     let first_function = module.section(Section::Functions).next();
-    // Names only describe.
-    let sections = Section::ALL.iter().filter(|section| !matches!(section, Section::Names));
-    for outer in sections.flat_map(|&section| module.section(section)) {
+    let holds_code =
+        |section: &&Section| matches!(section, Section::Annotations | Section::Globals | Section::Functions);
+    for outer in Section::ALL.iter().filter(holds_code).flat_map(|&section| module.section(section)) {
+        if module.as_decoration(outer).is_some() {
+            continue;
+        }
         // In a module as it was read, a comparison of handles tells that nearly every operand is in order.
         let is_in_order = |def: Inst, user: Inst| {
             module.is_as_read() && def < user && (def > outer || first_function.is_none_or(|first| def < first))
         };
-        let check = |inst| check_instruction(module, inst, is_in_order).map_err(|(def, fault)| (inst, def, fault));
-        check(outer)?;
+        check_instruction(module, outer, is_in_order)?;
         for child in module.children(outer) {
-            check(child)?;
-            module.children(child).try_for_each(check)?;
+            check_instruction(module, child, is_in_order)?;
+            for inst in module.children(child) {
+                check_instruction(module, inst, is_in_order)?;
+            }
         }
     }
     Ok(())
 }
 
 #[inline(always)]
-fn check_instruction(
-    module: &Module,
-    inst: Inst,
-    is_in_order: impl Fn(Inst, Inst) -> bool,
-) -> Result<(), (Inst, Fault)> {
+fn check_instruction(module: &Module, inst: Inst, is_in_order: impl Fn(Inst, Inst) -> bool) -> Result<(), Finding> {
     if let Some(Type(ty)) = module.type_of(inst) {
         if !module.op(ty).is_type() {
-            return Err((ty, ("not-a-type", "is not a type")));
+            return Err((inst, ty, ("not-a-type", "is not a type")));
         }
         if !module.comes_before(ty, inst) {
-            return Err((ty, DEFINED_LATER));
+            return Err((inst, ty, DEFINED_LATER));
         }
     }
     if module.op(inst) == Op::TypeMatrix
         && matches!(module.kind(Type(inst)), TypeKind::Matrix { count, .. } if count > MAX_COLUMNS)
     {
-        return Err((inst, ("matrix-type", "has more than four columns")));
+        return Err((inst, inst, ("matrix-type", "has more than four columns")));
     }
-    let mut doubtful = module.ids(inst).filter(|&def| !is_in_order(def, inst));
-    doubtful.try_for_each(|def| check_operand(module, inst, def).map_err(|fault| (def, fault)))
+    for def in module.ids(inst) {
+        if !is_in_order(def, inst) {
+            check_operand(module, inst, def).map_err(|fault| (inst, def, fault))?;
+        }
+    }
+    Ok(())
 }
 
 fn check_operand(module: &Module, user: Inst, def: Inst) -> Result<(), Fault> {
     let home = module.function_of(def).filter(|_| module.op(def) != Op::Function);
     let is_foreign = home.is_some() && home != module.function_of(user);
-    match (is_foreign, module.comes_before(def, user)) {
-        (false, true) => Ok(()),
-        _ if only_describes(module, user) => Ok(()),
-        (true, _) => Err(OTHER_FUNCTION),
-        (false, false) if may_come_later(module, user, def) => Ok(()),
-        (false, false) => Err(DEFINED_LATER),
+    if !is_foreign && (may_come_later(module, user, def) || module.comes_before(def, user))
+        || only_describes(module, user)
+    {
+        return Ok(());
     }
+    Err(if is_foreign { OTHER_FUNCTION } else { DEFINED_LATER })
 }
 
 fn only_describes(module: &Module, inst: Inst) -> bool {

@@ -39,10 +39,6 @@ fn ask_all(module: &Module, mut ask: impl FnMut(Inst)) {
         if !matches!(module.op(outer), Op::Capability | Op::Extension) {
             ask(outer);
         }
-        // Two loops are quicker than a walk over `descendants`.
-        for child in module.children(outer) {
-            ask(child);
-            module.children(child).for_each(&mut ask);
-        }
+        module.descendants(outer).for_each(&mut ask);
     }
 }
