@@ -96,7 +96,7 @@ impl<'a> Manager<'a> {
         let analyses = Analyses::default();
         let mut checker = Checker::new(settings, passes);
         let checked = match settings.checking {
-            Checking::Off if !settings.trusts_input && !module.is_opaque() => preconditions::check(&module),
+            Checking::Off if !settings.trusts_input && !module.is_opaque() => preconditions::check(&module, &analyses),
             _ => checker.check_input(&module, &analyses),
         };
         match checked {

@@ -2,11 +2,12 @@
 //! modules that passes cannot take.
 //!
 //! Passes follow operands to their definitions: through types, constants, pointers and copies. Those walks end because
-//! each id is defined before it is used, except where the specification makes room for a cycle. Front ends keep to this
-//! even in the modules that they leave invalid.
+//! each id is defined before it is used, except where the specification makes room for a cycle. Walks along the branches
+//! of a shader end because only a loop leads back. Front ends keep to both even in the modules that they leave invalid.
 
+use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::grammar::{Capability, Op, OpClass};
-use spv_opt_ir::{Inst, Module, Names, Section, Type, TypeKind};
+use spv_opt_ir::{Func, Inst, Module, Names, Section, Type, TypeKind};
 use spv_opt_validate::{Diagnostic, Severity};
 
 use crate::Refusal;
@@ -19,13 +20,17 @@ type Finding = (Inst, Inst, Fault);
 
 const DEFINED_LATER: Fault = ("forward-reference", "is not defined before this use");
 const OTHER_FUNCTION: Fault = ("other-function", "belongs to another function");
+const NO_LOOP: Fault = ("back-edge", "is branched back to, but heads no loop around this branch");
+const NO_MERGE: Fault = ("merge-block", "is not a merge block that follows this header and no other");
 
 /// Passes write out each column of a matrix.
 const MAX_COLUMNS: u32 = 4;
 
 /// Answers as a validator does: with no warnings, or with an error.
-pub(crate) fn check(module: &Module) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-    let Err((inst, def, (code, problem))) = check_sections(module) else { return Ok(Vec::new()) };
+pub(crate) fn check(module: &Module, analyses: &Analyses) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    let mut shaders = module.functions().filter(|_| module.has_capability(Capability::Shader));
+    let checked = check_sections(module).and_then(|()| shaders.try_for_each(|it| check_edges(module, analyses, it)));
+    let Err((inst, def, (code, problem))) = checked else { return Ok(Vec::new()) };
     let names = Names::new(module);
     let mut error = Diagnostic::new(Severity::Error, code, format!("%{} {problem}", names.get(def)));
     error.hint = Some("no pass can run on this, even with validation off".into());
@@ -88,6 +93,25 @@ fn check_operand(module: &Module, user: Inst, def: Inst) -> Result<(), Fault> {
         return Ok(());
     }
     Err(if is_foreign { OTHER_FUNCTION } else { DEFINED_LATER })
+}
+
+fn check_edges(module: &Module, analyses: &Analyses, function: Func) -> Result<(), Finding> {
+    if module.blocks(function).nth(1).is_none() {
+        return Ok(());
+    }
+    let cfg = analyses.cfg(module, function);
+    let constructs = analyses.constructs(module, function);
+    for &node in constructs.order() {
+        let leads_back = |to| constructs.position(to) <= constructs.position(node);
+        let repeats_loop = |to| constructs.continue_target(to).is_some() && constructs.contains(to, node);
+        let bad_merge = constructs.merge(node).filter(|&to| leads_back(to) || constructs.merge_of(to) != Some(node));
+        let bad_target = cfg.successors(node).iter().copied().find(|&to| leads_back(to) && !repeats_loop(to));
+        if let Some((to, fault)) = bad_merge.zip(Some(NO_MERGE)).or(bad_target.zip(Some(NO_LOOP))) {
+            let block = cfg.block(node);
+            return Err((module.last(block).unwrap_or(block.0), cfg.block(to).0, fault));
+        }
+    }
+    Ok(())
 }
 
 fn only_describes(module: &Module, inst: Inst) -> bool {

@@ -149,7 +149,7 @@ impl Dissolver<'_> {
         let mut exits = Exits::default();
         let mut next = Some(start);
         while let Some(block) = next.take().filter(|block| !self.plan.loop_exits.contains(block)) {
-            if self.editor.last(block).is_some_and(|branch| self.plan.breaking.contains(&branch)) {
+            if self.editor.last(block).is_some_and(|branch| self.plan.breaking.remove(&branch)) {
                 exits.add(self.selection(block, end));
             } else if let Some(merge) = self.editor.merge_block(block) {
                 next = Some(merge);

@@ -135,7 +135,9 @@ impl Module {
     /// The value of a constant scalar, vector or matrix.
     pub fn constant_value(&self, constant: Inst) -> Option<Value> {
         let mut value = Value::new();
-        self.push_scalars(constant, &mut value).map(|()| value)
+        self.push_scalars(constant, &mut value)?;
+        // Only invalid input has a constant without lanes.
+        Some(value).filter(|value| !value.is_empty())
     }
 
     fn push_scalars(&self, constant: Inst, value: &mut Value) -> Option<()> {

@@ -46,8 +46,9 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
     let constructs = editor.constructs(function);
     let mut copies = FxHashMap::default();
     // Each value before its operands, so that a copy put at the start of a block comes ahead of the copies that use it.
-    for &home in constructs.order().iter().rev() {
-        let Some(end) = end_of_scope(&constructs, home) else { continue };
+    for (position, &home) in constructs.order().iter().enumerate().rev() {
+        // In invalid input a scope may end before its block, whose own copies would then be copied for ever.
+        let Some(end) = end_of_scope(&constructs, home).filter(|&end| end > position) else { continue };
         let mut next = editor.last(cfg.block(home));
         while let Some(value) = next {
             next = editor.prev(value);
