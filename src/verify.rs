@@ -98,6 +98,8 @@ struct Verifier {
     /// The last pass that changed the module.
     last_to_change: Option<Pass>,
     before_pass: Epoch,
+    /// What the current pass was given, if its effect is not compared. That is checked once the pass has had one.
+    before_incomparable: Option<Module>,
     /// The worst so far.
     verdict: Option<Verdict>,
 }
@@ -110,6 +112,7 @@ impl Verifier {
             checks_each_pass,
             last_to_change: None,
             before_pass: input.now(),
+            before_incomparable: None,
             verdict: None,
         }
     }
@@ -119,11 +122,15 @@ impl Verifier {
             _ if matches!(self.verdict, Some(Verdict::Different(_))) => {}
             Event::Before(pass, module) => {
                 self.before_pass = module.now();
-                if is_incomparable(pass, &self.reference) {
-                    self.check(module);
-                }
+                self.before_incomparable = is_incomparable(pass, &self.reference).then(|| module.clone());
             }
             Event::After(pass, module) if module.now() != self.before_pass => {
+                if let Some(before) = self.before_incomparable.take() {
+                    self.check(&before);
+                    if matches!(self.verdict, Some(Verdict::Different(_))) {
+                        return;
+                    }
+                }
                 self.last_to_change = Some(pass.clone());
                 // The input then runs with the same values.
                 if pass.specializes() {

@@ -199,7 +199,8 @@ impl Machine<'_, '_> {
         let pointee = module.id_at(inst, 0).and_then(|pointer| module.pointee_of(pointer));
         let stored = operation.values.get(1).expected()?.leaves();
         let format = if is_store { stored.first().expected()?.format } else { operation.format };
-        let unit = pointee.map_or(Ok(format.size()), |ty| self.globals.shape(ty).map(|shape| shape.size))?;
+        // Behind an untyped pointer the stride counts bytes.
+        let unit = pointee.map_or(Ok(1), |ty| self.globals.shape(ty).map(|shape| shape.size))?;
         let [layout, stride] =
             [1, 2].map(|index| operation.scalar(index + usize::from(is_store)).unwrap_or(Scalar::word(0)));
         base.is_doubtful |= stride.is_doubtful();

@@ -10,12 +10,14 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Call;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position};
 
+use crate::pass::Flags;
 use crate::util::prune::prune;
 use crate::util::returns;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const PLACE_INTERLOCKS: Pass =
-    Pass::built_in("place-interlocks", "Leaves each fragment shader one critical section", place_interlocks);
+    Pass::built_in("place-interlocks", "Leaves each fragment shader one critical section", place_interlocks)
+        .with(Flags::ALTERS_BEHAVIOUR);
 
 const INTERLOCKS: [Capability; 3] = [
     Capability::FragmentShaderSampleInterlockEXT,

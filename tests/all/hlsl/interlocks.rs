@@ -31,6 +31,11 @@ fn pairs_in_a_row_become_one() {
 }
 
 #[test]
+fn verification_does_not_take_the_lost_pairs_for_a_fault() {
+    legalized(&format!("{ORDERED}{}", PAIR.repeat(2)), |it| it.count(Op::BeginInvocationInterlockEXT) == 1);
+}
+
+#[test]
 fn a_pair_leaves_the_branch_and_the_loop_around_it() {
     assert_eq!(
         outline(job(), &branch_on("OpULessThan %bool %varying %u2", PAIR, "")),
