@@ -162,7 +162,9 @@ fn flags(subject: Subject, rng: &mut Rng, seed: &Seed) -> String {
             };
             format!("{job} --skip-validation")
         }
-        Subject::Optimize if let Some(own) = seed.flags.as_ref().filter(|_| rng.one_in(2)) => format!("{own} {VERIFY}"),
+        Subject::Optimize if let Some(own) = seed.flags.as_ref().filter(|_| rng.one_in(2)) => {
+            format!("{} {VERIFY}", own.replace("--skip-validation", "--validate-after-all"))
+        }
         Subject::Optimize if rng.one_in(4) => {
             let names: Vec<_> = Pass::all().map(Pass::name).collect();
             let passes: Vec<_> = (0..6).filter_map(|_| rng.choose(&names)).collect();

@@ -7,6 +7,7 @@ use spv_opt_ir::analysis::pointers::{PointerPath, root_of};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Load, Store};
 use spv_opt_ir::{Editor, Inst, Module, Position, Type};
+use spv_opt_validate::Relax;
 
 use crate::util::dispatch::select;
 use crate::util::resources::{ResourceTypes, computed_from, interpolant_of, leads_to_struct};
@@ -25,6 +26,10 @@ pub(crate) const EXPAND_INDICES: Pass = Pass::built_in(
 pub(super) const MAX_ELEMENTS: usize = 4096;
 
 fn expand_indices(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    // The choices are not valid until `resolve-choices` has had them.
+    if !cx.relaxed.contains(Relax::BEFORE_HLSL_LEGALIZATION) {
+        return Ok(());
+    }
     let types = ResourceTypes::new(editor);
     for function in cx.edited_functions(editor) {
         let interpolants = editor.descendants(function).filter_map(|inst| interpolant_of(editor, inst));

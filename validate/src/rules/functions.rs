@@ -67,6 +67,7 @@ fn call(c: &Check) -> Result {
     let given = arguments.len();
     ensure!(expected == given, "arguments", "{} takes {} arguments, but {} are given", callee, expected, given);
     for (argument, expected) in arguments.iter().zip(parameters) {
+        ensure!(c.op(argument) != Op::Function, "not-a-value", "the argument {} is a function", argument);
         let found = c.type_of_value(argument)?;
         let fits = c.is_taken_for(found, expected)
             || c.relaxes(Relax::BEFORE_HLSL_LEGALIZATION) && alike::point_alike(c, found, expected);
