@@ -21,7 +21,7 @@ type Finding = (Inst, Inst, Fault);
 const DEFINED_LATER: Fault = ("forward-reference", "is not defined before this use");
 const OTHER_FUNCTION: Fault = ("other-function", "belongs to another function");
 const NO_LOOP: Fault = ("back-edge", "is branched back to, but heads no loop around this branch");
-const NO_MERGE: Fault = ("merge-block", "is not a merge block that follows this header and no other");
+const NO_MERGE: Fault = ("merge-block", "cannot be this merge block, since it comes earlier or has another role");
 
 /// Passes write out each column of a matrix.
 const MAX_COLUMNS: u32 = 4;
@@ -76,12 +76,27 @@ fn check_instruction(module: &Module, inst: Inst, is_in_order: impl Fn(Inst, Ins
     {
         return Err((inst, inst, ("matrix-type", "has more than four columns")));
     }
+    if (Op::Phi..=Op::Switch).contains(&module.op(inst))
+        && let Some(def) = named_blocks(module, inst).find(|&def| module.op(def) != Op::Label)
+    {
+        return Err((inst, def, ("not-a-block", "is not a block")));
+    }
     for def in module.ids(inst) {
         if !is_in_order(def, inst) {
             check_operand(module, inst, def).map_err(|fault| (inst, def, fault))?;
         }
     }
     Ok(())
+}
+
+/// The operands of a phi, a merge instruction or a branch that have to be blocks.
+fn named_blocks(module: &Module, inst: Inst) -> impl Iterator<Item = Inst> {
+    let (skipped, step) = match module.op(inst) {
+        Op::Phi => (1, 2),
+        Op::BranchConditional | Op::Switch => (1, 1),
+        _ => (0, 1),
+    };
+    module.operands(inst).iter().skip(skipped).step_by(step).filter_map(|operand| operand.id())
 }
 
 fn check_operand(module: &Module, user: Inst, def: Inst) -> Result<(), Fault> {
@@ -104,8 +119,10 @@ fn check_edges(module: &Module, analyses: &Analyses, function: Func) -> Result<(
     for &node in constructs.order() {
         let leads_back = |to| constructs.position(to) <= constructs.position(node);
         let repeats_loop = |to| constructs.continue_target(to).is_some() && constructs.contains(to, node);
-        let bad_merge = constructs.merge(node).filter(|&to| leads_back(to) || constructs.merge_of(to) != Some(node));
-        let bad_target = cfg.successors(node).iter().copied().find(|&to| leads_back(to) && !repeats_loop(to));
+        let is_shared = |to| constructs.merge_of(to) != Some(node) || constructs.continue_target(node) == Some(to);
+        let bad_merge = constructs.merge(node).filter(|&to| leads_back(to) || is_shared(to));
+        let mut targets = cfg.successors(node).iter().copied().chain(constructs.continue_target(node));
+        let bad_target = targets.find(|&to| leads_back(to) && !repeats_loop(to));
         if let Some((to, fault)) = bad_merge.zip(Some(NO_MERGE)).or(bad_target.zip(Some(NO_LOOP))) {
             let block = cfg.block(node);
             return Err((module.last(block).unwrap_or(block.0), cfg.block(to).0, fault));

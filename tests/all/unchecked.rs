@@ -17,6 +17,8 @@ fn what_no_pass_can_work_on_is_an_error() {
         "%p = OpAccessChain %buffer_uint %q\n%q = OpAccessChain %buffer_uint %p\nOpStore %q %x",
         "%Wide = OpTypeMatrix %v4float 4000000000",
         "%a = OpIAdd %u1 %x %y",
+        "OpBranch %on\n%on = OpLabel\n%a = OpPhi %uint %x %y",
+        "OpBranch %x\n%on = OpLabel",
         "OpBranch %again\n%again = OpLabel\n%c = OpULessThan %bool %x %y\nOpBranchConditional %c %again %on\n%on = OpLabel",
         "OpSelectionMerge %end None\nOpSwitch %x %a\n%a = OpLabel\nOpSelectionMerge %end None\nOpSwitch %y %end\n%end = OpLabel",
         "OpBranch %theirs\n%on = OpLabel\n%other = OpFunction %void None %action\n%theirs = OpLabel\nOpReturn\nOpFunctionEnd",

@@ -154,6 +154,9 @@ impl Editor {
             Position::Before(inst) | Position::After(inst) if self.is_erased(inst) => self.gap_of(inst),
             Position::Before(inst) => (self.list_of(inst), Some(inst)),
             Position::After(inst) => (self.list_of(inst), self.next(inst)),
+            Position::Start(block) | Position::End(block) if self.op(block) != Op::Label => {
+                panic!("a position in something that is no block")
+            }
             Position::Start(block) => (block.0, self.first(block)),
             Position::End(block) => (block.0, None),
             Position::EndOfFunction(function) => (function.0, None),
@@ -196,7 +199,7 @@ impl Editor {
     ///
     /// # Panics
     ///
-    /// If `at` is next to an instruction whose block or function has been erased.
+    /// If `at` is next to an instruction whose block or function has been erased, or in a [`Block`] that is none.
     pub fn insert(&mut self, at: Position, op: Op, ty: Option<Type>, operands: &[Operand]) -> Inst {
         let has_result = op.info().is_some_and(InstInfo::has_result);
         let inst = self.module.add_record(Record::new(op, if has_result { Flags::RESULT } else { Flags::empty() }));

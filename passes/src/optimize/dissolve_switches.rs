@@ -38,7 +38,8 @@ fn dissolve_switches(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusa
         }
         prune(editor, function);
         let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
-        let plan = |&node: &Node| Plan::of(editor, &cfg, &constructs, node, max_depth);
+        let tangled = tangled_headers(&cfg, &constructs);
+        let plan = |&node: &Node| Plan::of(editor, &cfg, &constructs, &tangled, node, max_depth);
         // Inner ones first.
         let plans: Vec<Plan> = constructs.order().iter().rev().filter_map(plan).collect();
         if plans.is_empty() || !can_restore_dominance(editor, function) {
@@ -58,6 +59,13 @@ fn dissolve_switches(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusa
     Ok(())
 }
 
+/// The headers of the constructs whose paths meet at an ordinary block. That cannot move into the arm of one of them.
+fn tangled_headers(cfg: &Cfg, constructs: &Constructs) -> FxHashSet<Node> {
+    let entries = |node| cfg.predecessors(node).iter().filter(|&&from| !constructs.contains(node, from)).count();
+    let joins = cfg.nodes().filter(|&node| constructs.merge_of(node).is_none() && entries(node) > 1);
+    joins.filter_map(|node| Some(constructs.innermost(node)?.header)).collect()
+}
+
 /// A switch that can go.
 struct Plan {
     switch: Inst,
@@ -69,13 +77,20 @@ struct Plan {
 }
 
 impl Plan {
-    fn of(module: &Module, cfg: &Cfg, constructs: &Constructs, header: Node, max_depth: usize) -> Option<Plan> {
+    fn of(
+        module: &Module,
+        cfg: &Cfg,
+        constructs: &Constructs,
+        tangled: &FxHashSet<Node>,
+        header: Node,
+        max_depth: usize,
+    ) -> Option<Plan> {
         let switch = module.last(cfg.block(header)).filter(|_| cfg.terminator(header).op == Op::Switch)?;
         let Switch { default, targets: [], .. } = module.view(switch)? else { return None };
         let merge = constructs.merge(header).filter(|&merge| constructs.continue_of(merge).is_none())?;
         let enclosing = |&node: &Node| constructs.innermost(node).map(|construct| construct.header);
         let is_shallow = std::iter::successors(Some(header), enclosing).nth(max_depth / 2).is_none();
-        if default == cfg.block(merge) || !is_shallow {
+        if default == cfg.block(merge) || !is_shallow || tangled.contains(&header) {
             return None;
         }
 
@@ -91,7 +106,10 @@ impl Plan {
             }
             let mut around = constructs.innermost(source)?;
             while around.header != header && breaking.insert(module.last(cfg.block(around.header))?) {
-                if around.kind != ConstructKind::Selection || breaking.len() > MAX_BREAKING {
+                if around.kind != ConstructKind::Selection
+                    || tangled.contains(&around.header)
+                    || breaking.len() > MAX_BREAKING
+                {
                     return None;
                 }
                 around = constructs.innermost(around.header)?;

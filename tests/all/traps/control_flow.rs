@@ -121,3 +121,14 @@ fn the_results_of_deeply_nested_branches_all_become_values() {
     assert_eq!(promoted.count(Op::Phi), depth);
     assert!(!promoted.says("OpVariable %local_uint"));
 }
+
+#[test]
+fn a_switch_stays_whose_arms_meet_before_their_merge_block() {
+    let lines = "%zero = OpIEqual %bool %x %u0\n%less = OpULessThan %bool %x %y\n%large = OpUGreaterThan %bool %y %u4
+        OpSelectionMerge %end None\nOpSwitch %u0 %body\n%body = OpLabel\nOpBranchConditional %zero %end %nonzero
+        %nonzero = OpLabel\nOpSelectionMerge %rest None\nOpBranchConditional %less %detour %shared
+        %detour = OpLabel\nOpBranchConditional %large %end %shared\n%shared = OpLabel\nOpStore %out %x\nOpBranch %rest
+        %rest = OpLabel\nOpStore %x_in %y\nOpBranch %end\n%end = OpLabel";
+    assert!(after("--passes dissolve-switches", &compute(lines)).has(Op::Switch));
+    optimized(&compute(lines), |it| it.count(Op::Store) == 2);
+}
