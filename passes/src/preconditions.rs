@@ -40,12 +40,9 @@ pub(crate) fn check(module: &Module, analyses: &Analyses) -> Result<Vec<Diagnost
 #[inline(never)]
 fn check_sections(module: &Module) -> Result<(), Finding> {
     let first_function = module.section(Section::Functions).next();
-    let holds_code =
-        |section: &&Section| matches!(section, Section::Annotations | Section::Globals | Section::Functions);
-    for outer in Section::ALL.iter().filter(holds_code).flat_map(|&section| module.section(section)) {
-        if module.as_decoration(outer).is_some() {
-            continue;
-        }
+    // All else only describes.
+    let declarations = module.section(Section::Annotations).filter(|&inst| module.has_result(inst));
+    for outer in declarations.chain(module.section(Section::Globals)).chain(module.section(Section::Functions)) {
         // In a module as it was read, a comparison of handles tells that nearly every operand is in order.
         let is_in_order = |def: Inst, user: Inst| {
             module.is_as_read() && def < user && (def > outer || first_function.is_none_or(|first| def < first))
