@@ -25,7 +25,7 @@ use crate::rules;
 /// What is to be checked.
 #[derive(Default)]
 pub(crate) struct Plan {
-    /// Those that were written.
+    /// Those that were written. They are checked first, so that a cause is reported before what follows from it.
     written: Vec<Inst>,
     /// Those that something else concerns. It may hold repeats.
     concerned: Vec<Inst>,

@@ -64,7 +64,7 @@ impl Module {
         self.to_words().into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
     }
 
-    /// The module comes apart from the words, so that its tables stay in registers.
+    /// Writes to the front of `rest`, and returns what is left of it.
     #[inline(never)]
     fn write_children<'w>(&self, container: Inst, mut rest: &'w mut [u32]) -> Result<&'w mut [u32], WriteError> {
         let id = |def: Inst| self.result_ids[def.index()];

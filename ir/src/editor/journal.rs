@@ -216,7 +216,7 @@ impl Editor {
 
 #[inline]
 fn shapes_graph(op: Op) -> bool {
-    (Op::LoopMerge..=Op::Unreachable).contains(&op) || op > Op::Unreachable && op.ends_invocation()
+    op.is_terminator() || op.is_merge() || op == Op::Label
 }
 
 /// Besides calls, device-side enqueues and some vendor instructions take a function.

@@ -10,10 +10,7 @@ use spv_opt_ir::view::AccessChain;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type};
 
 pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
-    let mut suspects = Vec::new();
-    for block in editor.blocks(function) {
-        suspects.extend(editor.insts(block).filter(|&it| out_of_range(editor, it).is_some()));
-    }
+    let suspects: Vec<Inst> = editor.descendants(function).filter(|&it| out_of_range(editor, it).is_some()).collect();
     let mut variables = FxHashMap::default();
     for inst in suspects {
         while let Some(index) = out_of_range(editor, inst)

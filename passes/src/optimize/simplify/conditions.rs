@@ -13,11 +13,15 @@ impl Simplifier<'_> {
         let branch = self.editor.last(self.cfg.block(from)).and_then(|last| self.editor.view(last));
         let Some(BranchConditional { condition, if_true, if_false, .. }) = branch else { return };
         let block = self.cfg.block(self.here);
-        self.tables.outcomes.insert(condition, (if_true != if_false).then_some((block, if_true == block)));
+        if if_true == if_false {
+            self.tables.outcomes.remove(&condition);
+        } else {
+            self.tables.outcomes.insert(condition, (block, if_true == block));
+        }
     }
 
     fn outcome(&self, condition: Inst) -> Option<bool> {
-        let (since, holds) = (*self.tables.outcomes.get(&condition)?)?;
+        let &(since, holds) = self.tables.outcomes.get(&condition)?;
         self.dominators.dominates(self.cfg.node(self.editor, since)?, self.here).then_some(holds)
     }
 

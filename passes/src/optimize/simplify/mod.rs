@@ -61,7 +61,7 @@ struct Tables {
     numbering: Numbering,
     memory: Memory,
     /// For a condition, the latest block that only one of its values leads to.
-    outcomes: FxHashMap<Inst, Option<(Block, bool)>>,
+    outcomes: FxHashMap<Inst, (Block, bool)>,
     /// The values that have just lost a use.
     released: Vec<Inst>,
 }
