@@ -10,22 +10,37 @@ use crate::{Diagnostic, Error, Optimizer};
 pub trait Input {
     /// Reads the module. Assembly without a `; Version: 1.3` comment gets `text_version`.
     fn read(self, text_version: Version) -> Result<Module, ReadError>;
+
+    /// The same for a job with passes, which may have to start again from its input.
+    #[doc(hidden)]
+    fn read_to_edit(self, text_version: Version) -> Result<Module, ReadError>
+    where
+        Self: Sized,
+    {
+        self.read(text_version)
+    }
 }
 
 macro_rules! inputs {
-    ($($($type:ty),+ => |$input:ident, $version:pat_param| $read:expr;)*) => {$($(
-        impl Input for $type {
+    ($($($type:ty),+ => |$input:ident, $version:pat_param| $read:expr $(, to edit $read_to_edit:expr)?;)*) => {$(
+        inputs!(@each [$($type),+] {
             fn read(self, $version: Version) -> Result<Module, ReadError> {
                 let $input = self;
                 $read
             }
-        }
-    )+)*};
+
+            $(fn read_to_edit(self, $version: Version) -> Result<Module, ReadError> {
+                let $input = self;
+                $read_to_edit
+            })?
+        });
+    )*};
+    (@each [$($type:ty),+] $methods:tt) => {$(impl Input for $type $methods)+};
 }
 
 inputs! {
-    &[u32], &Vec<u32> => |words, _| Module::from_words(words);
-    &[u8], &Vec<u8> => |bytes, version| Module::read(bytes, version);
+    &[u32], &Vec<u32> => |words, _| Module::from_words(words), to edit Module::from_words_to_edit(words);
+    &[u8], &Vec<u8> => |bytes, version| Module::read(bytes, version), to edit Module::read_to_edit(bytes, version);
     &str, &String => |text, version| Module::read(text.as_bytes(), version);
     Module => |module, _| module.check_encodable().map(|()| module);
     &Module => |module, version| module.clone().read(version);

@@ -185,7 +185,8 @@ impl Optimizer {
 
     /// Reads a module without validating it. Assembly that states no version gets the target's.
     pub fn read(&self, input: impl Input) -> Result<Module, Error> {
-        Ok(input.read(self.settings.validation.target.version())?)
+        let version = self.settings.validation.target.version();
+        Ok(if self.has_passes() { input.read_to_edit(version)? } else { input.read(version)? })
     }
 
     /// Checks a module against the target, runs no pass, and returns the warnings.

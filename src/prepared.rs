@@ -89,7 +89,7 @@ impl Optimizer {
     /// Runs the job and then `-O`, and keeps the result for [`Prepared::specialize`].
     pub fn prepare(&self, input: impl Input) -> Result<Prepared, Error> {
         // Reading it again leaves behind what the passes erased, which every call would copy.
-        let module = Module::from_words(&self.clone().optimize().run(input)?.words())?;
+        let module = Module::from_words_to_edit(&self.clone().optimize().run(input)?.words())?;
         if let Some(&unknown) = module.unknown().first().filter(|_| module.is_opaque()) {
             let message =
                 "the module has opcodes or operands that are unknown to this release, so it cannot be specialized";

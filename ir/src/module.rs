@@ -38,6 +38,8 @@ pub struct Module {
     /// Set from when an editor opens the module until it finishes.
     pub(crate) open: Option<Numbering>,
     pub(crate) assembly: Option<Arc<AssemblyInfo>>,
+    /// What it was read from, if that is kept for a snapshot, until an editor opens it.
+    pub(crate) binary: Option<Arc<[u32]>>,
     pub(crate) now: Epoch,
     pub(crate) calls_edited: Epoch,
     /// When something last changed that [`ModuleInfo`](crate::analysis::ModuleInfo) reads.
@@ -161,6 +163,7 @@ impl Module {
             is_opaque: false,
             open: None,
             assembly: None,
+            binary: None,
             now: Epoch::default(),
             calls_edited: Epoch::default(),
             info_edited: Epoch::default(),

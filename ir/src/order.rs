@@ -323,6 +323,12 @@ impl Module {
         self.children(function).filter_map(|inst| self.as_block(inst))
     }
 
+    /// A bound on the number of blocks.
+    #[doc(hidden)]
+    pub fn block_bound(&self) -> usize {
+        self.lists.len()
+    }
+
     /// The first block, unless the function is only declared.
     #[inline]
     pub fn entry_block(&self, function: Func) -> Option<Block> {

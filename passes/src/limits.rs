@@ -27,7 +27,7 @@ pub(crate) fn check_changes(editor: &Editor, since: Epoch, limits: Option<&Limit
         limits.switch_branches.min(limits.access_chain_indexes).min(limits.struct_members).min(limits.function_args)
     });
     let short = MAX_INSTRUCTION_WORDS.min(lowest_limit as usize);
-    for inst in editor.touched().filter(|&inst| editor.word_count(inst) > short) {
+    for inst in editor.lengthened_past(short) {
         let words = format!("words in an {}", editor.op(inst));
         at_most(editor.word_count(inst), MAX_INSTRUCTION_WORDS as u32, &words)?;
         if let Some(limits) = limits {
@@ -98,7 +98,7 @@ fn check_nesting(depths: &Depths, limits: &Limits) -> Checked {
 /// A quick test that spares most modules the analysis: each construct has a block of its own.
 pub(crate) fn may_nest_too_deep(module: &Module, limits: &Limits) -> bool {
     let limit = limits.control_flow_nesting_depth as usize;
-    module.handle_bound() > limit && module.functions().flat_map(|it| module.blocks(it)).nth(limit).is_some()
+    module.block_bound() > limit && module.functions().flat_map(|it| module.blocks(it)).nth(limit).is_some()
 }
 
 /// How deep each block of a function is nested, at most, as spirv-val counts it. That is the number of constructs around

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::pointers::{AddressSpace, Alias, alias, is_identified_object, root_of};
 use super::{Cfg, Dominators, Effects, LoopId, Loops, ModuleInfo, Node, NodeMap};
-use crate::grammar::OpClass;
+use crate::grammar::{Op, OpClass};
 use crate::view::{Load, MemoryOperands, Store};
 use crate::{Inst, Module};
 
@@ -150,9 +150,11 @@ impl MemoryVersions {
             unplaced: Default::default(),
             by_space: Default::default(),
         };
+        let has_ordered_loads = info.has_volatile_or_coherent();
+        let may_write = |inst| has_ordered_loads | (module.op(inst) != Op::Load) | (module.operands(inst).len() != 1);
         for &node in loops.order() {
             let start = versions.writes.len() as u32;
-            for inst in module.insts(cfg.block(node)) {
+            for inst in module.insts(cfg.block(node)).filter(|&inst| may_write(inst)) {
                 versions.add(module, inst, node, info.memory_effect(module, inst));
             }
             versions.spans[node] = start..versions.writes.len() as u32;

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use super::words_of_binary;
+use crate::grammar::Version;
 use crate::module::AssemblyInfo;
 use crate::{Module, ReadError, WriteError};
 
 /// A module as words, which take a fraction of the time and memory of a copy.
 pub struct Snapshot {
-    words: Vec<u32>,
+    words: Arc<[u32]>,
     assembly: Option<Arc<AssemblyInfo>>,
 }
 
@@ -16,7 +18,8 @@ impl Snapshot {
     pub fn of(module: &Module) -> Result<Snapshot, WriteError> {
         // Names and lines go by handle, and reading gives the same handles only to what has not been edited.
         let assembly = module.assembly.clone().filter(|_| module.is_as_read());
-        Ok(Snapshot { words: module.try_to_words()?, assembly })
+        let words = module.binary.clone().map_or_else(|| module.try_to_words().map(Arc::from), Ok)?;
+        Ok(Snapshot { words, assembly })
     }
 
     /// The length of the binary.
@@ -27,5 +30,21 @@ impl Snapshot {
     /// The module again. This fails only if an edit had left it malformed.
     pub fn restore(&self) -> Result<Module, ReadError> {
         Ok(Module { assembly: self.assembly.clone(), ..Module::from_words(&self.words)? })
+    }
+}
+
+impl Module {
+    /// [`read`](Self::read) for a module that passes will run on. A binary is kept, so that its snapshot costs nothing.
+    #[doc(hidden)]
+    pub fn read_to_edit(bytes: &[u8], text_version: Version) -> Result<Module, ReadError> {
+        let module = Module::read(bytes, text_version)?;
+        Ok(Module { binary: words_of_binary(bytes)?.map(Arc::from), ..module })
+    }
+
+    /// The same for [`from_words`](Self::from_words).
+    #[doc(hidden)]
+    pub fn from_words_to_edit(words: &[u32]) -> Result<Module, ReadError> {
+        let module = Module::from_words(words)?;
+        Ok(Module { binary: Some(words.into()), ..module })
     }
 }

@@ -54,6 +54,8 @@ pub(super) struct Journal {
     /// The globals that may now stand before something that they use.
     pub displaced: Vec<Inst>,
     pub declarations_changed: bool,
+    /// The most operands that an instruction has been given.
+    pub most_operands: usize,
 }
 
 impl Journal {
@@ -66,6 +68,7 @@ impl Journal {
             unnumbered: Vec::with_capacity(32),
             displaced: Vec::with_capacity(32),
             declarations_changed: false,
+            most_operands: 0,
         }
     }
 }
@@ -190,6 +193,14 @@ impl Editor {
     #[doc(hidden)]
     pub fn touched(&self) -> impl Iterator<Item = Inst> {
         self.journal.touched.iter().copied().filter(|&inst| !self.journal.changes[inst].contains(Change::ERASED))
+    }
+
+    /// The instructions that the journal holds and that have more than so many words, if an edit may have made them so.
+    #[doc(hidden)]
+    pub fn lengthened_past(&self, words: usize) -> impl Iterator<Item = Inst> {
+        // An opcode, a type and a result come before the operands.
+        let all = (self.journal.most_operands + 3 > words).then(|| self.touched());
+        all.into_iter().flatten().filter(move |&inst| self.word_count(inst) > words)
     }
 
     /// [`take_changes`](Self::take_changes), for when nobody reads them.

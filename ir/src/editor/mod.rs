@@ -79,6 +79,7 @@ impl Editor {
     pub fn with_analyses(module: Module, analyses: Analyses) -> Editor {
         let journal = journal::Journal::new(&module);
         let mut editor = Editor { module, journal, analyses, interned: intern::Interned::default() };
+        editor.module.binary = None;
         if editor.module.open.is_some() {
             editor.resume();
         } else {
@@ -269,6 +270,7 @@ impl Editor {
             (op, &[Operand::Id(import), ..]) if op.is_ext_inst() => self.ext_set(import),
             _ => None,
         };
+        self.journal.most_operands = self.journal.most_operands.max(operands.len());
         let record = self.module.record_mut(inst);
         record.ty = ty;
         record.start = start;
@@ -308,15 +310,20 @@ impl Editor {
     pub fn set_operand(&mut self, inst: Inst, index: usize, operand: impl Into<Operand>) {
         let operand = operand.into();
         if self.operands(inst)[index] != operand {
-            self.module.unlink(self.record(inst).start + index as u32);
-            self.write_slot(inst, index, operand);
             // A new condition, selector or return value leaves the graph as it is, and its analyses with it.
             let changes_edges = match self.op(inst) {
                 Op::BranchConditional | Op::Switch => index > 0,
                 op => op == Op::Branch || op.is_merge(),
             };
-            self.record_change_with_edges(inst, Change::EDITED, changes_edges);
+            self.overwrite(inst, index, operand, changes_edges);
         }
+    }
+
+    #[inline(always)]
+    fn overwrite(&mut self, inst: Inst, index: usize, operand: Operand, changes_edges: bool) {
+        self.module.unlink(self.record(inst).start + index as u32);
+        self.write_slot(inst, index, operand);
+        self.record_change_with_edges(inst, Change::EDITED, changes_edges);
     }
 
     /// Changes all operands.
@@ -395,8 +402,13 @@ impl Editor {
         if old == new {
             return;
         }
+        // An operand with a type is a value, so changing it leaves the edges as they are.
+        let is_value = self.type_of(old).is_some();
         while let Some(at) = { self.uses(old).next() } {
-            self.set_use(at, new);
+            match at.operand.filter(|_| is_value) {
+                Some(index) => self.overwrite(at.user, index, new.into(), false),
+                None => self.set_use(at, new),
+            }
         }
         if self.has_weak_uses(old) {
             self.redirect_debug_info(old, new);

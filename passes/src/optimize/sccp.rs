@@ -182,7 +182,8 @@ impl Solver<'_> {
 
     /// Records that an instruction can have this value, or with none, any.
     fn raise(&mut self, inst: Inst, value: Option<Value>) {
-        self.lattice[inst] = match (self.lattice[inst], value) {
+        let before = self.lattice[inst];
+        self.lattice[inst] = match (before, value) {
             (LatticeValue::Varying, _) => return,
             (LatticeValue::Constant(index), Some(value)) if self.values[index as usize].1 == value => return,
             (LatticeValue::Unreached, Some(value)) => {
@@ -191,6 +192,9 @@ impl Solver<'_> {
             }
             _ => LatticeValue::Varying,
         };
-        self.pending.push(inst);
+        // A definition is reached before its users, and before the edges along which phis take it.
+        if before != LatticeValue::Unreached {
+            self.pending.push(inst);
+        }
     }
 }

@@ -51,21 +51,27 @@ pub(crate) fn remove_dead_globals(editor: &mut Editor, preserve: Preserve) {
 }
 
 fn live_globals(module: &Module, preserve: Preserve) -> InstMap<bool> {
-    let mut live = InstMap::new(module);
-    let mut pending: Vec<Inst> =
-        module.section(Section::Globals).filter(|&inst| is_root(module, inst, preserve)).collect();
-    pending.iter().for_each(|&inst| live[inst] = true);
-    while let Some(inst) = pending.pop() {
-        let mut reach = |def: Inst| {
-            if module.section_of(def) == Some(Section::Globals) && !std::mem::replace(&mut live[def], true) {
-                pending.push(def);
-            }
-        };
-        if let Some(ty) = module.type_of(inst) {
-            reach(ty.into());
+    let mut live = InstMap::<bool>::new(module);
+    let mut pending = Vec::new();
+    // From the last, since what a root has reached need not be asked whether it is one.
+    let globals: Vec<Inst> = module.section(Section::Globals).collect();
+    for global in globals.into_iter().rev() {
+        if !live[global] && is_root(module, global, preserve) {
+            live[global] = true;
+            pending.push(global);
         }
-        let describes = module.is_debug_info(inst);
-        module.ids(inst).filter(|&def| !(describes && module.op(def).is_variable())).for_each(&mut reach);
+        while let Some(inst) = pending.pop() {
+            let mut reach = |def: Inst| {
+                if module.section_of(def) == Some(Section::Globals) && !std::mem::replace(&mut live[def], true) {
+                    pending.push(def);
+                }
+            };
+            if let Some(ty) = module.type_of(inst) {
+                reach(ty.into());
+            }
+            let describes = module.is_debug_info(inst);
+            module.ids(inst).filter(|&def| !(describes && module.op(def).is_variable())).for_each(&mut reach);
+        }
     }
     live
 }

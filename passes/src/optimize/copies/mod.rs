@@ -35,11 +35,7 @@ fn propagate(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             }
         }
     }
-    let info = editor.info();
-    let layouts = editor.layouts();
-    for load in editor.insts_where(|op| op == Op::Load) {
-        parts::narrow(editor, &info, &layouts, load);
-    }
+    parts::narrow_loads(editor);
     Ok(())
 }
 

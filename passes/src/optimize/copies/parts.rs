@@ -4,14 +4,24 @@ use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::layout::Layouts;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Extract, Load};
-use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type};
+use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Section, Type};
 
 use crate::util::values::{Insts, MAX_INDICES};
 
+pub(super) fn narrow_loads(editor: &mut Editor) {
+    let aggregates = editor.section(Section::Globals).filter(|&ty| is_aggregate(editor, Type(ty)));
+    let mut loads: Vec<Inst> = aggregates.flat_map(|ty| editor.users(ty)).filter(|&it| editor.op(it) == Op::Load).collect();
+    loads.sort_unstable();
+    let (info, layouts) = (editor.info(), editor.layouts());
+    for load in loads {
+        narrow(editor, &info, &layouts, load);
+    }
+}
+
 /// Makes a load that only extracts use load less. Several parts are loaded apart only for a row-major matrix among
 /// them, which naga transposes only if it is loaded by itself.
-pub(super) fn narrow(editor: &mut Editor, info: &ModuleInfo, layouts: &Layouts, load: Inst) -> Option<()> {
-    let ty = editor.type_of(load).filter(|&ty| is_aggregate(editor, ty))?;
+fn narrow(editor: &mut Editor, info: &ModuleInfo, layouts: &Layouts, load: Inst) -> Option<()> {
+    let ty = editor.type_of(load)?;
     let Load { pointer, memory_operands, .. } = editor.view(load)?;
     let is_plain = memory_operands.is_empty()
         && editor.pointee_of(pointer) == Some(ty)

@@ -186,7 +186,9 @@ fn plan(editor: &Editor, cx: &mut Context, policy: Policy) -> Result<FxHashMap<F
     let needed = (policy == Policy::Needed).then(|| needed_functions(editor));
     let mut budget = if needed.is_some() { MAX_NEEDED_GROWTH } else { FREE_GROWTH };
     let mut over_budget = Vec::new();
-    for &function in graph.bottom_up() {
+    // The size of what comes after the last callee decides nothing, and that is most of a typical module.
+    let last_callee = graph.bottom_up().iter().rposition(|&function| calls_of(editor, function).next().is_some());
+    for &function in &graph.bottom_up()[..last_callee.map_or(0, |last| last + 1)] {
         let mut plan = Plan::default();
         for inst in editor.descendants(function).filter(|&inst| !editor.is_debug_info(inst)) {
             let callee = editor.view(inst).and_then(|call: Call| plans.get(&call.callee)).filter(|it| it.is_inlined);

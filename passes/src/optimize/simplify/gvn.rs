@@ -7,7 +7,7 @@ use hashbrown::hash_table::Entry;
 use rustc_hash::FxHasher;
 use spv_opt_ir::analysis::Effects;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, Module, Operand};
+use spv_opt_ir::{Inst, InstMap, Module, Operand};
 
 use super::Simplifier;
 
@@ -45,15 +45,57 @@ impl ValueFlags {
 }
 
 #[derive(Default)]
-pub(super) struct Numbering(HashTable<(u32, Inst)>);
+pub(super) struct Numbering {
+    /// Each with its hash.
+    leaders: HashTable<(u32, Inst)>,
+    /// For a value, the user that was its only one when the walk got there. That has no equal until the value gets
+    /// another user, so most instructions are never hashed.
+    lone_users: InstMap<Option<Inst>>,
+}
 
 impl Numbering {
     pub(super) fn clear(&mut self) {
         // Clearing a large table for each of many small functions would be quadratic.
-        if self.0.capacity() > 8 * self.0.len() + 1024 || self.0.capacity() == 0 {
-            self.0 = HashTable::with_capacity(200);
+        if self.leaders.capacity() > 8 * self.leaders.len() + 1024 || self.leaders.capacity() == 0 {
+            self.leaders = HashTable::with_capacity(200);
         }
-        self.0.clear();
+        self.leaders.clear();
+    }
+
+    /// Makes a value the leader of its equals, and returns the one before it.
+    #[inline]
+    fn enter(&mut self, module: &Module, inst: Inst) -> Option<Inst> {
+        let hash = hash(module, inst);
+        let is_leader = |&(other_hash, other): &(u32, Inst)| {
+            other_hash == hash
+                && computes_the_same(module, inst, other)
+                && (module.is_erased(other) || ValueFlags::of(module, other) == ValueFlags::of(module, inst))
+        };
+        match self.leaders.entry(widen(hash), is_leader, |&(hash, _)| widen(hash)) {
+            Entry::Occupied(entry) => Some(std::mem::replace(&mut entry.into_mut().1, inst)),
+            Entry::Vacant(entry) => {
+                entry.insert((hash, inst));
+                None
+            }
+        }
+    }
+
+    /// The latest value that equals this one.
+    fn leader_of(&mut self, module: &Module, inst: Inst) -> Option<Inst> {
+        let is_own = |&operand: &Inst| module.only_user(operand).is_some() && module.section_of(operand).is_none();
+        if let Some(operand) = module.ids(inst).find(is_own) {
+            self.lone_users[operand] = Some(inst);
+            return None;
+        }
+        for operand in module.ids(inst) {
+            if let Some(earlier) = self.lone_users[operand] {
+                self.lone_users[operand] = None;
+                if !module.is_erased(earlier) {
+                    self.enter(module, earlier);
+                }
+            }
+        }
+        self.enter(module, inst)
     }
 }
 
@@ -101,21 +143,9 @@ fn is_constant_address(module: &Module, inst: Inst) -> bool {
 
 impl Simplifier<'_> {
     /// Replaces a value by its leader, the equal value that dominates it, or makes it the leader of later ones.
-    pub(super) fn number(&mut self, inst: Inst, flags: ValueFlags, effects: Effects) {
+    pub(super) fn number(&mut self, inst: Inst, effects: Effects) {
         let module: &Module = self.editor;
-        let hash = hash(module, inst);
-        let is_leader = |&(other_hash, other): &(u32, Inst)| {
-            other_hash == hash
-                && computes_the_same(module, inst, other)
-                && (module.is_erased(other) || ValueFlags::of(module, other) == Some(flags))
-        };
-        let leader = match self.tables.numbering.0.entry(widen(hash), is_leader, |&(hash, _)| widen(hash)) {
-            Entry::Occupied(entry) => std::mem::replace(&mut entry.into_mut().1, inst),
-            Entry::Vacant(entry) => {
-                entry.insert((hash, inst));
-                return;
-            }
-        };
+        let Some(leader) = self.tables.numbering.leader_of(module, inst) else { return };
         let stays_in_block = effects.contains(Effects::CONVERGENT)
             || module.op(inst) == Op::Phi
             || module.type_of(inst).is_some_and(|ty| module.is_opaque_type(module.without_arrays(ty)));
@@ -125,9 +155,7 @@ impl Simplifier<'_> {
             false => self.is_available(leader, self.here) || self.hoist(leader),
         };
         if can_serve {
-            if let Some(entry) = self.tables.numbering.0.find_mut(widen(hash), |&(_, other)| other == inst) {
-                entry.1 = leader;
-            }
+            self.tables.numbering.enter(self.editor, leader);
             self.replace(inst, leader);
         }
     }

@@ -7,7 +7,6 @@ use spv_opt_ir::{Inst, Module, Operand, Operands, Position, Type, TypeKind, oper
 
 use super::gvn::{ValueFlags, is_commutative};
 use super::pattern::{Bindings, Pattern, Predicate, Rule, number};
-use super::rule_index::candidates;
 use super::{Change, Simplifier};
 use crate::util::signedness::ignores_signedness;
 
@@ -102,11 +101,7 @@ impl Matcher<'_> {
 }
 
 impl Simplifier<'_> {
-    pub(super) fn apply_rules(&mut self, root: Inst, ty: Type) -> Option<Change> {
-        candidates(self.editor, root).find_map(|rule| self.apply_rule(root, ty, rule))
-    }
-
-    fn apply_rule(&mut self, root: Inst, ty: Type, rule: &Rule) -> Option<Change> {
+    pub(super) fn apply_rule(&mut self, root: Inst, ty: Type, rule: &Rule) -> Option<Change> {
         let mut matcher = Matcher { module: self.editor, info: self.info, root, rule, bindings: Bindings::default() };
         if !matcher.matches_root() {
             return None;

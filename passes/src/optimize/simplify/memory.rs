@@ -107,7 +107,7 @@ impl Simplifier<'_> {
         let Some(flags) = ValueFlags::of(self.editor, load) else { return self.mark_as_read(pointer) };
         let root = root_of(self.editor, pointer);
         if self.editor.op(root) == Op::Variable && is_read_only(self.editor, root) {
-            return self.number(load, flags, Effects::empty());
+            return self.number(load, Effects::empty());
         }
         if AddressSpace::of(self.editor, pointer).is_none() {
             return self.mark_as_read(pointer);

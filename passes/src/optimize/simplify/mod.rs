@@ -26,6 +26,7 @@ use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operand, Type};
 
 use self::gvn::{Numbering, ValueFlags};
 use self::memory::Memory;
+use self::rule_index::{Outline, candidates};
 use crate::util::branches::{fold_branch, taken_target};
 use crate::util::prune::prune;
 use crate::util::spec_constants::fold_spec_constants;
@@ -177,7 +178,9 @@ impl Simplifier<'_> {
         if !self.editor.is_used(inst) {
             return self.erase(inst);
         }
-        let Some(flags) = ValueFlags::of(self.editor, inst) else { return };
+        if ValueFlags::of(self.editor, inst).is_none() {
+            return;
+        }
         for _ in 0..MAX_REWRITES {
             match self.improve(inst) {
                 Some(Change::Equals(value)) => return self.replace(inst, value),
@@ -186,7 +189,7 @@ impl Simplifier<'_> {
             }
             effects = Effects::of(self.editor, inst);
         }
-        self.number(inst, flags, effects);
+        self.number(inst, effects);
     }
 
     fn improve(&mut self, inst: Inst) -> Option<Change> {
@@ -211,12 +214,10 @@ impl Simplifier<'_> {
         let count = operands.len();
         let mut variables = 0;
         let mut variable = None;
-        for operand in operands {
-            if !operand.id().is_some_and(|it| self.editor.is_constant(it)) {
-                variables += 1;
-                variable = operand.id();
-            }
-        }
+        let outline = Outline::of(self.editor, operands, |operand| {
+            variables += 1;
+            variable = operand.id();
+        });
         let folded = match variables {
             0 => self.editor.fold(inst).map(Change::Equals),
             1 => variable.and_then(|variable| self.bounded_operand(inst, ty, variable)),
@@ -228,10 +229,11 @@ impl Simplifier<'_> {
                 Op::Select => self.select(inst, ty),
                 Op::Transpose => self.double_conversion(inst, ty),
                 Op::FMul => self.scale_by_splat(inst, ty),
-                _ => self.bypass_sign_casts(inst),
+                _ if outline.may_hold(Op::Bitcast) => self.bypass_sign_casts(inst),
+                _ => None,
             })
             .or_else(|| (variables < count && operation.has_outcome()).then(|| self.known_outcome(inst, ty))?)
-            .or_else(|| self.apply_rules(inst, ty))
+            .or_else(|| candidates(operation, outline).find_map(|rule| self.apply_rule(inst, ty, rule)))
     }
 
     /// None if the instruction is like that already.

@@ -1,6 +1,7 @@
 //! Finds the few rules that may fit an instruction, in tables that are built at compile time.
 
 use spv_opt_ir::analysis::Operation;
+use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Inst, Module, Operand};
 
 use super::pattern::{Pattern, Rule};
@@ -9,10 +10,8 @@ const RULES: &[Rule] = Rule::ALL;
 
 /// The rules that may fit, in their order.
 #[inline]
-pub(super) fn candidates(module: &Module, inst: Inst) -> impl Iterator<Item = &'static Rule> + use<> {
-    let (operation, operands) = Operation::of(module, inst);
+pub(super) fn candidates(operation: Operation, found: Outline) -> impl Iterator<Item = &'static Rule> {
     let (start, end) = BY_OPERATION.get(key(operation)).copied().unwrap_or_default();
-    let found = if start == end { Outline(0) } else { Outline::of(module, operands) };
     let mut next = start as usize;
     std::iter::from_fn(move || {
         while next < end as usize {
@@ -68,7 +67,7 @@ static BY_OPERATION: [(u32, u32); KEYS] = {
 /// A summary of an instruction's operands: a bit for each operation among them, some for constants, and one each for a
 /// value and an operation that come twice. Comparing it with a rule's rejects nearly all the rules that do not fit.
 #[derive(Clone, Copy)]
-struct Outline(u64);
+pub(super) struct Outline(u64);
 
 impl Outline {
     const CONSTANT: u64 = 1 << 63;
@@ -89,19 +88,26 @@ impl Outline {
             | (u64::from(magnitude == Some(1.0)) * Outline::UNIT)
     }
 
-    fn of(module: &Module, operands: &[Operand]) -> Outline {
+    /// `visit_variable` gets each operand that is no constant.
+    #[inline]
+    pub(super) fn of(module: &Module, operands: &[Operand], mut visit_variable: impl FnMut(Operand)) -> Outline {
         let repeats = operands.len() > 2 || operands.first() == operands.get(1);
         let mut all = if repeats { Outline::REPEAT } else { 0 };
-        for operand in operands {
-            let Operand::Id(value) = *operand else { continue };
-            let bit = if module.is_constant(value) {
-                Outline::of_constant(module, value)
-            } else {
-                Outline::bit(Operation::of(module, value).0)
+        for &operand in operands {
+            let bit = match operand {
+                Operand::Id(value) if module.is_constant(value) => Outline::of_constant(module, value),
+                _ => {
+                    visit_variable(operand);
+                    operand.id().map_or(0, |value| Outline::bit(Operation::of(module, value).0))
+                }
             };
             all |= if all & bit == 0 { bit } else { bit | Outline::TWINS };
         }
         Outline(all)
+    }
+
+    pub(super) fn may_hold(self, op: Op) -> bool {
+        self.0 & Outline::bit(Operation::Core(op)) != 0
     }
 
     const fn wanted_by(parts: &[Pattern]) -> Outline {
