@@ -35,7 +35,8 @@ pub struct NodeMap<T>(Vec<T>);
 impl<T: Clone> NodeMap<T> {
     /// The same value for each node.
     pub fn new(cfg: &Cfg, value: T) -> NodeMap<T> {
-        NodeMap(vec![value; cfg.len()])
+        // For zeros `vec!` would call `calloc`, which is slow for small tables.
+        NodeMap(std::iter::repeat_n(value, cfg.len()).collect())
     }
 }
 

@@ -24,16 +24,10 @@ use crate::{Context, Refusal};
 
 /// Drops each capability and extension that nothing needs. It adds none, except for one that a dropped one implied.
 pub(crate) fn trim_requirements(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let is_lone_shader = editor
-        .section(Section::Capabilities)
-        .all(|inst| matches!(editor.declared_capability(inst), Some(Capability::Shader)))
-        && editor.section(Section::Extensions).next().is_none();
-    if !is_lone_shader {
-        let version = editor.version();
-        let offer = Goal { version, ..Goal::of(editor, cx) }.offer(editor).without_denials();
-        let problem = Problem::new(editor, &cx.settings.validation, offer);
-        let solution = problem.trim_only();
-        declare(editor, cx, &problem, &solution);
+    let version = editor.version();
+    let offer = Goal { version, ..Goal::of(editor, cx) }.offer(editor).without_denials();
+    if let Some(problem) = Problem::of_trimming(editor, &cx.settings.validation, offer) {
+        declare(editor, cx, &problem, &problem.trim_only());
     }
     Ok(())
 }

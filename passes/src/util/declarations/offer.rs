@@ -44,7 +44,7 @@ pub(super) fn capability_rank(capability: Capability) -> u8 {
     extensions.iter().map(|&extension| rank(extension)).min().unwrap_or(0)
 }
 
-fn bare(version: Version) -> Declared {
+pub(super) fn bare(version: Version) -> Declared {
     Declared { version, capabilities: CapabilitySet::default(), extensions: ExtensionSet::default() }
 }
 

@@ -8,7 +8,7 @@ use spv_opt_validate::Options;
 use spv_opt_validate::requirements::{Declared, Requirement, Strength, is_trimmable, of_capability, prerequisites};
 
 use super::clauses::{Clause, gather};
-use super::offer::{Offer, capability_rank, closure, rank};
+use super::offer::{Offer, bare, capability_rank, closure, rank};
 use crate::Refusal;
 
 /// What a module needs, declares and may have.
@@ -30,6 +30,25 @@ pub(crate) struct Problem {
 pub(crate) struct Solution {
     pub capabilities: CapabilitySet,
     pub extensions: ExtensionSet,
+}
+
+impl Solution {
+    fn is_empty(&self) -> bool {
+        self.capabilities.is_empty() && self.extensions.is_empty()
+    }
+
+    /// Takes out the declaration without which `input` would not meet a requirement. An extension stands in for no
+    /// capability.
+    fn remove_only_choice(&mut self, needed: &Requirement, input: &Declared) {
+        let mut capabilities = needed.capabilities.iter().filter(|&&each| input.capabilities.contains(each));
+        let mut extensions = needed.extensions.iter().filter(|&&each| input.extensions.contains(each));
+        match [capabilities.next(), capabilities.next()] {
+            _ if needed.is_met(&bare(input.version)) => {}
+            [Some(&only), None] => self.capabilities.remove(only),
+            [None, _] if let [Some(&only), None] = [extensions.next(), extensions.next()] => self.extensions.remove(only),
+            _ => {}
+        }
+    }
 }
 
 pub(super) fn choices(needed: &Requirement) -> usize {
@@ -79,6 +98,34 @@ impl Problem {
 
     /// With `only`, the other instructions ask for nothing.
     pub(super) fn within(module: &Module, only: Option<&[Inst]>, options: &Options, offer: Offer) -> Problem {
+        Problem::without_clauses(module, offer).with_clauses(module, only, options, |_| false)
+    }
+
+    /// None if each declaration is the only one that meets some clause, which most modules show in their globals.
+    pub(super) fn of_trimming(module: &Module, options: &Options, offer: Offer) -> Option<Problem> {
+        let problem = Problem::without_clauses(module, offer);
+        let input = problem.input;
+        let written = module.section(Section::Capabilities).chain(module.section(Section::Extensions)).count();
+        let has_repeats = written > problem.explicit.iter().count() + input.extensions.iter().count();
+        let mut doubtful = Solution {
+            capabilities: problem.explicit.without(&problem.pinned.capabilities),
+            extensions: input.extensions.without(&problem.pinned.extensions),
+        };
+        let obligations = problem.explicit.iter().flat_map(|capability| offer.obligations(capability));
+        obligations.for_each(|needed| doubtful.remove_only_choice(&needed, &input));
+        let mut is_minimal = doubtful.is_empty() && !has_repeats;
+        if is_minimal {
+            return None;
+        }
+        let problem = problem.with_clauses(module, None, options, |needed| {
+            doubtful.remove_only_choice(needed, &input);
+            is_minimal = doubtful.is_empty() && !has_repeats;
+            is_minimal
+        });
+        (!is_minimal).then_some(problem)
+    }
+
+    fn without_clauses(module: &Module, offer: Offer) -> Problem {
         let input = Declared::of(module);
         let explicit: CapabilitySet =
             module.section(Section::Capabilities).filter_map(|inst| module.declared_capability(inst)).collect();
@@ -94,16 +141,23 @@ impl Problem {
             // A newer capability may belong to an extension that is known.
             extensions: if keeps_all || has_unknown_capability { input.extensions } else { ExtensionSet::default() },
         };
-        let capabilities = closure(kinds.iter().filter(|&kind| offer.has_capability(kind)));
-        let mut clauses = gather(
-            module,
-            only,
-            options,
-            &Declared { version: offer.version, capabilities, extensions: Default::default() },
-        );
+        Problem { offer, clauses: Vec::new(), input, explicit, pinned, least_strength: Strength::Overlooked }
+    }
+
+    fn with_clauses(
+        self,
+        module: &Module,
+        only: Option<&[Inst]>,
+        options: &Options,
+        is_enough: impl FnMut(&Requirement) -> bool,
+    ) -> Problem {
+        let Problem { offer, input, explicit, .. } = self;
+        let capabilities = closure(kinds(module, &explicit).iter().filter(|&kind| offer.has_capability(kind)));
+        let given = Declared { version: offer.version, capabilities, extensions: ExtensionSet::default() };
+        let mut clauses = gather(module, only, options, &given, is_enough);
         clauses.iter_mut().for_each(|clause| offer.rule_out_other_vendors(&mut clause.needed, &input));
         clauses.sort_by_key(|clause| choices(&clause.needed));
-        Problem { offer, clauses, input, explicit, pinned, least_strength: Strength::Overlooked }
+        Problem { clauses, ..self }
     }
 
     /// The problem of keeping every declaration, and of adding only those that are needed with this strength.
