@@ -141,9 +141,9 @@ impl Record {
 }
 
 impl Module {
-    pub(crate) fn with_capacity(header: Header, words: usize) -> Module {
+    pub(crate) fn with_capacity(header: Header, words: usize, purpose: Purpose) -> Module {
         // Few modules average less than three and a half words to an instruction.
-        let handles = room_for(words * 2 / 7) + 64;
+        let handles = purpose.room_for(words * 2 / 7) + 64;
         let mut module = Module {
             header,
             records: Vec::with_capacity(handles),
@@ -322,6 +322,11 @@ impl Module {
         record.set.is_some_and(ExtSet::is_debug_info) && record.op != Op::ExtInstImport
     }
 
+    /// Whether the module imports one of the debug information sets.
+    pub fn has_debug_info(&self) -> bool {
+        self.section(Section::Imports).any(|import| self.ext_set(import).is_some_and(ExtSet::is_debug_info))
+    }
+
     /// Whether it is an instruction of a `NonSemantic` set.
     #[inline]
     pub fn is_non_semantic(&self, inst: Inst) -> bool {
@@ -401,10 +406,24 @@ impl Module {
     }
 }
 
-/// How many entries to allocate for a table that is read with `count`. A large one gets room for what passes add. A
-/// small one is cheap to move, and its unused room would scatter the next module's tables over fresh pages.
-pub(crate) fn room_for(count: usize) -> usize {
-    if count < 4096 { count } else { count + count / 2 }
+/// What a module is read for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Inspection,
+    Editing,
+}
+
+impl Purpose {
+    /// How many entries to allocate for a table that is read with `count`. A large one gets room for what passes add. A
+    /// small one is cheap to move, and its unused room would scatter the next module's tables over fresh pages.
+    pub(crate) fn room_for(self, count: usize) -> usize {
+        const SMALL: usize = 1 << 11;
+        const AMPLE: usize = 1 << 18;
+        match self {
+            Purpose::Editing if count >= SMALL => count + AMPLE.min(3 * count).max(count / 2),
+            _ => count,
+        }
+    }
 }
 
 impl std::fmt::Debug for Module {

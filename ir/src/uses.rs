@@ -1,7 +1,7 @@
 //! Use lists: doubly linked through the operand slots, so that they are always current and each edit is O(1).
 
 use crate::grammar::{IdPattern, Op};
-use crate::module::{Flags, Record, room_for};
+use crate::module::{Flags, Record};
 use crate::{Func, Inst, InstMap, Module, Operand, Section};
 
 /// Ends a list. Slot 0 belongs to no instruction, so writing to it spares a test.
@@ -227,10 +227,10 @@ impl Module {
     }
 
     /// Makes a pool of literal zeros. A slot gets its true user when it is linked.
-    pub(crate) fn make_slots(&mut self, count: usize) {
-        self.slots = with_room(Operand::Word(0), count);
+    pub(crate) fn make_slots(&mut self, count: usize, room: usize) {
+        self.slots = with_room(Operand::Word(0), count, room);
         self.first_weak_uses = InstMap::with_capacity(self.handle_bound() + 128);
-        self.links = with_room(Link { user: Section::Markers.container(), next: NO_SLOT }, count);
+        self.links = with_room(Link { user: Section::Markers.container(), next: NO_SLOT }, count, room);
     }
 
     #[inline(always)]
@@ -241,7 +241,7 @@ impl Module {
     }
 
     pub(crate) fn link_backwards(&mut self) {
-        self.prev_slots = with_room(NO_SLOT, self.slots.len());
+        self.prev_slots = with_room(NO_SLOT, self.slots.len(), self.slots.capacity());
         let prev_slots = &mut self.prev_slots[..];
         self.links.iter().enumerate().for_each(|(slot, link)| prev_slots[link.next as usize] = slot as u32);
     }
@@ -278,8 +278,8 @@ impl Module {
     }
 }
 
-fn with_room<T: Clone>(value: T, count: usize) -> Vec<T> {
-    let mut table = Vec::with_capacity(room_for(count));
+fn with_room<T: Clone>(value: T, count: usize, room: usize) -> Vec<T> {
+    let mut table = Vec::with_capacity(room);
     table.resize(count, value);
     table
 }

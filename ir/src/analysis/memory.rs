@@ -5,6 +5,7 @@
 //! numbered between them can run, and those of a loop that holds the second alone. So versions merge only where a path
 //! or a loop writes that root, and a query is a binary search and a few questions to [`alias`].
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -111,7 +112,8 @@ impl MemoryVersion {
 struct Write {
     inst: Inst,
     node: Node,
-    is_store: bool,
+    /// A store, or a clobber.
+    effect: MemoryEffect,
 }
 
 /// Numbers of writes, in ascending order.
@@ -130,6 +132,13 @@ pub struct MemoryVersions {
     writes: Vec<Write>,
     /// The writes of each block.
     spans: NodeMap<Range<u32>>,
+    /// Made for the first query that spans a write. Many functions have none.
+    index: OnceCell<Index>,
+}
+
+/// The writes by what they may hit.
+#[derive(Debug, Default)]
+struct Index {
     /// The stores to each identified object.
     by_object: FxHashMap<Inst, Writes>,
     /// For each address space, the writes that may hit any of it, and all its writes.
@@ -137,50 +146,47 @@ pub struct MemoryVersions {
     by_space: [Writes; AddressSpace::ALL.len()],
 }
 
+impl Index {
+    fn of(module: &Module, writes: &[Write]) -> Index {
+        let mut index = Index::default();
+        for (write, number) in writes.iter().zip(0..) {
+            let (spaces, root) = match write.effect {
+                MemoryEffect::None | MemoryEffect::Load(_) => continue,
+                MemoryEffect::Store(pointer) => (AddressSpaces::of(module, pointer), Some(root_of(module, pointer))),
+                MemoryEffect::Clobber(spaces) => (spaces, None),
+            };
+            let object = root.filter(|&root| is_identified_object(module, root));
+            if let Some(object) = object {
+                index.by_object.entry(object).or_default().push(number);
+            }
+            for space in AddressSpace::ALL.into_iter().filter(|&space| spaces.contains(AddressSpaces::only(space))) {
+                index.by_space[space as usize].push(number);
+                if object.is_none() {
+                    index.unplaced[space as usize].push(number);
+                }
+            }
+        }
+        index
+    }
+}
+
 impl MemoryVersions {
     /// Lists the writes of the function that `cfg` was made of. Linear.
     pub fn new(module: &Module, info: &ModuleInfo, cfg: Rc<Cfg>, dominators: Rc<Dominators>, loops: Rc<Loops>) -> Self {
-        let mut versions = MemoryVersions {
-            spans: NodeMap::new(&cfg, 0..0),
-            cfg: cfg.clone(),
-            dominators,
-            loops: loops.clone(),
-            writes: Vec::new(),
-            by_object: FxHashMap::default(),
-            unplaced: Default::default(),
-            by_space: Default::default(),
-        };
+        let mut spans = NodeMap::new(&cfg, 0..0);
+        let mut writes = Vec::with_capacity(32);
         let has_ordered_loads = info.has_volatile_or_coherent();
         let may_write = |inst| has_ordered_loads | (module.op(inst) != Op::Load) | (module.operands(inst).len() != 1);
         for &node in loops.order() {
-            let start = versions.writes.len() as u32;
+            let start = writes.len() as u32;
             for inst in module.insts(cfg.block(node)).filter(|&inst| may_write(inst)) {
-                versions.add(module, inst, node, info.memory_effect(module, inst));
+                if let effect @ (MemoryEffect::Store(_) | MemoryEffect::Clobber(_)) = info.memory_effect(module, inst) {
+                    writes.push(Write { inst, node, effect });
+                }
             }
-            versions.spans[node] = start..versions.writes.len() as u32;
+            spans[node] = start..writes.len() as u32;
         }
-        versions
-    }
-
-    #[inline]
-    fn add(&mut self, module: &Module, inst: Inst, node: Node, effect: MemoryEffect) {
-        let (spaces, root) = match effect {
-            MemoryEffect::None | MemoryEffect::Load(_) => return,
-            MemoryEffect::Store(pointer) => (AddressSpaces::of(module, pointer), Some(root_of(module, pointer))),
-            MemoryEffect::Clobber(spaces) => (spaces, None),
-        };
-        let number = self.writes.len() as u32;
-        self.writes.push(Write { inst, node, is_store: root.is_some() });
-        let object = root.filter(|&root| is_identified_object(module, root));
-        if let Some(object) = object {
-            self.by_object.entry(object).or_default().push(number);
-        }
-        for space in AddressSpace::ALL.into_iter().filter(|&space| spaces.contains(AddressSpaces::only(space))) {
-            self.by_space[space as usize].push(number);
-            if object.is_none() {
-                self.unplaced[space as usize].push(number);
-            }
-        }
+        MemoryVersions { cfg, dominators, loops, writes, spans, index: OnceCell::new() }
     }
 
     /// The version at the start of a reachable block.
@@ -233,12 +239,14 @@ impl MemoryVersions {
             return false;
         }
         let root = root_of(module, pointer);
+        let index = self.index.get_or_init(|| Index::of(module, &self.writes));
         let lists: [&[u32]; 2] = match is_identified_object(module, root) {
-            true => [self.by_object.get(&root).map_or(&[], |stores| stores), &self.unplaced[space as usize]],
-            false => [&self.by_space[space as usize], &[]],
+            true => [index.by_object.get(&root).map_or(&[], |stores| stores), &index.unplaced[space as usize]],
+            false => [&index.by_space[space as usize], &[]],
         };
         let hits = |&number: &u32| {
-            let Write { inst, node, is_store } = self.writes[number as usize];
+            let Write { inst, node, effect } = self.writes[number as usize];
+            let is_store = matches!(effect, MemoryEffect::Store(_));
             let target = module.view(inst).filter(|_| is_store).map(|store: Store| store.pointer);
             let overlaps = target.is_none_or(|target| alias(module, target, pointer) != Alias::No);
             !module.is_erased(inst) && overlaps && matters(node)

@@ -11,7 +11,7 @@ use super::nesting::nest;
 use super::unread::Unread;
 use super::{HEADER_WORDS, MAGIC};
 use crate::grammar::*;
-use crate::module::{Flags, Header, Record};
+use crate::module::{Flags, Header, Purpose, Record};
 use crate::operands::string_bytes;
 use crate::order::FIRST_RECORD;
 use crate::uses::NO_SLOT;
@@ -20,23 +20,32 @@ use crate::{Inst, MAX_INPUT_BYTES, Module, Place, ReadError, Section};
 impl Module {
     /// Reads a binary, in either byte order.
     pub fn from_words(words: &[u32]) -> Result<Module, ReadError> {
-        Module::decode(words, FastPath::On)
+        Module::decode(words, FastPath::On, Purpose::Inspection)
+    }
+
+    /// [`from_words`](Self::from_words) for a module that passes will run on. Its tables get room to grow, and it keeps
+    /// the words, so that a [`Snapshot`](super::Snapshot) costs nothing.
+    #[doc(hidden)]
+    pub fn from_words_to_edit(words: &[u32]) -> Result<Module, ReadError> {
+        let mut module = Module::decode(words, FastPath::On, Purpose::Editing)?;
+        module.binary = Some(words.into());
+        Ok(module)
     }
 
     /// [`from_words`](Self::from_words) with every operand read by the grammar, for tests to compare the two.
     #[doc(hidden)]
     pub fn from_words_without_fast_path(words: &[u32]) -> Result<Module, ReadError> {
-        Module::decode(words, FastPath::Off)
+        Module::decode(words, FastPath::Off, Purpose::Inspection)
     }
 
-    fn decode(words: &[u32], fast_path: FastPath) -> Result<Module, ReadError> {
+    fn decode(words: &[u32], fast_path: FastPath, purpose: Purpose) -> Result<Module, ReadError> {
         if words.first() == Some(&MAGIC.swap_bytes()) {
             let swapped: Vec<u32> = words.iter().map(|word| word.swap_bytes()).collect();
-            return Module::decode(&swapped, fast_path);
+            return Module::decode(&swapped, fast_path, purpose);
         }
         let header = read_header(words)?;
-        let module = Module::with_capacity(header, words.len());
-        let mut decoder = Decoder { words, module, ids: Ids::new(header.bound, words.len()) };
+        let module = Module::with_capacity(header, words.len(), purpose);
+        let mut decoder = Decoder { words, module, purpose, ids: Ids::new(header.bound, words.len()) };
         let mut function_ends = SmallVec::new();
         let read = decoder.read_instructions(&mut function_ends);
         // What has been read may have an earlier fault than the one at which reading stopped.
@@ -71,6 +80,7 @@ fn read_header(words: &[u32]) -> Result<Header, ReadError> {
 struct Decoder<'w> {
     words: &'w [u32],
     module: Module,
+    purpose: Purpose,
     ids: Ids,
 }
 
@@ -94,7 +104,7 @@ impl Decoder<'_> {
                 _ => slots = self.read_rare(op, words, slots).map_err(fail)?,
             }
         }
-        self.module.make_slots(slots as usize);
+        self.module.make_slots(slots as usize, self.purpose.room_for(slots as usize));
         Ok(())
     }
 

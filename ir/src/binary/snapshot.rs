@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use super::words_of_binary;
-use crate::grammar::Version;
 use crate::module::AssemblyInfo;
 use crate::{Module, ReadError, WriteError};
 
@@ -29,22 +27,6 @@ impl Snapshot {
 
     /// The module again. This fails only if an edit had left it malformed.
     pub fn restore(&self) -> Result<Module, ReadError> {
-        Ok(Module { assembly: self.assembly.clone(), ..Module::from_words(&self.words)? })
-    }
-}
-
-impl Module {
-    /// [`read`](Self::read) for a module that passes will run on. A binary is kept, so that its snapshot costs nothing.
-    #[doc(hidden)]
-    pub fn read_to_edit(bytes: &[u8], text_version: Version) -> Result<Module, ReadError> {
-        let module = Module::read(bytes, text_version)?;
-        Ok(Module { binary: words_of_binary(bytes)?.map(Arc::from), ..module })
-    }
-
-    /// The same for [`from_words`](Self::from_words).
-    #[doc(hidden)]
-    pub fn from_words_to_edit(words: &[u32]) -> Result<Module, ReadError> {
-        let module = Module::from_words(words)?;
-        Ok(Module { binary: Some(words.into()), ..module })
+        Ok(Module { assembly: self.assembly.clone(), ..Module::from_words_to_edit(&self.words)? })
     }
 }

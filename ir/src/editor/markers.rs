@@ -1,7 +1,7 @@
 //! Lifts line and scope markers out of the code when an editor opens, and writes them back when it finishes.
 
 use super::{Editor, Position};
-use crate::grammar::{DebugOp, ExtSet, Op};
+use crate::grammar::{DebugOp, Op};
 use crate::{Inst, Location, Markers, Operands, Section, operands};
 
 impl Editor {
@@ -21,9 +21,7 @@ impl Editor {
     }
 
     pub(super) fn lift_markers(&mut self) {
-        let has_debug_info =
-            self.section(Section::Imports).any(|it| self.ext_set(it).is_some_and(ExtSet::is_debug_info));
-        if !has_debug_info && !self.records.iter().any(|record| matches!(record.op, Op::Line | Op::NoLine)) {
+        if !self.has_debug_info() && !self.records.iter().any(|record| matches!(record.op, Op::Line | Op::NoLine)) {
             return;
         }
         let mut markers = Markers::default();

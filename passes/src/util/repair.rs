@@ -46,9 +46,9 @@ fn can_rebuild(module: &Module, inst: Inst) -> bool {
 pub(crate) fn can_restore_dominance(module: &Module, function: Func) -> bool {
     module.blocks(function).skip(1).all(|block| {
         module.insts(block).all(|inst| {
-            module.op(inst) != Op::Phi && module.uses(inst).all(|at| block_of_use(module, at) == Some(block))
-                || module.has_first_class_type(inst)
+            module.has_first_class_type(inst)
                 || can_rebuild(module, inst)
+                || module.op(inst) != Op::Phi && module.uses(inst).all(|at| block_of_use(module, at) == Some(block))
         })
     })
 }
@@ -100,7 +100,7 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
 
 /// Erases the debug information that names a value which no longer dominates it.
 pub(crate) fn drop_stray_descriptions(editor: &mut Editor, function: Func) {
-    if !editor.descendants(function).any(|inst| editor.is_debug_info(inst)) {
+    if !editor.has_debug_info() {
         return;
     }
     let cfg = editor.cfg(function);

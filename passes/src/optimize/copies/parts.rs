@@ -10,7 +10,8 @@ use crate::util::values::{Insts, MAX_INDICES};
 
 pub(super) fn narrow_loads(editor: &mut Editor) {
     let aggregates = editor.section(Section::Globals).filter(|&ty| is_aggregate(editor, Type(ty)));
-    let mut loads: Vec<Inst> = aggregates.flat_map(|ty| editor.users(ty)).filter(|&it| editor.op(it) == Op::Load).collect();
+    let mut loads: Vec<Inst> =
+        aggregates.flat_map(|ty| editor.users(ty)).filter(|&it| editor.op(it) == Op::Load).collect();
     loads.sort_unstable();
     let (info, layouts) = (editor.info(), editor.layouts());
     for load in loads {

@@ -45,7 +45,9 @@ impl Solution {
         match [capabilities.next(), capabilities.next()] {
             _ if needed.is_met(&bare(input.version)) => {}
             [Some(&only), None] => self.capabilities.remove(only),
-            [None, _] if let [Some(&only), None] = [extensions.next(), extensions.next()] => self.extensions.remove(only),
+            [None, _] if let [Some(&only), None] = [extensions.next(), extensions.next()] => {
+                self.extensions.remove(only)
+            }
             _ => {}
         }
     }
