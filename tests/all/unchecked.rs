@@ -42,6 +42,30 @@ fn a_pass_that_panics_on_invalid_input_gives_the_rule_that_it_breaks() {
     assert!(matches!(result, Err(Error::Invalid(_))));
 }
 
+/// A caught panic would give `Error::Invalid`.
+#[test]
+fn passes_get_past_types_that_do_not_fit() {
+    let types = "%Pair = OpTypeStruct %uint %uint\n%Three = OpTypeStruct %uint %uint %uint
+        %local_pair = OpTypePointer Function %Pair\n%local_three = OpTypePointer Function %Three
+        %private_pair = OpTypePointer Private %Pair\n%source = OpVariable %private_pair Private
+        %pair = OpVariable %local_pair Function\n%word = OpVariable %local_uint Function";
+    let indexed = "%first = OpAccessChain %local_uint %pair %u0\nOpStore %first %x";
+    let copied = "%loaded = OpLoad %Pair %source\nOpStore %pair %loaded";
+    for (setup, fault) in [
+        (indexed, "%all = OpLoad %Three %pair\n%got = OpCompositeExtract %uint %all 2"),
+        (indexed, "%all = OpLoad %Pair %pair\n%got = OpCompositeExtract %uint %all 2"),
+        (indexed, "OpCopyMemory %pair %word\n%got = OpLoad %uint %first"),
+        (copied, "%any = OpAccessChain %local_uint %pair %x\n%got = OpLoad %uint %any"),
+        (copied, "%wide = OpAccessChain %local_three %pair\n%all = OpLoad %Three %wide\n%got = OpBitcast %uint %all"),
+    ] {
+        let source = compute(&format!("{types}\n{setup}\n{fault}\nOpStore %out %got"));
+        for flag in ["-O", "-Os", "--passes=propagate-copies"] {
+            let result = Optimizer::new().flags([flag, "--skip-validation"]).unwrap().run(&source);
+            assert!(result.is_ok(), "{flag}: {fault}");
+        }
+    }
+}
+
 #[test]
 fn invalid_input_is_not_interpreted() {
     let source = compute("%c = OpConstantComposite %v2uint %c %c\n%s = OpIAdd %v2uint %c %c");

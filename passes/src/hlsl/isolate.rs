@@ -196,7 +196,8 @@ impl Splitter<'_> {
             return;
         }
         for (constituent, index) in place.constituents(editor).iter().zip(0..) {
-            let value = editor.at(at).extract(value, &[index]);
+            let ty = editor.type_of(value).and_then(|ty| editor.constituent_type(ty, index)).unwrap_or(constituent.ty);
+            let value = editor.at(at).typed(ty).extract(value, &[index]);
             self.store(editor, at, constituent, value);
         }
     }

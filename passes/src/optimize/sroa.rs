@@ -184,16 +184,21 @@ impl Usage {
 }
 
 fn is_only_taken_apart(module: &Module, load: Inst) -> bool {
-    let picks_one = |user| module.view(user).is_some_and(|it: Extract| !it.indices.is_empty());
+    let count = module.type_of(load).and_then(|ty| module.constituent_count(ty));
+    let picks_one =
+        |user| module.view(user).and_then(|it: Extract| it.indices.get(0)).is_some_and(|at| Some(at) < count);
     module.op(load) == Op::Load && module.users(load).all(picks_one)
 }
 
 fn copies_whole(module: &Module, access: Access, ty: Type) -> bool {
     match module.view(access.user) {
-        Some(CopyMemory { memory_operands, .. }) => memory_operands.is_empty(),
+        Some(CopyMemory { target, source, memory_operands, .. }) => {
+            let fits = |pointer| module.pointee_of(pointer).is_none_or(|pointee| pointee == ty);
+            memory_operands.is_empty() && fits(target) && fits(source)
+        }
         None => {
-            let fits = module.view(access.user).is_none_or(|store: Store| module.type_of(store.object) == Some(ty));
-            fits && is_ordinary(module, access)
+            let value = module.view(access.user).map_or(access.user, |store: Store| store.object);
+            module.type_of(value) == Some(ty) && is_ordinary(module, access)
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Some operands are valid while they are computed, and invalid once they are known: a negative index, a copy of no
-//! bytes, an undefined pointer. Almost any pass can make one known, so the manager fixes them after each.
+//! bytes, a pointer that is undefined or chosen. Almost any pass can make one known, so the manager fixes them after each.
 
-use spv_opt_ir::grammar::{ExtSet, Op, StorageClass};
+use spv_opt_ir::grammar::{AddressingModel, Capability, ExtSet, Op, StorageClass};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Position, Section};
+use spv_opt_validate::requirements::accesses_variable_address;
 
 use crate::{Context, Pass, Refusal};
 
@@ -20,6 +21,10 @@ fn suspects(editor: &Editor) -> Vec<Inst> {
             _ if is_suspect(editor, inst) => suspects.push(inst),
             _ => {}
         }
+    }
+    if forbids_chosen_addresses(editor) {
+        let around = editor.touched().flat_map(|inst| editor.users(inst).chain([inst]));
+        suspects.extend(around.filter(|&inst| accesses_variable_address(editor, inst)));
     }
     suspects.sort_unstable();
     suspects.dedup();
@@ -61,6 +66,13 @@ fn is_negative(module: &Module, value: Inst) -> bool {
         && module.constant_int(value).is_some_and(|value| value < 0)
 }
 
+/// Under `Logical` addressing, a physical pointer that is loaded or chosen counts as a variable pointer.
+fn forbids_chosen_addresses(module: &Module) -> bool {
+    module.has_capability(Capability::PhysicalStorageBufferAddresses)
+        && !module.has_capability(Capability::VariablePointersStorageBuffer)
+        && module.models().is_some_and(|models| models.addressing == AddressingModel::Logical)
+}
+
 fn is_undefined_pointer(module: &Module, value: Inst) -> bool {
     module.op(value) == Op::Undef && module.storage_class_of(value).is_some()
 }
@@ -88,7 +100,11 @@ fn disguise(editor: &mut Editor, user: Inst, operand: Inst) -> Option<Inst> {
     let ty = editor.type_of(operand)?;
     match editor.op(user) {
         Op::Load | Op::Store | Op::CopyMemory => {
-            is_undefined_pointer(editor, operand).then(|| editor.at(Position::Before(user)).copy_object(operand))
+            let is_chosen = editor.id_at(user, 0) == Some(operand)
+                && forbids_chosen_addresses(editor)
+                && accesses_variable_address(editor, user);
+            (is_chosen || is_undefined_pointer(editor, operand))
+                .then(|| editor.at(Position::Before(user)).copy_object(operand))
         }
         _ => {
             if !is_negative(editor, operand) {

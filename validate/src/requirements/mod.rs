@@ -21,6 +21,7 @@ use spv_opt_ir::{Inst, Module, Operand, TypeKind};
 
 pub use self::declarations::{is_trimmable, of_capability, of_extension, of_shader_capability, prerequisites};
 use self::pointers::HeldPointers;
+pub use self::pointers::accesses_variable_address;
 use self::requirement::any_of;
 pub use self::requirement::{Declared, Requirement, Strength};
 use self::small_types::SmallTypes;

@@ -55,16 +55,17 @@ pub(super) fn require(query: &mut Query) {
     if let Some(Call { arguments, .. }) = module.view(inst) {
         arguments.iter().for_each(|argument| self::argument(query, argument));
     }
-    let is_access = matches!(query.op, Op::Load | Op::Store);
-    if is_access && query.table.has_logical_addressing && accesses_variable_address(module, inst) {
+    if query.table.has_logical_addressing && accesses_variable_address(module, inst) {
         query.require(any_of!(VariablePointersStorageBuffer));
     }
 }
 
-/// Whether a load or store goes through a physical pointer that under `Logical` addressing is a variable pointer.
+/// Whether an instruction loads or stores through a physical pointer that under `Logical` addressing is a variable
+/// pointer.
 #[inline]
-pub(super) fn accesses_variable_address(module: &Module, access: Inst) -> bool {
-    module.id_at(access, 0).is_some_and(|pointer| {
+pub fn accesses_variable_address(module: &Module, inst: Inst) -> bool {
+    let pointer = module.id_at(inst, 0).filter(|_| matches!(module.op(inst), Op::Load | Op::Store));
+    pointer.is_some_and(|pointer| {
         matches!(module.op(pointer), Op::Select | Op::Phi | Op::FunctionCall | Op::Load | Op::ConstantNull)
             && module.storage_class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer)
     })

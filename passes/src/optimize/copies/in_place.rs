@@ -118,11 +118,10 @@ impl LocalCopy {
         let mut place = self.source.clone();
         let mut ty = place.ty(module)?;
         for &index in &in_copy.indices {
-            let constant = index.constant(module);
-            if constant.is_none() && is_in_block(class) && !takes_any_index(module, class, ty) {
+            if index.constant(module).is_none() && is_in_block(class) && !takes_any_index(module, class, ty) {
                 return None;
             }
-            ty = module.constituent_type(ty, constant.unwrap_or(0))?;
+            ty = index.step(module, ty)?;
             place.indices.push(index);
         }
         (place.indices.len() <= 2 * MAX_INDICES).then_some(place)
@@ -190,7 +189,7 @@ fn is_read_at_once(module: &Module, place: &Place, ty: Type) -> bool {
 /// How many loads it takes to read a place as `ty`, unless they are more than `most`.
 fn count_loads(module: &Module, place: &Place, ty: Type, most: u32) -> Option<u32> {
     if is_read_at_once(module, place, ty) {
-        return (most > 0).then_some(1);
+        return (most > 0 && place.ty(module).is_some()).then_some(1);
     }
     module.constituent_count(ty).filter(|&count| count > 0 && place.indices.len() < 2 * MAX_INDICES)?;
     parts(module, place, ty).try_fold(0, |sum, (part, ty)| Some(sum + count_loads(module, &part, ty, most - sum)?))

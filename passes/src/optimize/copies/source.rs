@@ -23,6 +23,14 @@ impl Index {
         }
     }
 
+    /// The type of the part that it picks.
+    pub(super) fn step(self, module: &Module, composite: Type) -> Option<Type> {
+        match self.constant(module) {
+            Some(index) => module.constituent_type(composite, index),
+            None => module.element_type(composite),
+        }
+    }
+
     pub(super) fn to_id(self, editor: &mut Editor) -> Inst {
         match self {
             Index::Literal(index) => editor.u32_constant(index),
@@ -51,8 +59,7 @@ impl Place {
     }
 
     pub(super) fn ty(&self, module: &Module) -> Option<Type> {
-        let step = |ty, index: &Index| module.constituent_type(ty, index.constant(module).unwrap_or(0));
-        self.indices.iter().try_fold(module.pointee_of(self.variable)?, step)
+        self.indices.iter().try_fold(module.pointee_of(self.variable)?, |ty, index| index.step(module, ty))
     }
 
     pub(super) fn constant_indices(&self, module: &Module) -> Option<Path> {
