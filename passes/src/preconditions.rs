@@ -21,7 +21,7 @@ type Finding = (Inst, Inst, Fault);
 const DEFINED_LATER: Fault = ("forward-reference", "is not defined before this use");
 const OTHER_FUNCTION: Fault = ("other-function", "belongs to another function");
 const NO_LOOP: Fault = ("back-edge", "is branched back to, but heads no loop around this branch");
-const NO_MERGE: Fault = ("merge-block", "cannot be this merge block, since it comes earlier or has another role");
+const NO_MERGE: Fault = ("merge-block", "cannot be this merge block: it comes earlier, lies too far out or has another role");
 
 /// Passes write out each column of a matrix.
 const MAX_COLUMNS: u32 = 4;
@@ -117,7 +117,8 @@ fn check_edges(module: &Module, analyses: &Analyses, function: Func) -> Result<(
         let leads_back = |to| constructs.position(to) <= constructs.position(node);
         let repeats_loop = |to| constructs.continue_target(to).is_some() && constructs.contains(to, node);
         let is_shared = |to| constructs.merge_of(to) != Some(node) || constructs.continue_target(node) == Some(to);
-        let bad_merge = constructs.merge(node).filter(|&to| leads_back(to) || is_shared(to));
+        let is_outside = |to| constructs.innermost(node).is_some_and(|around| !constructs.contains(around.header, to));
+        let bad_merge = constructs.merge(node).filter(|&to| leads_back(to) || is_shared(to) || is_outside(to));
         let mut targets = cfg.successors(node).iter().copied().chain(constructs.continue_target(node));
         let bad_target = targets.find(|&to| leads_back(to) && !repeats_loop(to));
         if let Some((to, fault)) = bad_merge.zip(Some(NO_MERGE)).or(bad_target.zip(Some(NO_LOOP))) {

@@ -21,6 +21,9 @@ fn what_no_pass_can_work_on_is_an_error() {
         "OpBranch %x\n%on = OpLabel",
         "OpBranch %again\n%again = OpLabel\n%c = OpULessThan %bool %x %y\nOpBranchConditional %c %again %on\n%on = OpLabel",
         "OpSelectionMerge %end None\nOpSwitch %x %a\n%a = OpLabel\nOpSelectionMerge %end None\nOpSwitch %y %end\n%end = OpLabel",
+        "OpBranch %loop\n%loop = OpLabel\nOpLoopMerge %exit %next None\nOpBranchConditional %true %body %next\n%next = OpLabel
+         OpBranch %loop\n%body = OpLabel\nOpSelectionMerge %end None\nOpBranchConditional %true %exit %end\n%exit = OpLabel
+         OpBranch %end\n%end = OpLabel",
         "OpBranch %theirs\n%on = OpLabel\n%other = OpFunction %void None %action\n%theirs = OpLabel\nOpReturn\nOpFunctionEnd",
     ] {
         for flag in ["-O", "-Os", "--legalize", "--legalize-hlsl"] {

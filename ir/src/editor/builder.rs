@@ -5,7 +5,7 @@ use std::ops::Deref;
 use super::{Editor, Position};
 use crate::grammar::*;
 use crate::view::{DebugDeclare, MemoryOperands};
-use crate::{Block, Func, Inst, Operand, Operands, Type, TypeKind, operands};
+use crate::{Block, Func, Inst, Operand, Operands, Type, operands};
 
 /// Adds instructions at one position, in the order in which they are asked for. See [`Editor::at`].
 ///
@@ -110,13 +110,7 @@ impl Builder<'_> {
     pub fn access_chain(&mut self, base: Inst, indices: &[Inst]) -> Inst {
         self.inferred(Op::AccessChain, &concat(operands![base], indices.iter().copied()), |editor| {
             let class = editor.storage_class_of(base)?;
-            let mut pointee = editor.pointee_of(base)?;
-            for &index in indices {
-                pointee = match editor.kind(pointee) {
-                    TypeKind::Struct => editor.constituent_type(pointee, editor.constant_u32(index)?)?,
-                    _ => editor.element_type(pointee)?,
-                };
-            }
+            let pointee = editor.indexed_type(editor.pointee_of(base)?, indices)?;
             Some(editor.pointer_type(class, pointee))
         })
     }
