@@ -1,16 +1,16 @@
 //! Parse once, specialize many times.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use spv_opt_ir::grammar::Decoration;
-use spv_opt_ir::{Inst, Module, Section, Type, TypeKind};
+use spv_opt_ir::{Func, Inst, InstMap, Module, Section, Type, TypeKind};
 use spv_opt_passes::{Refusal, Settings, pipelines};
 
 use crate::{Checking, Diagnostic, Error, Input, Optimizer};
 
 /// A module that is optimized as far as it can be while its specialization constants are open.
 ///
-/// It is `Send` and `Sync`, so the threads that create pipelines can share one.
+/// A call looks only at the functions that depend on such a constant. It is `Send` and `Sync`, so the threads that create pipelines can share one.
 ///
 /// ```
 /// use spv_opt::Optimizer;
@@ -25,9 +25,20 @@ use crate::{Checking, Diagnostic, Error, Input, Optimizer};
 #[derive(Clone, Debug)]
 pub struct Prepared {
     module: Module,
+    /// Each scalar specialization constant that has an id.
+    constants: Vec<Constant>,
+    /// The binary, if the module has nothing to specialize.
+    fixed: Option<Vec<u32>>,
     settings: Settings,
     skipped: Vec<String>,
     validates: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Constant {
+    inst: Inst,
+    ty: Type,
+    id: u32,
 }
 
 /// A value for a specialization constant. Make one with `into()`.
@@ -85,11 +96,36 @@ fn from_native_bytes(bytes: &[u8]) -> u64 {
     if cfg!(target_endian = "big") { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
 }
 
+impl Constant {
+    fn of(module: &Module, inst: Inst) -> Option<Constant> {
+        module.default_bits(inst)?;
+        Some(Constant { inst, ty: module.type_of(inst)?, id: module.decoration_word(inst, Decoration::SpecId)? })
+    }
+}
+
+/// The functions that use one of these constants, or a type, constant or variable that is made of one.
+fn dependent_functions(module: &Module, constants: &[Inst]) -> Vec<Func> {
+    let mut functions = BTreeSet::new();
+    let mut is_reached = InstMap::<bool>::new(module);
+    let mut pending = constants.to_vec();
+    while let Some(global) = pending.pop() {
+        for user in module.users(global) {
+            match module.function_of(user).or(module.as_function(user)) {
+                Some(function) => _ = functions.insert(function),
+                None if !std::mem::replace(&mut is_reached[user], true) => pending.push(user),
+                None => {}
+            }
+        }
+    }
+    functions.into_iter().collect()
+}
+
 impl Optimizer {
     /// Runs the job and then `-O`, and keeps the result for [`Prepared::specialize`].
     pub fn prepare(&self, input: impl Input) -> Result<Prepared, Error> {
         // Reading it again leaves behind what the passes erased, which every call would copy.
-        let module = Module::from_words_to_edit(&self.clone().optimize().run(input)?.words())?;
+        let words = self.clone().optimize().run(input)?.words();
+        let module = Module::from_words_to_edit(&words)?;
         if let Some(&unknown) = module.unknown().first().filter(|_| module.is_opaque()) {
             let message =
                 "the module has opcodes or operands that are unknown to this release, so it cannot be specialized";
@@ -98,7 +134,11 @@ impl Optimizer {
         let mut settings = self.settings.clone();
         settings.checking = Checking::Off;
         settings.trusts_input = true;
+        let open: Vec<Inst> = module.section(Section::Globals).filter(|&it| module.op(it).is_spec_constant()).collect();
+        settings.focus = Some(dependent_functions(&module, &open));
         Ok(Prepared {
+            constants: open.iter().filter_map(|&inst| Constant::of(&module, inst)).collect(),
+            fixed: open.is_empty().then_some(words),
             module,
             settings,
             skipped: self.skipped.clone(),
@@ -114,6 +154,9 @@ impl Prepared {
     /// can make a module invalid, as by an array that outgrows its place in a block, so the result is validated unless
     /// the job had [`Checking::Off`].
     pub fn specialize(&self, values: &[(u32, SpecValue)]) -> Result<Vec<u32>, Error> {
+        if let Some(words) = &self.fixed {
+            return Ok(words.clone());
+        }
         let mut passes = pipelines::specialize(self.bits_of(values).map_err(refused)?);
         passes.retain(|pass| !pass.is_in_preset() || self.skipped.iter().all(|name| name != pass.name()));
         let outcome = spv_opt_passes::run(self.module.clone(), &passes, &self.settings, &mut |_| {});
@@ -132,7 +175,7 @@ impl Prepared {
     pub fn specialize_from_bytes(&self, entries: &[SpecEntry], data: &[u8]) -> Result<Vec<u32>, Error> {
         let entries: BTreeMap<u32, &SpecEntry> = entries.iter().map(|entry| (entry.id, entry)).collect();
         let mut values = Vec::new();
-        for (constant, ty, id) in self.constants() {
+        for &Constant { inst: constant, ty, id } in &self.constants {
             let Some(&&SpecEntry { offset, size, .. }) = entries.get(&id) else { continue };
             let misfit = |problem| refused(Refusal::new("specialization", problem).at(&self.module, constant));
             let wanted = match self.module.kind(ty) {
@@ -149,20 +192,11 @@ impl Prepared {
         self.specialize(&values)
     }
 
-    /// Each scalar specialization constant with its type and id.
-    fn constants(&self) -> impl Iterator<Item = (Inst, Type, u32)> {
-        let module = &self.module;
-        module.section(Section::Globals).filter_map(|constant| {
-            module.default_bits(constant)?;
-            Some((constant, module.type_of(constant)?, module.decoration_word(constant, Decoration::SpecId)?))
-        })
-    }
-
     fn bits_of(&self, values: &[(u32, SpecValue)]) -> Result<Vec<(Inst, u64)>, Refusal> {
         let module = &self.module;
         let values: BTreeMap<u32, SpecValue> = values.iter().copied().collect();
-        let given = self.constants().filter_map(|(constant, ty, id)| Some((constant, ty, id, *values.get(&id)?)));
-        let bits = given.map(|(constant, ty, id, value)| {
+        let given = self.constants.iter().filter_map(|&constant| Some((constant, *values.get(&constant.id)?)));
+        let bits = given.map(|(Constant { inst: constant, ty, id }, value)| {
             let bits = match (value, module.kind(ty)) {
                 (SpecValue::Bits(bits), _) => Some(bits),
                 (SpecValue::Bool(value), TypeKind::Bool) => Some(value.into()),

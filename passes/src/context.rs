@@ -22,6 +22,8 @@ pub struct Settings {
     pub checking: Checking,
     /// Whether the input is the output of an earlier run, and so needs no check even of the preconditions.
     pub trusts_input: bool,
+    /// The functions that passes need to look at, sorted, if the others are known to be done with.
+    pub focus: Option<Vec<Func>>,
     /// What no pass may remove.
     pub preserve: Preserve,
     /// The capabilities that legalization may not leave in a module.
@@ -123,7 +125,10 @@ impl<'s> Context<'s> {
     /// unless the pass is [incremental](crate::Pass::incremental).
     pub fn edited_functions(&self, module: &Module) -> SmallVec<[Func; 8]> {
         let is_edited = |&function: &Func| self.last_run.is_none_or(|then| module.body_edited(function) > then);
-        module.functions().filter(is_edited).filter(|&function| module.entry_block(function).is_some()).collect()
+        let is_in_focus =
+            |function: &Func| self.settings.focus.as_ref().is_none_or(|it| it.binary_search(function).is_ok());
+        let has_body = |&function: &Func| module.entry_block(function).is_some();
+        module.functions().filter(is_edited).filter(is_in_focus).filter(has_body).collect()
     }
 }
 

@@ -21,7 +21,8 @@ type Finding = (Inst, Inst, Fault);
 const DEFINED_LATER: Fault = ("forward-reference", "is not defined before this use");
 const OTHER_FUNCTION: Fault = ("other-function", "belongs to another function");
 const NO_LOOP: Fault = ("back-edge", "is branched back to, but heads no loop around this branch");
-const NO_MERGE: Fault = ("merge-block", "cannot be this merge block: it comes earlier, lies too far out or has another role");
+const NO_MERGE: Fault =
+    ("merge-block", "cannot be this merge block: it comes earlier, lies too far out or has another role");
 
 /// Passes write out each column of a matrix.
 const MAX_COLUMNS: u32 = 4;

@@ -48,6 +48,25 @@ fn an_array_takes_its_length() {
 }
 
 #[test]
+fn a_function_that_depends_on_a_constant_only_through_a_type_is_revisited() {
+    let lines = "OpDecorate %n SpecId 0\n%n = OpSpecConstant %uint 4\n%row = OpTypeArray %uint %n
+        %shared_row = OpTypePointer Workgroup %row\n%shared_uint = OpTypePointer Workgroup %uint
+        %table = OpVariable %shared_row Workgroup\n%slot = OpAccessChain %shared_uint %table %u3
+        %old = OpAtomicIAdd %uint %slot %u2 %u0 %x\nOpStore %out %old";
+    let shader = Optimizer::new().prepare(&compute(lines)).unwrap();
+    // An index past the end is read from a variable, since shading languages refuse it as a constant.
+    let has_variable = |length: u32| text(shader.specialize(&[(0, length.into())]).unwrap()).contains(" Function\n");
+    assert!(has_variable(2) && !has_variable(4));
+}
+
+#[test]
+fn a_module_without_constants_is_as_optimized() {
+    let source = compute("%sum = OpIAdd %uint %x %u0\nOpStore %out %sum");
+    let specialized = Optimizer::new().prepare(&source).unwrap().specialize(&[(0, true.into())]).unwrap();
+    assert_eq!(specialized, Optimizer::new().optimize().run(&source).unwrap().words());
+}
+
+#[test]
 fn a_value_that_does_not_fit_is_refused() {
     for value in [(-1).into(), (1u64 << 32).into(), 1.5f32.into(), true.into(), 0.into()] {
         assert!(matches!(with_array().specialize(&[(7, value)]), Err(Error::Refused { .. })), "{value:?}");

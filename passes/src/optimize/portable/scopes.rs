@@ -21,21 +21,29 @@ enum Passage {
     Copied,
 }
 
+/// No variable can hold a pointer, and HLSL takes a list in braces only in a declaration.
+#[inline]
+fn has_to_be_repeated(module: &Module, value: Inst) -> bool {
+    match module.op(value) {
+        Op::AccessChain | Op::InBoundsAccessChain => true,
+        Op::CompositeConstruct => matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct),
+        _ => false,
+    }
+}
+
+/// naga does not look at the scope of an atomic's value, or of a texel's sample index.
+#[inline]
+fn overlooks_scope(op: Op) -> bool {
+    op.class() == OpClass::Atomic || matches!(op, Op::ImageFetch | Op::ImageRead)
+}
+
 /// None if translators manage by themselves.
 #[inline]
 fn passage(module: &Module, value: Inst, user: Inst) -> Option<Passage> {
-    let is_aggregate = || matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct);
-    // naga does not look at the scope of an atomic's value, or of a texel's sample index.
-    let is_unchecked_use =
-        || module.op(user).class() == OpClass::Atomic || matches!(module.op(user), Op::ImageFetch | Op::ImageRead);
-    match module.op(value) {
-        // No variable can hold a pointer.
-        Op::AccessChain | Op::InBoundsAccessChain => Some(Passage::Rematerialized),
-        // HLSL takes a list in braces only in a declaration.
-        Op::CompositeConstruct if is_aggregate() => Some(Passage::Rematerialized),
-        _ if is_unchecked_use() && module.has_first_class_type(value) => Some(Passage::Copied),
-        _ => None,
+    if has_to_be_repeated(module, value) {
+        return Some(Passage::Rematerialized);
     }
+    (overlooks_scope(module.op(user)) && module.has_first_class_type(value)).then_some(Passage::Copied)
 }
 
 pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
@@ -44,6 +52,7 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
     }
     let cfg = editor.cfg(function);
     let constructs = editor.constructs(function);
+    let any_may_be_copied = editor.descendants(function).any(|inst| overlooks_scope(editor.op(inst)));
     let mut copies = FxHashMap::default();
     // Each value before its operands, so that a copy put at the start of a block comes ahead of the copies that use it.
     for (position, &home) in constructs.order().iter().enumerate().rev() {
@@ -52,6 +61,9 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
         let mut next = editor.last(cfg.block(home));
         while let Some(value) = next {
             next = editor.prev(value);
+            if !any_may_be_copied && !has_to_be_repeated(editor, value) {
+                continue;
+            }
             let escape = |at: Use| {
                 let passage = passage(editor, value, at.user)?;
                 let block = block_of_use(editor, at)?;
