@@ -407,7 +407,7 @@ impl Module {
 }
 
 /// What a module is read for.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Purpose {
     Inspection,
     Editing,

@@ -107,6 +107,10 @@ impl<'a> Manager<'a> {
             cx.warnings.push(decline(&module, passes)?);
             return Ok(Opened::PassedThrough(Outcome { module, warnings: cx.warnings, notes: cx.notes }));
         }
+        debug_assert!(
+            settings.checking == Checking::Off || preconditions::check(&module, &analyses).is_ok(),
+            "this valid module would be refused with validation off"
+        );
 
         let refused_by = |pass: &Pass, refusal: Refusal| Failure::Refused(pass.name(), vec![refusal.into()]);
         preconditions::check_vector_lengths(&module).map_err(|refusal| refused_by(&passes[0], refusal))?;

@@ -176,6 +176,7 @@ impl MemoryVersions {
         let mut spans = NodeMap::new(&cfg, 0..0);
         let mut writes = Vec::with_capacity(32);
         let has_ordered_loads = info.has_volatile_or_coherent();
+        // Most accesses are plain loads, which one branch rules out.
         let may_write = |inst| has_ordered_loads | (module.op(inst) != Op::Load) | (module.operands(inst).len() != 1);
         for &node in loops.order() {
             let start = writes.len() as u32;

@@ -189,17 +189,18 @@ impl Editor {
         }
     }
 
-    /// The instructions that the journal holds, without the erased ones.
+    /// The instructions that the journal holds, without those that are erased or have only moved.
     #[doc(hidden)]
-    pub fn touched(&self) -> impl Iterator<Item = Inst> {
-        self.journal.touched.iter().copied().filter(|&inst| !self.journal.changes[inst].contains(Change::ERASED))
+    pub fn written(&self) -> impl Iterator<Item = Inst> {
+        let is_written = |change: Change| change != Change::MOVED && !change.contains(Change::ERASED);
+        self.journal.touched.iter().copied().filter(move |&inst| is_written(self.journal.changes[inst]))
     }
 
     /// The instructions that the journal holds and that have more than so many words, if an edit may have made them so.
     #[doc(hidden)]
     pub fn lengthened_past(&self, words: usize) -> impl Iterator<Item = Inst> {
         // An opcode, a type and a result come before the operands.
-        let all = (self.journal.most_operands + 3 > words).then(|| self.touched());
+        let all = (self.journal.most_operands + 3 > words).then(|| self.written());
         all.into_iter().flatten().filter(move |&inst| self.word_count(inst) > words)
     }
 

@@ -128,11 +128,12 @@ impl Marker<'_> {
                 if self.live[inst] != ALL && self.is_root(inst, node) {
                     self.live[inst] = ALL;
                 }
+                let lanes = self.live[inst];
                 self.is_passed[inst] = true;
-                if self.live[inst] == 0 || moves_constituents(module.op(inst)) {
+                if lanes == 0 || moves_constituents(module.op(inst)) {
                     doubtful.push(inst);
                 }
-                if self.live[inst] != 0 {
+                if lanes != 0 {
                     is_block_live = true;
                     self.mark_operands(inst, block);
                 }
@@ -267,9 +268,22 @@ impl Marker<'_> {
         }
     }
 
+    #[inline(always)]
     fn mark_operands(&mut self, inst: Inst, block: Block) {
         let module = self.module;
-        let lanes = self.live[inst];
+        match (module.op(inst), self.live[inst]) {
+            (Op::Variable, _) => self.mark_stores(inst),
+            (op, _) if op.is_branch() => self.mark_branch(inst, block),
+            (op, ALL) if !moves_constituents(op) && !matches!(op, Op::Phi | Op::CompositeExtract) => {
+                module.ids(inst).for_each(|operand| self.mark(operand, ALL));
+            }
+            (_, lanes) => self.mark_lanes_of_operands(inst, lanes),
+        }
+    }
+
+    /// Marks what these lanes of a value are computed from.
+    fn mark_lanes_of_operands(&mut self, inst: Inst, lanes: Lanes) {
+        let module = self.module;
         let is_vector = |value| module.type_of(value).is_some_and(|ty| module.op(ty) == Op::TypeVector);
         let lanes_of = |value| module.lane_count(value).unwrap_or(1);
         match module.op(inst) {
@@ -322,8 +336,6 @@ impl Marker<'_> {
                 let needed = (0..).zip(module.ids(inst)).filter(|&(index, _)| lanes & lane(index) != 0);
                 needed.for_each(|(_, constituent)| self.mark(constituent, ALL));
             }
-            Op::Variable => self.mark_stores(inst),
-            op if op.is_branch() => self.mark_branch(inst, block),
             _ if lanes != ALL && is_vector(inst) && is_lanewise(module, inst) => {
                 module.ids(inst).for_each(|operand| self.mark(operand, if is_vector(operand) { lanes } else { ALL }));
             }

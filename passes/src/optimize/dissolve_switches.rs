@@ -13,7 +13,7 @@ use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, operands};
 
 use crate::util::branches::set_merge_block;
 use crate::util::phis::{demote_phis, split_predecessors};
-use crate::util::prune::{prune, put_in_order};
+use crate::util::prune::{prune, prune_and_put_in_order};
 use crate::util::repair::{can_restore_dominance, localize_opaque_values, restore_dominance};
 use crate::{Context, Pass, Refusal};
 
@@ -49,8 +49,7 @@ fn dissolve_switches(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusa
         for plan in plans {
             has_flags |= Dissolver { editor, function, plan, flag: None }.run();
         }
-        put_in_order(editor, function);
-        prune(editor, function);
+        prune_and_put_in_order(editor, function);
         if has_flags {
             restore_dominance(editor, function);
             localize_opaque_values(editor, function);

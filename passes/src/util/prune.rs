@@ -55,10 +55,25 @@ pub(crate) fn remove_unreachable_blocks(editor: &mut Editor, function: Func) {
 
 /// Lays the blocks out in structured order.
 pub(crate) fn put_in_order(editor: &mut Editor, function: Func) {
-    let cfg = editor.cfg(function);
-    let constructs = editor.constructs(function);
-    for pair in constructs.order().windows(2) {
-        editor.move_to(cfg.block(pair[1]), Position::After(cfg.block(pair[0]).0));
+    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    lay_out(editor, &cfg, &constructs);
+}
+
+/// [`prune`] and [`put_in_order`], for the price of one analysis.
+pub(crate) fn prune_and_put_in_order(editor: &mut Editor, function: Func) {
+    let (cfg, constructs) = (editor.cfg(function), editor.constructs(function));
+    remove_unreachable_blocks(editor, function);
+    lay_out(editor, &cfg, &constructs);
+}
+
+fn lay_out(editor: &mut Editor, cfg: &Cfg, constructs: &Constructs) {
+    let mut latest = None;
+    for block in constructs.order().iter().map(|&node| cfg.block(node)) {
+        if !editor.is_erased(block)
+            && let Some(before) = latest.replace(block)
+        {
+            editor.move_to(block, Position::After(before.0));
+        }
     }
 }
 

@@ -91,10 +91,9 @@ pub(super) fn is_only_taken_apart(module: &Module, extract: Inst) -> bool {
 
 impl Simplifier<'_> {
     pub(super) fn extract(&mut self, inst: Inst, ty: Type) -> Option<Change> {
-        let Extract { composite, indices, .. } = self.editor.view(inst)?;
-        let source = composite;
+        let Extract { composite: operand, indices, .. } = self.editor.view(inst)?;
         let Found::Constituent(mut composite, mut path) =
-            trace_constituent(self.editor, source, indices.iter().collect())
+            trace_constituent(self.editor, operand, indices.iter().collect())
         else {
             return self.editor.is_first_class(ty).then(|| Change::Equals(self.editor.undef(ty)));
         };
@@ -126,7 +125,7 @@ impl Simplifier<'_> {
             {
                 composite = source
             }
-            _ if composite == source => return None,
+            _ if composite == operand => return None,
             _ => {}
         }
         self.rewrite(inst, Op::CompositeExtract, &with_path(composite, path))

@@ -9,6 +9,7 @@ mod clauses;
 mod goal;
 mod offer;
 mod solve;
+mod spare;
 
 use std::fmt::Display;
 

@@ -8,7 +8,8 @@ use spv_opt_validate::Options;
 use spv_opt_validate::requirements::{Declared, Requirement, Strength, is_trimmable, of_capability, prerequisites};
 
 use super::clauses::{Clause, gather};
-use super::offer::{Offer, bare, capability_rank, closure, rank};
+use super::offer::{Offer, capability_rank, closure, rank};
+use super::spare::MaybeSpare;
 use crate::Refusal;
 
 /// What a module needs, declares and may have.
@@ -26,31 +27,10 @@ pub(crate) struct Problem {
 }
 
 /// The operands of a module's `OpCapability` and `OpExtension` instructions.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Solution {
     pub capabilities: CapabilitySet,
     pub extensions: ExtensionSet,
-}
-
-impl Solution {
-    fn is_empty(&self) -> bool {
-        self.capabilities.is_empty() && self.extensions.is_empty()
-    }
-
-    /// Takes out the declaration without which `input` would not meet a requirement. An extension stands in for no
-    /// capability.
-    fn remove_only_choice(&mut self, needed: &Requirement, input: &Declared) {
-        let mut capabilities = needed.capabilities.iter().filter(|&&each| input.capabilities.contains(each));
-        let mut extensions = needed.extensions.iter().filter(|&&each| input.extensions.contains(each));
-        match [capabilities.next(), capabilities.next()] {
-            _ if needed.is_met(&bare(input.version)) => {}
-            [Some(&only), None] => self.capabilities.remove(only),
-            [None, _] if let [Some(&only), None] = [extensions.next(), extensions.next()] => {
-                self.extensions.remove(only)
-            }
-            _ => {}
-        }
-    }
 }
 
 pub(super) fn choices(needed: &Requirement) -> usize {
@@ -103,28 +83,29 @@ impl Problem {
         Problem::without_clauses(module, offer).with_clauses(module, only, options, |_| false)
     }
 
-    /// None if each declaration is the only one that meets some clause, which most modules show in their globals.
+    /// None if there is nothing to trim, which may show before all clauses are gathered.
     pub(super) fn of_trimming(module: &Module, options: &Options, offer: Offer) -> Option<Problem> {
-        let problem = Problem::without_clauses(module, offer);
-        let input = problem.input;
+        let mut problem = Problem::without_clauses(module, offer);
+        let Problem { input, explicit, pinned, .. } = problem;
         let written = module.section(Section::Capabilities).chain(module.section(Section::Extensions)).count();
-        let has_repeats = written > problem.explicit.iter().count() + input.extensions.iter().count();
-        let mut doubtful = Solution {
-            capabilities: problem.explicit.without(&problem.pinned.capabilities),
-            extensions: input.extensions.without(&problem.pinned.extensions),
+        let has_repeats = written > explicit.iter().count() + input.extensions.iter().count();
+        let mut spare = MaybeSpare {
+            capabilities: explicit.without(&pinned.capabilities),
+            extensions: input.extensions.without(&pinned.extensions),
         };
-        let obligations = problem.explicit.iter().flat_map(|capability| offer.obligations(capability));
-        obligations.for_each(|needed| doubtful.remove_only_choice(&needed, &input));
-        let mut is_minimal = doubtful.is_empty() && !has_repeats;
-        if is_minimal {
+        explicit.iter().flat_map(|each| offer.obligations(each)).for_each(|needed| spare.learn(&needed, &input));
+        if !spare.is_empty() || has_repeats {
+            problem = problem.with_clauses(module, None, options, |needed| {
+                spare.learn(needed, &input);
+                spare.is_empty() && !has_repeats
+            });
+        }
+        if spare.is_empty() && !has_repeats {
+            let declared = Solution { capabilities: explicit, extensions: input.extensions };
+            debug_assert_eq!(Problem::new(module, options, offer).trim_only(), declared);
             return None;
         }
-        let problem = problem.with_clauses(module, None, options, |needed| {
-            doubtful.remove_only_choice(needed, &input);
-            is_minimal = doubtful.is_empty() && !has_repeats;
-            is_minimal
-        });
-        (!is_minimal).then_some(problem)
+        Some(problem)
     }
 
     fn without_clauses(module: &Module, offer: Offer) -> Problem {
