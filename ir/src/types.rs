@@ -198,14 +198,6 @@ impl Module {
         if self.op(ty) == Op::TypeStruct { self.id_at(ty, index as usize).map(Type) } else { self.element_type(ty) }
     }
 
-    /// The type that the indices of an access chain lead to, if they fit.
-    pub fn indexed_type(&self, composite: Type, indices: &[Inst]) -> Option<Type> {
-        indices.iter().try_fold(composite, |ty, &index| match self.op(ty) {
-            Op::TypeStruct => self.constituent_type(ty, self.constant_u32(index)?),
-            _ => self.element_type(ty),
-        })
-    }
-
     /// How many parts a composite has, if that is known before specialization.
     #[inline]
     pub fn constituent_count(&self, ty: Type) -> Option<u32> {

@@ -199,6 +199,12 @@ impl<'a> Manager<'a> {
 
     /// Holds what a pass has changed since `before` to the limits and the rules.
     fn check(&mut self, pass: &Pass, before: Epoch) -> Result<(), Stop> {
+        if let Some(inst) = self.editor.ill_typed() {
+            let message = format!("the operands of a new {} do not determine its result type", self.editor.op(inst));
+            let error = Refusal::new("ill-typed", message).at(&self.editor, inst).into();
+            let was_valid = self.checker.is_strict() && self.cx.settings.checking != Checking::Off;
+            return Err(Stop::Failed(blame(pass, vec![error], was_valid)));
+        }
         if self.editor.now() != before {
             let limits = Some(&self.cx.settings.validation.limits).filter(|_| self.holds_to_limits);
             limits::check_changes(&self.editor, before, limits).map_err(Stop::OverLimit)?;

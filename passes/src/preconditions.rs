@@ -23,6 +23,7 @@ const OTHER_FUNCTION: Fault = ("other-function", "belongs to another function");
 const NO_LOOP: Fault = ("back-edge", "is branched back to, but heads no loop around this branch");
 const NO_MERGE: Fault =
     ("merge-block", "cannot be this merge block: it comes earlier, lies too far out or has another role");
+const NO_CONTINUE: Fault = ("continue-target", "cannot be this continue target, since it lies outside the loop");
 
 /// Passes write out each column of a matrix.
 const MAX_COLUMNS: u32 = 4;
@@ -120,9 +121,10 @@ fn check_edges(module: &Module, analyses: &Analyses, function: Func) -> Result<(
         let is_shared = |to| constructs.merge_of(to) != Some(node) || constructs.continue_target(node) == Some(to);
         let is_outside = |to| constructs.innermost(node).is_some_and(|around| !constructs.contains(around.header, to));
         let bad_merge = constructs.merge(node).filter(|&to| leads_back(to) || is_shared(to) || is_outside(to));
-        let mut targets = cfg.successors(node).iter().copied().chain(constructs.continue_target(node));
-        let bad_target = targets.find(|&to| leads_back(to) && !repeats_loop(to));
-        if let Some((to, fault)) = bad_merge.zip(Some(NO_MERGE)).or(bad_target.zip(Some(NO_LOOP))) {
+        let bad_continue = constructs.continue_target(node).filter(|&to| !constructs.contains(node, to));
+        let bad_target = cfg.successors(node).iter().copied().find(|&to| leads_back(to) && !repeats_loop(to));
+        let findings = [(bad_merge, NO_MERGE), (bad_continue, NO_CONTINUE), (bad_target, NO_LOOP)];
+        if let Some((to, fault)) = findings.into_iter().find_map(|(to, fault)| Some((to?, fault))) {
             let block = cfg.block(node);
             return Err((module.last(block).unwrap_or(block.0), cfg.block(to).0, fault));
         }

@@ -1,5 +1,6 @@
 //! Without validation, bad input gives an error or some output, and a legalizer still does its job.
 
+use spv_opt::ir::Position;
 use spv_opt::ir::grammar::Op;
 use spv_opt::{Checking, Error, NotVerified, Optimizer, Pass, Relax, Target, Verdict};
 use spv_opt_testkit::fixture::{compute, fragment};
@@ -24,6 +25,8 @@ fn what_no_pass_can_work_on_is_an_error() {
         "OpBranch %loop\n%loop = OpLabel\nOpLoopMerge %exit %next None\nOpBranchConditional %true %body %next\n%next = OpLabel
          OpBranch %loop\n%body = OpLabel\nOpSelectionMerge %end None\nOpBranchConditional %true %exit %end\n%exit = OpLabel
          OpBranch %end\n%end = OpLabel",
+        "OpSelectionMerge %end None\nOpBranchConditional %true %loop %other\n%other = OpLabel\nOpBranch %end\n%loop = OpLabel
+         OpLoopMerge %exit %other None\nOpBranchConditional %true %loop %exit\n%exit = OpLabel\nOpBranch %end\n%end = OpLabel",
         "OpBranch %theirs\n%on = OpLabel\n%other = OpFunction %void None %action\n%theirs = OpLabel\nOpReturn\nOpFunctionEnd",
     ] {
         for flag in ["-O", "-Os", "--legalize", "--legalize-hlsl"] {
@@ -45,9 +48,24 @@ fn a_pass_that_panics_on_invalid_input_gives_the_rule_that_it_breaks() {
     assert!(matches!(result, Err(Error::Invalid(_))));
 }
 
+#[test]
+fn a_result_type_that_cannot_be_inferred_fails_the_job() {
+    let loading = Pass::new("loading", |editor, _| {
+        let store = editor.insts_where(|op| op == Op::Store)[0];
+        let object = editor.id_at(store, 1).unwrap();
+        let loaded = editor.at(Position::Before(store)).load(object);
+        editor.erase(loaded);
+        Ok(())
+    });
+    for checking in [Checking::Off, Checking::Changes] {
+        let error = Optimizer::new().checking(checking).pass(loading.clone()).run(&compute("OpStore %out %x"));
+        assert!(error.unwrap_err().to_string().contains("a new OpLoad do not determine its result type"));
+    }
+}
+
 /// A caught panic would give `Error::Invalid`.
 #[test]
-fn passes_get_past_types_that_do_not_fit() {
+fn no_pass_panics_on_types_that_do_not_fit() {
     let types = "%Pair = OpTypeStruct %uint %uint\n%Three = OpTypeStruct %uint %uint %uint
         %local_pair = OpTypePointer Function %Pair\n%local_three = OpTypePointer Function %Three
         %private_pair = OpTypePointer Private %Pair\n%source = OpVariable %private_pair Private
@@ -64,7 +82,7 @@ fn passes_get_past_types_that_do_not_fit() {
         let source = compute(&format!("{types}\n{setup}\n{fault}\nOpStore %out %got"));
         for flag in ["-O", "-Os", "--passes=propagate-copies"] {
             let result = Optimizer::new().flags([flag, "--skip-validation"]).unwrap().run(&source);
-            assert!(result.is_ok(), "{flag}: {fault}");
+            assert!(matches!(result, Ok(_) | Err(Error::Refused { .. })), "{flag}: {fault}");
         }
     }
 }

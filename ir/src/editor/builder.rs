@@ -5,16 +5,16 @@ use std::ops::Deref;
 use super::{Editor, Position};
 use crate::grammar::*;
 use crate::view::{DebugDeclare, MemoryOperands};
-use crate::{Block, Func, Inst, Operand, Operands, Type, operands};
+use crate::{Block, Func, Inst, Operand, Operands, Type, TypeKind, operands};
 
 /// Adds instructions at one position, in the order in which they are asked for. See [`Editor::at`].
 ///
-/// Each method infers its result type from its operands, unless [`typed`](Self::typed) has given one.
+/// Each method infers its result type from its operands, unless [`typed`](Self::typed) has given one. If they determine
+/// none, as with a load through something that is no typed pointer, the job fails when the pass returns.
 ///
 /// # Panics
 ///
-/// Each method panics where [`Editor::insert`] does, and if its operands have no types to infer the result type from,
-/// as with a load through something that is no typed pointer.
+/// Each method panics where [`Editor::insert`] does.
 pub struct Builder<'e> {
     editor: &'e mut Editor,
     position: Position,
@@ -77,10 +77,19 @@ impl Builder<'_> {
 
     #[inline]
     fn inferred(&mut self, op: Op, operands: &[Operand], infer: impl FnOnce(&mut Editor) -> Option<Type>) -> Inst {
-        let Some(ty) = self.next_type.or_else(|| infer(self.editor)) else {
-            panic!("the operands of a new {op} do not determine its result type");
-        };
-        self.value(op, ty, operands)
+        match self.next_type.or_else(|| infer(self.editor)) {
+            Some(ty) => self.value(op, ty, operands),
+            None => self.ill_typed(op, operands),
+        }
+    }
+
+    /// Unchecked input may lead any pass here, so this is no panic.
+    #[cold]
+    fn ill_typed(&mut self, op: Op, operands: &[Operand]) -> Inst {
+        let void = self.editor.intern_type(Op::TypeVoid, &[]);
+        let inst = self.value(op, void, operands);
+        self.editor.journal.ill_typed.get_or_insert(inst);
+        inst
     }
 
     /// `OpLoad`
@@ -110,7 +119,13 @@ impl Builder<'_> {
     pub fn access_chain(&mut self, base: Inst, indices: &[Inst]) -> Inst {
         self.inferred(Op::AccessChain, &concat(operands![base], indices.iter().copied()), |editor| {
             let class = editor.storage_class_of(base)?;
-            let pointee = editor.indexed_type(editor.pointee_of(base)?, indices)?;
+            let mut pointee = editor.pointee_of(base)?;
+            for &index in indices {
+                pointee = match editor.kind(pointee) {
+                    TypeKind::Struct => editor.constituent_type(pointee, editor.constant_u32(index)?)?,
+                    _ => editor.element_type(pointee)?,
+                };
+            }
             Some(editor.pointer_type(class, pointee))
         })
     }

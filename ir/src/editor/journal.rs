@@ -56,6 +56,7 @@ pub(super) struct Journal {
     pub declarations_changed: bool,
     /// The most operands that an instruction has been given.
     pub most_operands: usize,
+    pub ill_typed: Option<Inst>,
 }
 
 impl Journal {
@@ -69,6 +70,7 @@ impl Journal {
             displaced: Vec::with_capacity(32),
             declarations_changed: false,
             most_operands: 0,
+            ill_typed: None,
         }
     }
 }
@@ -202,6 +204,11 @@ impl Editor {
         // An opcode, a type and a result come before the operands.
         let all = (self.journal.most_operands + 3 > words).then(|| self.written());
         all.into_iter().flatten().filter(move |&inst| self.word_count(inst) > words)
+    }
+
+    /// The first instruction whose result type a [`Builder`](super::Builder) could not infer, and has made void.
+    pub fn ill_typed(&self) -> Option<Inst> {
+        self.journal.ill_typed
     }
 
     /// [`take_changes`](Self::take_changes), for when nobody reads them.

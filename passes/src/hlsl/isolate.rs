@@ -4,7 +4,7 @@
 //! Then the data stays in memory, and the resources can become values.
 
 use rustc_hash::FxHashMap;
-use spv_opt_ir::analysis::pointers::{AccessKind, Path, PointerPath, accesses};
+use spv_opt_ir::analysis::pointers::{AccessKind, Path, accesses};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Select, Store, Variable};
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type, TypeKind, operands};
@@ -86,10 +86,6 @@ fn can_split(module: &Module, types: &ResourceTypes, variable: Inst, ty: Type) -
         return false;
     }
     accesses(module, variable).all(|access| {
-        let fits = |chain| module.indexed_type(ty, &PointerPath::of(module, chain).indices).is_some();
-        if module.view::<AccessChain>(access.user).is_some() && !fits(access.user) {
-            return false;
-        }
         let Some(ty) = module.pointee_of(access.pointer).filter(|&ty| is_mixed(module, types, ty)) else { return true };
         let copies =
             matches!(access.kind, AccessKind::Load | AccessKind::Store) || module.op(access.user) == Op::CopyMemory;
@@ -200,8 +196,7 @@ impl Splitter<'_> {
             return;
         }
         for (constituent, index) in place.constituents(editor).iter().zip(0..) {
-            let ty = editor.type_of(value).and_then(|ty| editor.constituent_type(ty, index)).unwrap_or(constituent.ty);
-            let value = editor.at(at).typed(ty).extract(value, &[index]);
+            let value = editor.at(at).extract(value, &[index]);
             self.store(editor, at, constituent, value);
         }
     }

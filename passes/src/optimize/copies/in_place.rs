@@ -189,7 +189,7 @@ fn is_read_at_once(module: &Module, place: &Place, ty: Type) -> bool {
 /// How many loads it takes to read a place as `ty`, unless they are more than `most`.
 fn count_loads(module: &Module, place: &Place, ty: Type, most: u32) -> Option<u32> {
     if is_read_at_once(module, place, ty) {
-        return (most > 0 && place.ty(module).is_some()).then_some(1);
+        return (most > 0).then_some(1);
     }
     module.constituent_count(ty).filter(|&count| count > 0 && place.indices.len() < 2 * MAX_INDICES)?;
     parts(module, place, ty).try_fold(0, |sum, (part, ty)| Some(sum + count_loads(module, &part, ty, most - sum)?))

@@ -4,7 +4,7 @@ mod cube;
 mod subgroups;
 
 use spv_opt_ir::grammar::{Capability, ExtSet, Extension, Glsl, Op, Scope, Version};
-use spv_opt_ir::{Builder, Editor, Inst, Module, Operand, Position, Section, operands};
+use spv_opt_ir::{Builder, Editor, Inst, Module, Position, Section, operands};
 
 use crate::pass::Flags;
 use crate::util::declarations::add_requirements;
@@ -73,8 +73,7 @@ fn raise_version(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
 
 fn expand(builder: &mut Builder, inst: Inst) -> Option<Inst> {
     let (set, number, arguments) = builder.ext_inst(inst)?;
-    let value_of = |argument: &Operand| argument.id().filter(|&it| builder.type_of(it).is_some());
-    let arguments: Vec<Inst> = arguments.iter().map(value_of).collect::<Option<_>>()?;
+    let arguments: Vec<Inst> = arguments.iter().filter_map(|argument| argument.id()).collect();
     let ty = builder.type_of(inst)?;
     let name = set.instruction(number)?.name();
     let value = match (name, &arguments[..]) {
