@@ -23,7 +23,7 @@ const OTHER_FUNCTION: Fault = ("other-function", "belongs to another function");
 const NO_LOOP: Fault = ("back-edge", "is branched back to, but heads no loop around this branch");
 const NO_MERGE: Fault =
     ("merge-block", "cannot be this merge block: it comes earlier, lies too far out or has another role");
-const NO_CONTINUE: Fault = ("continue-target", "cannot be this continue target, since it lies outside the loop");
+const NO_CONTINUE: Fault = ("construct-entry", "cannot be this continue target, since it lies outside the loop");
 
 /// Passes write out each column of a matrix.
 const MAX_COLUMNS: u32 = 4;
