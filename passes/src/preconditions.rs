@@ -70,10 +70,8 @@ fn check_instruction(module: &Module, inst: Inst, is_in_order: impl Fn(Inst, Ins
             return Err((inst, ty, DEFINED_LATER));
         }
     }
-    if module.op(inst) == Op::TypeMatrix
-        && matches!(module.kind(Type(inst)), TypeKind::Matrix { count, .. } if count > MAX_COLUMNS)
-    {
-        return Err((inst, inst, ("matrix-type", "has more than four columns")));
+    if matches!(module.op(inst), Op::TypeVector | Op::TypeMatrix) {
+        check_count(module.kind(Type(inst))).map_err(|fault| (inst, inst, fault))?;
     }
     if (Op::Phi..=Op::Switch).contains(&module.op(inst))
         && let Some(def) = named_blocks(module, inst).find(|&def| module.op(def) != Op::Label)
@@ -86,6 +84,15 @@ fn check_instruction(module: &Module, inst: Inst, is_in_order: impl Fn(Inst, Ins
         }
     }
     Ok(())
+}
+
+fn check_count(kind: TypeKind) -> Result<(), Fault> {
+    match kind {
+        TypeKind::Vector { count: 0, .. } => Err(("vector-type", "has no components")),
+        TypeKind::Matrix { count: 0, .. } => Err(("matrix-type", "has no columns")),
+        TypeKind::Matrix { count, .. } if count > MAX_COLUMNS => Err(("matrix-type", "has more than four columns")),
+        _ => Ok(()),
+    }
 }
 
 /// The operands of a phi, a merge instruction or a branch that have to be blocks.

@@ -17,6 +17,7 @@ fn what_no_pass_can_work_on_is_an_error() {
         "%a = OpCopyObject %uint %a\nOpStore %out %a",
         "%p = OpAccessChain %buffer_uint %q\n%q = OpAccessChain %buffer_uint %p\nOpStore %q %x",
         "%Wide = OpTypeMatrix %v4float 4000000000",
+        "%Empty = OpTypeVector %uint 0",
         "%a = OpIAdd %u1 %x %y",
         "OpBranch %on\n%on = OpLabel\n%a = OpPhi %uint %x %y",
         "OpBranch %x\n%on = OpLabel",
