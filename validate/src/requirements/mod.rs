@@ -17,7 +17,7 @@ mod small_types;
 mod variables;
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, Module, Operand, TypeKind};
+use spv_opt_ir::{Decorated, Inst, Module, Operand, TypeKind};
 
 pub use self::declarations::{is_trimmable, of_capability, of_extension, of_shader_capability, prerequisites};
 use self::pointers::HeldPointers;
@@ -37,8 +37,9 @@ pub struct Requirements {
     restricts_pointers: bool,
     small_types: SmallTypes,
     held_pointers: HeldPointers,
-    /// Whether it may leave out what `Shader` meets.
+    /// Whether it may leave out what `Shader` meets, and what `Kernel` does.
     takes_shader_for_granted: bool,
+    takes_kernel_for_granted: bool,
 }
 
 /// One instruction being asked what it requires.
@@ -96,13 +97,18 @@ impl Requirements {
             small_types: SmallTypes::new(module),
             held_pointers: HeldPointers::new(module),
             takes_shader_for_granted: false,
+            takes_kernel_for_granted: false,
         }
     }
 
     /// For a caller with no interest in what these capabilities meet, which then need not be reported.
     #[doc(hidden)]
     pub fn given(self, capabilities: &CapabilitySet) -> Requirements {
-        Requirements { takes_shader_for_granted: capabilities.contains(Capability::Shader), ..self }
+        Requirements {
+            takes_shader_for_granted: capabilities.contains(Capability::Shader),
+            takes_kernel_for_granted: capabilities.contains(Capability::Kernel),
+            ..self
+        }
     }
 
     /// Reports what an instruction requires, possibly with repeats.
@@ -149,14 +155,17 @@ impl Requirements {
                     && module.storage_class_of(inst) == Some(StorageClass::Function)
                     && module.pointee_of(inst).is_some_and(|held| self.held_pointers.class_in(module, held).is_none())
             }
-            Op::Decorate | Op::MemberDecorate => {
-                self.takes_shader_for_granted && module.as_decoration(inst).is_some_and(|it| is_in_any_shader(it.kind))
-            }
+            Op::Decorate | Op::MemberDecorate => module.as_decoration(inst).is_some_and(|it| {
+                self.takes_shader_for_granted && is_in_any_shader(it)
+                    || self.takes_kernel_for_granted && is_in_any_kernel(it)
+            }),
             Op::TypePointer => match *module.operands(inst) {
-                [Operand::Word(class), Operand::Id(pointee)] if module.op(pointee) <= Op::TypeMatrix => {
+                [Operand::Word(class), Operand::Id(pointee)]
+                    if module.op(pointee) <= Op::TypeMatrix || module.op(pointee) == Op::TypeStruct =>
+                {
                     use StorageClass as S;
                     match StorageClass(class) {
-                        S::Function | S::Input | S::Workgroup | S::CrossWorkgroup => true,
+                        S::Function | S::Input | S::Workgroup | S::CrossWorkgroup | S::UniformConstant => true,
                         S::Output | S::Private | S::Uniform | S::PushConstant => self.takes_shader_for_granted,
                         _ => false,
                     }
@@ -181,7 +190,10 @@ impl Requirements {
             Op::TypeInt => module.word_at(inst, 0) == Some(32),
             Op::TypeFloat => module.operands(inst) == [Operand::Word(32)],
             Op::TypeVoid | Op::TypeBool | Op::TypeArray | Op::TypeStruct | Op::TypeFunction => true,
-            Op::Constant | Op::ConstantComposite | Op::SpecConstant | Op::VectorTimesScalar => true,
+            Op::TypeMatrix | Op::TypeRuntimeArray => self.takes_shader_for_granted,
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantComposite => true,
+            Op::SpecConstant | Op::SpecConstantComposite | Op::VectorTimesScalar => true,
+            Op::Bitcast => is_data(inst) && module.ids(inst).all(is_data) && module.kind_of(inst) != TypeKind::Other,
             Op::VectorShuffle | Op::CompositeExtract | Op::CompositeInsert | Op::CopyObject => true,
             Op::Label | Op::Branch | Op::Switch | Op::Return | Op::ReturnValue => true,
             _ => {
@@ -198,6 +210,7 @@ impl Requirements {
         let is_granted = |needed: Requirement| {
             let is_in_shader = |each: &Capability| matches!(*each, Capability::Shader | Capability::Matrix);
             self.takes_shader_for_granted && needed.capabilities.iter().any(is_in_shader)
+                || self.takes_kernel_for_granted && needed.capabilities.contains(&Capability::Kernel)
         };
         let mut count = 0;
         let report = &mut |needed| count += usize::from(!is_granted(needed));
@@ -207,9 +220,18 @@ impl Requirements {
 }
 
 #[inline]
-fn is_in_any_shader(kind: Decoration) -> bool {
+fn is_in_any_kernel(decorated: Decorated) -> bool {
+    match decorated.kind {
+        Decoration::FuncParamAttr => decorated.word() <= Some(FunctionParameterAttribute::NoReadWrite.0),
+        kind => kind == Decoration::Alignment,
+    }
+}
+
+#[inline]
+fn is_in_any_shader(Decorated { kind, member, .. }: Decorated) -> bool {
     use Decoration as D;
     matches!(kind, D::Block | D::Offset | D::ArrayStride | D::MatrixStride | D::RowMajor | D::ColMajor)
         || matches!(kind, D::Location | D::Binding | D::DescriptorSet | D::SpecId | D::Flat)
         || matches!(kind, D::RelaxedPrecision | D::NoContraction | D::NonReadable | D::Restrict)
+        || kind == D::NonWritable && member.is_some()
 }
