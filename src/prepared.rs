@@ -10,7 +10,8 @@ use crate::{Checking, Diagnostic, Error, Input, Optimizer};
 
 /// A module that is optimized as far as it can be while its specialization constants are open.
 ///
-/// A call looks only at the functions that depend on such a constant. It is `Send` and `Sync`, so the threads that create pipelines can share one.
+/// It is `Send` and `Sync`, so the threads that create pipelines can share one. Specializing it optimizes only the
+/// functions that depend on such a constant.
 ///
 /// ```
 /// use spv_opt::Optimizer;

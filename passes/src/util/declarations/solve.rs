@@ -88,19 +88,19 @@ impl Problem {
         let mut problem = Problem::without_clauses(module, offer);
         let Problem { input, explicit, pinned, .. } = problem;
         let written = module.section(Section::Capabilities).chain(module.section(Section::Extensions)).count();
-        let has_repeats = written > explicit.iter().count() + input.extensions.iter().count();
         let mut spare = MaybeSpare {
             capabilities: explicit.without(&pinned.capabilities),
             extensions: input.extensions.without(&pinned.extensions),
+            has_repeats: written > explicit.iter().count() + input.extensions.iter().count(),
         };
         explicit.iter().flat_map(|each| offer.obligations(each)).for_each(|needed| spare.learn(&needed, &input));
-        if !spare.is_empty() || has_repeats {
+        if !spare.is_empty() {
             problem = problem.with_clauses(module, None, options, |needed| {
                 spare.learn(needed, &input);
-                spare.is_empty() && !has_repeats
+                spare.is_empty()
             });
         }
-        if spare.is_empty() && !has_repeats {
+        if spare.is_empty() {
             let declared = Solution { capabilities: explicit, extensions: input.extensions };
             debug_assert_eq!(Problem::new(module, options, offer).trim_only(), declared);
             return None;

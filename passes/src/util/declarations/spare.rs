@@ -10,11 +10,13 @@ use super::offer::bare;
 pub(super) struct MaybeSpare {
     pub capabilities: CapabilitySet,
     pub extensions: ExtensionSet,
+    /// Whether the module declares something twice, or something unknown. No requirement settles that.
+    pub has_repeats: bool,
 }
 
 impl MaybeSpare {
     pub(super) fn is_empty(&self) -> bool {
-        self.capabilities.is_empty() && self.extensions.is_empty()
+        self.capabilities.is_empty() && self.extensions.is_empty() && !self.has_repeats
     }
 
     /// Takes out the declaration without which `input` would not meet a requirement. An extension stands in for no
