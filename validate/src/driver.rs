@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::{Block, Func, Inst, Module, Names, Section};
 
-use crate::check::{Body, Context, Problem, Result};
+use crate::check::{Body, Check, Context, Problem, Result};
 use crate::memo::{Lookup, Memo};
 use crate::requirements::{Declared, Requirement, Requirements, Strength};
 use crate::{Diagnostic, Relax, Severity, rules};
@@ -106,7 +106,7 @@ impl<'a> Driver<'a> {
         for inst in module.section(section) {
             match module.as_function(inst) {
                 Some(function) => self.function(function),
-                None => self.run_rules(inst, None),
+                None => self.run_rules(&self.context.check(inst, None)),
             }
         }
     }
@@ -115,7 +115,7 @@ impl<'a> Driver<'a> {
     pub(crate) fn function(&mut self, function: Func) {
         let context = self.context;
         let body = &self.context.body(function);
-        self.all_rules(function.0, Some(body));
+        self.all_rules(function.0, Some(body), Lookup::SlowPath);
         for child in context.children(function) {
             match context.as_block(child) {
                 Some(block) => self.block(context.module, body, block),
@@ -147,7 +147,7 @@ impl<'a> Driver<'a> {
     pub(crate) fn instruction(&mut self, module: &Module, inst: Inst, body: Option<&Body>) {
         match (body, module.block_of(inst)) {
             (Some(body), Some(block)) => self.in_block(module, body, block, inst),
-            _ => self.all_rules(inst, body),
+            _ => self.all_rules(inst, body, Lookup::SlowPath),
         }
     }
 
@@ -155,14 +155,7 @@ impl<'a> Driver<'a> {
     fn in_block(&mut self, module: &Module, body: &Body, block: Block, inst: Inst) {
         match self.memo.lookup(module, body, block, inst) {
             Lookup::Valid => self.only_decorations(module, inst, Some(body)),
-            Lookup::SlowPath => self.all_rules(inst, Some(body)),
-            Lookup::Miss => {
-                let dependents = self.context.dependents.borrow().len();
-                self.all_rules(inst, Some(body));
-                if self.problems.is_empty() && self.context.dependents.borrow().len() == dependents {
-                    self.memo.insert(&self.context.check(inst, Some(body)));
-                }
-            }
+            lookup => self.all_rules(inst, Some(body), lookup),
         }
     }
 
@@ -173,26 +166,33 @@ impl<'a> Driver<'a> {
             self.report(result.map_err(|problem| problem.at(inst)));
         }
         if cfg!(debug_assertions) && self.problems.is_empty() {
-            self.all_rules(inst, body);
+            self.all_rules(inst, body, Lookup::SlowPath);
             assert!(self.problems.is_empty(), "the memo let {} pass", module.op(inst));
         }
     }
 
     #[inline(never)]
-    fn all_rules(&mut self, inst: Inst, body: Option<&Body>) {
-        self.run_rules(inst, body);
+    fn all_rules(&mut self, inst: Inst, body: Option<&Body>, lookup: Lookup) {
+        let context = self.context;
+        let check = &context.check(inst, body);
+        let dependents = context.dependents.borrow().len();
+        self.run_rules(check);
+        if lookup == Lookup::Miss && self.problems.is_empty() && context.dependents.borrow().len() == dependents {
+            self.memo.insert(check);
+        }
     }
 
     /// Inlined into the walk over the globals, it sheds all that concerns functions.
     #[inline(always)]
-    fn run_rules(&mut self, inst: Inst, body: Option<&Body>) {
+    fn run_rules(&mut self, check: &Check) {
+        let inst = check.inst;
         if self.is_full() {
             return;
         }
         if !self.context.is_as_read() {
             self.report(rules::ids::follows_grammar(self.context, inst));
         }
-        if let Err(problem) = rules::instruction(&self.context.check(inst, body)) {
+        if let Err(problem) = rules::instruction(check) {
             self.add(problem.at(inst));
         }
         self.requirements_of(inst);

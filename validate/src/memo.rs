@@ -20,6 +20,7 @@ const FIELD_BITS: u32 = 21;
 const MAX_FIELDS: usize = (u128::BITS / FIELD_BITS) as usize;
 
 /// What the memo tells of an instruction, leaving its decorations aside.
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Lookup {
     Valid,
     /// If it is valid, it can become an entry.

@@ -73,12 +73,13 @@ struct Row {
     ending: Terminator,
     successors: Span,
     predecessors: Span,
-    is_reachable: bool,
+    /// Its place in the preorder of the search that gave the reverse postorder, or `UNREACHED`.
+    preorder: u32,
 }
 
 impl Row {
     fn new(block: Block, ending: Terminator) -> Row {
-        Row { block, ending, successors: Span::default(), predecessors: Span::default(), is_reachable: false }
+        Row { block, ending, successors: Span::default(), predecessors: Span::default(), preorder: UNREACHED }
     }
 }
 
@@ -114,22 +115,22 @@ impl Terminator {
     const UNKNOWN: Terminator = Terminator { op: Op::Nop, merge: None, continue_target: None };
 }
 
-/// A depth-first search from the entry. `next(node, n)` gives the `n`th node to go to from `node`, `enter(node, parent)`
-/// tells whether a node is new, and `leave` gets the nodes in postorder.
+/// A depth-first search from the entry. `next(node, n)` gives the `n`th node to go to from `node`, `enter` tells
+/// whether a node is new, and `leave` gets the nodes in postorder.
 #[inline]
 pub(super) fn search<S>(
     state: &mut S,
     next: impl Fn(&S, Node, usize) -> Option<Node>,
-    enter: impl Fn(&mut S, Node, Node) -> bool,
+    mut enter: impl FnMut(&mut S, Node) -> bool,
     leave: impl Fn(&mut S, Node),
 ) {
     let mut stack = SmallVec::<[(Node, u32); 32]>::new();
     let mut node = Node::ENTRY;
     let mut tried = 0;
-    enter(state, node, node);
+    enter(state, node);
     loop {
         match next(state, node, tried as usize) {
-            Some(target) if enter(state, target, node) => {
+            Some(target) if enter(state, target) => {
                 stack.push((node, tried + 1));
                 node = target;
                 tried = 0;
@@ -199,7 +200,7 @@ impl Cfg {
             }
         };
         let mut state = (NodeMap::new(self, false), Vec::with_capacity(self.len()));
-        let enter = |(is_seen, _): &mut (NodeMap<bool>, _), node, _| !std::mem::replace(&mut is_seen[node], true);
+        let enter = |(is_seen, _): &mut (NodeMap<bool>, _), node| !std::mem::replace(&mut is_seen[node], true);
         if !self.is_empty() {
             search(&mut state, next, enter, |(_, order): &mut (_, Vec<Node>), node| order.push(node));
         }
@@ -254,12 +255,17 @@ impl Cfg {
     fn list_reverse_postorder(&mut self) {
         let start = self.lists.len();
         // What is searched first comes last.
-        search(
-            self,
-            |cfg, node, tried| cfg.successors(node).iter().rev().nth(tried).copied(),
-            |cfg, node, _| !std::mem::replace(&mut cfg.rows[node].is_reachable, true),
-            |cfg, node| cfg.lists.push(node),
-        );
+        let next = |cfg: &Cfg, node, tried| cfg.successors(node).iter().rev().nth(tried).copied();
+        let mut count = 0;
+        let enter = |cfg: &mut Cfg, node| {
+            let is_new = !cfg.is_reachable(node);
+            if is_new {
+                cfg.rows[node].preorder = count;
+                count += 1;
+            }
+            is_new
+        };
+        search(self, next, enter, |cfg, node| cfg.lists.push(node));
         self.lists[start..].reverse();
         self.reverse_postorder = Span { start: start as u32, end: self.lists.len() as u32 };
     }
@@ -315,7 +321,13 @@ impl Cfg {
     /// Whether a path leads from the entry to a node.
     #[inline]
     pub fn is_reachable(&self, node: Node) -> bool {
-        self.rows[node].is_reachable
+        self.rows[node].preorder != UNREACHED
+    }
+
+    /// A node's number in the preorder of a depth-first search from the entry, or `UNREACHED`.
+    #[inline]
+    pub(super) fn preorder_number(&self, node: Node) -> u32 {
+        self.rows[node].preorder
     }
 
     /// The reachable nodes, each before its successors except along back edges.

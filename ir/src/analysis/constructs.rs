@@ -71,7 +71,7 @@ impl Constructs {
             }
         };
         if !cfg.is_empty() {
-            let enter = |it: &mut Constructs, node, _| std::mem::replace(&mut it.positions[node], 0) == UNREACHED;
+            let enter = |it: &mut Constructs, node| std::mem::replace(&mut it.positions[node], 0) == UNREACHED;
             search(&mut constructs, next, enter, |it, node| it.order.push(node));
         }
         constructs.order.reverse();

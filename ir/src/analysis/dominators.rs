@@ -1,6 +1,6 @@
 //! Dominators by Lengauer and Tarjan's algorithm, which stays near linear on wide switches and irreducible graphs.
 
-use super::cfg::{UNREACHED, search};
+use super::cfg::UNREACHED;
 use super::{Cfg, Node, NodeMap};
 
 /// The dominator tree of a [`Cfg`]. Unreachable nodes are not in it.
@@ -26,11 +26,10 @@ impl TreeNode {
 impl Dominators {
     /// Builds the tree.
     pub fn new(cfg: &Cfg) -> Dominators {
-        let search = Numbering::new(cfg);
+        let vertices = immediate_dominators(cfg);
         let mut tree = NodeMap::new(cfg, TreeNode::UNREACHABLE);
-        for (vertex, &(node, _)) in immediate_dominators(cfg, &search).iter().zip(&search.preorder) {
-            let (idom, _) = search.preorder[vertex.dominator as usize];
-            tree[node] = TreeNode { idom, start: 0, size: 1, depth: 0 };
+        for vertex in &vertices {
+            tree[vertex.node] = TreeNode { idom: vertices[vertex.dominator as usize].node, start: 0, size: 1, depth: 0 };
         }
         Dominators::number_subtrees(cfg, tree)
     }
@@ -101,9 +100,10 @@ impl Dominators {
     }
 }
 
-/// A reachable node during the algorithm. Every field is a preorder number of the depth-first search.
+/// A reachable node during the algorithm. Vertices are numbered in the preorder of a depth-first search.
 #[derive(Clone, Copy)]
 struct Vertex {
+    node: Node,
     semi: u32,
     /// The vertex with the least `semi` on the compressed path to `ancestor`.
     best: u32,
@@ -116,35 +116,9 @@ struct Vertex {
 
 const NONE: u32 = u32::MAX;
 
-/// The preorder of a depth-first search from the entry.
-struct Numbering {
-    /// Each reachable node, with the number of its parent.
-    preorder: Vec<(Node, u32)>,
-    /// The inverse of `preorder`, with `UNREACHED` for the other nodes.
-    numbers: NodeMap<u32>,
-}
-
-impl Numbering {
-    fn new(cfg: &Cfg) -> Numbering {
-        let mut numbering =
-            Numbering { preorder: Vec::with_capacity(cfg.len()), numbers: NodeMap::new(cfg, UNREACHED) };
-        let enter = |Numbering { preorder, numbers }: &mut Numbering, node, parent| {
-            let is_new = numbers[node] == UNREACHED;
-            if is_new {
-                numbers[node] = preorder.len() as u32;
-                preorder.push((node, numbers[parent]));
-            }
-            is_new
-        };
-        if !cfg.is_empty() {
-            search(&mut numbering, |_, node, tried| cfg.successors(node).get(tried).copied(), enter, |_, _| {});
-        }
-        numbering
-    }
-}
-
-fn immediate_dominators(cfg: &Cfg, search: &Numbering) -> Vec<Vertex> {
+fn immediate_dominators(cfg: &Cfg) -> Vec<Vertex> {
     let fresh = |number| Vertex {
+        node: Node::ENTRY,
         semi: number,
         best: number,
         ancestor: NONE,
@@ -152,14 +126,18 @@ fn immediate_dominators(cfg: &Cfg, search: &Numbering) -> Vec<Vertex> {
         bucket: NONE,
         next_in_bucket: NONE,
     };
-    let mut vertices: Vec<Vertex> = (0..search.preorder.len() as u32).map(fresh).collect();
+    let mut vertices: Vec<Vertex> = (0..cfg.reverse_postorder().len() as u32).map(fresh).collect();
+    cfg.reverse_postorder().iter().for_each(|&node| vertices[cfg.preorder_number(node) as usize].node = node);
     let mut path = Vec::new();
-    for (number, &(node, parent)) in search.preorder.iter().enumerate().skip(1).rev() {
-        let mut semi = parent;
-        for predecessor in cfg.predecessors(node).iter().map(|&each| search.numbers[each]) {
-            if predecessor <= number as u32 {
+    for number in (1..vertices.len()).rev() {
+        let mut semi = NONE;
+        // The predecessors that were found earlier are its ancestors, so the latest of them is its parent.
+        let mut parent = 0;
+        for predecessor in cfg.predecessors(vertices[number].node).iter().map(|&each| cfg.preorder_number(each)) {
+            if predecessor < number as u32 {
                 semi = semi.min(predecessor);
-            } else if predecessor != UNREACHED {
+                parent = parent.max(predecessor);
+            } else if predecessor != UNREACHED && predecessor != number as u32 {
                 let best = best_ancestor(&mut vertices, predecessor, &mut path);
                 semi = semi.min(vertices[best as usize].semi);
             }

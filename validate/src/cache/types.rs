@@ -100,10 +100,9 @@ pub(crate) struct Shape {
 /// The summaries of a module's types.
 #[derive(Default)]
 pub(crate) struct Types {
-    /// Where each type's summary is, counted from 1. Most instructions are no types, and take no more room than this.
+    /// Where each type's summary is. Most instructions are no types, and share the first, which is empty.
     places: InstMap<u32>,
     shapes: Vec<Shape>,
-    no_shape: Shape,
     first_of_kind: FxHashMap<(Op, Operands), Type>,
 }
 
@@ -113,6 +112,7 @@ impl Types {
         let mut types = Types::default();
         types.first_of_kind.reserve(24);
         types.shapes.reserve(64);
+        types.shapes.push(Shape::default());
         if let Some(function) = module.section(Section::Functions).next().filter(|_| module.is_as_read()) {
             types.places[function] = 0;
         }
@@ -121,12 +121,12 @@ impl Types {
 
     #[inline]
     pub(crate) fn shape(&self, ty: Type) -> &Shape {
-        self.shapes.get((self.places[ty] as usize).wrapping_sub(1)).unwrap_or(&self.no_shape)
+        &self.shapes[self.places[ty] as usize]
     }
 
     fn set(&mut self, ty: Type, shape: Shape) {
-        self.shapes.push(shape);
         self.places[ty] = self.shapes.len() as u32;
+        self.shapes.push(shape);
     }
 
     /// Records a global, after those that it uses.

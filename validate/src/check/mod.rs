@@ -150,14 +150,14 @@ impl<'a> Context<'a> {
         let op = self.op(inst);
         let ty = self.type_of(inst);
         let operands = self.module.operands(inst);
-        Check { context: self, inst, op, ty, operands, block: self.block_of(inst), body }
+        Check { context: self, inst, op, ty, operands, body }
     }
 
     pub(crate) fn body(&'a self, function: Func) -> Body<'a> {
         let entry = self.entry_block(function);
         let reach = self.cache.entries.reach(function);
         let needs = self.cache.entries.needs(reach);
-        Body { context: self, function, entry, reach, needs, graph: OnceCell::new() }
+        Body { context: self, function, entry, reach, needs, cfg: OnceCell::new(), dominators: OnceCell::new() }
     }
 }
 
@@ -174,7 +174,8 @@ pub(crate) struct Body<'a> {
     pub entry: Option<Block>,
     pub reach: &'a Reach,
     pub needs: Needs,
-    graph: OnceCell<(Rc<Cfg>, Rc<Dominators>)>,
+    cfg: OnceCell<Rc<Cfg>>,
+    dominators: OnceCell<Rc<Dominators>>,
 }
 
 impl Body<'_> {
@@ -186,11 +187,14 @@ impl Body<'_> {
 
     /// Made on first use: most functions have one block, and never need it.
     #[inline]
-    pub(crate) fn graph(&self) -> (&Cfg, &Dominators) {
-        let Context { module, analyses, .. } = *self.context;
-        let make = || (analyses.cfg(module, self.function), analyses.dominators(module, self.function));
-        let (cfg, dominators) = self.graph.get_or_init(make);
-        (cfg, dominators)
+    pub(crate) fn cfg(&self) -> &Cfg {
+        self.cfg.get_or_init(|| self.context.analyses.cfg(self.context, self.function))
+    }
+
+    /// Made on first use: where values pass between blocks through variables, none is needed.
+    #[inline]
+    pub(crate) fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| self.context.analyses.dominators(self.context, self.function))
     }
 }
 
@@ -204,7 +208,6 @@ pub(crate) struct Check<'a> {
     pub op: Op,
     pub ty: Option<Type>,
     pub operands: &'a [Operand],
-    pub block: Option<Block>,
     pub body: Option<&'a Body<'a>>,
 }
 
@@ -222,6 +225,12 @@ impl<'a> Check<'a> {
     #[inline]
     pub(crate) fn inner(&self, op: Op, skipped: usize) -> Check<'a> {
         Check { op, operands: self.operands.get(skipped..).unwrap_or_default(), ..*self }
+    }
+
+    /// The block that holds the instruction.
+    #[inline]
+    pub(crate) fn block(&self) -> Option<Block> {
+        self.block_of(self.inst)
     }
 
     #[cold]

@@ -38,12 +38,14 @@ pub(crate) fn function(context: &Context, body: &Body) -> Result {
     if context.blocks(body.function).nth(1).is_none() {
         return Ok(());
     }
-    let (cfg, dominators) = body.graph();
+    let cfg = body.cfg();
     if let Some(node) = cfg.nodes().find(|&node| !cfg.terminator(node).op.is_terminator()) {
         return Err(unended(cfg.block(node)));
     }
-    for node in cfg.nodes() {
-        if let Some(dominator) = dominators.idom(node).filter(|&dominator| dominator > node) {
+    // What dominates a block dominates its predecessors, so the first block out of order has no earlier one.
+    let follows_predecessor = |node| cfg.predecessors(node).iter().any(|&from| from < node && cfg.is_reachable(from));
+    for node in cfg.nodes().skip(1).filter(|&node| cfg.is_reachable(node) && !follows_predecessor(node)) {
+        if let Some(dominator) = body.dominators().idom(node).filter(|&dominator| dominator > node) {
             let block = cfg.block(node);
             let dominator = cfg.block(dominator);
             return Err(problem!("block-order", "{} stands before its dominator {}", block, dominator).at(block));
@@ -67,7 +69,7 @@ fn join(context: &Context, block: Block) -> Result {
 }
 
 pub(super) fn phi(c: &Check) -> Result {
-    let (phi, ty, Some(block), Some(body)): (Phi, _, _, _) = (c.view()?, c.result()?, c.block, c.body) else {
+    let (phi, ty, Some(block), Some(body)): (Phi, _, _, _) = (c.view()?, c.result()?, c.block(), c.body) else {
         fail!("placement", "a phi stands in a block")
     };
     let is_first = module_layout::code_before(c).is_none_or(|op| op == Op::Phi);
@@ -79,7 +81,7 @@ pub(super) fn phi(c: &Check) -> Result {
         ensure!(!is_opaque || c.declares(Capability::BindlessTextureNV), "result-type", "a phi cannot be {}", ty);
     }
 
-    let (cfg, dominators) = body.graph();
+    let cfg = body.cfg();
     let Some(node) = cfg.node(c, block) else { return Ok(()) };
     let predecessors = cfg.predecessors(node);
     let mut is_listed = SmallVec::<[bool; 16]>::from_elem(false, predecessors.len());
@@ -93,7 +95,7 @@ pub(super) fn phi(c: &Check) -> Result {
         };
         ensure!(!std::mem::replace(&mut is_listed[place], true), "phi-parents", "{} is listed twice", parent);
         if let Some(home) = c.block_of(value).filter(|_| cfg.is_reachable(from)) {
-            let dominates = cfg.node(c, home).is_some_and(|home| dominators.dominates(home, from));
+            let dominates = cfg.node(c, home).is_some_and(|home| body.dominators().dominates(home, from));
             ensure!(dominates, "dominance", "{} is defined in {}, which does not dominate {}", value, home, parent);
         }
     }
@@ -159,7 +161,7 @@ fn merge(c: &Check, branches: [Op; 2]) -> Result {
     ensure!(is_placed, "placement", "{} must stand right before an {} or {}", c.op, branches[0], branches[1]);
     targets(c, 0)?;
     let merge = Block(c.id(0)?);
-    ensure!(c.block != Some(merge), "merge-block", "{} cannot be its own merge block", merge);
+    ensure!(c.block() != Some(merge), "merge-block", "{} cannot be its own merge block", merge);
     Ok(())
 }
 

@@ -261,7 +261,7 @@ fn values(c: &Check, which: D, is_shader: bool) -> Result {
                 "debug-operand",
                 "this defines another function than its own"
             );
-            let is_first = own.and_then(|function| c.entry_block(function)) == c.block;
+            let is_first = own.and_then(|function| c.entry_block(function)) == c.block();
             ensure!(is_first, "placement", "DebugFunctionDefinition must stand in the first block");
         }
         _ => {}

@@ -47,7 +47,7 @@ fn instruction(c: &Check) -> Result {
         return debug_info::check(c, set, DebugOp(number));
     }
     let is_in_graph = || c.section_of(c.inst) == Some(Section::Functions) && c.declares(Capability::GraphARM);
-    let is_placed = c.block.is_some() || c.body.is_none() && (set.is_non_semantic() || is_in_graph());
+    let is_placed = c.block().is_some() || c.body.is_none() && (set.is_non_semantic() || is_in_graph());
     ensure!(is_placed, "placement", "{} must stand in a block", c.title());
     match set {
         ExtSet::Glsl => glsl::TABLE.apply(number, c),

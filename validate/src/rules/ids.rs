@@ -159,11 +159,13 @@ fn takes_type(c: &Check) -> bool {
 #[inline(always)]
 fn placement(c: &Check, index: usize, def: Inst) -> Result {
     let Some(body) = c.body else { return order(c, index, def) };
-    match (c.section_of(def), c.block_of(def), c.block) {
-        (Some(Section::Functions), ..) => order(c, index, def),
-        (Some(_), ..) => Ok(()),
-        (None, Some(home), Some(block)) if c.op != Op::Phi => reaches(body, def, home, c.inst, block),
-        _ => is_local(c, body, def),
+    match c.section_of(def) {
+        Some(Section::Functions) => order(c, index, def),
+        Some(_) => Ok(()),
+        None => match (c.block_of(def), c.block()) {
+            (Some(home), Some(block)) if c.op != Op::Phi => reaches(body, def, home, c.inst, block),
+            _ => is_local(c, body, def),
+        },
     }
 }
 
@@ -184,11 +186,11 @@ pub(crate) fn reaches(body: &Body, def: Inst, home: Block, user: Inst, block: Bl
     if body.entry == Some(home) {
         return Ok(());
     }
-    let (cfg, dominators) = body.graph();
+    let cfg = body.cfg();
     let (Some(from), Some(to)) = (cfg.node(context, home), cfg.node(context, block)) else {
         return is_local(context, body, def);
     };
-    let dominates = dominators.dominates(from, to) || !cfg.is_reachable(to);
+    let dominates = body.dominators().dominates(from, to) || !cfg.is_reachable(to);
     ensure!(dominates, "dominance", "{} is defined in {}, which does not dominate this use in {}", def, home, block);
     ensure!(from < to, "forward-reference", "{} is defined later", def);
     Ok(())

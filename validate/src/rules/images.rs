@@ -138,7 +138,7 @@ fn sampled_image(c: &Check) -> Result {
 
 /// An operand that is the result of an `OpSampledImage`.
 pub(super) fn sampled_image_use(c: &Check, def: Inst) -> Result {
-    if c.block.is_none() {
+    if c.block().is_none() {
         return Ok(());
     }
     let is_allowed = match c.op {
@@ -148,7 +148,7 @@ pub(super) fn sampled_image_use(c: &Check, def: Inst) -> Result {
         op => op.class() == OpClass::Image || matches!(op, Op::CopyObject | Op::ImageSampleFootprintNV),
     };
     ensure!(is_allowed, "sampled-image-use", "{} cannot take {}, the result of an OpSampledImage", c.op, def);
-    if c.block_of(def) != c.block {
+    if c.block_of(def) != c.block() {
         c.legalizable(problem!("sampled-image-use", "{} must be made in the block that uses it", def))?;
     }
     Ok(())

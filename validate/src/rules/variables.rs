@@ -55,7 +55,7 @@ fn variable(c: &Check) -> Result {
 
 #[inline]
 fn placement(c: &Check, class: Class) -> Result {
-    let Some(block) = c.block else {
+    let Some(block) = c.block() else {
         let is_global = !matches!(class, Class::Function | Class::Generic | Class::PhysicalStorageBuffer);
         ensure!(is_global, "storage-class", "a global variable cannot lie in {}", class);
         return Ok(());
