@@ -146,7 +146,7 @@ impl Module {
         let handles = purpose.room_for(words * 2 / 7) + 64;
         let mut module = Module {
             header,
-            records: Vec::with_capacity(handles),
+            records: Vec::with_capacity(handles.max(ample_records(words))),
             slots: Vec::new(),
             links: Vec::new(),
             prev_slots: Vec::new(),
@@ -206,6 +206,11 @@ impl Module {
     /// The header's bound on ids.
     pub fn id_bound(&self) -> u32 {
         self.header.bound
+    }
+
+    /// How many entries a side table needs to serve through a typical job.
+    pub(crate) fn handle_room(&self) -> usize {
+        self.result_ids.capacity()
     }
 
     /// A bound on [`Inst::index`].
@@ -406,6 +411,16 @@ impl Module {
     }
 }
 
+/// A table with fewer entries is cheap to move, and unused room in it would scatter the next module over fresh pages.
+const SMALL_TABLE: usize = 1 << 11;
+
+/// A record for each word makes that table outweigh the others together, and its untouched pages cost nothing. glibc
+/// returns memory to the system once twice its largest block lies free, so each module would fault it all in again.
+fn ample_records(words: usize) -> usize {
+    // It does not count a block above 32 MiB.
+    if words < SMALL_TABLE { 0 } else { words.min(1_000_000) }
+}
+
 /// What a module is read for.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
@@ -414,13 +429,11 @@ pub(crate) enum Purpose {
 }
 
 impl Purpose {
-    /// How many entries to allocate for a table that is read with `count`. A large one gets room for what passes add. A
-    /// small one is cheap to move, and its unused room would scatter the next module's tables over fresh pages.
+    /// How many entries to allocate for a table that is read with `count`. A large one gets room for what passes add.
     pub(crate) fn room_for(self, count: usize) -> usize {
-        const SMALL: usize = 1 << 11;
         const AMPLE: usize = 1 << 18;
         match self {
-            Purpose::Editing if count >= SMALL => count + AMPLE.min(3 * count).max(count / 2),
+            Purpose::Editing if count >= SMALL_TABLE => count + AMPLE.min(3 * count).max(count / 2),
             _ => count,
         }
     }

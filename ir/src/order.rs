@@ -179,7 +179,7 @@ impl Module {
 
     /// Has each record that was read lead to the one after it.
     pub(crate) fn link_in_order(&mut self) {
-        self.next_insts = Vec::with_capacity(self.records.capacity());
+        self.next_insts = Vec::with_capacity(self.handle_room());
         self.next_insts.resize(FIRST_RECORD, None);
         self.next_insts.extend((FIRST_RECORD as u32 + 1..self.records.len() as u32 + 1).map(Inst::new));
     }

@@ -65,7 +65,7 @@ impl Journal {
             since: module.now(),
             version: module.version(),
             touched: Vec::with_capacity(module.handle_bound()),
-            changes: InstMap::with_capacity(module.records.capacity()),
+            changes: InstMap::with_capacity(module.handle_room()),
             unnumbered: Vec::with_capacity(32),
             displaced: Vec::with_capacity(32),
             declarations_changed: false,

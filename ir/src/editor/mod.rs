@@ -85,7 +85,7 @@ impl Editor {
         } else {
             editor.module.open = Some(Numbering::after(editor.handle_bound()));
             if editor.is_as_read() {
-                editor.module.orders = Vec::with_capacity(editor.records.capacity());
+                editor.module.orders = Vec::with_capacity(editor.handle_room());
                 editor.module.orders.extend(0..editor.module.records.len() as u32);
             }
             if editor.prev_slots.is_empty() {
