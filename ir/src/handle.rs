@@ -81,10 +81,10 @@ handle! {
 /// One word of an instruction after its result type and result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
-    /// A reference to another instruction.
-    Id(Inst),
     /// An enumerant, a mask, or one word of a number or string.
     Word(u32),
+    /// A reference to another instruction.
+    Id(Inst),
 }
 
 /// One word, not two: operands are most of what the passes hash.

@@ -131,8 +131,10 @@ impl Memo {
 impl Key {
     #[inline(always)]
     fn hash(self) -> usize {
-        let mix = |hash: u64, word: &u64| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (self.0.iter().fold(0, mix) >> 52) as usize
+        // The products do not wait for each other.
+        const FACTORS: [u64; 3] = [0x9e37_79b9_7f4a_7c15, 0xbf58_476d_1ce4_e5b9, 0x94d0_49bb_1331_11eb];
+        let products = self.0.iter().zip(FACTORS).map(|(word, factor)| word.wrapping_mul(factor));
+        (products.fold(0, u64::wrapping_add) >> 52) as usize
     }
 
     /// With one branch.
