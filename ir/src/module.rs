@@ -146,7 +146,7 @@ impl Module {
         let handles = purpose.room_for(words * 2 / 7) + 64;
         let mut module = Module {
             header,
-            records: Vec::with_capacity(handles.max(ample_records(words))),
+            records: Vec::with_capacity(handles.max(purpose.ample_records(words))),
             slots: Vec::new(),
             links: Vec::new(),
             prev_slots: Vec::new(),
@@ -414,13 +414,6 @@ impl Module {
 /// A table with fewer entries is cheap to move, and unused room in it would scatter the next module over fresh pages.
 const SMALL_TABLE: usize = 1 << 11;
 
-/// A record for each word makes that table outweigh the others together, and its untouched pages cost nothing. glibc
-/// returns memory to the system once twice its largest block lies free, so each module would fault it all in again.
-fn ample_records(words: usize) -> usize {
-    // It does not count a block above 32 MiB.
-    if words < SMALL_TABLE { 0 } else { words.min(1_000_000) }
-}
-
 /// What a module is read for.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
@@ -436,6 +429,14 @@ impl Purpose {
             Purpose::Editing if count >= SMALL_TABLE => count + AMPLE.min(3 * count).max(count / 2),
             _ => count,
         }
+    }
+
+    /// A record for each word makes that table outweigh the others together, and its untouched pages cost nothing. glibc
+    /// returns memory to the system once twice its largest block lies free, so each module would fault it all in again.
+    fn ample_records(self, words: usize) -> usize {
+        // It does not count a block above 32 MiB.
+        const MOST: usize = 1_000_000;
+        if words < SMALL_TABLE { 0 } else { MOST.min(self.room_for(words)) }
     }
 }
 

@@ -336,6 +336,13 @@ impl Cfg {
         self.reverse_postorder.of(&self.lists)
     }
 
+    /// The reachable nodes that stand before all their reachable predecessors, the entry aside. Without one, each block
+    /// comes after its dominators; and the first that does not is among them.
+    pub fn early_nodes(&self) -> impl Iterator<Item = Node> {
+        let follows_one = |node| self.predecessors(node).iter().any(|&from| from < node && self.is_reachable(from));
+        self.nodes().skip(1).filter(move |&node| self.is_reachable(node) && !follows_one(node))
+    }
+
     /// The nodes that an edge leads back to, against the order of the function. Every loop has one.
     pub fn loop_starts(&self) -> impl Iterator<Item = Node> {
         self.nodes().filter(|node| self.predecessors(*node).last() >= Some(node))

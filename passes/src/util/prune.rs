@@ -26,10 +26,7 @@ enum Fate {
 pub fn prune(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
     remove_unreachable_blocks(editor, function);
-    // Each block comes after its dominators if it comes after some reachable predecessor.
-    let follows_predecessor =
-        |&node: &Node| cfg.predecessors(node).iter().any(|&from| from < node && cfg.is_reachable(from));
-    if !cfg.reverse_postorder().iter().skip(1).all(follows_predecessor) {
+    if cfg.early_nodes().next().is_some() {
         put_in_order(editor, function);
     }
 }

@@ -42,9 +42,7 @@ pub(crate) fn function(context: &Context, body: &Body) -> Result {
     if let Some(node) = cfg.nodes().find(|&node| !cfg.terminator(node).op.is_terminator()) {
         return Err(unended(cfg.block(node)));
     }
-    // What dominates a block dominates its predecessors, so the first block out of order has no earlier one.
-    let follows_predecessor = |node| cfg.predecessors(node).iter().any(|&from| from < node && cfg.is_reachable(from));
-    for node in cfg.nodes().skip(1).filter(|&node| cfg.is_reachable(node) && !follows_predecessor(node)) {
+    for node in cfg.early_nodes() {
         if let Some(dominator) = body.dominators().idom(node).filter(|&dominator| dominator > node) {
             let block = cfg.block(node);
             let dominator = cfg.block(dominator);
