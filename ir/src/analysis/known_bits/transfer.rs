@@ -60,11 +60,11 @@ impl<W: Word> Outcome<W> {
         let is_at_most = |a: KnownBits<W>, b: KnownBits<W>| a.bounds(order).max <= b.bounds(order).min;
         let keeps_all = |a: KnownBits<W>, mask: KnownBits<W>| a.maybe_ones & !mask.ones == W::ZERO;
         let index = match (operation, operands) {
-            (Core(Op::BitwiseAnd), &[a, b]) if keeps_all(a, b) => 0,
-            (Core(Op::BitwiseAnd), &[a, b]) if keeps_all(b, a) => 1,
             (Core(Op::BitwiseAnd), &[a, b]) if a.ones & b.ones == a.maybe_ones & b.maybe_ones => {
                 return Some(Outcome::Constant(a.ones & b.ones));
             }
+            (Core(Op::BitwiseAnd), &[a, b]) if keeps_all(a, b) => 0,
+            (Core(Op::BitwiseAnd), &[a, b]) if keeps_all(b, a) => 1,
             (Core(Op::UMod), &[a, b]) if a.unsigned_max() < b.unsigned_min() => 0,
             (Core(Op::SRem | Op::SMod), &[a, b]) if a.unsigned_max() < b.unsigned_min() && b.is_never_negative() => 0,
             (Core(op), &[a, b]) => return Some(Outcome::Constant(u64::from(Comparison::of(op)?.decide(a, b)?).into())),

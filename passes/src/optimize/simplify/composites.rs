@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spv_opt_ir::analysis::pointers::Path;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Construct, Extract, Insert, Shuffle};
-use spv_opt_ir::{Inst, Module, Operand, Operands, Type, operands};
+use spv_opt_ir::{Inst, Module, Operand, Operands, Position, Type, operands};
 
 use super::{Change, Simplifier};
 use crate::util::values::MAX_INDICES;
@@ -89,6 +89,29 @@ pub(super) fn is_only_taken_apart(module: &Module, extract: Inst) -> bool {
         && !module.is_decorated(extract)
 }
 
+/// What a chain of inserts that ends in `last` puts into the constituent at `prefix`, which is a `ty`, and the composite
+/// that the chain starts from.
+fn inserted_constituents(
+    module: &Module,
+    last: Inst,
+    prefix: &[Operand],
+    ty: Type,
+) -> Option<(SmallVec<[Option<Inst>; 8]>, Inst)> {
+    let count = module.constituent_count(ty).filter(|&count| count <= MAX_STEPS)?;
+    let mut constituents = SmallVec::<[Option<Inst>; 8]>::from_elem(None, count as usize);
+    let mut base = last;
+    let mut steps = 0..MAX_STEPS + count;
+    while let Some(Insert { object, composite, indices, .. }) = module.view(base)
+        && let Some(&[Operand::Word(index)]) = indices.0.strip_prefix(prefix)
+        && steps.next().is_some()
+        && (base == last || module.only_user(base).is_some())
+    {
+        constituents.get_mut(index as usize)?.get_or_insert(object);
+        base = composite;
+    }
+    Some((constituents, base))
+}
+
 impl Simplifier<'_> {
     pub(super) fn extract(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let Extract { composite: operand, indices, .. } = self.editor.view(inst)?;
@@ -163,6 +186,7 @@ impl Simplifier<'_> {
             {
                 Some(Change::Equals(constant))
             }
+            (Op::CompositeInsert, _) if let Some(change) = self.filled_constituent(inst, ty) => Some(change),
             (Op::CompositeInsert, _) if is_overwritten => self.needless_insert(inst),
             (_, Op::TypeVector) if self.editor.ids(inst).all(|it| self.editor.lane_count(it).is_some()) => {
                 self.regroup_lanes(inst, ty)
@@ -185,17 +209,26 @@ impl Simplifier<'_> {
         (puts_back || stays_undefined).then_some(Change::Equals(composite))
     }
 
-    fn inserts_to_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
-        let count = self.editor.constituent_count(ty).filter(|&count| count <= MAX_STEPS)?;
-        let mut constituents = SmallVec::<[Option<Inst>; 8]>::from_elem(None, count as usize);
-        let mut base = inst;
-        while let Some(Insert { object, composite, indices, .. }) = self.editor.view(base)
-            && indices.len() == 1
-            && (base == inst || self.editor.only_user(base).is_some())
-        {
-            constituents.get_mut(indices.get(0)? as usize)?.get_or_insert(object);
-            base = composite;
+    /// Inserts that fill a constituent become one insert of a construct.
+    fn filled_constituent(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let Insert { indices, .. } = self.editor.view(inst)?;
+        let (_, prefix) = indices.0.split_last().filter(|_| indices.len() > 1)?;
+        let inner_type = prefix.iter().try_fold(ty, |ty, index| self.editor.constituent_type(ty, index.word()?))?;
+        let (constituents, base) = inserted_constituents(self.editor, inst, prefix, inner_type)?;
+        let constituents: Operands = constituents.into_iter().map(|it| it.map(Operand::Id)).collect::<Option<_>>()?;
+        if constituents.len() < 2 || !self.editor.is_first_class(inner_type) {
+            return None;
         }
+        let prefix = Operands::from_slice(prefix);
+        let inner = self.editor.value(Position::Before(inst), Op::CompositeConstruct, inner_type, &constituents);
+        self.editor.inherit_precision(inst, inner);
+        let operands: Operands = [inner.into(), base.into()].into_iter().chain(prefix).collect();
+        self.rewrite(inst, Op::CompositeInsert, &operands)
+    }
+
+    fn inserts_to_construct(&mut self, inst: Inst, ty: Type) -> Option<Change> {
+        let (constituents, base) = inserted_constituents(self.editor, inst, &[], ty)?;
+        let count = constituents.len();
         let is_base_cheap = count <= 4 || self.editor.only_user(base).is_some() || self.editor.op(base) == Op::Undef;
         let mut operands = Operands::new();
         for (index, constituent) in (0..).zip(constituents) {

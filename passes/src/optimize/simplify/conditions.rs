@@ -48,6 +48,10 @@ impl Simplifier<'_> {
         if let Some(holds) = self.outcome(condition) {
             return Some(Change::Equals(if holds { if_true } else { if_false }));
         }
+        // A zero may be spelled `OpConstantNull`.
+        if self.editor.constant_value(if_true).is_some_and(|it| Some(it) == self.editor.constant_value(if_false)) {
+            return Some(Change::Equals(if_true));
+        }
         for (value, other) in [(if_true, if_false), (if_false, if_true)] {
             if self.editor.op(other) == Op::Undef && (self.editor.is_zero(value) || self.editor.is_resource(ty)) {
                 return Some(Change::Equals(value));
