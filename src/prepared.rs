@@ -24,12 +24,20 @@ use crate::{Checking, Diagnostic, Error, Input, Optimizer};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Prepared {
+pub struct Prepared(Form);
+
+#[derive(Clone, Debug)]
+enum Form {
+    /// The binary of a module that has nothing to specialize.
+    Fixed(Vec<u32>),
+    Open(Box<Template>),
+}
+
+#[derive(Clone, Debug)]
+struct Template {
     module: Module,
     /// Each scalar specialization constant that has an id.
     constants: Vec<Constant>,
-    /// The binary, if the module has nothing to specialize.
-    fixed: Option<Vec<u32>>,
     settings: Settings,
     skipped: Vec<String>,
     validates: bool,
@@ -132,19 +140,22 @@ impl Optimizer {
                 "the module has opcodes or operands that are unknown to this release, so it cannot be specialized";
             return Err(refused(Refusal::new("unknown-instruction", message).at(&module, unknown)));
         }
+        let open: Vec<Inst> = module.section(Section::Globals).filter(|&it| module.op(it).is_spec_constant()).collect();
+        if open.is_empty() {
+            return Ok(Prepared(Form::Fixed(words)));
+        }
         let mut settings = self.settings.clone();
         settings.checking = Checking::Off;
         settings.trusts_input = true;
-        let open: Vec<Inst> = module.section(Section::Globals).filter(|&it| module.op(it).is_spec_constant()).collect();
         settings.focus = Some(dependent_functions(&module, &open));
-        Ok(Prepared {
+        Ok(Prepared(Form::Open(Box::new(Template {
             constants: open.iter().filter_map(|&inst| Constant::of(&module, inst)).collect(),
-            fixed: open.is_empty().then_some(words),
-            module,
+            // A copy has no room to grow, which nothing would use: each call edits its own.
+            module: module.clone(),
             settings,
             skipped: self.skipped.clone(),
             validates: self.settings.checking != Checking::Off,
-        })
+        }))))
     }
 }
 
@@ -155,9 +166,23 @@ impl Prepared {
     /// can make a module invalid, as by an array that outgrows its place in a block, so the result is validated unless
     /// the job had [`Checking::Off`].
     pub fn specialize(&self, values: &[(u32, SpecValue)]) -> Result<Vec<u32>, Error> {
-        if let Some(words) = &self.fixed {
-            return Ok(words.clone());
+        match &self.0 {
+            Form::Fixed(words) => Ok(words.clone()),
+            Form::Open(template) => template.specialize(values),
         }
+    }
+
+    /// The same with values in the byte order of the host, as `VkSpecializationInfo` holds them.
+    pub fn specialize_from_bytes(&self, entries: &[SpecEntry], data: &[u8]) -> Result<Vec<u32>, Error> {
+        match &self.0 {
+            Form::Fixed(words) => Ok(words.clone()),
+            Form::Open(template) => template.specialize(&template.values_of(entries, data)?),
+        }
+    }
+}
+
+impl Template {
+    fn specialize(&self, values: &[(u32, SpecValue)]) -> Result<Vec<u32>, Error> {
         let mut passes = pipelines::specialize(self.bits_of(values).map_err(refused)?);
         passes.retain(|pass| !pass.is_in_preset() || self.skipped.iter().all(|name| name != pass.name()));
         let outcome = spv_opt_passes::run(self.module.clone(), &passes, &self.settings, &mut |_| {});
@@ -172,8 +197,7 @@ impl Prepared {
         Ok(module.to_words())
     }
 
-    /// The same with values in the byte order of the host, as `VkSpecializationInfo` holds them.
-    pub fn specialize_from_bytes(&self, entries: &[SpecEntry], data: &[u8]) -> Result<Vec<u32>, Error> {
+    fn values_of(&self, entries: &[SpecEntry], data: &[u8]) -> Result<Vec<(u32, SpecValue)>, Error> {
         let entries: BTreeMap<u32, &SpecEntry> = entries.iter().map(|entry| (entry.id, entry)).collect();
         let mut values = Vec::new();
         for &Constant { inst: constant, ty, id } in &self.constants {
@@ -190,7 +214,7 @@ impl Prepared {
             let outside = || misfit(format!("the entry with id {id} lies outside the {} bytes of data", data.len()));
             values.push((id, SpecValue::Bits(from_native_bytes(bytes.ok_or_else(outside)?))));
         }
-        self.specialize(&values)
+        Ok(values)
     }
 
     fn bits_of(&self, values: &[(u32, SpecValue)]) -> Result<Vec<(Inst, u64)>, Refusal> {

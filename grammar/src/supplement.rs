@@ -9,6 +9,12 @@ impl Op {
         self.class() == OpClass::TypeDeclaration && self != Op::TypeForwardPointer
     }
 
+    /// Whether it declares a struct or an array, with or without a length.
+    #[inline]
+    pub fn is_aggregate(self) -> bool {
+        matches!(self, Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray)
+    }
+
     /// Whether it declares a constant or a specialization constant.
     #[inline]
     pub fn is_constant(self) -> bool {

@@ -29,7 +29,8 @@ impl Dominators {
         let vertices = immediate_dominators(cfg);
         let mut tree = NodeMap::new(cfg, TreeNode::UNREACHABLE);
         for vertex in &vertices {
-            tree[vertex.node] = TreeNode { idom: vertices[vertex.dominator as usize].node, start: 0, size: 1, depth: 0 };
+            tree[vertex.node] =
+                TreeNode { idom: vertices[vertex.dominator as usize].node, start: 0, size: 1, depth: 0 };
         }
         Dominators::number_subtrees(cfg, tree)
     }

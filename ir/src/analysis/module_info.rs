@@ -79,7 +79,7 @@ impl ModuleInfo {
             }
         }
         for set in [&mut info.volatile, &mut info.volatile_or_coherent].into_iter().filter(|set| !set.is_empty()) {
-            for ty in module.section(Section::Globals).filter(|&inst| is_aggregate(module.op(inst))) {
+            for ty in module.section(Section::Globals).filter(|&inst| module.op(inst).is_aggregate()) {
                 if module.ids(ty).any(|part| set.contains(&part)) {
                     set.insert(ty);
                 }
@@ -93,7 +93,7 @@ impl ModuleInfo {
     pub(crate) fn reads(module: &Module, inst: Inst) -> bool {
         use Decoration as D;
         let Some(decoration) = module.as_decoration(inst) else {
-            return is_aggregate(module.op(inst)) || module.view::<Mode>(inst).is_some();
+            return module.op(inst).is_aggregate() || module.view::<Mode>(inst).is_some();
         };
         matches!(decoration.kind, D::Volatile | D::Coherent | D::Invariant)
             || matches!(
@@ -133,10 +133,6 @@ impl ModuleInfo {
     pub fn is_volatile_or_coherent(&self, module: &Module, pointer: Inst) -> bool {
         !self.volatile_or_coherent.is_empty() && may_point_into(&self.volatile_or_coherent, module, pointer)
     }
-}
-
-fn is_aggregate(op: Op) -> bool {
-    matches!(op, Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray)
 }
 
 fn may_point_into(marked: &FxHashSet<Inst>, module: &Module, pointer: Inst) -> bool {

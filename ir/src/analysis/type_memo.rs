@@ -11,11 +11,6 @@ use crate::{Module, Type};
 #[derive(Debug, Default)]
 pub(super) struct TypeMemo(RefCell<FxHashMap<Type, u32>>);
 
-/// Whether a type is a struct or an array.
-pub(super) fn is_aggregate(module: &Module, ty: Type) -> bool {
-    matches!(module.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray)
-}
-
 impl TypeMemo {
     /// `of_leaf` serves any type but an aggregate. `combine` gets an aggregate and the numbers of its constituents.
     pub(super) fn get(
@@ -25,7 +20,7 @@ impl TypeMemo {
         of_leaf: impl Fn(Type) -> u32,
         combine: impl Fn(Type, &[u32]) -> u32,
     ) -> u32 {
-        if !is_aggregate(module, root) {
+        if !module.op(root).is_aggregate() {
             return of_leaf(root);
         }
         let mut known = self.0.borrow_mut();
@@ -37,7 +32,7 @@ impl TypeMemo {
             let mut numbers = SmallVec::<[u32; 8]>::new();
             let mut missing = SmallVec::<[Type; 8]>::new();
             for constituent in module.members(ty).chain(module.element_type(ty)) {
-                if !is_aggregate(module, constituent) {
+                if !module.op(constituent).is_aggregate() {
                     numbers.push(of_leaf(constituent));
                 } else if let Some(&number) = known.get(&constituent) {
                     numbers.push(number);

@@ -5,7 +5,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Select, SpecConstantOp, View};
 use spv_opt_ir::{Editor, Func, Inst, Operand, Operands, Position, Type, TypeKind, operands};
 
-use crate::util::aggregates::{Pieces, is_aggregate, is_long_array};
+use crate::util::aggregates::{Pieces, has_pieces, is_long_array};
 use crate::{Context, Refusal};
 
 pub(crate) fn expand_select(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
@@ -18,7 +18,7 @@ pub(crate) fn expand_select(editor: &mut Editor, cx: &mut Context) -> Result<(),
         let Some(Select { condition, if_true, if_false, .. }) = select else { continue };
         let Some(ty) = editor.type_of(inst) else { continue };
         let is_later_form =
-            is_aggregate(editor, ty) || editor.lanes(ty) > 1 && editor.kind_of(condition) == TypeKind::Bool;
+            has_pieces(editor, ty) || editor.lanes(ty) > 1 && editor.kind_of(condition) == TypeKind::Bool;
         if is_later_form && pieces.count(editor, ty, None, 0).is_some() {
             cx.report(editor, "selected part by part", inst);
             let function = editor.function_of(inst);
@@ -58,7 +58,7 @@ impl Selection {
 
     /// The instruction that yields the selected value.
     fn between(&mut self, editor: &mut Editor, ty: Type, if_true: Inst, if_false: Inst) -> Option<(Op, Operands)> {
-        if !is_aggregate(editor, ty) {
+        if !has_pieces(editor, ty) {
             let condition = self.condition_for(editor, editor.lanes(ty));
             return Some((Op::Select, Operands::from_slice(operands![condition, if_true, if_false])));
         } else if is_long_array(editor, ty) {

@@ -13,6 +13,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, CopyMemory, DebugDeclare, Extract, Store, Variable};
 use spv_opt_ir::{Editor, Func, Inst, InstMap, Module, Operands, Position, Section, Type, operands};
 
+use crate::util::aggregates::is_struct_or_array;
 use crate::util::masked::split_copy;
 use crate::util::values::Insts;
 use crate::util::variables::{forget_alignment, is_ordinary};
@@ -60,7 +61,7 @@ fn split_aggregates(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Re
     for function in cx.edited_functions(editor) {
         let mut pending: Vec<Inst> = editor.local_variables(function).collect();
         while let Some(variable) = pending.pop() {
-            let Some(ty) = editor.pointee_of(variable).filter(|&ty| is_aggregate(editor, ty)) else { continue };
+            let Some(ty) = editor.pointee_of(variable).filter(|&ty| is_struct_or_array(editor, ty)) else { continue };
             let Some(count) = editor.constituent_count(ty).filter(|&it| it <= policy.max_constituents) else {
                 continue;
             };
@@ -76,10 +77,6 @@ fn split_aggregates(editor: &mut Editor, cx: &mut Context, policy: Policy) -> Re
     Ok(())
 }
 
-fn is_aggregate(module: &Module, ty: Type) -> bool {
-    matches!(module.op(ty), Op::TypeStruct | Op::TypeArray)
-}
-
 /// The types that are or hold a resource, found when the first is asked about.
 #[derive(Default)]
 struct ResourceHolders(OnceCell<InstMap<bool>>);
@@ -89,7 +86,8 @@ impl ResourceHolders {
         let find = || {
             let mut holds = InstMap::new(module);
             for ty in module.section(Section::Globals).filter(|&inst| module.op(inst).is_type()).map(Type) {
-                holds[ty] = module.is_resource(ty) || is_aggregate(module, ty) && module.ids(ty).any(|it| holds[it]);
+                holds[ty] =
+                    module.is_resource(ty) || is_struct_or_array(module, ty) && module.ids(ty).any(|it| holds[it]);
             }
             holds
         };
@@ -208,7 +206,7 @@ fn falls_into_at_most(module: &Module, ty: Type, most: u32, splits: impl Fn(Type
     let mut pending = vec![ty];
     let mut total = 0u32;
     while let Some(ty) = pending.pop() {
-        let count = module.constituent_count(ty).filter(|_| is_aggregate(module, ty) && splits(ty)).unwrap_or(0);
+        let count = module.constituent_count(ty).filter(|_| is_struct_or_array(module, ty) && splits(ty)).unwrap_or(0);
         total = total.saturating_add(count);
         if total > most {
             return false;

@@ -17,7 +17,7 @@ pub(crate) struct Pieces(FxHashMap<(Type, Option<Type>), Option<u64>>);
 impl Pieces {
     /// None if it is too large. Constituents that equal those of `other` stay whole.
     pub(crate) fn count(&mut self, module: &Module, ty: Type, other: Option<Type>, depth: u32) -> Option<u64> {
-        if !is_aggregate(module, ty) || other == Some(ty) {
+        if !has_pieces(module, ty) || other == Some(ty) {
             return Some(1);
         }
         if let Some(&known) = self.0.get(&(ty, other)) {
@@ -37,8 +37,12 @@ impl Pieces {
     }
 }
 
-pub(crate) fn is_aggregate(module: &Module, ty: Type) -> bool {
-    matches!(module.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix)
+pub(crate) fn has_pieces(module: &Module, ty: Type) -> bool {
+    module.op(ty).is_aggregate() || module.op(ty) == Op::TypeMatrix
+}
+
+pub(crate) fn is_struct_or_array(module: &Module, ty: Type) -> bool {
+    matches!(module.op(ty), Op::TypeStruct | Op::TypeArray)
 }
 
 pub(crate) fn is_long_array(module: &Module, ty: Type) -> bool {

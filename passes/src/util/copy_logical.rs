@@ -4,13 +4,13 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{CopyMemory, Load, Store};
 use spv_opt_ir::{Editor, Func, Inst, Operand, Operands, Position, Section, Type, TypeKind, operands};
 
-use super::aggregates::{Pieces, is_aggregate, is_long_array};
+use super::aggregates::{Pieces, has_pieces, is_long_array};
 use super::masked::split_copy;
 use super::retype::erase_if_unused;
 
 /// A struct or array as a value of a type with the same constituents, in the way that the module's version allows.
 pub(crate) fn copy_logically(editor: &mut Editor, at: Position, source: Inst, ty: Type) -> Option<Inst> {
-    if !is_aggregate(editor, ty) {
+    if !has_pieces(editor, ty) {
         return None;
     }
     if editor.version() >= Version::V1_4 {

@@ -57,20 +57,14 @@ fn live_globals(module: &Module, preserve: Preserve) -> InstMap<bool> {
     let globals: Vec<Inst> = module.section(Section::Globals).collect();
     for global in globals.into_iter().rev() {
         if !live[global] && is_root(module, global, preserve) {
-            live[global] = true;
             pending.push(global);
         }
         while let Some(inst) = pending.pop() {
-            let mut reach = |def: Inst| {
-                if module.section_of(def) == Some(Section::Globals) && !std::mem::replace(&mut live[def], true) {
-                    pending.push(def);
-                }
-            };
-            if let Some(ty) = module.type_of(inst) {
-                reach(ty.into());
+            if module.section_of(inst) == Some(Section::Globals) && !std::mem::replace(&mut live[inst], true) {
+                let describes = module.is_debug_info(inst);
+                pending.extend(module.type_of(inst).map(Inst::from));
+                pending.extend(module.ids(inst).filter(|&def| !(describes && module.op(def).is_variable())));
             }
-            let describes = module.is_debug_info(inst);
-            module.ids(inst).filter(|&def| !(describes && module.op(def).is_variable())).for_each(&mut reach);
         }
     }
     live

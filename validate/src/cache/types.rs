@@ -149,8 +149,8 @@ impl Types {
 
     fn is_repeat(&mut self, module: &Module, ty: Type) -> bool {
         let op = module.op(ty);
-        let is_aggregate = matches!(op, Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct);
-        if is_aggregate || matches!(op, Op::TypePointer | Op::TypeUntypedPointerKHR | Op::TypeNodePayloadArrayAMDX) {
+        if op.is_aggregate() || matches!(op, Op::TypePointer | Op::TypeUntypedPointerKHR | Op::TypeNodePayloadArrayAMDX)
+        {
             return false;
         }
         match self.first_of_kind.entry((op, Operands::from_slice(module.operands(ty)))) {

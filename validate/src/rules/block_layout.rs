@@ -54,8 +54,7 @@ pub(super) fn untyped_access(c: &Check, class: Class, ty: Type) -> Result {
 
 /// Demands that a type has a valid layout for this storage class.
 fn required(context: &Context, class: Class, ty: Type) -> Result {
-    let is_aggregate = matches!(context.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray);
-    if context.relaxes(Relax::SKIP_BLOCK_LAYOUT) || !is_aggregate {
+    if context.relaxes(Relax::SKIP_BLOCK_LAYOUT) || !context.op(ty).is_aggregate() {
         return Ok(());
     }
     let (rules, hint) = rules_for(context, class, ty);

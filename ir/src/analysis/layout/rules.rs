@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::decorations::{Decorations, MatrixLayout, Stated};
 use super::descriptors::{DescriptorLayout, is_descriptor};
-use crate::analysis::type_memo::{is_aggregate, width_and_lanes};
+use crate::analysis::type_memo::width_and_lanes;
 use crate::grammar::Op;
 use crate::{Module, Type, TypeKind};
 
@@ -131,7 +131,7 @@ impl Calculator<'_> {
     pub(super) fn lay_out(&mut self, root: Key) -> Result<Layout, LayoutError> {
         let mut pending: SmallVec<[Key; 8]> = smallvec![root];
         while let Some(&key) = pending.last() {
-            if self.known.contains_key(&key) || !is_aggregate(self.module, key.ty) {
+            if self.known.contains_key(&key) || !self.module.op(key.ty).is_aggregate() {
                 pending.pop();
                 continue;
             }
@@ -153,7 +153,7 @@ impl Calculator<'_> {
         let module = self.module;
         // An invalid module may hold a cycle, which has to step to a later type somewhere.
         let is_unknown = |key: &Key| {
-            is_aggregate(module, key.ty) && module.comes_before(key.ty, whole.ty) && !self.known.contains_key(key)
+            module.op(key.ty).is_aggregate() && module.comes_before(key.ty, whole.ty) && !self.known.contains_key(key)
         };
         if let Some(element) = module.element_type(whole.ty) {
             pending.extend(Some(Key { ty: element, ..whole }).filter(is_unknown));
@@ -167,7 +167,7 @@ impl Calculator<'_> {
     /// An aggregate that has been laid out, or any other type.
     fn constituent(&self, key: Key) -> Result<Layout, LayoutFault> {
         let module = self.module;
-        if is_aggregate(module, key.ty) {
+        if module.op(key.ty).is_aggregate() {
             return Ok(self.known.get(&key).copied().unwrap_or(Layout::new(1, 0)));
         }
         if is_descriptor(module.op(key.ty)) {

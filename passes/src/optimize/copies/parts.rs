@@ -4,12 +4,13 @@ use spv_opt_ir::analysis::ModuleInfo;
 use spv_opt_ir::analysis::layout::Layouts;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Extract, Load};
-use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Section, Type};
+use spv_opt_ir::{Editor, Inst, Operand, Operands, Position, Section, Type};
 
+use crate::util::aggregates::is_struct_or_array;
 use crate::util::values::{Insts, MAX_INDICES};
 
 pub(super) fn narrow_loads(editor: &mut Editor) {
-    let aggregates = editor.section(Section::Globals).filter(|&ty| is_aggregate(editor, Type(ty)));
+    let aggregates = editor.section(Section::Globals).filter(|&ty| is_struct_or_array(editor, Type(ty)));
     let mut loads: Vec<Inst> =
         aggregates.flat_map(|ty| editor.users(ty)).filter(|&it| editor.op(it) == Op::Load).collect();
     loads.sort_unstable();
@@ -62,7 +63,7 @@ impl Part {
             return None;
         }
         let (mut ty, mut depth, mut is_row_major) = (editor.type_of(load)?, 0, false);
-        while let Some(&index) = path.get(depth).filter(|_| is_aggregate(editor, ty)) {
+        while let Some(&index) = path.get(depth).filter(|_| is_struct_or_array(editor, ty)) {
             if editor.op(ty) == Op::TypeStruct {
                 is_row_major = layouts.members(editor, ty).get(index as usize)?.matrix.is_row_major();
             }
@@ -87,8 +88,4 @@ impl Part {
             editor.set_operands(self.extract, &operands);
         }
     }
-}
-
-fn is_aggregate(module: &Module, ty: Type) -> bool {
-    matches!(module.op(ty), Op::TypeStruct | Op::TypeArray)
 }

@@ -20,6 +20,8 @@ pub(crate) struct Problem {
     input: Declared,
     /// The capabilities that have an `OpCapability` of their own.
     explicit: CapabilitySet,
+    /// Whether it is a shader or a kernel, which holds whatever else is dropped.
+    kinds: CapabilitySet,
     /// The declarations that stay although no clause asks for them.
     pinned: Solution,
     /// The weakest requirement for which a capability that another one needs is added.
@@ -37,7 +39,6 @@ pub(super) fn choices(needed: &Requirement) -> usize {
     needed.capabilities.len() + needed.extensions.len()
 }
 
-/// What the module itself is, which holds whatever else is dropped.
 fn kinds(module: &Module, explicit: &CapabilitySet) -> CapabilitySet {
     let is_kernel = module.models().is_some_and(|models| models.memory == MemoryModel::OpenCL);
     let own = if is_kernel { Capability::Kernel } else { Capability::Shader };
@@ -124,7 +125,7 @@ impl Problem {
             // A newer capability may belong to an extension that is known.
             extensions: if keeps_all || has_unknown_capability { input.extensions } else { ExtensionSet::default() },
         };
-        Problem { offer, clauses: Vec::new(), input, explicit, pinned, least_strength: Strength::Overlooked }
+        Problem { offer, clauses: Vec::new(), input, explicit, kinds, pinned, least_strength: Strength::Overlooked }
     }
 
     fn with_clauses(
@@ -134,8 +135,8 @@ impl Problem {
         options: &Options,
         is_enough: impl FnMut(&Requirement) -> bool,
     ) -> Problem {
-        let Problem { offer, input, explicit, .. } = self;
-        let capabilities = closure(kinds(module, &explicit).iter().filter(|&kind| offer.has_capability(kind)));
+        let Problem { offer, input, kinds, .. } = self;
+        let capabilities = closure(kinds.iter().filter(|&kind| offer.has_capability(kind)));
         let given = Declared { version: offer.version, capabilities, extensions: ExtensionSet::default() };
         let mut clauses = gather(module, only, options, &given, is_enough);
         clauses.iter_mut().for_each(|clause| offer.rule_out_other_vendors(&mut clause.needed, &input));

@@ -62,10 +62,7 @@ impl Memory {
                 None => pending.push((target, qualifiers)),
             }
         }
-        for ty in module
-            .section(Section::Globals)
-            .filter(|&ty| matches!(module.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray))
-        {
+        for ty in module.section(Section::Globals).filter(|&ty| module.op(ty).is_aggregate()) {
             memory.within[ty] = module.ids(ty).fold(memory.within[ty], |sum, part| sum | memory.within[part]);
         }
         if !memory.of_member.is_empty() {
