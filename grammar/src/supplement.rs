@@ -81,7 +81,7 @@ impl Op {
     /// Whether it ends a block.
     #[inline]
     pub fn is_terminator(self) -> bool {
-        (Op::Branch..=Op::Unreachable).contains(&self) || self.ends_invocation()
+        self >= Op::Branch && (self <= Op::Unreachable || self.ends_invocation())
     }
 
     /// Whether it makes its block the header of a structured construct.

@@ -120,9 +120,10 @@ impl Module {
     }
 
     /// Whether `target` as a whole has a decoration.
-    #[inline]
+    #[inline(always)]
     pub fn has_decoration(&self, target: impl Into<Inst>, kind: Decoration) -> bool {
-        self.decoration(target, kind).is_some()
+        let target = target.into();
+        self.record(target).flags.contains(Flags::ANNOTATED) && self.decoration(target, kind).is_some()
     }
 
     /// Whether `target` as a whole has any decoration.

@@ -29,13 +29,19 @@ impl Module {
         }
     }
 
+    /// The words of a number of up to 64 bits. A narrow one may be sign-extended.
+    #[inline]
+    pub(crate) fn raw_bits(&self, inst: Inst) -> Option<u64> {
+        match *self.operands(inst) {
+            [Operand::Word(low)] => Some(low.into()),
+            [Operand::Word(low), Operand::Word(high)] => Some(u64::from(high) << 32 | u64::from(low)),
+            _ => None,
+        }
+    }
+
     #[inline]
     fn literal_bits(&self, inst: Inst) -> Option<u64> {
-        let bits = match *self.operands(inst) {
-            [Operand::Word(low)] => u64::from(low),
-            [Operand::Word(low), Operand::Word(high)] => u64::from(high) << 32 | u64::from(low),
-            _ => return None,
-        };
+        let bits = self.raw_bits(inst)?;
         let width = self.word_at(self.type_of(inst)?, 0)?;
         Some(if width < 64 { bits & !(u64::MAX << width) } else { bits })
     }

@@ -1,5 +1,7 @@
 //! Entry points, and what a block says of control flow.
 
+use std::iter::successors;
+
 use crate::grammar::*;
 use crate::view::{EntryPoint, LoopMerge, Mode, Models};
 use crate::{Block, Func, Inst, Module, Operand, Section};
@@ -76,7 +78,7 @@ impl Module {
 
     /// The variables at the start of a function.
     pub fn local_variables(&self, function: Func) -> impl Iterator<Item = Inst> + Clone {
-        let insts = self.entry_block(function).into_iter().flat_map(|entry| self.insts(entry));
+        let insts = successors(self.entry_block(function).and_then(|entry| self.first(entry)), |&inst| self.next(inst));
         insts.take_while(|&inst| self.is_prologue(inst)).filter(|&inst| self.op(inst).is_variable())
     }
 

@@ -65,7 +65,7 @@ impl Editor {
     }
 
     /// Gives a value in a function the `NonUniform` of one that it stands for. Only some hardware would show its loss.
-    #[inline]
+    #[inline(always)]
     pub fn inherit_non_uniform(&mut self, from: Inst, to: Inst) {
         if self.has_decoration(from, Decoration::NonUniform) && self.function_of(to).is_some() {
             self.decorate(to, Decoration::NonUniform, &[]);

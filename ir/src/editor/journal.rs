@@ -108,9 +108,10 @@ impl Editor {
 
     #[inline(always)]
     fn stamp(&mut self, inst: Inst, change: Change, changes_edges: bool) {
-        let now = self.tick();
         let op = self.op(inst);
-        if let Some(function) = self.function_of(inst) {
+        let function = self.function_of(inst);
+        let now = self.tick();
+        if let Some(function) = function {
             let list = self.module.list_mut(function);
             list.edited = now;
             if changes_edges {
@@ -235,7 +236,7 @@ impl Editor {
 
 #[inline]
 fn shapes_graph(op: Op) -> bool {
-    op.is_terminator() || op.is_merge() || op == Op::Label
+    op >= Op::LoopMerge && (op.is_merge() || op == Op::Label || op.is_terminator())
 }
 
 /// Besides calls, device-side enqueues and some vendor instructions take a function.

@@ -149,7 +149,7 @@ impl Editor {
     }
 
     /// The list that a position lies in, and the instruction after it.
-    #[inline]
+    #[inline(always)]
     fn resolve(&mut self, at: Position) -> (Inst, Option<Inst>) {
         match at {
             Position::Before(inst) | Position::After(inst) if self.is_erased(inst) => self.gap_of(inst),
@@ -434,12 +434,16 @@ impl Editor {
         if self.is_erased(inst) {
             return;
         }
-        while let Some(child) = self.list(inst).last {
-            self.erase(child);
+        if self.record(inst).list != 0 {
+            while let Some(child) = self.list(inst).last {
+                self.erase(child);
+            }
         }
         self.record_erasure(inst);
-        self.unlink_type(inst);
-        self.unlink_operands(inst);
+        let &Record { ty, start, len, .. } = self.record(inst);
+        for slot in start - u32::from(ty.is_some())..start + len {
+            self.module.unlink(slot);
+        }
         self.module.detach(inst);
         self.module.record_mut(inst).flags |= Flags::ERASED;
         while let Some(weak_use) = self.first_weak_use(inst) {

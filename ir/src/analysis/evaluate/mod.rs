@@ -156,9 +156,14 @@ impl Module {
         Some(())
     }
 
+    /// Of an `OpConstant` or a boolean constant.
     #[inline(always)]
     fn scalar_value(&self, constant: Inst) -> Option<Number> {
-        Some(Scalar::of(self, self.type_of(constant)?)?.with_bits(self.constant_bits(constant)?))
+        let bits = match self.op(constant) {
+            Op::Constant => self.raw_bits(constant)?,
+            op => (op == Op::ConstantTrue).into(),
+        };
+        Some(Scalar::of(self, self.type_of(constant)?)?.with_bits(bits))
     }
 
     /// The number that a scalar constant is, or that every lane of a vector is.

@@ -122,8 +122,9 @@ impl Tidier<'_> {
             self.editor.erase(declaration);
             self.editor.rewrite(branch, Op::Branch, operands![default]);
             // The walk has passed the body.
-            if let Some(body) = self.cfg.node(self.editor, default) {
-                self.join_with_predecessor(body);
+            if let Some((body, above)) = self.cfg.node(self.editor, default).zip(only_predecessor(self.editor, default))
+            {
+                self.join_with_predecessor(body, above);
             }
         }
     }

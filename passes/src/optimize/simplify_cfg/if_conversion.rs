@@ -47,14 +47,13 @@ impl Diamond {
 }
 
 impl Tidier<'_> {
-    /// Converts the diamond or triangle that ends at `join`, if there is one.
-    pub(super) fn convert_to_selects(&mut self, join: Block) {
-        if let Some(diamond) = Diamond::ending_at(self.editor, join)
-            && self.may_flatten(diamond)
-            && self.is_cheap_and_harmless(diamond)
-        {
+    /// Converts the diamond or triangle that ends at `join`, if there is one. Returns the block that then leads there.
+    pub(super) fn convert_to_selects(&mut self, join: Block) -> Option<Block> {
+        let diamond = Diamond::ending_at(self.editor, join)?;
+        (self.may_flatten(diamond) && self.is_cheap_and_harmless(diamond)).then(|| {
             flatten(self.editor, diamond);
-        }
+            diamond.header
+        })
     }
 
     fn may_flatten(&self, diamond @ Diamond { header, join, .. }: Diamond) -> bool {

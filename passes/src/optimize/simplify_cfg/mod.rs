@@ -110,9 +110,11 @@ impl Tidier<'_> {
             return;
         }
         self.collapse_construct_ending_at(node);
-        self.convert_to_selects(block);
-        if !self.join_with_predecessor(node) {
-            self.bypass_if_empty(block);
+        let Some(above) = only_predecessor(self.editor, block).or_else(|| self.convert_to_selects(block)) else {
+            return;
+        };
+        if !self.join_with_predecessor(node, above) {
+            self.bypass_if_empty(block, above);
         }
     }
 
@@ -134,10 +136,10 @@ impl Tidier<'_> {
         innermost.is_some_and(|construct| construct.header == header)
     }
 
-    fn join_with_predecessor(&mut self, node: Node) -> bool {
+    fn join_with_predecessor(&mut self, node: Node, above: Block) -> bool {
         let block = self.cfg.block(node);
-        let Some(above) = only_predecessor(self.editor, block).filter(|&above| above != block) else { return false };
-        let Some(branch) = self.editor.last(above).filter(|&last| self.editor.op(last) == Op::Branch) else {
+        let Some(branch) = self.editor.last(above).filter(|&last| self.editor.op(last) == Op::Branch && above != block)
+        else {
             return false;
         };
         let loop_merge = self.editor.merge_inst(above);
@@ -191,9 +193,9 @@ impl Tidier<'_> {
             && self.editor.code(block).all(|inst| is_expression(self.editor, inst))
     }
 
-    fn bypass_if_empty(&mut self, block: Block) {
+    fn bypass_if_empty(&mut self, block: Block, above: Block) {
         let editor = &*self.editor;
-        let Some((target, above)) = forwards_to(editor, block).zip(only_predecessor(editor, block)) else { return };
+        let Some(target) = forwards_to(editor, block) else { return };
         let is_conditional = editor.last(above).is_some_and(|last| editor.op(last) == Op::BranchConditional);
         let is_back_edge = editor.loop_merge(target).is_some() && editor.comes_before(target, block);
         // naga finds the way into the next case of a switch only at the end of a case.
