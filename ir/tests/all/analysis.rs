@@ -4,7 +4,7 @@ use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use spv_opt_ir::analysis::{CallGraph, Cfg, ConstructKind, Constructs, Dominators};
+use spv_opt_ir::analysis::{CallGraph, Cfg, ConstructKind, Constructs, Dominators, Node};
 use spv_opt_ir::{Block, Func};
 
 use crate::{PRELUDE, TYPES, assemble, named, with_body};
@@ -24,6 +24,8 @@ proptest! {
         let module = with_body("", &body);
         let cfg = Cfg::new(&module, Func(named(&module, "main")));
         let ours = Dominators::new(&cfg);
+        let is_misplaced = |&node: &Node| ours.idom(node) > Some(node);
+        prop_assert_eq!(cfg.early_nodes().find(is_misplaced), cfg.nodes().find(is_misplaced));
         let oracle = simple_fast(&DiGraph::<(), ()>::from_edges(edges), NodeIndex::new(0));
         for node in cfg.nodes() {
             let theirs = NodeIndex::new(node.index());
