@@ -88,6 +88,25 @@ fn no_pass_panics_on_types_that_do_not_fit() {
     }
 }
 
+/// Tests check for overflow, and a caught panic would give `Error::Invalid`.
+#[test]
+fn no_pass_overflows_on_a_stray_lane_or_branch() {
+    for lines in [
+        "%a = OpCompositeConstruct %v2uint %x %y\n%b = OpIMul %v2uint %a %a\n%c = OpIAdd %v2uint %a %b
+         %first = OpCompositeExtract %uint %b 1\n%far = OpCompositeExtract %uint %c 4294967295
+         %d = OpCompositeConstruct %v2uint %first %far\n%e = OpIMul %v2uint %d %d
+         %got = OpCompositeExtract %uint %e 0\nOpStore %out %got",
+        "OpSelectionMerge %end None\nOpSwitch %x %stray 1 %case\n%case = OpLabel\nOpBranch %loop
+         %loop = OpLabel\n%i = OpPhi %uint %u0 %case %more %body\n%goes_on = OpULessThan %bool %i %u1
+         OpLoopMerge %exit %stray Unroll\nOpBranchConditional %goes_on %body %exit
+         %body = OpLabel\n%more = OpIAdd %uint %i %u1\nOpStore %out %more\nOpBranch %loop
+         %exit = OpLabel\nOpBranch %end\n%stray = OpLabel\nOpBranch %end\n%end = OpLabel",
+    ] {
+        let result = Optimizer::new().flags(["-O", "--skip-validation"]).unwrap().run(&compute(lines));
+        assert!(result.is_ok(), "{lines}: {:?}", result.err());
+    }
+}
+
 #[test]
 fn invalid_input_is_not_interpreted() {
     let source = compute("%c = OpConstantComposite %v2uint %c %c\n%s = OpIAdd %v2uint %c %c");

@@ -278,7 +278,7 @@ impl Simplifier<'_> {
             }
             let pick = |(at, source): (u32, &Source)| match source.lane {
                 Some((vector, lane)) if vector == first => lane,
-                Some((vector, lane)) if vector == second => offset + lane,
+                Some((vector, lane)) if vector == second => offset.saturating_add(lane),
                 None if gathers => offset + at,
                 _ => 0,
             };

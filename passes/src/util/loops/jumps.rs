@@ -26,7 +26,9 @@ impl Jumps {
         let Flow { cfg, constructs, .. } = flow;
         let header = flow.loops[shape.id].header;
         let Some(target) = constructs.continue_target(header) else { return Some(Jumps::default()) };
-        let place = |node| constructs.position(node).unwrap_or(usize::MAX) - constructs.position(header).unwrap_or(0);
+        // In invalid input, a block before the loop may branch into it.
+        let start = constructs.position(header).unwrap_or(0);
+        let place = |node| constructs.position(node).and_then(|at| at.checked_sub(start)).unwrap_or(usize::MAX);
         let is_in_switch = |node: Node| {
             let breakable = constructs.innermost_breakable(node).filter(|_| node != header);
             breakable.is_some_and(|it| it.kind == ConstructKind::Switch)
