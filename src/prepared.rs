@@ -150,7 +150,7 @@ impl Optimizer {
         settings.focus = Some(dependent_functions(&module, &open));
         Ok(Prepared(Form::Open(Box::new(Template {
             constants: open.iter().filter_map(|&inst| Constant::of(&module, inst)).collect(),
-            // A copy has no room to grow, which nothing would use: each call edits its own.
+            // Cloning sheds the room to grow. Nothing would use it, since each call edits a copy.
             module: module.clone(),
             settings,
             skipped: self.skipped.clone(),

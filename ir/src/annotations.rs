@@ -103,12 +103,17 @@ impl Module {
         self.decorations_among(target.0, UseKind::WeakMember)
     }
 
+    /// False for most instructions, which spares the search for their decorations.
+    #[inline(always)]
+    fn is_annotated(&self, target: Inst) -> bool {
+        self.record(target).flags.contains(Flags::ANNOTATED)
+    }
+
     #[inline(always)]
     fn decorations_among(&self, target: Inst, kind: UseKind) -> Decorations<'_> {
-        let is_annotated = self.record(target).flags.contains(Flags::ANNOTATED);
         Decorations {
             module: self,
-            slot: if is_annotated { self.first_slot(target, kind) } else { NO_SLOT },
+            slot: if self.is_annotated(target) { self.first_slot(target, kind) } else { NO_SLOT },
             group: None,
         }
     }
@@ -123,14 +128,14 @@ impl Module {
     #[inline(always)]
     pub fn has_decoration(&self, target: impl Into<Inst>, kind: Decoration) -> bool {
         let target = target.into();
-        self.record(target).flags.contains(Flags::ANNOTATED) && self.decoration(target, kind).is_some()
+        self.is_annotated(target) && self.decoration(target, kind).is_some()
     }
 
     /// Whether `target` as a whole has any decoration.
     #[inline(always)]
     pub fn is_decorated(&self, target: impl Into<Inst>) -> bool {
         let target = target.into();
-        self.record(target).flags.contains(Flags::ANNOTATED) && self.decorations(target).next().is_some()
+        self.is_annotated(target) && self.decorations(target).next().is_some()
     }
 
     /// The literal of a decoration like `Binding` or `ArrayStride`.

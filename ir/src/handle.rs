@@ -81,6 +81,7 @@ handle! {
 /// One word of an instruction after its result type and result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
+    // It comes first, so that a fresh pool of slots is all zeros and quick to fill.
     /// An enumerant, a mask, or one word of a number or string.
     Word(u32),
     /// A reference to another instruction.

@@ -198,6 +198,11 @@ impl Module {
         if self.op(ty) == Op::TypeStruct { self.id_at(ty, index as usize).map(Type) } else { self.element_type(ty) }
     }
 
+    /// The type that literal indices lead to, as those of an extract do.
+    pub fn type_at_path(&self, ty: Type, path: impl IntoIterator<Item = u32>) -> Option<Type> {
+        path.into_iter().try_fold(ty, |ty, index| self.constituent_type(ty, index))
+    }
+
     /// How many parts a composite has, if that is known before specialization.
     #[inline]
     pub fn constituent_count(&self, ty: Type) -> Option<u32> {

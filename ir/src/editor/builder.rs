@@ -134,7 +134,7 @@ impl Builder<'_> {
     #[inline]
     pub fn extract(&mut self, composite: Inst, indices: &[u32]) -> Inst {
         self.inferred(Op::CompositeExtract, &concat(operands![composite], indices.iter().copied()), |editor| {
-            indices.iter().try_fold(editor.type_of(composite)?, |ty, &index| editor.constituent_type(ty, index))
+            editor.type_at_path(editor.type_of(composite)?, indices.iter().copied())
         })
     }
 

@@ -236,7 +236,7 @@ impl Editor {
 
 #[inline]
 fn shapes_graph(op: Op) -> bool {
-    op >= Op::LoopMerge && (op.is_merge() || op == Op::Label || op.is_terminator())
+    op.is_terminator() || op.is_merge() || op == Op::Label
 }
 
 /// Besides calls, device-side enqueues and some vendor instructions take a function.

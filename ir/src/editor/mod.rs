@@ -434,16 +434,12 @@ impl Editor {
         if self.is_erased(inst) {
             return;
         }
-        if self.record(inst).list != 0 {
-            while let Some(child) = self.list(inst).last {
-                self.erase(child);
-            }
+        while let Some(child) = self.list(inst).last {
+            self.erase(child);
         }
         self.record_erasure(inst);
-        let &Record { ty, start, len, .. } = self.record(inst);
-        for slot in start - u32::from(ty.is_some())..start + len {
-            self.module.unlink(slot);
-        }
+        self.unlink_type(inst);
+        self.unlink_operands(inst);
         self.module.detach(inst);
         self.module.record_mut(inst).flags |= Flags::ERASED;
         while let Some(weak_use) = self.first_weak_use(inst) {

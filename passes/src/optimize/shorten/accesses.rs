@@ -61,7 +61,7 @@ fn widen_loads(editor: &mut Editor, variable: Inst) {
         }
     }
     for ((_, path), loads) in by_vector {
-        let vector = path.iter().try_fold(whole, |ty, &index| editor.constituent_type(ty, index));
+        let vector = editor.type_at_path(whole, path.iter().copied());
         if let Some(vector) = vector.filter(|&ty| can_load_whole(editor, class, ty, &loads))
             && saves_words(editor, class, vector, path.len(), loads.len())
         {

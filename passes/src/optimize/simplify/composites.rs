@@ -143,8 +143,7 @@ impl Simplifier<'_> {
             // The two sides of a logical copy may share the types of their parts.
             Op::CopyLogical
                 if let Some(source) = editor.id_at(composite, 0)
-                    && path.iter().try_fold(editor.type_of(source)?, |ty, &at| editor.constituent_type(ty, at))
-                        == Some(ty) =>
+                    && editor.type_at_path(editor.type_of(source)?, path.iter().copied()) == Some(ty) =>
             {
                 composite = source
             }
@@ -213,7 +212,7 @@ impl Simplifier<'_> {
     fn filled_constituent(&mut self, inst: Inst, ty: Type) -> Option<Change> {
         let Insert { indices, .. } = self.editor.view(inst)?;
         let (_, prefix) = indices.0.split_last().filter(|_| indices.len() > 1)?;
-        let inner_type = prefix.iter().try_fold(ty, |ty, index| self.editor.constituent_type(ty, index.word()?))?;
+        let inner_type = self.editor.type_at_path(ty, indices.iter().take(prefix.len()))?;
         let (constituents, base) = inserted_constituents(self.editor, inst, prefix, inner_type)?;
         let constituents: Operands = constituents.into_iter().map(|it| it.map(Operand::Id)).collect::<Option<_>>()?;
         if constituents.len() < 2 || !self.editor.is_first_class(inner_type) {
@@ -290,9 +289,7 @@ impl Simplifier<'_> {
         if !has_every_part || !(0..).zip(editor.ids(inst)).all(is_constituent) {
             return None;
         }
-        let source_type = prefix
-            .iter()
-            .try_fold(editor.type_of(composite)?, |ty, index| editor.constituent_type(ty, index.word()?))?;
+        let source_type = editor.type_at_path(editor.type_of(composite)?, indices.iter().take(prefix.len()))?;
         // `OpCopyLogical` would do for a type that only looks the same, but naga does not read it.
         if source_type != ty {
             return None;
