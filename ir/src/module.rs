@@ -1,5 +1,6 @@
 //! The arenas that hold a module, and what an instruction consists of.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bitflags::bitflags;
@@ -17,6 +18,8 @@ pub struct Module {
     pub(crate) records: Vec<Record>,
     /// The result types and operands of all instructions. An index into it is a *slot*.
     pub(crate) slots: Vec<Operand>,
+    /// How many of them are taken.
+    pub(crate) slot_count: u32,
     /// For each slot that holds an id, its place in a use list.
     pub(crate) links: Vec<Link>,
     /// The way back along each use list, once an editor has opened the module.
@@ -134,6 +137,17 @@ impl Record {
     }
 
     #[inline]
+    pub(crate) fn operand_slots(&self) -> Range<u32> {
+        self.start..self.start + self.len
+    }
+
+    /// Those of the result type and the operands.
+    #[inline]
+    pub(crate) fn slots(&self) -> Range<u32> {
+        self.start - u32::from(self.ty.is_some())..self.start + self.len
+    }
+
+    #[inline]
     pub(crate) fn section(&self) -> Option<Section> {
         // Unlike indexing, this compiles to a comparison.
         Section::ALL.iter().copied().find(|section| self.parent == Some(section.container()))
@@ -148,6 +162,7 @@ impl Module {
             header,
             records: Vec::with_capacity(handles.max(purpose.ample_records(words))),
             slots: Vec::new(),
+            slot_count: 0,
             links: Vec::new(),
             prev_slots: Vec::new(),
             next_insts: Vec::new(),

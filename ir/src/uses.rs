@@ -1,11 +1,16 @@
 //! Use lists: doubly linked through the operand slots, so that they are always current and each edit is O(1).
 
-use crate::grammar::{IdPattern, Op};
+use std::ops::Range;
+
+use crate::grammar::{ExtSet, IdPattern, Op};
 use crate::module::{Flags, Record};
 use crate::{Func, Inst, InstMap, Module, Operand, Section};
 
 /// Ends a list. Slot 0 belongs to no instruction, so writing to it spares a test.
 pub(crate) const NO_SLOT: u32 = 0;
+
+/// How many slots the pool grows by, beyond those that an edit needs.
+const SPARE_SLOTS: usize = 256;
 
 /// What a walk along a use list reads of a slot.
 #[derive(Clone, Copy)]
@@ -13,6 +18,13 @@ pub(crate) struct Link {
     /// The instruction that the slot belongs to.
     pub user: Inst,
     pub next: u32,
+}
+
+impl Link {
+    /// A slot gets its true user when it is linked.
+    fn none() -> Link {
+        Link { user: Section::Markers.container(), next: NO_SLOT }
+    }
 }
 
 /// Each definition has lists of strong uses, of weak uses and of weak uses of its members. Only strong uses keep it alive.
@@ -28,6 +40,25 @@ pub(crate) enum UseKind {
 }
 
 impl UseKind {
+    /// Which list of `def` the operand at `index` of `user` belongs in.
+    #[inline(always)]
+    pub(crate) fn of(records: &[Record], user: Inst, index: usize, def: Inst) -> UseKind {
+        let user = &records[user.index()];
+        match (user.op, index) {
+            (Op::Name, 0) => UseKind::Name,
+            (Op::Decorate | Op::DecorateId | Op::DecorateString | Op::TypeForwardPointer, 0) => UseKind::Weak,
+            (Op::MemberName | Op::MemberDecorate | Op::MemberDecorateIdEXT | Op::MemberDecorateString, 0) => {
+                UseKind::WeakMember
+            }
+            (Op::GroupDecorate, 1..) => UseKind::Weak,
+            (Op::GroupMemberDecorate, 1..) => UseKind::WeakMember,
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) if user.set.is_some_and(ExtSet::is_debug_info) => {
+                UseKind::in_debug_info(index, &records[def.index()])
+            }
+            _ => UseKind::Strong,
+        }
+    }
+
     /// For the operand at `index` of an instruction of debug information, which refers to `def`. That is either
     /// something that it describes, or something that it is made of.
     #[inline]
@@ -80,6 +111,52 @@ impl Linker<'_> {
             }
         }
         Some(())
+    }
+}
+
+/// A [`Linker`] for edits, which also keeps the way back along each list.
+pub(crate) struct Relinker<'m> {
+    linker: Linker<'m>,
+    prev_slots: &'m mut [u32],
+}
+
+impl Relinker<'_> {
+    /// Points a slot of `user` that is in no list at `def`.
+    #[inline(always)]
+    pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
+        self.linker.link(slot, user, def, kind);
+        self.prev_slots[self.linker.links[slot as usize].next as usize] = slot;
+        self.prev_slots[slot as usize] = NO_SLOT;
+    }
+
+    /// Writes an instruction's operand at `index`, whose slot is in no list.
+    #[inline(always)]
+    pub(crate) fn write(&mut self, user: Inst, index: usize, operand: Operand) {
+        let records = &*self.linker.records;
+        let slot = records[user.index()].start + index as u32;
+        match operand {
+            Operand::Id(def) => self.link(slot, user, def, UseKind::of(records, user, index, def)),
+            Operand::Word(_) => self.linker.slots[slot as usize] = operand,
+        }
+    }
+
+    /// Takes slots out of their lists, and leaves their operands readable.
+    #[inline(always)]
+    pub(crate) fn unlink(&mut self, slots: Range<u32>) {
+        let Linker { records, slots: operands, links, first_weak_uses } = &mut self.linker;
+        for slot in slots {
+            let Operand::Id(def) = operands[slot as usize] else { continue };
+            let prev = self.prev_slots[slot as usize];
+            let next = links[slot as usize].next;
+            self.prev_slots[next as usize] = prev;
+            if prev != NO_SLOT {
+                links[prev as usize].next = next;
+            } else if records[def.index()].first_use == slot {
+                records[def.index()].first_use = next;
+            } else {
+                first_weak_uses[def].iter_mut().filter(|first| **first == slot).for_each(|first| *first = next);
+            }
+        }
     }
 }
 
@@ -198,39 +275,30 @@ impl Module {
         Use { user, operand: slot.checked_sub(self.record(user).start).map(|index| index as usize) }
     }
 
-    /// Which list of `def` the operand at `index` of `user` belongs in.
+    /// Adds slots at the end of the pool, and returns the first.
     #[inline(always)]
-    pub(crate) fn use_kind(&self, user: Inst, index: usize, def: Inst) -> UseKind {
-        match (self.op(user), index) {
-            (Op::Name, 0) => UseKind::Name,
-            (Op::Decorate | Op::DecorateId | Op::DecorateString | Op::TypeForwardPointer, 0) => UseKind::Weak,
-            (Op::MemberName | Op::MemberDecorate | Op::MemberDecorateIdEXT | Op::MemberDecorateString, 0) => {
-                UseKind::WeakMember
-            }
-            (Op::GroupDecorate, 1..) => UseKind::Weak,
-            (Op::GroupMemberDecorate, 1..) => UseKind::WeakMember,
-            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) if self.is_debug_info(user) => {
-                UseKind::in_debug_info(index, self.record(def))
-            }
-            _ => UseKind::Strong,
+    pub(crate) fn add_slots(&mut self, count: u32) -> u32 {
+        self.slot_count += count;
+        if self.slot_count as usize > self.slots.len() {
+            self.grow_pool();
         }
+        self.slot_count - count
     }
 
-    /// Adds a slot at the end of the pool.
-    #[inline(always)]
-    pub(crate) fn push_slot(&mut self, user: Inst, operand: Operand, kind: UseKind) {
-        let slot = self.slots.len() as u32;
-        self.slots.push(operand);
-        let next = if let Operand::Id(def) = operand { self.make_head(def, kind, slot) } else { NO_SLOT };
-        self.links.push(Link { user, next });
-        self.prev_slots.push(NO_SLOT);
+    #[cold]
+    fn grow_pool(&mut self) {
+        let count = self.slot_count as usize + SPARE_SLOTS;
+        self.slots.resize(count, Operand::Word(0));
+        self.links.resize(count, Link::none());
+        self.prev_slots.resize(count, NO_SLOT);
     }
 
-    /// Makes a pool of literal zeros. A slot gets its true user when it is linked.
+    /// Makes a pool of literal zeros.
     pub(crate) fn make_slots(&mut self, count: usize, room: usize) {
+        self.slot_count = count as u32;
         self.slots = with_room(Operand::Word(0), count, room);
         self.first_weak_uses = InstMap::with_capacity(self.handle_bound() + 128);
-        self.links = with_room(Link { user: Section::Markers.container(), next: NO_SLOT }, count, room);
+        self.links = with_room(Link::none(), count, room);
     }
 
     #[inline(always)]
@@ -246,35 +314,11 @@ impl Module {
         self.links.iter().enumerate().for_each(|(slot, link)| prev_slots[link.next as usize] = slot as u32);
     }
 
-    /// Points a slot of `user` that is in no list at `def`.
     #[inline(always)]
-    pub(crate) fn link(&mut self, slot: u32, user: Inst, def: Inst, kind: UseKind) {
-        self.linker().link(slot, user, def, kind);
-        self.prev_slots[self.links[slot as usize].next as usize] = slot;
-        self.prev_slots[slot as usize] = NO_SLOT;
-    }
-
-    #[inline(always)]
-    fn make_head(&mut self, def: Inst, kind: UseKind, slot: u32) -> u32 {
-        let next = std::mem::replace(first_slot_mut(&mut self.records, &mut self.first_weak_uses, def, kind), slot);
-        self.prev_slots[next as usize] = slot;
-        next
-    }
-
-    /// Takes a slot out of its list, and leaves its operand readable.
-    #[inline(always)]
-    pub(crate) fn unlink(&mut self, slot: u32) {
-        let Operand::Id(def) = self.slots[slot as usize] else { return };
-        let prev = self.prev_slots[slot as usize];
-        let next = self.links[slot as usize].next;
-        self.prev_slots[next as usize] = prev;
-        if prev != NO_SLOT {
-            self.links[prev as usize].next = next;
-        } else if self.record(def).first_use == slot {
-            self.record_mut(def).first_use = next;
-        } else {
-            self.first_weak_uses[def].iter_mut().filter(|first| **first == slot).for_each(|first| *first = next);
-        }
+    pub(crate) fn relinker(&mut self) -> Relinker<'_> {
+        let Module { records, slots, links, first_weak_uses, prev_slots, .. } = self;
+        let prev_slots = &mut prev_slots[..slots.len()];
+        Relinker { linker: Linker { records, links: &mut links[..slots.len()], slots, first_weak_uses }, prev_slots }
     }
 }
 

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | an instruction | it, and the neighbours whose place depends on it |
 //! | its opcode, type or place; a constant's value | also its users |
+//! | only its place, in a function whose graph is checked | its neighbours |
 //! | a decoration | its target; for a global, also the interfaces |
 //! | a branch, merge or block | the function's graph, phis and dominance |
 //! | calls or entry points | the functions that new entry points reach |
@@ -16,7 +17,7 @@ use std::iter::successors;
 use rustc_hash::FxHashSet;
 use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Change, Changes, Func, Inst, Module, Section};
+use spv_opt_ir::{Change, Changes, Epoch, Func, Inst, Module, Section};
 
 use crate::cache::{Dialect, Entries, ValidationCache};
 use crate::driver::Driver;
@@ -25,6 +26,8 @@ use crate::rules;
 /// What is to be checked.
 #[derive(Default)]
 pub(crate) struct Plan {
+    /// The moment of the last check.
+    since: Epoch,
     /// Those that were written. They are checked first, so that a cause is reported before what follows from it.
     written: Vec<Inst>,
     /// Those that something else concerns. It may hold repeats.
@@ -64,6 +67,7 @@ impl Plan {
             return None;
         }
         let mut plan = if redeclared { Plan::for_declarations() } else { Plan::default() };
+        plan.since = changes.since;
         let mut decorated_types = Vec::new();
         plan.written.reserve(changes.insts.len());
         for &(inst, change) in &changes.insts {
@@ -118,12 +122,13 @@ impl Plan {
         let is_erased = module.is_erased(inst);
         if is_erased {
             self.concerned.extend(module.users(inst));
-        } else {
-            self.written.push(inst);
         }
         if let Some(function) = module.function_of(inst) {
             self.add_local(module, inst, change, function);
             return Ok(());
+        }
+        if !is_erased {
+            self.written.push(inst);
         }
         let is_rewritten = !is_new && !is_erased && change.intersects(Change::EDITED | Change::REDEFINED);
         self.declarations |= op.class() == OpClass::Graph || module.has_capability(Capability::GraphARM);
@@ -180,11 +185,17 @@ impl Plan {
         if module.is_erased(inst) {
             return;
         }
-        if change.intersects(Change::REDEFINED | Change::MOVED) {
+        // The check of the graph sees to the reach of what has moved within it.
+        let keeps_users = change & (Change::REDEFINED | Change::TRANSFERRED) == Change::empty()
+            && (!change.contains(Change::MOVED) || module.cfg_edited(function) > self.since);
+        if !keeps_users {
             self.add_users(module, inst);
         }
+        if !keeps_users || change != Change::MOVED || has_its_place(module, inst) {
+            self.written.push(inst);
+        }
         if op == Op::Label && change.contains(Change::MOVED) {
-            module.children(inst).for_each(|child| self.concerned.push(child));
+            self.concerned.extend(module.children(inst).filter(|&child| !keeps_users || has_its_place(module, child)));
         }
         if op.is_merge() || op.is_terminator() {
             self.concerned.extend(module.prev(inst));
@@ -324,4 +335,16 @@ impl Plan {
             }
         }
     }
+}
+
+/// Whether an instruction of a function may not stand in just any block where its operands are defined.
+#[inline]
+fn has_its_place(module: &Module, inst: Inst) -> bool {
+    let op = module.op(inst);
+    op.is_variable()
+        || op.is_merge()
+        || op.is_terminator()
+        || matches!(op, Op::Label | Op::FunctionParameter)
+        || module.is_debug_info(inst)
+        || module.block_of(inst).is_none()
 }

@@ -147,7 +147,7 @@ impl<'w> OperandReader<'w> {
     fn read_id(&mut self, inst: Inst, index: usize, id: u32) -> Result<(), String> {
         let &Record { op, start, .. } = self.module.record(inst);
         let def = self.resolve(op, id)?;
-        let kind = self.module.use_kind(inst, index, def);
+        let kind = UseKind::of(&self.module.records, inst, index, def);
         self.module.linker().link(start + index as u32, inst, def, kind);
         Ok(())
     }

@@ -21,6 +21,8 @@ bitflags! {
         const MOVED = 8;
         /// It is gone. Its opcode, operands and last place can still be read.
         const ERASED = 16;
+        /// Its move took it out of a function or into one.
+        const TRANSFERRED = 32;
     }
 }
 
@@ -117,7 +119,7 @@ impl Editor {
             if changes_edges {
                 list.cfg_edited = now;
             }
-            if may_refer_to_function(op) || op == Op::Label && change == Change::MOVED {
+            if may_refer_to_function(op) || op == Op::Label && change.contains(Change::TRANSFERRED) {
                 self.module.calls_edited = now;
             }
         } else {
@@ -195,7 +197,9 @@ impl Editor {
     /// The instructions that the journal holds, without those that are erased or have only moved.
     #[doc(hidden)]
     pub fn written(&self) -> impl Iterator<Item = Inst> {
-        let is_written = |change: Change| change != Change::MOVED && !change.contains(Change::ERASED);
+        let is_written = |change: Change| {
+            !(Change::MOVED | Change::TRANSFERRED).contains(change) && !change.contains(Change::ERASED)
+        };
         self.journal.touched.iter().copied().filter(move |&inst| is_written(self.journal.changes[inst]))
     }
 
@@ -234,9 +238,10 @@ impl Editor {
     }
 }
 
+/// Whether it is a merge instruction, a label or a terminator.
 #[inline]
-fn shapes_graph(op: Op) -> bool {
-    op.is_terminator() || op.is_merge() || op == Op::Label
+pub(super) fn shapes_graph(op: Op) -> bool {
+    op >= Op::LoopMerge && (op <= Op::Unreachable || op.ends_invocation())
 }
 
 /// Besides calls, device-side enqueues and some vendor instructions take a function.

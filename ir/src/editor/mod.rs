@@ -21,10 +21,11 @@ use std::rc::Rc;
 pub use builder::Builder;
 pub use journal::{Change, Changes};
 
+use self::journal::shapes_graph;
 use crate::analysis::{Analyses, CallGraph, Cfg, Constructs, Dominators, Loops, MemoryVersions, ModuleInfo};
 use crate::grammar::*;
 use crate::module::{Flags, Numbering, Record};
-use crate::uses::UseKind;
+use crate::uses::{NO_SLOT, UseKind};
 use crate::{Block, Func, Inst, Location, Module, Operand, Operands, Section, Type, Use};
 
 /// Where an instruction goes. Before or after an erased instruction means before the next one that is not erased.
@@ -251,15 +252,16 @@ impl Editor {
     }
 
     /// Gives an instruction fresh slots at the end of the pool.
+    #[inline(always)]
     fn fill(&mut self, inst: Inst, ty: Option<Type>, operands: &[Operand]) {
-        if let Some(ty) = ty {
-            self.module.push_slot(inst, ty.into(), UseKind::Strong);
-        }
-        let start = self.slots.len() as u32;
+        let start = self.module.add_slots(u32::from(ty.is_some()) + operands.len() as u32) + u32::from(ty.is_some());
         self.describe(inst, ty, start, operands);
+        let mut relinker = self.module.relinker();
+        if let Some(ty) = ty {
+            relinker.link(start - 1, inst, ty.0, UseKind::Strong);
+        }
         for (index, &operand) in operands.iter().enumerate() {
-            let kind = if let Operand::Id(def) = operand { self.use_kind(inst, index, def) } else { UseKind::Strong };
-            self.module.push_slot(inst, operand, kind);
+            relinker.write(inst, index, operand);
         }
     }
 
@@ -278,30 +280,6 @@ impl Editor {
         record.set = set;
     }
 
-    #[inline(always)]
-    fn unlink_operands(&mut self, inst: Inst) {
-        let &Record { start, len, .. } = self.record(inst);
-        for slot in start..start + len {
-            self.module.unlink(slot);
-        }
-    }
-
-    #[inline(always)]
-    fn unlink_type(&mut self, inst: Inst) {
-        if let &Record { ty: Some(_), start, .. } = self.record(inst) {
-            self.module.unlink(start - 1);
-        }
-    }
-
-    #[inline(always)]
-    fn write_slot(&mut self, inst: Inst, index: usize, operand: Operand) {
-        let slot = self.record(inst).start + index as u32;
-        match operand {
-            Operand::Id(def) => self.module.link(slot, inst, def, self.use_kind(inst, index, def)),
-            Operand::Word(_) => self.module.slots[slot as usize] = operand,
-        }
-    }
-
     /// Changes one operand.
     ///
     /// # Panics
@@ -315,15 +293,12 @@ impl Editor {
                 Op::BranchConditional | Op::Switch => index > 0,
                 op => op == Op::Branch || op.is_merge(),
             };
-            self.overwrite(inst, index, operand, changes_edges);
+            let slot = self.record(inst).start + index as u32;
+            let mut relinker = self.module.relinker();
+            relinker.unlink(slot..slot + 1);
+            relinker.write(inst, index, operand);
+            self.record_change_with_edges(inst, Change::EDITED, changes_edges);
         }
-    }
-
-    #[inline(always)]
-    fn overwrite(&mut self, inst: Inst, index: usize, operand: Operand, changes_edges: bool) {
-        self.module.unlink(self.record(inst).start + index as u32);
-        self.write_slot(inst, index, operand);
-        self.record_change_with_edges(inst, Change::EDITED, changes_edges);
     }
 
     /// Changes all operands.
@@ -333,21 +308,22 @@ impl Editor {
 
     /// Changes the opcode and the operands. The result, its type, its uses and its decorations stay.
     pub fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Operand]) {
-        let &Record { op: old_op, ty, start, len, .. } = self.record(inst);
-        if op == old_op && self.operands(inst) == operands {
+        let old = self.record(inst).clone();
+        if op == old.op && self.operands(inst) == operands {
             return;
         }
-        if op != old_op {
+        if op != old.op {
             self.record_change(inst, Change::REDEFINED);
         }
-        self.unlink_operands(inst);
         self.module.record_mut(inst).op = op;
-        if operands.len() <= len as usize {
-            self.describe(inst, ty, start, operands);
-            operands.iter().enumerate().for_each(|(index, &operand)| self.write_slot(inst, index, operand));
+        if operands.len() <= old.len as usize {
+            self.describe(inst, old.ty, old.start, operands);
+            let mut relinker = self.module.relinker();
+            relinker.unlink(old.operand_slots());
+            operands.iter().enumerate().for_each(|(index, &operand)| relinker.write(inst, index, operand));
         } else {
-            self.unlink_type(inst);
-            self.fill(inst, ty, operands);
+            self.module.relinker().unlink(old.slots());
+            self.fill(inst, old.ty, operands);
         }
         self.record_change(inst, Change::EDITED);
     }
@@ -355,8 +331,10 @@ impl Editor {
     /// Changes the result type of an instruction that has one.
     pub fn set_type(&mut self, inst: Inst, ty: Type) {
         if self.type_of(inst).is_some_and(|old| old != ty) {
-            self.unlink_type(inst);
-            self.module.link(self.record(inst).start - 1, inst, ty.0, UseKind::Strong);
+            let slot = self.record(inst).start - 1;
+            let mut relinker = self.module.relinker();
+            relinker.unlink(slot..slot + 1);
+            relinker.link(slot, inst, ty.0, UseKind::Strong);
             self.module.record_mut(inst).ty = Some(ty);
             self.record_change(inst, Change::REDEFINED);
         }
@@ -389,10 +367,16 @@ impl Editor {
         if next == Some(inst) || (self.record(inst).parent, self.next(inst)) == (Some(parent), next) {
             return;
         }
-        self.record_change(inst, Change::MOVED);
+        let mut change = Change::MOVED;
+        if self.function_of(inst) != self.as_function(parent).or_else(|| self.function_of(parent)) {
+            change |= Change::TRANSFERRED;
+        }
+        if change != Change::MOVED || self.section_of(inst).is_some() {
+            self.record_change(inst, change);
+        }
         self.module.detach(inst);
         self.attach(inst, at);
-        self.record_change(inst, Change::MOVED);
+        self.record_change(inst, change);
     }
 
     /// Makes everything that uses `old` use `new`, debug information included. Names and decorations stay on `old`.
@@ -404,11 +388,19 @@ impl Editor {
         }
         // An operand with a type is a value, so changing it leaves the edges as they are.
         let is_value = self.type_of(old).is_some();
-        while let Some(at) = { self.uses(old).next() } {
-            match at.operand.filter(|_| is_value) {
-                Some(index) => self.overwrite(at.user, index, new.into(), false),
-                None => self.set_use(at, new),
+        let mut slot = std::mem::replace(&mut self.module.record_mut(old).first_use, NO_SLOT);
+        while slot != NO_SLOT {
+            let Use { user, operand } = self.use_at(slot);
+            let next = self.links[slot as usize].next;
+            if let Some(index) = operand {
+                self.module.relinker().write(user, index, new.into());
+                self.record_change_with_edges(user, Change::EDITED, !is_value && shapes_graph(self.op(user)));
+            } else {
+                self.module.relinker().link(slot, user, new, UseKind::Strong);
+                self.module.record_mut(user).ty = Some(Type(new));
+                self.record_change(user, Change::REDEFINED);
             }
+            slot = next;
         }
         if self.has_weak_uses(old) {
             self.redirect_debug_info(old, new);
@@ -434,14 +426,17 @@ impl Editor {
         if self.is_erased(inst) {
             return;
         }
-        while let Some(child) = self.list(inst).last {
+        while self.record(inst).list != 0
+            && let Some(child) = self.list(inst).last
+        {
             self.erase(child);
         }
         self.record_erasure(inst);
-        self.unlink_type(inst);
-        self.unlink_operands(inst);
         self.module.detach(inst);
-        self.module.record_mut(inst).flags |= Flags::ERASED;
+        let record = self.module.record_mut(inst);
+        record.flags |= Flags::ERASED;
+        let slots = record.slots();
+        self.module.relinker().unlink(slots);
         while let Some(weak_use) = self.first_weak_use(inst) {
             self.drop_weak_use(weak_use);
         }

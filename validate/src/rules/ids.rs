@@ -244,7 +244,7 @@ pub(super) fn may_have_either_opcode(c: &Check) -> bool {
         && c.section_of(c.inst) == Some(Section::Globals)
 }
 
-/// Only what a change to a function's graph can break: its phis, and the reach of its definitions.
+/// Only what can break when a function's graph changes or its code moves: its phis, and the reach of its definitions.
 pub(crate) fn dominance(module: &Module, body: &Body) -> Result {
     for block in module.blocks(body.function) {
         let mut latest_home = body.entry;
@@ -254,12 +254,22 @@ pub(crate) fn dominance(module: &Module, body: &Body) -> Result {
                 continue;
             }
             for def in module.ids(inst) {
-                match module.block_of(def) {
-                    Some(home) if home != block && Some(home) != latest_home && !module.is_erased(def) => {
-                        reaches(body, def, home, inst, block).map_err(|problem| problem.at(inst))?;
-                        latest_home = Some(home);
-                    }
-                    _ => {}
+                let is_there = match module.lies_in(def, block) {
+                    true => module.comes_before(def, inst),
+                    false => module.section_of(def).is_some(),
+                };
+                if is_there {
+                    continue;
+                }
+                if module.op(def) == Op::SampledImage {
+                    images::sampled_image_use(&body.context.check(inst, Some(body)), def)
+                        .map_err(|problem| problem.at(inst))?;
+                }
+                if !latest_home.is_some_and(|home| home != block && module.lies_in(def, home))
+                    && let Some(home) = module.block_of(def).filter(|_| !module.is_erased(def))
+                {
+                    reaches(body, def, home, inst, block).map_err(|problem| problem.at(inst))?;
+                    latest_home = Some(home);
                 }
             }
         }
