@@ -22,8 +22,14 @@ impl Editor {
 
     /// The constant that an instruction or an `OpSpecConstantOp` gives, if all of its operands are constants.
     pub fn fold(&mut self, inst: Inst) -> Option<Inst> {
+        self.fold_copy(inst, |id| id)
+    }
+
+    /// The constant that a [copy](Self::copy) of an instruction would give, if all of its operands would be constants.
+    #[doc(hidden)]
+    pub fn fold_copy(&mut self, inst: Inst, map: impl Fn(Inst) -> Inst) -> Option<Inst> {
         let flags = self.info().fast_math(self, inst);
-        let value = evaluate_inst(self, inst, flags, |operand| self.constant_value(operand))?;
+        let value = evaluate_inst(self, inst, flags, |operand| self.constant_value(map(operand)))?;
         self.constant_of(self.type_of(inst)?, &value)
     }
 }

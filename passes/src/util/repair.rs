@@ -146,12 +146,13 @@ pub(crate) fn has_opaque_types(module: &Module) -> bool {
 }
 
 /// Copies blocks to the place before `before`. `map` holds what replaces the values from outside, and gets the copies.
+/// `skips` may enter there what replaces an instruction that it leaves out.
 pub(crate) fn copy_blocks(
     editor: &mut Editor,
     blocks: &[Block],
     before: Block,
     map: &mut FxHashMap<Inst, Inst>,
-    skips: impl Fn(&Module, Inst) -> bool,
+    skips: impl Fn(&mut Editor, Inst, &mut FxHashMap<Inst, Inst>) -> bool,
 ) -> Vec<Block> {
     let copies: Vec<Block> = blocks.iter().map(|_| editor.add_block(Position::Before(before.0))).collect();
     map.extend(blocks.iter().zip(&copies).map(|(block, copy)| (block.0, copy.0)));
@@ -159,7 +160,7 @@ pub(crate) fn copy_blocks(
     for (&block, &copy) in blocks.iter().zip(&copies) {
         let mut cursor = editor.cursor(block);
         while let Some(inst) = cursor.next(editor) {
-            if !skips(editor, inst) {
+            if !skips(editor, inst, map) {
                 let new = editor.copy(inst, Position::End(copy), |id| map.get(&id).copied().unwrap_or(id));
                 map.insert(inst, new);
                 phis.extend((editor.op(inst) == Op::Phi).then_some((inst, new)));

@@ -37,7 +37,8 @@ pub(super) fn inline(editor: &mut Editor, call: Inst) -> Vec<(Inst, Inst)> {
     } else {
         let mut copies = FxHashMap::with_capacity_and_hasher(size, Default::default());
         copies.extend(arguments);
-        blocks = copy_blocks(editor, &blocks, tail, &mut copies, is_function_definition);
+        blocks =
+            copy_blocks(editor, &blocks, tail, &mut copies, |editor, inst, _| is_function_definition(editor, inst));
         calls.iter_mut().for_each(|(original, copy)| *copy = copies[original]);
     }
     InlinedScopes::apply(editor, call, |module| blocks.iter().flat_map(|&block| module.insts(block)).collect());

@@ -83,7 +83,7 @@ impl LoopShape {
     pub(crate) fn copy(&self, editor: &mut Editor) -> (LoopShape, FxHashMap<Inst, Inst>) {
         let originals = [&self.blocks[..], &[self.merge]].concat();
         let mut copies = FxHashMap::default();
-        let mut blocks = copy_blocks(editor, &originals, self.header(), &mut copies, |_, _| false);
+        let mut blocks = copy_blocks(editor, &originals, self.header(), &mut copies, |_, _, _| false);
         blocks.pop();
         let [merge, continue_target, latch] =
             [self.merge, self.continue_target, self.latch].map(|it| Block(copies[&it.0]));

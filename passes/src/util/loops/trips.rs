@@ -1,9 +1,10 @@
 //! Lines up copies of a loop's trips, one after the other.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use spv_opt_ir::analysis::Operation;
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Phi;
-use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, operands};
+use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, Position, operands};
 
 use super::LoopShape;
 use super::jumps::Jumps;
@@ -73,8 +74,9 @@ impl<'a> Trips<'a> {
         let blocks = last_block.map_or(&shape.blocks[..], |test| &shape.blocks[..=test.index]);
         self.copies.clear();
         self.copies.extend(self.phis.iter().copied().zip(self.values.iter().copied()));
-        let skips = |module: &Module, inst| {
-            matches!(module.op(inst), Op::Phi | Op::LoopMerge) && module.block_of(inst) == Some(header)
+        let skips = |editor: &mut Editor, inst, copies: &mut _| {
+            matches!(editor.op(inst), Op::Phi | Op::LoopMerge) && editor.block_of(inst) == Some(header)
+                || fold_on_trip(editor, inst, copies)
         };
         let first = copy_blocks(editor, blocks, header, &mut self.copies, skips)[0];
         editor.branch(start, first);
@@ -150,4 +152,15 @@ impl<'a> Trips<'a> {
         }
         self.copies
     }
+}
+
+/// Enters a constant as the copy of an instruction, if this trip's values decide it. The trips then index arrays by constants
+/// from the start, and their counting never has to be inserted, validated and erased.
+pub(super) fn fold_on_trip(editor: &mut Editor, inst: Inst, copies: &mut FxHashMap<Inst, Inst>) -> bool {
+    let copy_of = |id| copies.get(&id).copied().unwrap_or(id);
+    let is_known = |operand: &Operand| operand.id().is_none_or(|id| editor.is_constant(copy_of(id)));
+    let is_decided = editor.has_result(inst) && Operation::of(editor, inst).1.iter().all(is_known);
+    let constant = is_decided.then(|| editor.fold_copy(inst, copy_of)).flatten();
+    copies.extend(constant.map(|constant| (inst, constant)));
+    constant.is_some()
 }

@@ -12,7 +12,7 @@ use spv_opt_ir::{Block, Editor, Inst, Module, Position};
 use super::LoopShape;
 use super::jumps::Jumps;
 use super::shape::ExitTest;
-use super::trips::{Outcome, Trips};
+use super::trips::{Outcome, Trips, fold_on_trip};
 use crate::util::branches::{open_loop, open_switch};
 use crate::util::flow::Flow;
 use crate::util::values::Insts;
@@ -154,8 +154,10 @@ impl Unrolling {
         for trip in 0..=self.trips {
             copies.extend(phis.iter().copied().zip(values));
             for &inst in if trip == self.trips { &last_trip } else { &whole_trip } {
-                let copy = editor.copy(inst, Position::End(start), |id| copies.get(&id).copied().unwrap_or(id));
-                copies.insert(inst, copy);
+                if !fold_on_trip(editor, inst, &mut copies) {
+                    let copy = editor.copy(inst, Position::End(start), |id| copies.get(&id).copied().unwrap_or(id));
+                    copies.insert(inst, copy);
+                }
             }
             values = next_values.iter().map(|value| *copies.get(value).unwrap_or(value)).collect();
         }
