@@ -79,14 +79,19 @@ pub fn legalize_hlsl() -> Vec<Pass> {
 
 /// `-O`: the least work for the driver.
 pub fn for_speed() -> Vec<Pass> {
-    let round = [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, SIMPLIFY, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW];
+    // What moves code comes before `simplify`, which then mostly needs one run.
+    let promotion = [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, TIDY_FLOW];
+    let cleanup = [SIMPLIFY, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW];
     preset(&[
         &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, INLINE, LOCALIZE_PRIVATES][..],
-        &round,
+        &promotion,
+        &[HOIST_INVARIANTS, SIMPLIFY, PROPAGATE_COPIES],
         &[PROPAGATE_RANGES, PROPAGATE_CONSTANTS, UNROLL, HOIST_INVARIANTS],
-        &round,
+        &promotion,
+        &cleanup,
         &[UNROLL, TRIM_PARAMETERS, LOCALIZE_PRIVATES],
-        &round,
+        &promotion,
+        &cleanup,
         &[MAKE_PORTABLE, DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ])
 }
