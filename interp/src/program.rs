@@ -35,11 +35,14 @@ pub(crate) struct Program<'m> {
 impl<'m> Program<'m> {
     pub(crate) fn new(module: &'m Module) -> Program<'m> {
         let is_narrow = module.models().is_some_and(|models| models.addressing == AddressingModel::Physical32);
+        let entries = entries(module);
+        let may_be_kernel = |entry: &Entry| entry.model.is_none_or(|model| model == ExecutionModel::Kernel);
         let mut program = Program {
             module,
-            entries: entries(module),
+            // A shader may declare the capability for nothing.
+            is_kernel: module.has_capability(Capability::Kernel) && entries.iter().any(may_be_kernel),
+            entries,
             order: InstMap::new(module),
-            is_kernel: module.has_capability(Capability::Kernel),
             address: Format::Address(if is_narrow { 32 } else { 64 }),
             cooperates: false,
             interleaves: false,

@@ -86,7 +86,7 @@ impl ModuleInfo {
         let spares_variables = match module.op(inst).class() {
             OpClass::Barrier | OpClass::Image | OpClass::NonUniform => true,
             // Only a kernel may have an atomic on a variable of its own.
-            OpClass::Atomic => self.is_shader,
+            OpClass::Atomic => !self.may_be_kernel,
             _ => !effects.contains(Effects::WRITES),
         };
         MemoryEffect::Clobber(if spares_variables { AddressSpaces::SHARED } else { AddressSpaces::all() })

@@ -43,21 +43,25 @@ pub struct ModuleInfo {
     volatile_or_coherent: FxHashSet<Inst>,
     /// Whether control flow has to be structured.
     pub is_shader: bool,
+    /// Whether code may be that of a kernel. A module can hold kernels beside shaders.
+    pub may_be_kernel: bool,
 }
 
 impl ModuleInfo {
     /// Reads the decorations and execution modes.
     pub fn of(module: &Module) -> ModuleInfo {
         let is_shader = module.has_capability(Capability::Shader);
+        let may_be_kernel = !is_shader || module.has_capability(Capability::Kernel);
         let mut info = ModuleInfo {
-            flags: if is_shader {
-                FastMathFlags::all()
-            } else {
+            flags: if may_be_kernel {
                 FastMathFlags::PLAIN_FLOATS | FastMathFlags::HOST_ROUNDING
+            } else {
+                FastMathFlags::all()
             },
             volatile: FxHashSet::default(),
             volatile_or_coherent: FxHashSet::default(),
             is_shader,
+            may_be_kernel,
         };
         if module.has_capability(Capability::PoisonFreezeKHR) {
             info.flags -= FastMathFlags::NO_POISON;

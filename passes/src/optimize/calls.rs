@@ -58,7 +58,7 @@ fn summarize(editor: &Editor, info: &ModuleInfo, function: Func, summaries: &Sum
     };
     let effects: Effects = editor.blocks(function).flat_map(|block| editor.insts(block)).map(of_inst).collect();
     // A loop may wait for another invocation's store. In a kernel, it may also be meant not to end.
-    let may_wait = effects.contains(Effects::READS) || !info.is_shader;
+    let may_wait = effects.contains(Effects::READS) || info.may_be_kernel;
     match may_wait && editor.cfg(function).loop_starts().next().is_some() {
         true => Effects::all(),
         false => effects - Effects::NOT_SPECULATABLE,

@@ -160,9 +160,9 @@ impl Marker<'_> {
             Op::SelectionMerge | Op::LoopMerge => false,
             // A construct that never ends must not be skipped: what follows it is unreachable.
             op if op.is_branch() => match self.constructs.merge(node) {
-                Some(merge) => !self.info.is_shader || !self.cfg.is_reachable(merge) && !self.ends_in_jumps(node),
+                Some(merge) => self.info.may_be_kernel || !self.cfg.is_reachable(merge) && !self.ends_in_jumps(node),
                 None => {
-                    !self.info.is_shader
+                    self.info.may_be_kernel
                         || self.constructs.innermost(node).is_none()
                         || op != Op::Branch && !self.can_exit(node)
                 }
