@@ -273,7 +273,9 @@ impl Plan {
     pub(crate) fn take_dependents(&mut self, module: &Module, dependents: &mut Vec<Inst>) {
         if self.declarations {
             self.concerned.append(dependents);
-            self.concerned.extend(module.section(Section::EntryPoints).chain(module.section(Section::ExecutionModes)));
+            // The memory model stands for the module, which needs `Linkage` once it has no entry point.
+            let sections = [Section::MemoryModel, Section::EntryPoints, Section::ExecutionModes];
+            self.concerned.extend(sections.into_iter().flat_map(|section| module.section(section)));
         }
     }
 

@@ -56,6 +56,8 @@ enum Edit {
     Rewrite(Inst, Op, Vec<Operand>),
     Retype(Inst, Type),
     Move(Inst, Position),
+    /// With an edit of each function's graph beside it, which changes how a move is checked.
+    MoveInNewGraph(Inst, Position),
     Erase(Inst),
     Insert(Position, Op, Option<Type>, Vec<Operand>),
     Version(Version),
@@ -68,6 +70,7 @@ impl Edit {
             Edit::Rewrite(inst, ..) => Edit::Rewrite(inst, editor.op(inst), editor.operands(inst).to_vec()),
             Edit::Retype(inst, ty) => Edit::Retype(inst, editor.type_of(inst).unwrap_or(ty)),
             Edit::Move(inst, _) => Edit::Move(inst, place_of(editor, inst)),
+            Edit::MoveInNewGraph(inst, _) => Edit::MoveInNewGraph(inst, place_of(editor, inst)),
             Edit::Erase(inst) => copy_of(editor, inst, place_of(editor, inst)),
             Edit::Insert(at, op, ty, ref operands) => Edit::Erase(editor.insert(at, op, ty, operands)),
             Edit::Version(_) => Edit::Version(editor.version()),
@@ -76,6 +79,13 @@ impl Edit {
             Edit::Rewrite(inst, op, ref operands) => editor.rewrite(inst, op, operands),
             Edit::Retype(inst, ty) => editor.set_type(inst, ty),
             Edit::Move(inst, to) => editor.move_to(inst, to),
+            Edit::MoveInNewGraph(inst, to) => {
+                editor.move_to(inst, to);
+                for function in editor.functions().collect::<Vec<_>>() {
+                    let block = editor.add_block(Position::EndOfFunction(function));
+                    editor.erase(block);
+                }
+            }
             Edit::Erase(inst) => editor.erase(inst),
             Edit::Insert(..) => {}
             Edit::Version(version) => editor.set_version(version),
@@ -104,7 +114,8 @@ impl Edit {
         let index = rng.below(operands.len());
         Some(match rng.below(12) {
             0 | 1 => Edit::Erase(inst),
-            2 | 3 if inst != neighbour => Edit::Move(inst, Position::Before(neighbour)),
+            2 if inst != neighbour => Edit::Move(inst, Position::Before(neighbour)),
+            3 if inst != neighbour => Edit::MoveInNewGraph(inst, Position::Before(neighbour)),
             4 => copy_of(module, inst, Position::Before(neighbour)),
             5 => Edit::Retype(inst, Type(ty)),
             6 if rng.one_in(3) => Edit::Version(rng.choose(&Version::all().collect::<Vec<_>>())?),
@@ -151,7 +162,12 @@ fn wander(module: &Module, options: Options, name: &str, seed: u64, steps: usize
     let starts_valid = trial.check().is_none();
     for _ in 0..steps {
         let Some(edit) = Edit::random(&trial.editor, &mut rng) else { continue };
-        if let Edit::Rewrite(inst, ..) | Edit::Retype(inst, _) | Edit::Move(inst, _) | Edit::Erase(inst) = edit {
+        if let Edit::Rewrite(inst, ..)
+        | Edit::Retype(inst, _)
+        | Edit::Move(inst, _)
+        | Edit::MoveInNewGraph(inst, _)
+        | Edit::Erase(inst) = edit
+        {
             trial.history.push(Names::numbers(&trial.editor).show(inst));
         }
         let opposite = trial.apply(&edit);
@@ -215,6 +231,16 @@ fn ending_the_relaxation_for_legalization_finds_what_it_hid() {
     assert!(hidden > 20, "{hidden}");
 }
 
+#[test]
+fn a_module_that_loses_its_last_entry_point_needs_linkage() {
+    let case = Case::new("", "valid | Not %u32 %u32.1");
+    let mut trial = Trial::new(case.module(), case.options, "entry point");
+    for section in [Section::ExecutionModes, Section::EntryPoints] {
+        trial.editor.erase_where(section, |_, _| true);
+    }
+    assert_eq!(trial.check().map(|error| error.code), Some("requirement"));
+}
+
 /// What is found after the mistakes that only an edit can make, since reading refuses them.
 pub(crate) fn slips() -> Vec<Diagnostic> {
     let case = Case::new(
@@ -233,6 +259,7 @@ pub(crate) fn slips() -> Vec<Diagnostic> {
         Edit::Erase(find(Op::TypeVector)),
         Edit::Erase(end),
         Edit::Move(end, Position::Before(not)),
+        Edit::MoveInNewGraph(not, Position::Before(end)),
         Edit::Move(constant, Position::Before(not)),
         Edit::Move(parameter, Position::EndOfFunction(callee)),
         Edit::Insert(Position::EndOfSection(Section::Globals), Op::Phi, ty, Vec::new()),
