@@ -49,6 +49,7 @@ impl Tidier<'_> {
     /// `if (c) break;` needs no construct of its own.
     fn collapse_selection(&mut self, Shape { declaration, header, branch, merge, node }: Shape) {
         if let Some(taken) = taken_target(self.editor, header) {
+            self.has_freed_blocks = true;
             return fold_branch(self.editor, header, taken);
         }
         let Some(BranchConditional { if_true, if_false, .. }) = self.editor.view(branch) else { return };
@@ -98,6 +99,7 @@ impl Tidier<'_> {
         }
         let needs_switch = self.editor.op(branch) != Op::Branch || !self.has_one_way_out(shape);
         self.editor.erase(declaration);
+        self.has_freed_blocks = true;
         if needs_switch {
             let body = self.editor.split_block(branch);
             switch_to(self.editor, header, body, merge);
@@ -121,11 +123,7 @@ impl Tidier<'_> {
         if self.has_one_way_out(shape) {
             self.editor.erase(declaration);
             self.editor.rewrite(branch, Op::Branch, operands![default]);
-            // The walk has passed the body.
-            if let Some((body, above)) = self.cfg.node(self.editor, default).zip(only_predecessor(self.editor, default))
-            {
-                self.join_with_predecessor(body, above);
-            }
+            self.has_freed_blocks = true;
         }
     }
 

@@ -9,7 +9,7 @@ mod if_conversion;
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Effects, ModuleInfo, Node, Terminator};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Branch, LoopMerge, Phi};
-use spv_opt_ir::{Block, Editor, Inst, InstMap, Module, Position, TypeKind};
+use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Position, TypeKind};
 
 use crate::util::branches::{fold_branch, needs_selection, only_predecessor, set_continue_target};
 use crate::util::phis::remove_phi_entries;
@@ -35,6 +35,9 @@ pub(crate) const TIDY_FLOW_FOR_SIZE: Pass = Pass::built_in(
 const MAX_SPECULATED: usize = 10;
 const MAX_SPECULATED_FOR_SIZE: usize = 40;
 
+/// A construct collapses at its merge block, so it takes another walk to join the blocks that it held.
+const MAX_WALKS: usize = 3;
+
 /// The merge instructions that name a block. They may have been erased or changed since.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Roles {
@@ -52,43 +55,63 @@ struct Tidier<'a> {
     max_speculated: usize,
     /// Whether a loop may become one block, which adds to the [nesting depth](crate::limits::Depths) of all that follows it.
     joins_loops: bool,
+    /// Whether a construct has gone whose blocks the walk had passed already.
+    has_freed_blocks: bool,
 }
 
 fn tidy(editor: &mut Editor, cx: &mut Context, max_speculated: usize) -> Result<(), Refusal> {
-    let info = editor.info();
     let max_depth = cx.settings.validation.limits.control_flow_nesting_depth as usize;
     let mut roles = InstMap::<Roles>::default();
     for function in cx.edited_functions(editor) {
-        if editor.blocks(function).nth(1).is_none() {
-            continue;
-        }
-        prune(editor, function);
-        let cfg = editor.cfg(function);
-        let constructs = editor.constructs(function);
-        let before = editor.cfg_edited(function);
-        for header in cfg.nodes() {
-            let Terminator { merge: Some(merge), continue_target, .. } = cfg.terminator(header) else { continue };
-            let declaration = editor.merge_inst(cfg.block(header));
-            roles[cfg.block(merge)].merge_block_of = declaration;
-            if let Some(target) = continue_target {
-                roles[cfg.block(target)].continue_target_of = declaration;
+        for _ in 0..MAX_WALKS {
+            if !walk(editor, function, &mut roles, max_speculated, max_depth) {
+                break;
             }
-        }
-        let mut tidier = Tidier {
-            editor,
-            info: &info,
-            cfg: &cfg,
-            constructs: &constructs,
-            roles: &mut roles,
-            max_speculated,
-            joins_loops: cfg.len() <= max_depth,
-        };
-        constructs.order().iter().for_each(|&node| tidier.visit(node));
-        if editor.cfg_edited(function) != before {
-            prune(editor, function);
         }
     }
     Ok(())
+}
+
+/// Returns whether another walk may find more to do.
+fn walk(
+    editor: &mut Editor,
+    function: Func,
+    roles: &mut InstMap<Roles>,
+    max_speculated: usize,
+    max_depth: usize,
+) -> bool {
+    if editor.blocks(function).nth(1).is_none() {
+        return false;
+    }
+    prune(editor, function);
+    let info = editor.info();
+    let cfg = editor.cfg(function);
+    let constructs = editor.constructs(function);
+    let before = editor.cfg_edited(function);
+    for header in cfg.nodes() {
+        let Terminator { merge: Some(merge), continue_target, .. } = cfg.terminator(header) else { continue };
+        let declaration = editor.merge_inst(cfg.block(header));
+        roles[cfg.block(merge)].merge_block_of = declaration;
+        if let Some(target) = continue_target {
+            roles[cfg.block(target)].continue_target_of = declaration;
+        }
+    }
+    let mut tidier = Tidier {
+        editor,
+        info: &info,
+        cfg: &cfg,
+        constructs: &constructs,
+        roles,
+        max_speculated,
+        joins_loops: cfg.len() <= max_depth,
+        has_freed_blocks: false,
+    };
+    constructs.order().iter().for_each(|&node| tidier.visit(node));
+    let has_freed_blocks = tidier.has_freed_blocks;
+    if editor.cfg_edited(function) != before {
+        prune(editor, function);
+    }
+    has_freed_blocks
 }
 
 /// Where a block leads if it does nothing else.
