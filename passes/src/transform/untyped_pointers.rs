@@ -41,6 +41,7 @@ fn untype_pointers(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal>
     for inst in editor.all_insts().collect::<Vec<Inst>>() {
         let pointer = editor.ids(inst).chain([inst]).find(|&value| is_typed(editor, value));
         if let Some(pointer) = pointer.filter(|_| editor.block_of(inst).is_some() || editor.op(inst) == Op::Variable) {
+            check_matrix_stride(editor, inst, pointer)?;
             state_pointee(editor, inst, pointer, &mut strided).ok_or_else(|| {
                 let message = format!("{} has no form for untyped pointers", editor.op(inst));
                 Refusal::new("typed-pointer", message).at(editor, inst)
@@ -65,6 +66,17 @@ fn laid_out_classes(module: &Module) -> Vec<StorageClass> {
         classes.push(Class::Workgroup);
     }
     classes
+}
+
+/// The specification does not say whether such a vector counts with its padding, and front ends differ in that.
+fn check_matrix_stride(module: &Module, access: Inst, pointer: Inst) -> Result<(), Refusal> {
+    let op = module.op(access);
+    let is_padded = module.pointee_of(pointer).is_some_and(|element| module.lanes(element) == 3);
+    if is_padded && matches!(op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR) {
+        let message = format!("the stride of {op} counts vectors of three components, whose size in bytes is unclear");
+        return Err(Refusal::new("typed-pointer", message).at(module, access));
+    }
+    Ok(())
 }
 
 /// Makes an instruction independent of the type of `pointer`, its first such operand or else itself. None if it cannot be.
@@ -140,7 +152,11 @@ fn count_elements(editor: &mut Editor, difference: Inst, pointer: Inst) -> Optio
 
 /// The stride of a cooperative matrix behind an untyped pointer is in bytes. It is the optional operand at `index`.
 fn count_bytes(editor: &mut Editor, access: Inst, index: usize, element: Type) -> Option<()> {
-    let Some(stride) = editor.id_at(access, index) else { return Some(()) };
+    let Some(mut stride) = editor.id_at(access, index) else { return Some(()) };
+    if editor.width(editor.type_of(stride)?)? < 32 {
+        let word = editor.int_type(32, false);
+        stride = editor.value(Position::Before(access), Op::UConvert, word, operands![stride]);
+    }
     let size = editor.width(element)? / 8 * editor.lanes(element);
     let size = editor.constant(editor.type_of(stride)?, size.into());
     let bytes = editor.at(Position::Before(access)).binary(Op::IMul, stride, size);
