@@ -53,7 +53,7 @@ pub(super) struct Journal {
     changes: InstMap<Change>,
     /// The lists whose order numbers have gone stale.
     pub unnumbered: Vec<Inst>,
-    /// The globals that may now stand before something that they use.
+    /// The globals that may now stand before something that they use, and the decorations whose targets may.
     pub displaced: Vec<Inst>,
     pub declarations_changed: bool,
     /// The most operands that an instruction has been given.
@@ -136,6 +136,9 @@ impl Editor {
         }
         match section {
             Section::Capabilities | Section::Extensions => self.journal.declarations_changed = true,
+            Section::Annotations if matches!(self.op(inst), Op::DecorateId | Op::MemberDecorateIdEXT) => {
+                self.journal.displaced.push(inst);
+            }
             Section::Globals if change != Change::ERASED => {
                 self.journal.displaced.push(inst);
                 self.interned.remember(&self.module, inst);
