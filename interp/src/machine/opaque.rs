@@ -199,10 +199,11 @@ impl Machine<'_, '_> {
         let pointee = module.id_at(inst, 0).and_then(|pointer| module.pointee_of(pointer));
         let stored = operation.values.get(1).expected()?.leaves();
         let format = if is_store { stored.first().expected()?.format } else { operation.format };
-        // Behind an untyped pointer the stride counts bytes.
-        let unit = pointee.map_or(Ok(1), |ty| self.globals.shape(ty).map(|shape| shape.size))?;
         let [layout, stride] =
             [1, 2].map(|index| operation.scalar(index + usize::from(is_store)).unwrap_or(Scalar::word(0)));
+        // Behind an untyped pointer the stride counts bytes, and in a vendor's layout it counts no elements.
+        let element = pointee.filter(|_| layout.bits <= CooperativeMatrixLayout::ColumnMajorKHR.0.into());
+        let unit = element.map_or(Ok(1), |ty| self.globals.shape(ty).map(|shape| shape.size))?;
         base.is_doubtful |= stride.is_doubtful();
         let row = (self.current as u64 % 8).wrapping_mul(stride.bits).wrapping_mul(unit);
         let component = |index: u64| base.advance(row).advance((index ^ layout.bits & 1) * format.size());

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::pointers::is_block;
-use spv_opt_ir::grammar::{Capability, Decoration, Op, OpClass, StorageClass};
+use spv_opt_ir::grammar::{Capability, CooperativeMatrixLayout, Decoration, Op, OpClass, StorageClass};
 use spv_opt_ir::view::Variable;
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Section, Type, Use, operands};
 
@@ -68,15 +68,28 @@ fn laid_out_classes(module: &Module) -> Vec<StorageClass> {
     classes
 }
 
-/// The specification does not say whether such a vector counts with its padding, and front ends differ in that.
+/// The layout of a cooperative matrix's load or store, and the index of its stride, which is optional.
+fn matrix_operands(module: &Module, access: Inst) -> Option<(Option<CooperativeMatrixLayout>, usize)> {
+    let index = match module.op(access) {
+        Op::CooperativeMatrixLoadKHR => 1,
+        Op::CooperativeMatrixStoreKHR => 2,
+        _ => return None,
+    };
+    Some((module.constant_u32(module.id_at(access, index)?).map(CooperativeMatrixLayout), index + 1))
+}
+
+/// Refuses a stride that cannot be stated in bytes with certainty.
 fn check_matrix_stride(module: &Module, access: Inst, pointer: Inst) -> Result<(), Refusal> {
-    let op = module.op(access);
-    let is_padded = module.pointee_of(pointer).is_some_and(|element| module.lanes(element) == 3);
-    if is_padded && matches!(op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR) {
-        let message = format!("the stride of {op} counts vectors of three components, whose size in bytes is unclear");
-        return Err(Refusal::new("typed-pointer", message).at(module, access));
-    }
-    Ok(())
+    let Some((layout, _)) = matrix_operands(module, access) else { return Ok(()) };
+    // The specification does not say whether such a vector counts with its padding, and front ends differ in that.
+    let doubt = if module.pointee_of(pointer).is_some_and(|element| module.lanes(element) == 3) {
+        "counts vectors of three components, whose size in bytes is unclear"
+    } else if layout.is_none() && module.has_capability(Capability::CooperativeMatrixLayoutsARM) {
+        "may be no distance, since its layout is not known; specialize the module first"
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::new("typed-pointer", format!("the stride of {} {doubt}", module.op(access))).at(module, access))
 }
 
 /// Makes an instruction independent of the type of `pointer`, its first such operand or else itself. None if it cannot be.
@@ -108,8 +121,7 @@ fn state_pointee(editor: &mut Editor, inst: Inst, pointer: Inst, strided: &mut S
         Op::PtrDiff if editor.ids(inst).all(|side| editor.pointee_of(side).is_some()) => {
             count_elements(editor, inst, pointer)?
         }
-        Op::CooperativeMatrixLoadKHR => count_bytes(editor, inst, 2, pointee)?,
-        Op::CooperativeMatrixStoreKHR => count_bytes(editor, inst, 3, pointee)?,
+        Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => count_bytes(editor, inst, pointee)?,
         _ => return ignores_pointee(editor, inst).then_some(()),
     }
     Some(())
@@ -150,9 +162,11 @@ fn count_elements(editor: &mut Editor, difference: Inst, pointer: Inst) -> Optio
     Some(())
 }
 
-/// The stride of a cooperative matrix behind an untyped pointer is in bytes. It is the optional operand at `index`.
-fn count_bytes(editor: &mut Editor, access: Inst, index: usize, element: Type) -> Option<()> {
-    let Some(mut stride) = editor.id_at(access, index) else { return Some(()) };
+/// The stride of a cooperative matrix behind an untyped pointer is in bytes. In ARM's layouts it counts blocks instead.
+fn count_bytes(editor: &mut Editor, access: Inst, element: Type) -> Option<()> {
+    let (layout, index) = matrix_operands(editor, access)?;
+    let is_distance = layout.is_none_or(|layout| layout <= CooperativeMatrixLayout::ColumnMajorKHR);
+    let Some(mut stride) = editor.id_at(access, index).filter(|_| is_distance) else { return Some(()) };
     if editor.width(editor.type_of(stride)?)? < 32 {
         let word = editor.int_type(32, false);
         stride = editor.value(Position::Before(access), Op::UConvert, word, operands![stride]);
