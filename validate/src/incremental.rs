@@ -4,6 +4,7 @@
 //! |---|---|
 //! | an instruction | it, and the neighbours whose place depends on it |
 //! | its opcode, type or place; a constant's value | also its users |
+//! | where an image or sampler is loaded from | also what samples it |
 //! | only its place, in a function whose graph is checked | its neighbours |
 //! | a decoration | its target; for a global, also the interfaces |
 //! | a branch, merge or block | the function's graph, phis and dominance |
@@ -194,6 +195,11 @@ impl Plan {
         if !keeps_users || change != Change::MOVED || has_its_place(module, inst) {
             self.written.push(inst);
         }
+        if change.contains(Change::EDITED) && is_image_or_sampler(module, inst) {
+            let users = module.users(inst);
+            let combined = users.clone().filter(|&user| module.op(user) == Op::SampledImage);
+            self.concerned.extend(users.chain(combined.flat_map(|combined| module.users(combined))));
+        }
         if op == Op::Label && change.contains(Change::MOVED) {
             self.concerned.extend(module.children(inst).filter(|&child| !keeps_users || has_its_place(module, child)));
         }
@@ -349,4 +355,10 @@ fn has_its_place(module: &Module, inst: Inst) -> bool {
         || matches!(op, Op::Label | Op::FunctionParameter)
         || module.is_debug_info(inst)
         || module.block_of(inst).is_none()
+}
+
+/// Some rules ask which variable such a value comes from.
+#[inline]
+fn is_image_or_sampler(module: &Module, value: Inst) -> bool {
+    module.type_of(value).is_some_and(|ty| (Op::TypeImage..=Op::TypeSampledImage).contains(&module.op(ty)))
 }

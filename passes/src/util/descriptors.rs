@@ -156,6 +156,14 @@ fn redirect(editor: &mut Editor, access: Inst, element: Inst) {
     let operands: Operands =
         [Operand::Id(source)].into_iter().chain(editor.operands(access)[2..].iter().copied()).collect();
     if operands.len() == 1 && editor.type_of(source) == editor.type_of(access) {
+        // glslang puts these on the access chain, for want of a variable.
+        for kind in
+            [Decoration::WeightTextureQCOM, Decoration::BlockMatchTextureQCOM, Decoration::BlockMatchSamplerQCOM]
+        {
+            if editor.has_decoration(access, kind) {
+                editor.decorate(element, kind, &[]);
+            }
+        }
         editor.replace(access, source);
     } else {
         editor.set_operands(access, &operands);

@@ -241,6 +241,22 @@ fn a_module_that_loses_its_last_entry_point_needs_linkage() {
     assert_eq!(trial.check().map(|error| error.code), Some("requirement"));
 }
 
+#[test]
+fn an_image_that_comes_from_another_variable_is_checked_where_it_is_used() {
+    let case = Case::new(
+        "",
+        "valid | Name %TileAttachmentQCOM_tex2D.res \"tile\"; %x = Load %tex2D %UniformConstant_tex2D.res;
+        ImageQueryLevels %u32 %x",
+    );
+    let module = case.module();
+    let query = module.all_insts().find(|&inst| module.op(inst) == Op::ImageQueryLevels).unwrap();
+    let load = module.id_at(query, 0).unwrap();
+    let tile = module.all_insts().find(|&inst| module.name(inst).as_deref() == Some("tile")).unwrap();
+    let mut trial = Trial::new(module, case.options, "image");
+    trial.editor.set_operand(load, 0, tile);
+    assert_eq!(trial.check().map(|error| error.code), Some("tile-attachment"));
+}
+
 /// What is found after the mistakes that only an edit can make, since reading refuses them.
 pub(crate) fn slips() -> Vec<Diagnostic> {
     let case = Case::new(
