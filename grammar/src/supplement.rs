@@ -90,6 +90,12 @@ impl Op {
         matches!(self, Op::SelectionMerge | Op::LoopMerge)
     }
 
+    /// Whether it reads one component of several texels. Only these may compute an offset in Vulkan.
+    pub fn is_gather(self) -> bool {
+        matches!(self, Op::ImageGather | Op::ImageDrefGather | Op::ImageSparseGather | Op::ImageSparseDrefGather)
+            || self == Op::ImageGatherQCOM
+    }
+
     /// Whether it is an instruction of an extended set.
     #[inline]
     pub fn is_ext_inst(self) -> bool {

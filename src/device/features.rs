@@ -91,7 +91,7 @@ impl Finder<'_> {
             {
                 self.need("maintenance9", inst);
             }
-            Op::ImageGather | Op::ImageDrefGather | Op::ImageSparseGather | Op::ImageSparseDrefGather => {}
+            op if op.is_gather() => {}
             Op::GroupNonUniformRotateKHR => self.subgroup(inst),
             op if op.class() == OpClass::Image => self.image(inst),
             op if op.class() == OpClass::Atomic => _ = self.atomic(inst),

@@ -100,10 +100,8 @@ pub(crate) fn computed_offset_of(module: &Module, inst: Inst) -> Option<Inst> {
     if op.class() != OpClass::Image {
         return None;
     }
-    let gathers =
-        matches!(op, Op::ImageGather | Op::ImageDrefGather | Op::ImageSparseGather | Op::ImageSparseDrefGather);
     let offset = Masked::of(module, inst, OperandKind::ImageOperands).parameter(ImageOperands::Offset)?.id()?;
-    (!gathers && !module.op(offset).is_constant()).then_some(offset)
+    (!op.is_gather() && !module.op(offset).is_constant()).then_some(offset)
 }
 
 /// The values in functions that some values are computed from, themselves included. The walk goes through local memory

@@ -79,8 +79,10 @@ fn parameter(c: &Check, image: &ImageType, mask: Bits, bit: Bits) -> Result<Opti
             plane(INT32).constant()
         }
         Bits::Offset => {
-            let gathers = allowed(c.op, mask).contains(Bits::ConstOffsets);
-            if c.is_vulkan && !gathers && !c.relaxes(Relax::OFFSET_TEXTURE_OPERAND | Relax::BEFORE_HLSL_LEGALIZATION) {
+            if c.is_vulkan
+                && !c.op.is_gather()
+                && !c.relaxes(Relax::OFFSET_TEXTURE_OPERAND | Relax::BEFORE_HLSL_LEGALIZATION)
+            {
                 return Err(problem!(("image-operand", 10213), "in Vulkan only a gather has Offset")
                     .hint("with the maintenance8 feature, pass `--allow-offset-texture-operand`"));
             }
