@@ -172,6 +172,7 @@ fn forward_pointer(c: &Check) -> Result {
     };
     let mut announcements = c.weak_uses(ty).filter(|weak| c.op(weak.user) == Op::TypeForwardPointer);
     ensure!(announcements.nth(1).is_none(), "duplicate-type", "{} is announced twice", ty);
+    ensure!(c.comes_before(c.inst, ty), "forward-pointer", "{} is announced after its definition", ty);
     ensure!(class == announced, "forward-pointer", "{} is announced with the storage class {}", ty, announced);
     ensure!(c.op(pointee) == Op::TypeStruct, "forward-pointer", "{} does not point to a struct", ty);
     let is_allowed = !c.is_vulkan || class == StorageClass::PhysicalStorageBuffer;
