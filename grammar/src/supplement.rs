@@ -90,6 +90,13 @@ impl Op {
         matches!(self, Op::SelectionMerge | Op::LoopMerge)
     }
 
+    /// Whether its class takes scopes or memory semantics as operands.
+    #[inline]
+    pub fn has_scope(self) -> bool {
+        matches!(self.class(), OpClass::Atomic | OpClass::Barrier | OpClass::NonUniform | OpClass::Group)
+            || self == Op::ReadClockKHR
+    }
+
     /// Whether it reads one component of several texels. Only these may compute an offset in Vulkan.
     pub fn is_gather(self) -> bool {
         matches!(self, Op::ImageGather | Op::ImageDrefGather | Op::ImageSparseGather | Op::ImageSparseDrefGather)

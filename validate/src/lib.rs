@@ -22,6 +22,8 @@ mod validator;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use options::{Limits, Options, Relax};
+#[doc(hidden)]
+pub use rules::scopes::has_forbidden_scope_or_semantics;
 pub use spv_opt_ir::analysis::layout::{DescriptorLayout, Descriptors};
 pub use target::{Client, Target, UnknownTarget};
 pub use validator::{Validator, validate};

@@ -1,8 +1,11 @@
 //! Some operands are valid while they are computed, and invalid once they are known: a negative index, a copy of no
-//! bytes, a pointer that is undefined or chosen. Almost any pass can make one known, so the manager fixes them after each.
+//! bytes, a pointer that is undefined or chosen, a kernel's memory order, a count of mesh outputs. Almost any pass can
+//! make one known, so the manager fixes them after each.
 
-use spv_opt_ir::grammar::{AddressingModel, Capability, ExtSet, Op, StorageClass};
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::Mode;
 use spv_opt_ir::{Editor, Inst, Module, Operand, Position, Section};
+use spv_opt_validate::has_forbidden_scope_or_semantics;
 use spv_opt_validate::requirements::accesses_variable_address;
 
 use crate::{Context, Pass, Refusal};
@@ -37,12 +40,12 @@ pub(crate) fn need_fixing(editor: &Editor) -> bool {
 
 fn fix_known_operands(editor: &mut Editor, _: &mut Context) -> Result<(), Refusal> {
     for inst in suspects(editor) {
-        if editor.op(inst) == Op::CopyMemorySized {
+        if copies_nothing(editor, inst) {
             editor.erase(inst);
             continue;
         }
         for index in 0..editor.operands(inst).len() {
-            if let Some(disguised) = editor.id_at(inst, index).and_then(|operand| disguise(editor, inst, operand)) {
+            if let Some(disguised) = disguise(editor, inst, index) {
                 editor.set_operand(inst, index, disguised);
             }
         }
@@ -77,43 +80,84 @@ fn is_undefined_pointer(module: &Module, value: Inst) -> bool {
     module.op(value) == Op::Undef && module.storage_class_of(value).is_some()
 }
 
+fn copies_nothing(module: &Module, inst: Inst) -> bool {
+    module.op(inst) == Op::CopyMemorySized
+        && module.id_at(inst, 2).and_then(|size| module.constant_bits(size)) == Some(0)
+}
+
+/// The index of a chain's constant element, if that leads from one block to another.
+fn step_over_block(module: &Module, chain: Inst) -> Option<usize> {
+    let (base, index) = match module.op(chain) {
+        Op::PtrAccessChain => (module.pointee_of(module.id_at(chain, 0)?)?.0, 1),
+        Op::UntypedPtrAccessChainKHR => (module.id_at(chain, 0)?, 2),
+        _ => return None,
+    };
+    let is_block = [Decoration::Block, Decoration::BufferBlock].into_iter().any(|it| module.has_decoration(base, it));
+    (is_block && module.constant_bits(module.id_at(chain, index)?)? != 0).then_some(index)
+}
+
+fn exceeds_mesh_limits(editor: &Editor, inst: Inst) -> bool {
+    let Some(function) = editor.function_of(inst) else { return false };
+    let entries = editor.entry_point_info();
+    let limit = |entry, mode| {
+        let declaration = entries.mode(entries.get(editor, entry)?.function, mode)?;
+        editor.view::<Mode>(declaration)?.arguments.first()?.word()
+    };
+    let mut counts = editor.ids(inst).zip([ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT]);
+    counts.any(|(count, mode)| {
+        let lowest = entries.reach(function).entries.iter().filter_map(|entry| limit(entry, mode)).min();
+        editor.constant_u32(count).zip(lowest).is_some_and(|(count, most)| count > most)
+    })
+}
+
 #[inline(always)]
-fn is_suspect(module: &Module, inst: Inst) -> bool {
-    match module.op(inst) {
-        Op::Load | Op::Store | Op::CopyMemory => module.ids(inst).any(|it| is_undefined_pointer(module, it)),
-        Op::CopyMemorySized => module.id_at(inst, 2).and_then(|size| module.constant_bits(size)) == Some(0),
+fn is_suspect(editor: &Editor, inst: Inst) -> bool {
+    match editor.op(inst) {
+        Op::Load | Op::Store | Op::CopyMemory => editor.ids(inst).any(|it| is_undefined_pointer(editor, it)),
+        Op::CopyMemorySized => copies_nothing(editor, inst) || editor.ids(inst).any(|it| is_negative(editor, it)),
         Op::AccessChain
         | Op::InBoundsAccessChain
         | Op::PtrAccessChain
         | Op::UntypedAccessChainKHR
         | Op::UntypedInBoundsAccessChainKHR
         | Op::UntypedPtrAccessChainKHR => {
-            module.ids(inst).any(|it| is_negative(module, it))
-                && module.storage_class_of(inst) != Some(StorageClass::PhysicalStorageBuffer)
+            editor.ids(inst).any(|it| is_negative(editor, it))
+                && editor.storage_class_of(inst) != Some(StorageClass::PhysicalStorageBuffer)
+                || step_over_block(editor, inst).is_some()
+        }
+        Op::SetMeshOutputsEXT => exceeds_mesh_limits(editor, inst),
+        // A shader's are constants from the start.
+        op if op.has_scope() && !editor.has_capability(Capability::Shader) => {
+            has_forbidden_scope_or_semantics(editor, inst)
         }
         _ => false,
     }
 }
 
-/// The same value in a form that `user` may take. An index counts as signed whatever its type.
-fn disguise(editor: &mut Editor, user: Inst, operand: Inst) -> Option<Inst> {
+fn is_scope_or_semantics(module: &Module, user: Inst, index: usize) -> bool {
+    let spec = module.fields(user).find(|field| field.index == index).and_then(|field| field.spec);
+    spec.is_some_and(|spec| matches!(spec.kind, OperandKind::IdScope | OperandKind::IdMemorySemantics))
+}
+
+/// The value of an operand in a form that `user` may take, if it needs one.
+fn disguise(editor: &mut Editor, user: Inst, index: usize) -> Option<Inst> {
+    let operand = editor.id_at(user, index)?;
     let ty = editor.type_of(operand)?;
-    match editor.op(user) {
+    let needs_copy = match editor.op(user) {
         Op::Load | Op::Store | Op::CopyMemory => {
-            let is_chosen = editor.id_at(user, 0) == Some(operand)
-                && forbids_chosen_addresses(editor)
-                && accesses_variable_address(editor, user);
-            (is_chosen || is_undefined_pointer(editor, operand))
-                .then(|| editor.at(Position::Before(user)).copy_object(operand))
+            let is_chosen = index == 0 && forbids_chosen_addresses(editor) && accesses_variable_address(editor, user);
+            is_chosen || is_undefined_pointer(editor, operand)
         }
-        _ => {
-            if !is_negative(editor, operand) {
-                return None;
-            }
-            let width = editor.width(ty)?;
+        Op::SetMeshOutputsEXT => editor.is_constant(operand),
+        op if op.has_scope() => editor.is_constant(operand) && is_scope_or_semantics(editor, user, index),
+        _ if step_over_block(editor, user) == Some(index) => true,
+        // An index counts as signed whatever its type, and a size as unsigned.
+        _ if is_negative(editor, operand) => {
             let bits = editor.constant_bits(operand)?;
-            let unsigned = editor.int_type(width, false);
-            Some(editor.constant(unsigned, bits))
+            let unsigned = editor.int_type(editor.width(ty)?, false);
+            return Some(editor.constant(unsigned, bits));
         }
-    }
+        _ => false,
+    };
+    needs_copy.then(|| editor.at(Position::Before(user)).copy_object(operand))
 }

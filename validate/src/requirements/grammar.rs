@@ -20,7 +20,7 @@ pub(super) fn require(query: &mut Query) {
         if let Some(requirement) = module.declared_extension(query.inst).and_then(of_extension) {
             query.require(requirement);
         }
-    } else if has_scope(query.op) || !simple_operands(query, info) {
+    } else if query.op.has_scope() || !simple_operands(query, info) {
         module.fields(query.inst).for_each(|field| operand(query, field));
     }
 }
@@ -59,12 +59,6 @@ fn simple_operands(query: &mut Query, info: &InstInfo) -> bool {
         }
     }
     true
-}
-
-#[inline]
-fn has_scope(op: Op) -> bool {
-    matches!(op.class(), OpClass::Atomic | OpClass::Barrier | OpClass::NonUniform | OpClass::Group)
-        || op == Op::ReadClockKHR
 }
 
 /// The version that has a token, or else an extension that does. Without either, the token defers to its capability.
