@@ -315,5 +315,5 @@ fn may_change(module: &Module, built_in: BuiltIn) -> bool {
 
 /// Whether a pointer to one part of a variable can reach the next, by arithmetic, by a cast or by an index that runs on.
 pub fn has_pointer_arithmetic(module: &Module) -> bool {
-    module.has_capability(Capability::Addresses) || module.has_capability(Capability::UntypedPointersKHR)
+    module.capabilities().contains_any(&[Capability::Addresses, Capability::Kernel, Capability::UntypedPointersKHR])
 }
