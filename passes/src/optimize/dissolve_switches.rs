@@ -30,6 +30,10 @@ const MAX_BREAKING: usize = 32;
 type Blocks = SmallVec<[Block; 4]>;
 
 fn dissolve_switches(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
+    // In a kernel any branch may leave any construct.
+    if !editor.has_capability(Capability::Shader) {
+        return Ok(());
+    }
     let max_depth = cx.settings.validation.limits.control_flow_nesting_depth as usize;
     for function in cx.edited_functions(editor) {
         let cfg = editor.cfg(function);

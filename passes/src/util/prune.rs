@@ -1,10 +1,11 @@
 //! Removes unreachable blocks, and restores the order of the others.
 
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node, NodeMap};
-use spv_opt_ir::grammar::Op;
+use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::{Editor, Func, Position, operands};
 
 use super::branches::{condition_of, set_condition};
+use super::kernel_hints::drop_false_constructs;
 use super::phis::fit_phis;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +23,8 @@ enum Fate {
 /// Removes the unreachable blocks of a function, and puts each block after its dominators.
 ///
 /// Leaves no unreachable block but the empty merge blocks and continue targets that structure demands, and no phi entry
-/// without its edge. Does nothing to a function that is like that.
+/// without its edge. A kernel loses the merge instructions that do not fit its graph. Does nothing to a function that is
+/// like that.
 pub fn prune(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
     remove_unreachable_blocks(editor, function);
@@ -33,6 +35,9 @@ pub fn prune(editor: &mut Editor, function: Func) {
 
 /// [`prune`] without a change to the order.
 pub(crate) fn remove_unreachable_blocks(editor: &mut Editor, function: Func) {
+    if !editor.has_capability(Capability::Shader) {
+        drop_false_constructs(editor, function);
+    }
     let cfg = editor.cfg(function);
     if cfg.reverse_postorder().len() < cfg.len() {
         let fates = fates(&cfg, &editor.constructs(function));

@@ -97,7 +97,8 @@ impl Tidier<'_> {
         } else {
             self.editor.rewrite(back_edge, Op::Branch, operands![merge]);
         }
-        let needs_switch = self.editor.op(branch) != Op::Branch || !self.has_one_way_out(shape);
+        let needs_switch =
+            self.info.is_shader && (self.editor.op(branch) != Op::Branch || !self.has_one_way_out(shape));
         self.editor.erase(declaration);
         self.has_freed_blocks = true;
         if needs_switch {
