@@ -12,7 +12,7 @@ pub(crate) mod dispatch;
 pub(crate) mod flow;
 pub(crate) mod forward_references;
 pub(crate) mod gradients;
-mod kernel_hints;
+pub(crate) mod kernel_hints;
 pub(crate) mod known_operands;
 pub(crate) mod loops;
 pub(crate) mod masked;

@@ -1,11 +1,11 @@
 //! Removes unreachable blocks, and restores the order of the others.
 
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Node, NodeMap};
-use spv_opt_ir::grammar::{Capability, Op};
+use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Editor, Func, Position, operands};
 
 use super::branches::{condition_of, set_condition};
-use super::kernel_hints::drop_false_constructs;
+use super::kernel_hints::fit_merges_to_graph;
 use super::phis::fit_phis;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,9 +23,10 @@ enum Fate {
 /// Removes the unreachable blocks of a function, and puts each block after its dominators.
 ///
 /// Leaves no unreachable block but the empty merge blocks and continue targets that structure demands, and no phi entry
-/// without its edge. A kernel loses the merge instructions that do not fit its graph. Does nothing to a function that is
+/// without its edge. The merge instructions of a kernel are made to fit its graph. Does nothing to a function that is
 /// like that.
 pub fn prune(editor: &mut Editor, function: Func) {
+    fit_merges_to_graph(editor, function);
     let cfg = editor.cfg(function);
     remove_unreachable_blocks(editor, function);
     if cfg.early_nodes().next().is_some() {
@@ -35,9 +36,6 @@ pub fn prune(editor: &mut Editor, function: Func) {
 
 /// [`prune`] without a change to the order.
 pub(crate) fn remove_unreachable_blocks(editor: &mut Editor, function: Func) {
-    if !editor.has_capability(Capability::Shader) {
-        drop_false_constructs(editor, function);
-    }
     let cfg = editor.cfg(function);
     if cfg.reverse_postorder().len() < cfg.len() {
         let fates = fates(&cfg, &editor.constructs(function));
