@@ -280,8 +280,9 @@ impl Plan {
         if self.declarations {
             self.concerned.append(dependents);
             // The memory model stands for the module, which needs `Linkage` once it has no entry point.
-            let sections = [Section::MemoryModel, Section::EntryPoints, Section::ExecutionModes];
-            self.concerned.extend(sections.into_iter().flat_map(|section| module.section(section)));
+            for section in [Section::MemoryModel, Section::EntryPoints, Section::ExecutionModes] {
+                self.concerned.extend(module.section(section));
+            }
         }
     }
 
