@@ -6,6 +6,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Func, Inst, Module, Operand, Section, Type};
 
 use crate::util::merge::{hash_of, is_shaped_by_constants, merge_where, sorted_annotations};
+use crate::util::resources::is_buffer;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const MERGE_GLOBALS: Pass =
@@ -20,11 +21,9 @@ fn may_merge(module: &Module, inst: Inst) -> bool {
         Op::Undef | Op::SpecConstantOp | Op::SpecConstantComposite => true,
         Op::TypeStruct => {
             let has = |kind| module.member_decorations(Type(inst)).any(|each| each.kind == kind);
-            let is_block =
-                [Decoration::Block, Decoration::BufferBlock].iter().any(|&it| module.has_decoration(inst, it));
             // Built-in blocks of different stages look alike. For Metal, SPIRV-Cross pads and packs a nested struct to
             // fit the place where it is used, so each place needs its own.
-            !has(Decoration::BuiltIn) && (is_block || !has(Decoration::Offset))
+            !has(Decoration::BuiltIn) && (is_buffer(module, Type(inst)) || !has(Decoration::Offset))
         }
         // A cycle would have to be compared as a whole.
         Op::TypePointer => !module.is_forward_declared(Type(inst)),

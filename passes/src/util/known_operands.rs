@@ -4,10 +4,11 @@
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Mode;
-use spv_opt_ir::{Editor, Inst, Module, Operand, Position, Section};
+use spv_opt_ir::{Editor, Inst, Module, Operand, Position, Section, Type};
 use spv_opt_validate::has_forbidden_scope_or_semantics;
 use spv_opt_validate::requirements::accesses_variable_address;
 
+use super::resources::is_buffer;
 use crate::{Context, Pass, Refusal};
 
 /// No pipeline lists it. It shows in reports where it has work to do.
@@ -88,12 +89,11 @@ fn copies_nothing(module: &Module, inst: Inst) -> bool {
 /// The index of a chain's constant element, if that leads from one block to another.
 fn step_over_block(module: &Module, chain: Inst) -> Option<usize> {
     let (base, index) = match module.op(chain) {
-        Op::PtrAccessChain => (module.pointee_of(module.id_at(chain, 0)?)?.0, 1),
-        Op::UntypedPtrAccessChainKHR => (module.id_at(chain, 0)?, 2),
+        Op::PtrAccessChain => (module.pointee_of(module.id_at(chain, 0)?)?, 1),
+        Op::UntypedPtrAccessChainKHR => (Type(module.id_at(chain, 0)?), 2),
         _ => return None,
     };
-    let is_block = [Decoration::Block, Decoration::BufferBlock].into_iter().any(|it| module.has_decoration(base, it));
-    (is_block && module.constant_bits(module.id_at(chain, index)?)? != 0).then_some(index)
+    (is_buffer(module, base) && module.constant_bits(module.id_at(chain, index)?)? != 0).then_some(index)
 }
 
 fn exceeds_mesh_limits(editor: &Editor, inst: Inst) -> bool {

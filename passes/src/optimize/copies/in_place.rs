@@ -12,6 +12,7 @@ use spv_opt_ir::{Editor, Func, Inst, Module, Operands, Position, Type};
 
 use super::source::{Index, Piece, Place, Tracer};
 use crate::util::repair::stores_dominate_loads;
+use crate::util::resources::is_buffer;
 use crate::util::values::{Insts, MAX_INDICES};
 use crate::util::variables::{LoadsAndStores, forget_alignment};
 
@@ -208,8 +209,7 @@ fn takes_any_index(module: &Module, class: StorageClass, ty: Type) -> bool {
     match module.op(ty) {
         // Vulkan wants a uniform index into push constants, and a capability for one into an array of blocks.
         Op::TypeArray | Op::TypeRuntimeArray => {
-            let is_block = |kind| module.has_decoration(module.without_arrays(ty), kind);
-            class != StorageClass::PushConstant && !is_block(Decoration::Block) && !is_block(Decoration::BufferBlock)
+            class != StorageClass::PushConstant && !is_buffer(module, module.without_arrays(ty))
         }
         // naga wants a constant for a column of a row-major matrix.
         op => op == Op::TypeVector,
