@@ -22,6 +22,8 @@ const BYTES_PER_SCALAR: u64 = 64;
 enum Global {
     Type(Shape),
     Constant(Value),
+    /// A constant that is made from the address of a variable, and so has a value only in a run.
+    Relocation,
     /// This matters only if a run gets to use it.
     Failed(Reason),
 }
@@ -55,6 +57,7 @@ impl<'a> Globals<'a> {
             let inst = module.id_at(inst, 0).filter(|_| module.op(inst) == Op::TypeForwardPointer).unwrap_or(inst);
             let global = match module.op(inst) {
                 op if op.is_type() => globals.new_shape(Type(inst)).map(Global::Type),
+                op if op.is_constant() && module.ids(inst).any(|it| globals.is_address(it)) => Ok(Global::Relocation),
                 op if op.is_constant() || op == Op::Undef => globals.shape_of(inst).and_then(|shape| {
                     total_weight = total_weight.saturating_add(shape.weight);
                     if total_weight > max_weight {
@@ -77,6 +80,13 @@ impl<'a> Globals<'a> {
             Some(global) => Ok(global),
             None => Err(Reason::Unsupported(format!("{} as an operand", self.program.module.op(inst)))),
         }
+    }
+
+    /// Whether it is a variable, or a constant that is made from one.
+    #[inline]
+    pub(crate) fn is_address(&self, inst: Inst) -> bool {
+        let is_relocation = |index: u32| matches!(self.globals[index as usize], Global::Relocation);
+        self.program.module.op(inst).is_variable() || self.indices[inst].is_some_and(is_relocation)
     }
 
     #[inline]

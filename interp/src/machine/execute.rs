@@ -1,7 +1,7 @@
 //! The instructions that one invocation executes alone, and that are no control flow.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{CopyMemory, Load, Store};
+use spv_opt_ir::view::{CopyMemory, Load, SpecConstantOp, Store};
 use spv_opt_ir::{Field, Inst, Operand, Type};
 
 use super::Machine;
@@ -21,7 +21,7 @@ enum Start {
 impl Machine<'_, '_> {
     pub(super) fn execute(&mut self, inst: Inst) -> Run<Value> {
         let module = self.globals.program.module;
-        match module.op(inst) {
+        match module.view(inst).map_or(module.op(inst), |constant: SpecConstantOp| constant.op) {
             // The jump to its block has set it.
             Op::Phi => self.value(inst),
             Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => Ok(Value::VOID),

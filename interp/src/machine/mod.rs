@@ -123,6 +123,8 @@ pub(crate) struct Machine<'a, 'w> {
     current: usize,
     regions: Vec<Region>,
     places: FxHashMap<Endpoint, RegionId>,
+    /// How many globals are being made, each for the initializer or an operand of the one before.
+    unfinished_globals: u32,
     /// The variables that all invocations share.
     shared: FxHashMap<Inst, Pointer>,
     /// Where the blocks in workgroup memory start, once one is used.
@@ -155,6 +157,7 @@ impl<'a, 'w> Machine<'a, 'w> {
             current: 0,
             regions: Vec::new(),
             places: FxHashMap::default(),
+            unfinished_globals: 0,
             shared: FxHashMap::default(),
             workgroup_blocks: None,
             outputs: Vec::new(),
@@ -218,7 +221,7 @@ impl<'a, 'w> Machine<'a, 'w> {
     #[inline]
     fn value(&mut self, inst: Inst) -> Run<Value> {
         let module = self.globals.program.module;
-        let is_computed = module.op(inst).is_variable() || module.section_of(inst).is_none();
+        let is_computed = self.globals.is_address(inst) || module.section_of(inst).is_none();
         if !is_computed || module.type_of(inst).is_none() {
             return self.globals.constant(inst).cloned();
         }

@@ -13,6 +13,9 @@ use crate::value::{Pointer, Value};
 use crate::verdict::{Expected, Reason, Run};
 use crate::world::hash;
 
+/// Making one global may take another, which takes stack.
+const MAX_UNFINISHED_GLOBALS: u32 = 32;
+
 /// The set, binding and depth of nesting of each variable that holds several descriptors. Splitting an array of
 /// arrays only once leaves a shallower one at the same binding.
 pub(crate) fn descriptor_arrays(module: &Module) -> impl Iterator<Item = (u32, u32, usize)> {
@@ -68,9 +71,6 @@ impl Machine<'_, '_> {
     fn initialize(&mut self, variable: Inst, pointer: Pointer) -> Run<()> {
         let module = self.globals.program.module;
         let (Some(ty), Some(initializer)) = contents(module, variable) else { return Ok(()) };
-        if contents(module, initializer).1.is_some_and(|next| module.op(next).is_variable()) {
-            return Err(Reason::Unsupported("a chain of variables that initialize each other".into()));
-        }
         let value = self.value(initializer)?;
         self.store(Pointer { is_volatile: false, ..pointer }, ty, &value)
     }
@@ -86,17 +86,28 @@ impl Machine<'_, '_> {
         Ok(Value::Pointer(pointer))
     }
 
-    /// A global variable comes into being when an invocation first uses it.
+    /// A global variable comes into being when an invocation first uses it, and so does a constant that is made from it.
     #[cold]
-    pub(super) fn first_use_of_global(&mut self, variable: Inst) -> Run<Value> {
+    pub(super) fn first_use_of_global(&mut self, global: Inst) -> Run<Value> {
         let module = self.globals.program.module;
-        module.section_of(variable).expected()?;
+        module.section_of(global).expected()?;
+        if self.unfinished_globals == MAX_UNFINISHED_GLOBALS {
+            return Err(Reason::Unsupported("a long chain of variables that initialize each other".into()));
+        }
+        self.unfinished_globals += 1;
+        let value = if module.op(global).is_variable() { self.global_variable(global) } else { self.execute(global) }?;
+        self.unfinished_globals -= 1;
+        self.define(global, value.clone());
+        Ok(value)
+    }
+
+    fn global_variable(&mut self, variable: Inst) -> Run<Value> {
+        let module = self.globals.program.module;
         let mut pointer = match self.shared.get(&variable) {
             Some(&pointer) => pointer,
             None => self.new_global(variable)?,
         };
         pointer.is_volatile = module.has_decoration(variable, Decoration::Volatile);
-        self.define(variable, Value::Pointer(pointer));
         Ok(Value::Pointer(pointer))
     }
 

@@ -125,6 +125,36 @@ fn a_kernel_may_read_the_bytes_of_a_struct() {
 }
 
 #[test]
+fn a_constant_may_hold_an_address_in_a_variable() {
+    let text = r#"OpCapability Addresses
+        OpCapability Kernel
+        OpMemoryModel Physical64 OpenCL
+        OpDecorate %f LinkageAttributes "f" Export
+        %uint = OpTypeInt 32 0
+        %one = OpConstant %uint 1
+        %two = OpConstant %uint 2
+        %pair = OpTypeArray %uint %two
+        %to_pair = OpTypePointer CrossWorkgroup %pair
+        %to_uint = OpTypePointer CrossWorkgroup %uint
+        %holder = OpTypeStruct %to_uint
+        %to_holder = OpTypePointer CrossWorkgroup %holder
+        %counts = OpConstantComposite %pair %one %two
+        %table = OpVariable %to_pair CrossWorkgroup %counts
+        %second = OpSpecConstantOp %to_uint InBoundsAccessChain %table %one
+        %held = OpSpecConstantComposite %holder %second
+        %cursor = OpVariable %to_holder CrossWorkgroup %held
+        %signature = OpTypeFunction %uint
+        %f = OpFunction %uint None %signature
+        %entry = OpLabel
+        %whole = OpLoad %holder %cursor
+        %pointer = OpCompositeExtract %to_uint %whole 0
+        %count = OpLoad %uint %pointer
+        OpReturnValue %count
+        OpFunctionEnd"#;
+    assert_eq!(run(&assemble(text), &[], &Options::default()).unwrap().scalar(Endpoint::Result, 0, 0), Some(2));
+}
+
+#[test]
 fn limits_stop_a_run() {
     let failure = |lines| run(&assemble(&fixture::compute(lines)), &[], &Options::default()).err();
     assert_eq!(failure("OpBranch %loop\n%loop = OpLabel\nOpBranch %loop\n%never = OpLabel"), Some(Reason::StepLimit));
