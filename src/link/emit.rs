@@ -10,6 +10,7 @@ use super::classes::{Classes, Def};
 use super::error;
 use super::symbols::{Symbols, parameter_types};
 use crate::Diagnostic;
+use crate::input::Unit;
 
 /// Where the header has the bound on ids.
 const BOUND_AT: usize = 3;
@@ -133,12 +134,19 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Those without a body come first.
+    /// Those without a body come first, and graphs last.
     fn functions(&mut self, mut defs: Vec<Def>) {
         let classes = self.classes;
+        let first_graph = |unit: &Unit| {
+            let is_graph = |&inst: &Inst| matches!(unit.module.op(inst), Op::GraphARM | Op::GraphEntryPointARM);
+            unit.module.section(Section::Functions).find(is_graph)
+        };
+        let first_graphs: Vec<Option<Inst>> = classes.units.iter().map(first_graph).collect();
         defs.sort_by_key(|&def| {
             let module = classes.module(def);
-            module.as_function(def.inst).is_none_or(|function| module.entry_block(function).is_some())
+            let is_among_graphs = first_graphs[def.unit].is_some_and(|first| !module.comes_before(def.inst, first));
+            let has_body = |function| module.entry_block(function).is_some();
+            (is_among_graphs, module.as_function(def.inst).is_none_or(has_body))
         });
         for def in defs {
             let module = classes.module(def);

@@ -159,3 +159,12 @@ fn one_entry_point_keeps_all_that_it_needs_and_nothing_else() {
     assert!(!["OpIMul", "OpVariable", "Linkage"].iter().any(|gone| idle.contains(gone)), "{idle}");
     assert_names(keep("mian"), &["mian", "main:GLCompute", "idle:GLCompute"]);
 }
+
+#[test]
+fn graphs_follow_the_functions_of_every_input() {
+    let graph = include_str!("../files/hlsl/graph-is-left-alone.spvasm");
+    let library = LIBRARY
+        .replace("OpMemoryModel Logical GLSL450", "OpCapability VulkanMemoryModel\nOpMemoryModel Logical Vulkan");
+    let text = link(&[graph, &library.replace("Version: 1.3", "Version: 1.6")]).unwrap();
+    assert!(text.find("OpFunctionEnd").unwrap() < text.find("OpGraphEntryPointARM").unwrap(), "{text}");
+}
