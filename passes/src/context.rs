@@ -9,6 +9,7 @@ use spv_opt_ir::{Epoch, Func, Inst, Module, Names};
 use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Target};
 
 use crate::Checking;
+use crate::transform::SpecConstant;
 
 /// What holds for a whole run.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +31,7 @@ pub struct Settings {
     pub denied_capabilities: CapabilitySet,
     /// The extensions that legalization may not leave in a module.
     pub denied_extensions: ExtensionSet,
-    /// Whether specializing a constant that the module lacks does nothing, where it would fail.
+    /// Whether specializing a constant that the input lacks does nothing, where it would fail.
     pub skips_missing_constants: bool,
     /// Whether passes explain their changes.
     pub verbose: bool,
@@ -69,6 +70,8 @@ pub struct Context<'s> {
     pub(crate) is_in_preset: bool,
     /// The validator's rules that are relaxed at present.
     pub(crate) relaxed: Relax,
+    /// Empty unless a pass will look one up.
+    pub(crate) spec_constants_of_input: Vec<SpecConstant>,
 }
 
 impl<'s> Context<'s> {
@@ -81,6 +84,7 @@ impl<'s> Context<'s> {
             will_legalize: false,
             is_in_preset: false,
             relaxed: Relax::empty(),
+            spec_constants_of_input: Vec::new(),
         }
     }
 

@@ -7,6 +7,7 @@ use spv_opt_validate::{Diagnostic, Severity};
 
 use crate::checker::Checker;
 use crate::pass::Flags;
+use crate::transform::SpecConstant;
 use crate::util::known_operands::{self, FIX_KNOWN_OPERANDS};
 use crate::{Checking, Context, Pass, Refusal, Settings, limits, preconditions};
 
@@ -125,6 +126,9 @@ impl<'a> Manager<'a> {
             checker.check_input(&editor, editor.analyses()).map_err(contradictory_groups)?;
         }
         checker.follow_into_editor(&editor);
+        if passes.iter().any(Pass::specializes_by_name) {
+            cx.spec_constants_of_input = SpecConstant::all(&editor);
+        }
         Ok(Opened::Running(Manager {
             passes,
             editor,

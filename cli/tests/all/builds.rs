@@ -71,3 +71,16 @@ fn a_folder_is_specialized_where_it_has_the_constant() {
     assert_eq!(sandbox.read("out/b.spv"), sandbox.run("--specialize SOFTEN=true in/b.spv -o -").exits(0).output);
     sandbox.run("--specialize SOFTEN=true in/a.spv -o -").exits(1);
 }
+
+#[test]
+fn a_folder_is_refused_where_an_earlier_pass_hides_the_constant() {
+    let sandbox = Sandbox::with(&[("in/a.spv", &shader_after("--legalize")), ("in/b.spv", &assembled(BLUR))]);
+    for (earlier, cause) in [
+        ("--strip-debug", "removed the name"),
+        ("--freeze-spec-const -O", "frozen"),
+        ("--specialize SOFTEN=false", "frozen"),
+    ] {
+        sandbox.run(&format!("{earlier} --specialize SOFTEN=true in --out-dir out")).exits(1).says(cause);
+        assert!(!sandbox.path("out/b.spv").exists());
+    }
+}

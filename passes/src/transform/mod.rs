@@ -38,6 +38,7 @@ pub(crate) use forward_references::MARK_FORWARD_REFERENCES;
 pub(crate) use kills::WRAP_KILLS;
 pub(crate) use nested_arrays::FLATTEN_DESCRIPTOR_ARRAYS;
 pub(crate) use specialize::FREEZE_SPEC_CONSTANTS;
+pub(crate) use specialize::SpecConstant;
 pub use specialize::has_spec_constant;
 pub use struct_packing::Packing;
 pub(crate) use unused::TRIM_INTERFACES;

@@ -26,10 +26,8 @@ impl Pass {
         let value = value.to_owned();
         let action = move |editor: &mut Editor, cx: &mut Context| {
             let constants = find(editor, &key);
-            if constants.is_empty() && cx.settings.skips_missing_constants {
-                return Ok(());
-            } else if constants.is_empty() {
-                return Err(refusal(editor, format!("no specialization constant has the id or name `{key}`")));
+            if constants.is_empty() {
+                return without_constant(editor, cx, &key);
             }
             constants.iter().try_for_each(|&constant| set_default(editor, constant, &value))?;
             // A driver gives every constant of one id the same bytes.
@@ -92,22 +90,56 @@ fn scalars(module: &Module) -> Vec<Inst> {
     module.section(Section::Globals).filter(|&inst| module.default_bits(inst).is_some()).collect()
 }
 
+/// A scalar specialization constant, with what a user may call it.
+#[derive(Debug)]
+pub(crate) struct SpecConstant {
+    inst: Inst,
+    id: Option<u32>,
+    name: Option<String>,
+}
+
+impl SpecConstant {
+    pub(crate) fn all(module: &Module) -> Vec<SpecConstant> {
+        let id_of = |inst| module.decoration_word(inst, Decoration::SpecId);
+        scalars(module)
+            .into_iter()
+            .map(|inst| SpecConstant { inst, id: id_of(inst), name: module.name(inst) })
+            .collect()
+    }
+
+    /// Those with an id, or with the id of one that has a name.
+    fn called<'c>(constants: &'c [SpecConstant], key: &str) -> impl Iterator<Item = &'c SpecConstant> {
+        let is_named = move |constant: &SpecConstant| constant.name.as_deref() == Some(key);
+        let ids: Vec<u32> = match parse_word(key) {
+            Some(id) => vec![id],
+            None => constants.iter().filter(|it| is_named(it)).filter_map(|it| it.id).collect(),
+        };
+        constants.iter().filter(move |it| it.id.map_or_else(|| is_named(it), |id| ids.contains(&id)))
+    }
+}
+
 /// Whether a specialization constant has this id or name.
 pub fn has_spec_constant(module: &Module, key: &str) -> bool {
     !find(module, key).is_empty()
 }
 
-/// The constants with an id, or with the id of one that has a name.
 fn find(module: &Module, key: &str) -> Vec<Inst> {
-    let id_of = |constant: Inst| module.decoration_word(constant, Decoration::SpecId);
-    let is_named = |&constant: &Inst| module.name(constant).is_some_and(|name| name == key);
-    let mut constants = scalars(module);
-    let ids: Vec<u32> = match parse_word(key) {
-        Some(id) => vec![id],
-        None => constants.iter().copied().filter(is_named).filter_map(id_of).collect(),
+    SpecConstant::called(&SpecConstant::all(module), key).map(|constant| constant.inst).collect()
+}
+
+/// There is nothing to do where an earlier pass has removed the constant as unused, or a module of a batch never had it.
+fn without_constant(module: &Module, cx: &Context, key: &str) -> Result<(), Refusal> {
+    let former: Vec<&SpecConstant> = SpecConstant::called(&cx.spec_constants_of_input, key).collect();
+    let problem = match former[..] {
+        [] if cx.settings.skips_missing_constants => return Ok(()),
+        [] => format!("no specialization constant has the id or name `{key}`"),
+        _ if former.iter().any(|it| !module.op(it.inst).is_spec_constant()) => {
+            format!("an earlier pass has frozen the constant `{key}`")
+        }
+        _ if former.iter().all(|it| module.is_erased(it.inst)) => return Ok(()),
+        _ => format!("an earlier pass has removed the name `{key}`"),
     };
-    constants.retain(|&constant| id_of(constant).map_or_else(|| is_named(&constant), |id| ids.contains(&id)));
-    constants
+    Err(refusal(module, problem))
 }
 
 fn describe(module: &Module, constant: Inst) -> String {
