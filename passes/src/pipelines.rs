@@ -128,7 +128,7 @@ pub fn for_size() -> Vec<Pass> {
         &Repeat { passes: &last_round, max: MAX_ROUNDS_FOR_SIZE }.unrolled(),
         &[MAKE_PORTABLE, DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS],
         &Repeat { passes: &[OUTLINE.with(Flags::CONVERGES)], max: MAX_ROUNDS_FOR_SIZE }.unrolled(),
-        &[DEAD_GLOBALS, TRIM_REQUIREMENTS],
+        &[MAKE_PORTABLE, DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ])
 }
 

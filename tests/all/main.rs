@@ -14,6 +14,7 @@ mod limits;
 mod link;
 mod miscompilations;
 mod optimize;
+mod portable;
 mod prepared;
 mod random_programs;
 #[cfg(feature = "rspirv")]

@@ -41,6 +41,10 @@ impl AddressSpaces {
     fn only(space: AddressSpace) -> AddressSpaces {
         AddressSpaces::from_bits_retain(1 << space as u8)
     }
+
+    fn members(self) -> impl Iterator<Item = AddressSpace> {
+        AddressSpace::ALL.into_iter().filter(move |&space| self.contains(AddressSpaces::only(space)))
+    }
 }
 
 /// How an instruction bears on memory.
@@ -159,7 +163,7 @@ impl Index {
             if let Some(object) = object {
                 index.by_object.entry(object).or_default().push(number);
             }
-            for space in AddressSpace::ALL.into_iter().filter(|&space| spaces.contains(AddressSpaces::only(space))) {
+            for space in spaces.members() {
                 index.by_space[space as usize].push(number);
                 if object.is_none() {
                     index.unplaced[space as usize].push(number);
@@ -211,26 +215,51 @@ impl MemoryVersions {
     /// Whether an ordinary load through `pointer` gives at `later` what it gives at `earlier`. `earlier` has to
     /// dominate `later`, and the pointer both.
     pub fn is_unchanged(&self, module: &Module, pointer: Inst, earlier: MemoryVersion, later: MemoryVersion) -> bool {
+        !self.runs_between(earlier, later, |numbers, matters| self.writes_in(module, pointer, numbers, matters))
+    }
+
+    /// Whether an instruction that `counts` may write in these spaces between `earlier` and `later`, which it dominates.
+    pub fn is_written_between(
+        &self,
+        module: &Module,
+        spaces: AddressSpaces,
+        earlier: MemoryVersion,
+        later: MemoryVersion,
+        counts: impl Fn(Inst) -> bool,
+    ) -> bool {
+        let index = self.index.get_or_init(|| Index::of(module, &self.writes));
+        self.runs_between(earlier, later, |numbers, matters| {
+            let hits = |write: Write| counts(write.inst) && matters(write.node);
+            spaces.members().any(|space| self.any_of(&index.by_space[space as usize], numbers.clone(), hits))
+        })
+    }
+
+    /// Whether some write may run between two points. `finds` looks among those with some numbers, in the blocks that matter.
+    #[inline]
+    fn runs_between(
+        &self,
+        earlier: MemoryVersion,
+        later: MemoryVersion,
+        finds: impl Fn(Range<u32>, &dyn Fn(Node) -> bool) -> bool,
+    ) -> bool {
         if earlier.node == later.node {
-            return !self.writes_in(module, pointer, earlier.writes..later.writes, |_| true);
-        }
-        if !self.loops.is_reducible() {
-            return false;
+            return finds(earlier.writes..later.writes, &|_| true);
         }
         let enclosing = std::iter::successors(self.loops.innermost(later.node), |&id| self.loops[id].parent);
-        let entered = enclosing.take_while(|&id| !self.loops.contains(id, earlier.node)).last();
-        if entered.is_some_and(|id| self.is_written_in(module, pointer, id)) {
-            return false;
-        }
-        let matters = |from| self.may_reach(from, later.node, earlier.node);
-        !self.writes_in(module, pointer, earlier.writes..later.writes, matters)
+        let entered = enclosing.take_while(|&id| !self.loops.contains(id, earlier.node));
+        !self.loops.is_reducible()
+            || entered.last().is_some_and(|id| finds(self.writes_of(id), &|_| true))
+            || finds(earlier.writes..later.writes, &|from| self.may_reach(from, later.node, earlier.node))
     }
 
     /// Whether a loop may write what a pointer leads to.
     pub fn is_written_in(&self, module: &Module, pointer: Inst, id: LoopId) -> bool {
+        self.writes_in(module, pointer, self.writes_of(id), |_| true)
+    }
+
+    fn writes_of(&self, id: LoopId) -> Range<u32> {
         let blocks = self.loops.blocks(id);
-        let numbers = self.spans[blocks[0]].start..self.spans[blocks[blocks.len() - 1]].end;
-        self.writes_in(module, pointer, numbers, |_| true)
+        self.spans[blocks[0]].start..self.spans[blocks[blocks.len() - 1]].end
     }
 
     /// Whether one of the writes with these numbers may hit a pointer, in a block that `matters`.
@@ -245,18 +274,20 @@ impl MemoryVersions {
             true => [index.by_object.get(&root).map_or(&[], |stores| stores), &index.unplaced[space as usize]],
             false => [&index.by_space[space as usize], &[]],
         };
-        let hits = |&number: &u32| {
-            let Write { inst, node, effect } = self.writes[number as usize];
+        let hits = |Write { inst, node, effect }| {
             let is_store = matches!(effect, MemoryEffect::Store(_));
             let target = module.view(inst).filter(|_| is_store).map(|store: Store| store.pointer);
             let overlaps = target.is_none_or(|target| alias(module, target, pointer) != Alias::No);
             !module.is_erased(inst) && overlaps && matters(node)
         };
-        lists.into_iter().any(|list| {
-            let start = list.partition_point(|&number| number < numbers.start);
-            let end = list.partition_point(|&number| number < numbers.end);
-            end - start > MAX_WRITES_EXAMINED || list[start..end].iter().rev().any(hits)
-        })
+        lists.into_iter().any(|list| self.any_of(list, numbers.clone(), hits))
+    }
+
+    /// Whether `hits` holds for a listed write with one of these numbers, or there are too many to ask.
+    fn any_of(&self, list: &[u32], numbers: Range<u32>, hits: impl Fn(Write) -> bool) -> bool {
+        let later = &list[list.partition_point(|&number| number < numbers.start)..];
+        let among = &later[..later.partition_point(|&number| number < numbers.end)];
+        among.len() > MAX_WRITES_EXAMINED || among.iter().rev().any(|&number| hits(self.writes[number as usize]))
     }
 
     /// Whether a path may lead from one block to a later one without passing `barrier`, which dominates the later.

@@ -1,11 +1,12 @@
 //! Keeps the entries of phis in step with the edges.
 
 use rustc_hash::FxHashSet;
-use spv_opt_ir::grammar::{Decoration, Op, StorageClass};
+use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, Position, operands};
 
 use super::values::Insts;
+use super::variables::add_carrier;
 
 /// Gives each phi of a block one entry for each predecessor. On an edge that is never taken, a phi can choose itself.
 pub fn fit_phis(editor: &mut Editor, block: Block) {
@@ -84,15 +85,7 @@ pub(crate) fn demote_phis(editor: &mut Editor, block: Block) {
 
 /// Stores at the end of each predecessor, and loads in the place of the phi: LLVM's reg2mem.
 pub(crate) fn demote_phi(editor: &mut Editor, phi: Inst) {
-    let (Some(ty), Some(block), Some(function)) = (editor.type_of(phi), editor.block_of(phi), editor.function_of(phi))
-    else {
-        return;
-    };
-    let variable = editor.add_local(function, ty);
-    editor.inherit_precision(phi, variable);
-    if editor.storage_class(editor.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer) {
-        editor.decorate(variable, Decoration::AliasedPointer, &[]);
-    }
+    let Some((block, variable)) = editor.block_of(phi).zip(add_carrier(editor, phi)) else { return };
     let incoming: Vec<(Inst, Block)> = editor.view(phi).into_iter().flat_map(Phi::incoming).collect();
     let chosen = editor.at(editor.start_of_code(block)).load(variable);
     editor.inherit_precision(phi, chosen);

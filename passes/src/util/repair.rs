@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spv_opt_ir::analysis::pointers::{is_read_only, root_of};
 use spv_opt_ir::grammar::Op;
+use spv_opt_ir::view::AccessChain;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, Section, Type, Use};
 
 use crate::util::values::Insts;
@@ -73,7 +74,9 @@ pub(crate) fn restore_dominance(editor: &mut Editor, function: Func) {
         let strays: SmallVec<[Use; 4]> = editor.uses(def).filter(|at| is_stray(editor, at)).collect();
         let Some(ty) = editor.type_of(def).filter(|_| !strays.is_empty()) else { continue };
 
-        let is_stored = editor.has_first_class_type(def) || !can_rebuild(editor, def);
+        // A shading language has no variable for the address of a member, even a physical one.
+        let is_value = editor.has_first_class_type(def) && editor.view::<AccessChain>(def).is_none();
+        let is_stored = is_value || !can_rebuild(editor, def);
         let variable = is_stored.then(|| editor.add_local(function, ty));
         match variable {
             Some(variable) => {

@@ -30,6 +30,17 @@ pub(crate) fn forget_alignment(editor: &mut Editor, access: Inst) {
     editor.set_operands(access, &operands);
 }
 
+/// A new local variable for a value to pass through.
+pub(crate) fn add_carrier(editor: &mut Editor, value: Inst) -> Option<Inst> {
+    let ty = editor.type_of(value)?;
+    let variable = editor.add_local(editor.function_of(value)?, ty);
+    editor.inherit_precision(value, variable);
+    if editor.storage_class(editor.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer) {
+        editor.decorate(variable, Decoration::AliasedPointer, &[]);
+    }
+    Some(variable)
+}
+
 /// The accesses of a variable that is only loaded and stored, by kind.
 #[derive(Default)]
 pub(crate) struct LoadsAndStores {

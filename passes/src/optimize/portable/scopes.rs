@@ -6,11 +6,14 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_opt_ir::analysis::{Construct, ConstructKind, Constructs, Node};
-use spv_opt_ir::grammar::{Op, OpClass};
+use spv_opt_ir::grammar::{Capability, Op, OpClass, StorageClass};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind, Use};
 
+use crate::util::phis::demote_phi;
 use crate::util::repair::block_of_use;
 use crate::util::retype::erase_if_unused;
+use crate::util::values::Insts;
+use crate::util::variables::add_carrier;
 
 /// How a value gets to a use outside its scope.
 #[derive(Clone, Copy)]
@@ -19,6 +22,8 @@ enum Passage {
     Rematerialized,
     /// It goes through an `OpCopyObject`.
     Copied,
+    /// It goes through a variable of our own.
+    Stored,
 }
 
 /// No variable can hold a pointer, and HLSL takes a list in braces only in a declaration.
@@ -29,6 +34,12 @@ fn has_to_be_repeated(module: &Module, value: Inst) -> bool {
         Op::CompositeConstruct => matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct),
         _ => false,
     }
+}
+
+/// SPIRV-Cross makes no variable for a physical pointer, unless it is a phi.
+#[inline]
+fn has_to_be_stored(module: &Module, value: Inst) -> bool {
+    module.op(value) != Op::Phi && module.storage_class_of(value) == Some(StorageClass::PhysicalStorageBuffer)
 }
 
 /// naga does not look at the scope of an atomic's value, or of a texel's sample index.
@@ -43,7 +54,20 @@ fn passage(module: &Module, value: Inst, user: Inst) -> Option<Passage> {
     if has_to_be_repeated(module, value) {
         return Some(Passage::Rematerialized);
     }
+    if has_to_be_stored(module, value) {
+        return Some(Passage::Stored);
+    }
     (overlooks_scope(module.op(user)) && module.has_first_class_type(value)).then_some(Passage::Copied)
+}
+
+/// SPIRV-Cross does not declare an undefined pointer either. A variable can do without it.
+fn demote_undefined_addresses(editor: &mut Editor, function: Func) {
+    let may_be_undefined = |&phi: &Inst| {
+        editor.storage_class_of(phi) == Some(StorageClass::PhysicalStorageBuffer)
+            && editor.ids(phi).any(|value| editor.op(value) == Op::Undef)
+    };
+    let phis = editor.blocks(function).flat_map(|block| editor.phis(block));
+    phis.filter(may_be_undefined).collect::<Insts>().into_iter().for_each(|phi| demote_phi(editor, phi));
 }
 
 pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
@@ -52,16 +76,22 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
     }
     let cfg = editor.cfg(function);
     let constructs = editor.constructs(function);
-    let any_may_be_copied = editor.descendants(function).any(|inst| overlooks_scope(editor.op(inst)));
+    let has_addresses = editor.has_capability(Capability::PhysicalStorageBufferAddresses);
+    if has_addresses {
+        demote_undefined_addresses(editor, function);
+    }
+    let any_may_be_passed = has_addresses || editor.descendants(function).any(|inst| overlooks_scope(editor.op(inst)));
     let mut copies = FxHashMap::default();
     // Each value before its operands, so that a copy put at the start of a block comes ahead of the copies that use it.
     for (position, &home) in constructs.order().iter().enumerate().rev() {
         // In invalid input a scope may end before its block, whose own copies would then be copied for ever.
         let Some(end) = end_of_scope(&constructs, home).filter(|&end| end > position) else { continue };
+        // SPIRV-Cross declares ahead of the loop what a continue target hands to other blocks.
+        let end = if has_addresses && constructs.continue_of(home).is_some() { position + 1 } else { end };
         let mut next = editor.last(cfg.block(home));
         while let Some(value) = next {
             next = editor.prev(value);
-            if !any_may_be_copied && !has_to_be_repeated(editor, value) {
+            if !any_may_be_passed && !has_to_be_repeated(editor, value) {
                 continue;
             }
             let escape = |at: Use| {
@@ -88,6 +118,11 @@ fn repeat(editor: &mut Editor, value: Inst, passage: Passage, block: Block) -> I
     let copy = match passage {
         Passage::Copied => editor.at(at).copy_object(value),
         Passage::Rematerialized => editor.copy(value, at, |id| id),
+        Passage::Stored => {
+            let Some((variable, home)) = add_carrier(editor, value).zip(editor.block_of(value)) else { return value };
+            editor.at(editor.end_of_code(home)).store(variable, value);
+            editor.at(at).load(variable)
+        }
     };
     editor.inherit_precision(value, copy);
     copy

@@ -1,25 +1,72 @@
-//! Gives a switch a signed selector if one of its cases is fallen into and has phis. SPIRV-Cross 1.3.239 compares the
-//! selector with signed literals there, which ESSL refuses.
+//! The switches that SPIRV-Cross translates to code that does not compile.
 
+use smallvec::SmallVec;
+use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
-use spv_opt_ir::{Block, Editor, Func, TypeKind};
+use spv_opt_ir::{Block, Editor, Func, Module, Position, TypeKind};
 
 use crate::util::branches::set_condition;
+use crate::util::phis::demote_phis;
+use crate::util::repair::{can_restore_dominance, restore_dominance};
 
-pub(super) fn sign_selectors(editor: &mut Editor, function: Func) {
-    let mut blocks = editor.cursor(function);
-    while let Some(inst) = blocks.next(editor) {
-        let Some(header) = editor.as_block(inst) else { continue };
-        let Some(branch) = editor.last(header) else { continue };
-        let Some(Switch { selector, .. }) = editor.view(branch) else { continue };
-        let is_fallen_into =
-            |case: Block| Some(case) != editor.merge_block(header) && editor.phis(case).next().is_some();
-        if editor.kind_of(selector) == (TypeKind::Int { width: 32, signed: false })
-            && editor.successors(header).any(is_fallen_into)
-        {
-            let signed = editor.int_type(32, true);
-            let cast = editor.at(editor.end_of_code(header)).bitcast(signed, selector);
-            set_condition(editor, branch, cast);
-        }
+pub(super) fn mend(editor: &mut Editor, function: Func) {
+    let is_switch = |&block: &Block| editor.last(block).is_some_and(|last| editor.op(last) == Op::Switch);
+    let headers: SmallVec<[Block; 4]> = editor.blocks(function).filter(is_switch).collect();
+    if !headers.is_empty() {
+        headers.iter().for_each(|&header| sign_selector(editor, header));
+        free_merges_from_cases(editor, function, &headers);
     }
+}
+
+/// Where a case is fallen into and has phis, 1.3.239 compares the selector with signed literals, which ESSL refuses.
+fn sign_selector(editor: &mut Editor, header: Block) {
+    let Some(branch) = editor.last(header) else { return };
+    let Some(Switch { selector, .. }) = editor.view(branch) else { return };
+    let is_fallen_into = |case: Block| Some(case) != editor.merge_block(header) && editor.phis(case).next().is_some();
+    if editor.kind_of(selector) == (TypeKind::Int { width: 32, signed: false })
+        && editor.successors(header).any(is_fallen_into)
+    {
+        let signed = editor.int_type(32, true);
+        let cast = editor.at(editor.end_of_code(header)).bitcast(signed, selector);
+        set_condition(editor, branch, cast);
+    }
+}
+
+/// If all of several breaks lie in one case, versions before 1.4.350 declare there what the code after the switch uses.
+/// So another case gets a break that is never taken.
+fn free_merges_from_cases(editor: &mut Editor, function: Func, headers: &[Block]) {
+    let breaks: SmallVec<[_; 2]> =
+        headers.iter().filter_map(|&header| missing_break(editor, function, header)).collect();
+    if breaks.is_empty() || !can_restore_dominance(editor, function) {
+        return;
+    }
+    for (case, merge) in breaks {
+        add_false_break(editor, case, merge);
+    }
+    restore_dominance(editor, function);
+}
+
+/// The merge block of a switch, after a case that has to lead to it.
+fn missing_break(editor: &Editor, function: Func, header: Block) -> Option<(Block, Block)> {
+    let cfg = editor.cfg(function);
+    let header = cfg.node(editor, header)?;
+    let merge = cfg.terminator(header).merge.filter(|&merge| cfg.predecessors(merge).len() > 1)?;
+    let dominators = editor.dominators(function);
+    let exit = dominators.idom(merge).filter(|&exit| exit != header)?;
+    let other_cases = cfg.successors(header).iter().filter(|&&case| !dominators.dominates(case, exit));
+    let case = other_cases.map(|&case| cfg.block(case)).find(|&case| is_plain_block(editor, case))?;
+    Some((case, cfg.block(merge)))
+}
+
+fn is_plain_block(module: &Module, block: Block) -> bool {
+    module.loop_merge(block).is_none() && !module.users(block).any(|user| module.op(user).is_merge())
+}
+
+fn add_false_break(editor: &mut Editor, case: Block, merge: Block) {
+    demote_phis(editor, merge);
+    let Position::Before(first) = editor.start_of_code(case) else { return };
+    let rest = editor.split_block(first);
+    let boolean = editor.bool_type();
+    let never = editor.constant(boolean, 0);
+    editor.at(Position::End(case)).branch_conditional(never, merge, rest);
 }

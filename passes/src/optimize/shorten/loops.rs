@@ -1,20 +1,21 @@
-//! Takes out the blocks that only keep the parts of loops apart.
+//! Takes out the block that only keeps a loop's body and its step apart.
 
 use spv_opt_ir::analysis::Effects;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Branch, LoopMerge, Store};
+use spv_opt_ir::view::{LoopMerge, Store};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
-use crate::util::branches::{only_predecessor, set_continue_target, set_merge_block};
+use crate::util::branches::{only_predecessor, set_continue_target};
+use crate::util::values::is_only_entry_point;
 
 pub(super) fn tighten(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
+    let is_called = !is_only_entry_point(editor, function);
     for header in cfg.loop_starts().map(|node| cfg.block(node)) {
-        if let Some((declaration, LoopMerge { merge, continue_target, .. })) =
+        if let Some((declaration, LoopMerge { continue_target, .. })) =
             editor.merge_inst(header).zip(editor.loop_merge(header))
         {
-            continue_at_body(editor, header, declaration, continue_target);
-            merge_at_next_header(editor, declaration, merge);
+            continue_at_body(editor, header, declaration, continue_target, is_called);
         }
     }
 }
@@ -23,21 +24,8 @@ fn roles(module: &Module, block: Block) -> usize {
     module.users(block).filter(|&user| module.op(user).is_merge()).count()
 }
 
-/// An empty merge block gives way to the header of the loop that follows it.
-fn merge_at_next_header(editor: &mut Editor, declaration: Inst, merge: Block) {
-    let Some(Branch { target: next, .. }) = editor.first(merge).and_then(|first| editor.view(first)) else { return };
-    let Some(exit) = only_predecessor(editor, merge) else { return };
-    let is_next_loop = editor.loop_merge(next).is_some() && editor.comes_before(merge, next);
-    if is_next_loop && roles(editor, next) == 0 && roles(editor, merge) == 1 {
-        editor.redirect(exit, merge, next);
-        editor.rename_in_phis(merge, exit);
-        set_merge_block(editor, declaration, next);
-        editor.erase(merge);
-    }
-}
-
 /// A body of one block becomes the continue block.
-fn continue_at_body(editor: &mut Editor, header: Block, declaration: Inst, latch: Block) {
+fn continue_at_body(editor: &mut Editor, header: Block, declaration: Inst, latch: Block, is_called: bool) {
     let Some(body) = only_predecessor(editor, latch).filter(|&body| body != header) else { return };
     let is_whole_body = only_predecessor(editor, body) == Some(header) && editor.successors(body).eq([latch]);
     let is_plain = roles(editor, body) == 0 && roles(editor, latch) == 1 && editor.phis(latch).next().is_none();
@@ -45,7 +33,9 @@ fn continue_at_body(editor: &mut Editor, header: Block, declaration: Inst, latch
         return;
     }
     let (Some(branch), Some(first)) = (editor.last(body), editor.first(latch)) else { return };
-    if editor.op(branch) == Op::Branch && editor.insts(body).all(|inst| inst == branch || fits_in_for(editor, inst)) {
+    let may_move =
+        |inst| inst == branch || fits_in_for(editor, inst) && !(is_called && stores_through_own_chain(editor, inst));
+    if editor.op(branch) == Op::Branch && editor.insts(body).all(may_move) {
         editor.erase(branch);
         editor.move_rest(first, body);
         editor.rename_in_phis(latch, body);
@@ -67,4 +57,10 @@ fn fits_in_for(module: &Module, inst: Inst) -> bool {
                 && !Effects::of(module, inst).intersects(Effects::WRITES | Effects::CONVERGENT)
         }
     }
+}
+
+/// SPIRV-Cross may skip a continue block on its first try at a loop, and at a call of the function then looks for the
+/// pointer of each store.
+fn stores_through_own_chain(module: &Module, inst: Inst) -> bool {
+    module.view(inst).is_some_and(|Store { pointer, .. }| module.block_of(pointer) == module.block_of(inst))
 }

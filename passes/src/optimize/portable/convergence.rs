@@ -1,0 +1,46 @@
+//! Keeps a subgroup operation or a derivative from being [forwarded](super::forwarding) to where fewer invocations run it.
+//! SPIRV-Cross sees to that for branches, but not for `?:`, `&&`, `||` and `demote`.
+
+use rustc_hash::FxHashMap;
+use spv_opt_ir::analysis::Effects;
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::{Block, Editor, Func, Inst, Module};
+
+use super::forwarding::{gets_temporary, is_forwarded, materialize};
+use crate::util::values::Insts;
+
+pub(super) fn keep_unconditional(editor: &mut Editor, function: Func) {
+    let endangered: Insts = editor.blocks(function).flat_map(|block| endangered_in(editor, block)).collect();
+    endangered.into_iter().for_each(|value| materialize(editor, value));
+}
+
+fn endangered_in(module: &Module, block: Block) -> Insts {
+    let is_convergent = |inst| Effects::of(module, inst).contains(Effects::CONVERGENT);
+    // The expressions that hold such an operation, each with the number of demotions before it.
+    let mut holders = FxHashMap::default();
+    let mut demotions = 0;
+    let mut endangered = Insts::new();
+    for inst in module.insts(block).skip_while(|&inst| !is_convergent(inst)) {
+        demotions += usize::from(module.op(inst) == Op::DemoteToHelperInvocation);
+        let mut holds_one = is_convergent(inst);
+        for (index, operand) in module.ids(inst).enumerate() {
+            let Some(&earlier) = holders.get(&operand) else { continue };
+            if earlier < demotions || index > 0 && short_circuits(module, inst) {
+                holders.remove(&operand);
+                endangered.push(operand);
+            } else {
+                holds_one = true;
+            }
+        }
+        if holds_one && is_forwarded(module, inst) && !gets_temporary(module, inst) {
+            holders.insert(inst, demotions);
+        }
+    }
+    endangered
+}
+
+/// Whether the first operand decides if the others are evaluated.
+fn short_circuits(module: &Module, inst: Inst) -> bool {
+    matches!(module.op(inst), Op::Select | Op::LogicalAnd | Op::LogicalOr)
+        && module.id_at(inst, 0).is_some_and(|first| module.lane_count(first) == Some(1))
+}

@@ -1,0 +1,86 @@
+//! SPIRV-Cross forwards expressions: it writes a load, and the operations on it, in the place where their value is used.
+//! It gives one a temporary once it notices that this would be wrong, but it does not always notice.
+
+use spv_opt_ir::analysis::Effects;
+use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Editor, Inst, Module, Position, Use};
+
+use crate::util::values::Insts;
+use crate::util::variables::add_carrier;
+
+/// A larger expression is taken to have whatever is looked for.
+const MAX_EXPRESSION: usize = 32;
+
+/// Whether an instruction may be written into those that use it.
+pub(super) fn is_forwarded(module: &Module, inst: Inst) -> bool {
+    match module.op(inst) {
+        Op::Phi => false,
+        Op::CopyObject => module.storage_class_of(inst).is_some(),
+        _ => !Effects::of(module, inst).contains(Effects::WRITES),
+    }
+}
+
+/// A computed value gets a temporary if it is read twice. Reads in another block or by an access chain may go
+/// uncounted, and extractions may be joined into one swizzle.
+pub(super) fn gets_temporary(module: &Module, value: Inst) -> bool {
+    let is_counted = |&user: &Inst| {
+        module.op(user) != Op::Phi
+            && !is_access_chain(module.op(user))
+            && module.block_of(user) == module.block_of(value)
+    };
+    let readers = || module.users(value).filter(is_counted);
+    !is_always_forwarded(module.op(value))
+        && readers().next().is_some_and(|first| readers().any(|other| other != first))
+        && readers().any(|reader| module.op(reader) != Op::CompositeExtract)
+}
+
+/// Whether it is even forwarded to several uses, and into loops.
+pub(super) fn is_always_forwarded(op: Op) -> bool {
+    is_access_chain(op) || matches!(op, Op::Load | Op::CompositeExtract | Op::VectorShuffle)
+}
+
+pub(super) fn is_access_chain(op: Op) -> bool {
+    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
+}
+
+/// Whether the expression for a value may have a part that `matches`.
+pub(super) fn expression_has(module: &Module, value: Inst, matches: impl Fn(Inst) -> bool) -> bool {
+    let mut pending = Insts::from_slice(&[value]);
+    for _ in 0..MAX_EXPRESSION {
+        match pending.pop() {
+            None => return false,
+            Some(part) if matches(part) => break,
+            Some(part) => pending.extend(module.ids(part).filter(|&it| is_part(module, it))),
+        }
+    }
+    true
+}
+
+fn is_part(module: &Module, operand: Inst) -> bool {
+    module.block_of(operand).is_some() && is_forwarded(module, operand) && !gets_temporary(module, operand)
+}
+
+/// No variable holds a resource or a pointer to a part of something, and only a store may use a conversion with a rounding mode.
+pub(super) fn can_materialize(module: &Module, value: Inst) -> bool {
+    module.type_of(value).is_some_and(|ty| !module.is_resource(ty))
+        && !is_access_chain(module.op(value))
+        && !module.has_decoration(value, Decoration::FPRoundingMode)
+}
+
+/// Has the users of a value take it from a copy, which always gets a temporary. For a pointer that takes a variable.
+pub(super) fn materialize(editor: &mut Editor, value: Inst) {
+    let Some(place) = editor.next(value).filter(|_| can_materialize(editor, value)).map(Position::Before) else {
+        return;
+    };
+    let uses: Vec<Use> = editor.uses(value).collect();
+    let copy = match editor.storage_class_of(value).and_then(|_| add_carrier(editor, value)) {
+        Some(variable) => {
+            editor.at(place).store(variable, value);
+            editor.at(place).load(variable)
+        }
+        None => editor.at(place).copy_object(value),
+    };
+    editor.inherit_precision(value, copy);
+    editor.inherit_non_uniform(value, copy);
+    uses.into_iter().for_each(|at| editor.set_use(at, copy));
+}

@@ -1,0 +1,93 @@
+//! SPIRV-Cross notices a write only between a [forwarded](super::forwarding) load and its use in the text. It misses one
+//! that comes round in a loop, and one in the body of a `for` whose step has the use.
+
+use spv_opt_ir::analysis::pointers::{is_read_only, root_of};
+use spv_opt_ir::analysis::{Cfg, LoopId, Loops, Node};
+use spv_opt_ir::view::Load;
+use spv_opt_ir::{Editor, Func, Inst};
+
+use super::forwarding::{expression_has, is_access_chain, is_always_forwarded, is_forwarded, materialize};
+use crate::util::repair::block_of_use;
+use crate::util::values::Insts;
+
+/// A value that more instructions than these are forwarded from is materialized without a closer look.
+const MAX_FORWARDED: usize = 256;
+
+struct Search<'a> {
+    editor: &'a Editor,
+    function: Func,
+    cfg: &'a Cfg,
+    loops: &'a Loops,
+}
+
+pub(super) fn read_before_loops(editor: &mut Editor, function: Func) {
+    let cfg = editor.cfg(function);
+    if cfg.loop_starts().next().is_none() {
+        return;
+    }
+    let search = Search { editor, function, cfg: &cfg, loops: &editor.loops(function) };
+    let mut overtaken = Insts::new();
+    for &home in cfg.reverse_postorder() {
+        for inst in editor.insts(cfg.block(home)) {
+            if is_access_chain(editor.op(inst)) {
+                overtaken.extend(editor.ids(inst).filter(|&index| search.overtakes_index(index, inst)));
+            } else if let Some(pointer) = search.changing_source(inst)
+                && search.reaches(inst, home, |id| search.is_written_in(pointer, id))
+            {
+                overtaken.push(inst);
+            }
+        }
+    }
+    overtaken.sort_unstable();
+    overtaken.dedup();
+    overtaken.into_iter().for_each(|value| materialize(editor, value));
+}
+
+impl Search<'_> {
+    fn changing_source(&self, inst: Inst) -> Option<Inst> {
+        let Load { pointer, .. } = self.editor.view(inst)?;
+        (!is_read_only(self.editor, root_of(self.editor, pointer))).then_some(pointer)
+    }
+
+    fn is_written_in(&self, pointer: Inst, id: LoopId) -> bool {
+        self.editor.memory_versions(self.function).is_written_in(self.editor, pointer, id)
+    }
+
+    /// What is computed from a load gets a temporary once a loop uses it, unless that use is an access chain.
+    fn overtakes_index(&self, index: Inst, chain: Inst) -> bool {
+        let Search { editor, cfg, .. } = *self;
+        let Some(home) = editor.block_of(index).and_then(|block| cfg.node(editor, block)) else { return false };
+        let overwrites = |id| {
+            expression_has(editor, index, |part| {
+                self.changing_source(part).is_some_and(|it| self.is_written_in(it, id))
+            })
+        };
+        !is_always_forwarded(editor.op(index)) && is_forwarded(editor, index) && self.reaches(chain, home, overwrites)
+    }
+
+    /// Whether a value is forwarded from `home` to where a loop that `overwrites` it may have run.
+    fn reaches(&self, value: Inst, home: Node, overwrites: impl Fn(LoopId) -> bool) -> bool {
+        let Search { editor, cfg, loops, .. } = *self;
+        let step = cfg.terminator(home).continue_target.filter(|step| !cfg.successors(home).contains(step));
+        let is_overtaken_at = |user: Node| {
+            let enclosing = std::iter::successors(loops.innermost(user), |&id| loops[id].parent);
+            let entered = enclosing.take_while(|&id| !loops.contains(id, home)).last();
+            entered.or(loops.headed_by(home).filter(|_| Some(user) == step)).is_some_and(&overwrites)
+        };
+        let mut pending = Insts::from_slice(&[value]);
+        for _ in 0..MAX_FORWARDED {
+            let Some(value) = pending.pop() else { return false };
+            for at in editor.uses(value) {
+                let user = block_of_use(editor, at).and_then(|block| cfg.node(editor, block));
+                if user.is_some_and(|user| user != home && is_overtaken_at(user)) {
+                    return true;
+                }
+                let is_in_condition = step.is_some() && user == Some(home) && is_forwarded(editor, at.user);
+                if is_in_condition || is_always_forwarded(editor.op(at.user)) {
+                    pending.push(at.user);
+                }
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,198 @@
+//! What `make-portable` does for SPIRV-Cross. `cargo xtask translate` checks with the translators that it is enough.
+
+use spv_opt::{Optimizer, Verdict};
+use spv_opt_testkit::fixture;
+
+const ADDRESSES: &str = r#"OpCapability PhysicalStorageBufferAddresses
+    OpExtension "SPV_KHR_physical_storage_buffer"
+    %address = OpTypePointer PhysicalStorageBuffer %uint
+    %bits = OpCompositeConstruct %v2uint %x %y
+    %p = OpBitcast %address %bits"#;
+
+/// The output of a job that verifies, and that has nothing more to do the second time.
+#[track_caller]
+fn after(flag: &str, lines: &str) -> String {
+    let mut source = fixture::compute(lines);
+    if lines.contains("PhysicalStorageBuffer") {
+        source = source.replace("Logical", "PhysicalStorageBuffer64");
+    }
+    let job = Optimizer::new().flags([flag]).unwrap().verify();
+    let output = job.run(&source).unwrap();
+    assert!(matches!(output.verdict, Some(Verdict::Same(_))), "{:?}", output.verdict);
+    let text = output.module.disassemble();
+    assert_eq!(job.run(&output.words()).unwrap().words().len(), output.words().len(), "{text}");
+    text
+}
+
+#[track_caller]
+fn portable(lines: &str) -> String {
+    after("--passes=make-portable", lines)
+}
+
+/// The names of the values that get a copy.
+#[track_caller]
+fn copied(lines: &str) -> Vec<String> {
+    let text = portable(lines);
+    let copies = text.lines().filter(|line| line.contains("OpCopyObject"));
+    copies.map(|line| line.rsplit('%').next().unwrap().into()).collect()
+}
+
+/// A loop of up to three trips on `%i`, with these lines in its header, its body and its step.
+fn counted(header: &str, body: &str, step: &str) -> String {
+    format!(
+        "%trips = OpBitwiseAnd %uint %y %u3
+        OpBranch %header
+        %header = OpLabel
+        %i = OpPhi %uint %u0 %entry %next %step
+        {header}
+        %goes_on = OpULessThan %bool %i %trips
+        OpLoopMerge %end %step None
+        OpBranchConditional %goes_on %body %end
+        %body = OpLabel
+        {body}
+        OpBranch %step
+        %step = OpLabel
+        {step}
+        %next = OpIAdd %uint %i %u1
+        OpBranch %header
+        %end = OpLabel"
+    )
+}
+
+#[test]
+fn a_load_is_copied_before_a_loop_that_overwrites_it() {
+    assert_eq!(copied(&counted("", "OpStore %out %x\nOpStore %x_in %i", "")), ["x"]);
+    assert!(copied(&counted("", "OpStore %out %id", "")).is_empty());
+}
+
+#[test]
+fn a_load_in_a_header_is_copied_if_the_step_uses_it_after_the_body_has_written() {
+    let header = "%seen = OpLoad %uint %x_in";
+    assert_eq!(copied(&counted(header, "OpStore %x_in %i", "OpStore %out %seen")), ["seen"]);
+    assert!(copied(&counted(header, "OpStore %out %seen\nOpStore %x_in %i", "")).is_empty());
+}
+
+#[test]
+fn an_index_is_copied_before_a_loop_that_overwrites_its_source() {
+    let body = "%slot = OpAccessChain %buffer_uint %xs %u0 %masked\nOpStore %slot %i";
+    assert_eq!(copied(&format!("%masked = OpBitwiseAnd %uint %x %u3\n{}", counted("", body, ""))), ["masked"]);
+}
+
+#[test]
+fn an_index_is_the_last_phi_to_change() {
+    let step =
+        "%slot = OpAccessChain %buffer_uint %xs %u0 %i\n%item = OpLoad %uint %slot\n%more = OpIAdd %uint %sum %item";
+    let text = portable(&(counted("%sum = OpPhi %uint %u0 %entry %more %step", "", step) + "\nOpStore %out %sum"));
+    assert!(text.find("%sum = OpPhi").unwrap() < text.find("%i = OpPhi").unwrap(), "{text}");
+    assert!(!text.contains("OpCopyObject"), "{text}");
+}
+
+#[test]
+fn an_indexed_load_in_a_header_is_copied_for_what_follows_the_loop() {
+    let header = "%slot = OpAccessChain %buffer_uint %xs %u0 %i\n%item = OpLoad %uint %slot";
+    assert_eq!(copied(&(counted(header, "", "") + "\nOpStore %out %item")), ["item"]);
+}
+
+#[test]
+fn a_load_through_an_address_is_copied_before_a_write() {
+    let read = format!("{ADDRESSES}\n%old = OpLoad %uint %p Aligned 4");
+    assert_eq!(copied(&format!("{read}\nOpStore %p %u1 Aligned 4\nOpStore %out %old")), ["old"]);
+    assert!(copied(&format!("{read}\nOpStore %out %old\nOpStore %p %u1 Aligned 4")).is_empty());
+}
+
+#[test]
+fn an_address_leaves_its_loop_through_a_variable() {
+    let header = "%moved = OpCompositeConstruct %v2uint %i %u1\n%q = OpBitcast %address %moved";
+    let text = portable(&format!("{ADDRESSES}\n{}\nOpStore %q %u1 Aligned 4", counted(header, "", "")));
+    assert!(text.contains("AliasedPointer") && !text.contains("OpStore %q "), "{text}");
+}
+
+#[test]
+fn a_coherent_load_with_two_uses_is_copied() {
+    let squared = "%square = OpIMul %uint %x %x\nOpStore %out %square";
+    let coherent = "OpDecorate %xs Coherent";
+    assert_eq!(copied(&format!("{coherent}\n{squared}")), ["x"]);
+    assert!(copied(&format!("{coherent}\nOpStore %out %x")).is_empty());
+    assert!(copied(squared).is_empty());
+}
+
+#[test]
+fn a_call_is_copied_before_its_argument_changes() {
+    let call = |argument: &str| {
+        copied(&format!(
+            "%mapping = OpTypeFunction %uint %uint
+            %result = OpFunctionCall %uint %same {argument}
+            OpStore %x_in %u1
+            OpStore %out %result
+            %same = OpFunction %uint None %mapping
+            %value = OpFunctionParameter %uint
+            %start = OpLabel
+            OpReturnValue %value
+            OpFunctionEnd"
+        ))
+    };
+    assert_eq!(call("%x"), ["result"]);
+    assert!(call("%id").is_empty());
+}
+
+#[test]
+fn a_subgroup_operation_is_copied_out_of_an_arm_of_a_select() {
+    let sum = "OpCapability GroupNonUniformArithmetic
+        %total = OpGroupNonUniformIAdd %uint %u3 Reduce %x
+        %is_first = OpIEqual %bool %id %u0";
+    assert_eq!(copied(&format!("{sum}\n%r = OpSelect %uint %is_first %total %u0\nOpStore %out %r")), ["total"]);
+    assert!(copied(&format!("{sum}\nOpStore %out %total")).is_empty());
+}
+
+#[test]
+fn an_array_that_is_overwritten_gets_an_initializer() {
+    let lines = "%pair = OpTypeArray %uint %u2
+        %local_pair = OpTypePointer Function %pair
+        %early = OpConstantComposite %pair %u1 %u2
+        %table = OpVariable %local_pair Function
+        OpStore %table %early
+        %slot = OpAccessChain %local_uint %table %u1
+        ; later
+        %item = OpLoad %uint %slot
+        OpStore %out %item";
+    let overwritten = lines.replace("; later", "%late = OpCompositeConstruct %pair %x %y\nOpStore %table %late");
+    assert!(portable(&overwritten).contains("Function %early"));
+    assert!(!portable(lines).contains("Function %early"));
+}
+
+#[test]
+fn a_second_case_gets_a_break() {
+    let text = portable(
+        "OpSelectionMerge %end None
+        OpSwitch %x %default 2 %leave
+        %leave = OpLabel
+        OpReturn
+        %default = OpLabel
+        %is_small = OpULessThan %bool %y %u2
+        OpBranchConditional %is_small %end %large
+        %large = OpLabel
+        OpBranch %end
+        %end = OpLabel
+        %r = OpPhi %uint %u1 %default %y %large
+        OpStore %out %r",
+    );
+    assert!(text.contains("OpBranchConditional %false %end"), "{text}");
+}
+
+#[test]
+fn a_loop_keeps_its_own_merge_block_before_the_next_loop() {
+    let first = counted("", "OpStore %out %i", "");
+    let second = "OpBranch %again
+        %again = OpLabel
+        %left = OpLoad %uint %x_in
+        %is_done = OpULessThan %bool %left %u2
+        OpLoopMerge %done %shrink None
+        OpBranchConditional %is_done %done %shrink
+        %shrink = OpLabel
+        %half = OpShiftRightLogical %uint %left %u1
+        OpStore %x_in %half
+        OpBranch %again
+        %done = OpLabel";
+    let text = after("-Os", &format!("{first}\n{second}"));
+    assert!(text.contains("OpLoopMerge %end"), "{text}");
+}
