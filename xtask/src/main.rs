@@ -5,6 +5,7 @@ mod generate;
 mod prove;
 mod random;
 mod spirv_tools;
+mod translate;
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,8 @@ enum Task {
     SpirvTools(spirv_tools::Arguments),
     /// Optimizes generated programs, and checks that they behave as before
     Random(random::Arguments),
+    /// Checks that optimized shaders behave as before after SPIRV-Cross and naga; needs glslc, spirv-cross and naga
+    Translate(translate::Arguments),
     /// Proves the peephole rules and the functions of known bits with the solver z3
     Prove(prove::Arguments),
     /// Measures speed and size beside an installed SPIRV-Tools; run it as `cargo compare`
@@ -40,6 +43,7 @@ fn main() -> anyhow::Result<()> {
         Task::SpirvTools(arguments) => spirv_tools::run(&arguments),
         Task::Prove(arguments) => prove::run(&arguments),
         Task::Random(arguments) => random::run(arguments),
+        Task::Translate(arguments) => translate::run(arguments),
         Task::Generate { grammars, registry } => {
             generate::run(&grammars, &registry, &repository().join("grammar/src/generated"))
         }
