@@ -10,6 +10,8 @@ use crate::util::variables::add_carrier;
 
 /// A larger expression is taken to have whatever is looked for.
 const MAX_EXPRESSION: usize = 32;
+/// How many users of a value are looked at to find two that read it.
+const MAX_USERS: usize = 8;
 
 /// Whether an instruction may be written into those that use it.
 pub(super) fn is_forwarded(module: &Module, inst: Inst) -> bool {
@@ -28,7 +30,7 @@ pub(super) fn gets_temporary(module: &Module, value: Inst) -> bool {
             && !is_access_chain(module.op(user))
             && module.block_of(user) == module.block_of(value)
     };
-    let readers = || module.users(value).filter(is_counted);
+    let readers = || module.users(value).take(MAX_USERS).filter(is_counted);
     !is_always_forwarded(module.op(value))
         && readers().next().is_some_and(|first| readers().any(|other| other != first))
         && readers().any(|reader| module.op(reader) != Op::CompositeExtract)

@@ -1,12 +1,14 @@
 //! Rewrites the valid forms that optimizing leaves, and that SPIRV-Cross or naga refuses or gets wrong. Other passes
 //! would undo this, so it comes after them.
 
+mod census;
 mod coherence;
 mod constants;
 mod convergence;
 mod forwarding;
 mod overtaken;
 mod phis;
+mod purity;
 mod scopes;
 mod switches;
 mod tables;
@@ -14,6 +16,8 @@ mod untracked;
 
 use spv_opt_ir::Editor;
 
+use self::census::Census;
+use self::purity::PureFunctions;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const MAKE_PORTABLE: Pass = Pass::built_in(
@@ -27,16 +31,26 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     if !editor.info().is_shader {
         return Ok(());
     }
-    let pure = untracked::PureFunctions::default();
+    let pure = PureFunctions::default();
     for function in cx.edited_functions(editor) {
         constants::hide_out_of_range(editor, function);
-        switches::mend(editor, function);
-        untracked::keep_before_writes(editor, function, &pure);
-        convergence::keep_unconditional(editor, function);
+        let census = Census::of(editor, function);
+        if census.contains(Census::SWITCH) {
+            switches::mend(editor, function);
+        }
+        if census.contains(Census::HIDES_OPERANDS) || untracked::has_unwatched_memory(editor) {
+            untracked::keep_before_writes(editor, function, &pure);
+        }
+        if census.contains(Census::CONVERGENT | Census::NARROWS_INVOCATIONS) {
+            convergence::keep_unconditional(editor, function, &pure);
+        }
         coherence::read_once(editor, function);
-        overtaken::read_before_loops(editor, function);
-        phis::read_before_indices_change(editor, function);
-        scopes::keep_in_scope(editor, function);
+        if census.contains(Census::LOOP) {
+            overtaken::read_before_loops(editor, function);
+            phis::read_before_indices_change(editor, function);
+        }
+        // After the others, since what they add may be used outside its scope.
+        scopes::keep_in_scope(editor, function, census.contains(Census::OVERLOOKS_SCOPE));
         tables::initialize_false_tables(editor, function);
     }
     Ok(())

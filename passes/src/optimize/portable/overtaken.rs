@@ -22,9 +22,6 @@ struct Search<'a> {
 
 pub(super) fn read_before_loops(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
-    if cfg.loop_starts().next().is_none() {
-        return;
-    }
     let search = Search { editor, function, cfg: &cfg, loops: &editor.loops(function) };
     let mut overtaken = Insts::new();
     for &home in cfg.reverse_postorder() {

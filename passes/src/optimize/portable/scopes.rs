@@ -44,7 +44,7 @@ fn has_to_be_stored(module: &Module, value: Inst) -> bool {
 
 /// naga does not look at the scope of an atomic's value, or of a texel's sample index.
 #[inline]
-fn overlooks_scope(op: Op) -> bool {
+pub(super) fn overlooks_scope(op: Op) -> bool {
     op.class() == OpClass::Atomic || matches!(op, Op::ImageFetch | Op::ImageRead)
 }
 
@@ -70,7 +70,7 @@ fn demote_undefined_addresses(editor: &mut Editor, function: Func) {
     phis.filter(may_be_undefined).collect::<Insts>().into_iter().for_each(|phi| demote_phi(editor, phi));
 }
 
-pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
+pub(super) fn keep_in_scope(editor: &mut Editor, function: Func, any_overlooks_scope: bool) {
     if editor.blocks(function).nth(1).is_none() {
         return;
     }
@@ -80,7 +80,7 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func) {
     if has_addresses {
         demote_undefined_addresses(editor, function);
     }
-    let any_may_be_passed = has_addresses || editor.descendants(function).any(|inst| overlooks_scope(editor.op(inst)));
+    let any_may_be_passed = has_addresses || any_overlooks_scope;
     let mut copies = FxHashMap::default();
     // Each value before its operands, so that a copy put at the start of a block comes ahead of the copies that use it.
     for (position, &home) in constructs.order().iter().enumerate().rev() {

@@ -12,10 +12,8 @@ use crate::util::repair::{can_restore_dominance, restore_dominance};
 pub(super) fn mend(editor: &mut Editor, function: Func) {
     let is_switch = |&block: &Block| editor.last(block).is_some_and(|last| editor.op(last) == Op::Switch);
     let headers: SmallVec<[Block; 4]> = editor.blocks(function).filter(is_switch).collect();
-    if !headers.is_empty() {
-        headers.iter().for_each(|&header| sign_selector(editor, header));
-        free_merges_from_cases(editor, function, &headers);
-    }
+    headers.iter().for_each(|&header| sign_selector(editor, header));
+    free_merges_from_cases(editor, function, &headers);
 }
 
 /// Where a case is fallen into and has phis, 1.3.239 compares the selector with signed literals, which ESSL refuses.
@@ -44,6 +42,7 @@ fn free_merges_from_cases(editor: &mut Editor, function: Func, headers: &[Block]
         add_false_break(editor, case, merge);
     }
     restore_dominance(editor, function);
+    editor.flush();
 }
 
 /// The merge block of a switch, after a case that has to lead to it.

@@ -2,15 +2,17 @@
 //! they have to be done with before one.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use spv_opt_ir::analysis::pointers::{AddressSpace, is_read_only, root_of};
-use spv_opt_ir::analysis::{AddressSpaces, Effects, MemoryVersion};
+use spv_opt_ir::analysis::pointers::{AddressSpace, root_of};
+use spv_opt_ir::analysis::{AddressSpaces, Effects, MemoryVersion, MemoryVersions};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Call, Load, Store};
+use spv_opt_ir::view::Load;
 use spv_opt_ir::{Editor, Func, Inst, Module, Use};
 
-use super::forwarding::{can_materialize, gets_temporary, is_forwarded, materialize};
+use super::forwarding::{can_materialize, gets_temporary, materialize};
+use super::purity::{PureFunctions, reads_what_changes};
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
 
@@ -26,49 +28,6 @@ enum Exposure {
 
 type Exposures = FxHashMap<Inst, Exposure>;
 
-/// The functions that write nothing but their own variables, each with whether it reads what can change. They are found when
-/// first asked for.
-#[derive(Default)]
-pub(super) struct PureFunctions(OnceCell<FxHashMap<Func, bool>>);
-
-impl PureFunctions {
-    /// None unless it calls such a function.
-    fn reads_in_call(&self, editor: &Editor, inst: Inst) -> Option<bool> {
-        let Call { callee, .. } = editor.view(inst)?;
-        self.0.get_or_init(|| pure_functions(editor)).get(&callee).copied()
-    }
-}
-
-fn pure_functions(editor: &Editor) -> FxHashMap<Func, bool> {
-    let is_local = |root| editor.op(root) == Op::Variable && editor.block_of(root).is_some();
-    let mut pure = FxHashMap::default();
-    for &function in editor.call_graph().bottom_up() {
-        let reads = |inst| match (editor.view(inst), editor.view(inst), editor.view(inst)) {
-            (Some(Call { callee, .. }), ..) => pure.get(&callee).copied(),
-            (_, Some(Store { pointer, .. }), _) => is_local(root_of(editor, pointer)).then_some(false),
-            (.., Some(Load { pointer, .. })) if is_local(root_of(editor, pointer)) => Some(false),
-            _ if is_control_flow(editor.op(inst)) || editor.is_debug_info(inst) => Some(false),
-            _ => (!Effects::of(editor, inst).contains(Effects::WRITES)).then(|| reads_what_changes(editor, inst)),
-        };
-        let mut code = editor.blocks(function).flat_map(|block| editor.insts(block));
-        if let Some(reads) = code.try_fold(false, |earlier, inst| Some(earlier | reads(inst)?)) {
-            pure.insert(function, reads);
-        }
-    }
-    pure
-}
-
-fn is_control_flow(op: Op) -> bool {
-    op.is_branch() || op.is_merge() || op.is_return() || op == Op::Unreachable
-}
-
-fn reads_what_changes(module: &Module, inst: Inst) -> bool {
-    match module.view(inst) {
-        Some(Load { pointer, .. }) => !is_read_only(module, root_of(module, pointer)),
-        None => module.op(inst) == Op::ImageRead,
-    }
-}
-
 fn is_loop_phi(module: &Module, inst: Inst) -> bool {
     module.op(inst) == Op::Phi && is_in_header(module, inst)
 }
@@ -79,25 +38,41 @@ fn is_in_header(module: &Module, inst: Inst) -> bool {
 
 /// Whether it forgets, for some language, what an operand reads.
 #[inline]
-fn hides_operands(op: Op) -> bool {
-    matches!(op, Op::ImageRead | Op::ImageQuerySizeLod | Op::Transpose | Op::BitFieldInsert | Op::QuantizeToF16)
+pub(super) fn hides_operands(op: Op) -> bool {
+    matches!(
+        op,
+        Op::FunctionCall
+            | Op::ImageRead
+            | Op::ImageQuerySizeLod
+            | Op::Transpose
+            | Op::BitFieldInsert
+            | Op::QuantizeToF16
+    )
 }
 
 /// None if the expression for an instruction reads nothing that can change.
 fn exposure_of(editor: &Editor, pure: &PureFunctions, exposed: &Exposures, inst: Inst) -> Option<Exposure> {
-    let call_reads = pure.reads_in_call(editor, inst);
-    if call_reads.is_none() && !is_forwarded(editor, inst) || gets_temporary(editor, inst) {
-        return is_loop_phi(editor, inst).then_some(Exposure::Nothing);
+    if is_loop_phi(editor, inst) {
+        return Some(Exposure::Nothing);
     }
+    let call_reads = pure.effects_of_call(editor, inst).is_some_and(|effects| effects.contains(Effects::READS));
     let inherited = editor.ids(inst).filter_map(|operand| exposed.get(&operand).copied()).max();
-    let is_hidden = inherited.is_some() && (call_reads.is_some() || hides_operands(editor.op(inst)));
-    if is_hidden || call_reads == Some(true) {
-        Some(Exposure::Everything)
+    let exposure = if inherited.is_some() && hides_operands(editor.op(inst)) || call_reads {
+        Exposure::Everything
     } else if reads_unwatched_memory(editor, inst) {
-        inherited.max(Some(Exposure::SharedMemory))
+        inherited.max(Some(Exposure::SharedMemory))?
     } else {
-        inherited.max(reads_what_changes(editor, inst).then_some(Exposure::Nothing))
-    }
+        inherited.or(reads_what_changes(editor, inst).then_some(Exposure::Nothing))?
+    };
+    (pure.is_forwarded(editor, inst) && !gets_temporary(editor, inst)).then_some(exposure)
+}
+
+/// Whether [`reads_unwatched_memory`] may hold for a load.
+pub(super) fn has_unwatched_memory(module: &Module) -> bool {
+    use Capability as C;
+    let causes =
+        [C::PhysicalStorageBufferAddresses, C::VariablePointersStorageBuffer, C::RayTracingKHR, C::RayTracingNV];
+    module.capabilities().contains_any(&causes)
 }
 
 /// SPIRV-Cross notices a write only if it knows the variable, which a physical or variable pointer does not tell. Nor does it
@@ -112,31 +87,34 @@ fn reads_unwatched_memory(module: &Module, inst: Inst) -> bool {
     }
 }
 
-pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &PureFunctions) {
-    use Capability as C;
-    let unwatched =
-        [C::PhysicalStorageBufferAddresses, C::VariablePointersStorageBuffer, C::RayTracingKHR, C::RayTracingNV];
-    let is_suspect = |op| hides_operands(op) || op == Op::FunctionCall;
-    if !editor.capabilities().contains_any(&unwatched)
-        && !editor.descendants(function).any(|inst| is_suspect(editor.op(inst)))
-    {
-        return;
-    }
-    let cfg = editor.cfg(function);
-    let memory = editor.memory_versions(function);
-    let mut code = Vec::new();
-    let mut before = FxHashMap::<Inst, MemoryVersion>::default();
-    for &node in cfg.reverse_postorder() {
-        let mut version = memory.at_start(node);
-        for inst in editor.insts(cfg.block(node)) {
-            before.insert(inst, version);
-            version = memory.after(editor, version, inst);
-            code.push((inst, version));
-        }
-    }
+/// The versions of memory before and after each instruction, as they were before any was added.
+struct Timeline {
+    memory: Rc<MemoryVersions>,
+    around: FxHashMap<Inst, (MemoryVersion, MemoryVersion)>,
+}
 
+impl Timeline {
+    fn of(editor: &Editor, function: Func) -> Timeline {
+        let cfg = editor.cfg(function);
+        let memory = editor.memory_versions(function);
+        let mut around = FxHashMap::default();
+        for &node in cfg.reverse_postorder() {
+            editor.insts(cfg.block(node)).fold(memory.at_start(node), |before, inst| {
+                let after = memory.after(editor, before, inst);
+                around.insert(inst, (before, after));
+                after
+            });
+        }
+        Timeline { memory, around }
+    }
+}
+
+pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &PureFunctions) {
+    let cfg = editor.cfg(function);
+    let code: Vec<Inst> = cfg.reverse_postorder().iter().flat_map(|&node| editor.insts(cfg.block(node))).collect();
+    let timeline = OnceCell::new();
     let mut exposed = Exposures::default();
-    for (inst, defined) in code {
+    for inst in code {
         let Some(exposure) = exposure_of(editor, pure, &exposed, inst) else { continue };
         exposed.insert(inst, exposure);
         let spaces = match exposure {
@@ -144,11 +122,13 @@ pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &Pur
             Exposure::SharedMemory => AddressSpaces::SHARED,
             Exposure::Everything => AddressSpaces::all(),
         };
-        let writes = |it| Effects::of(editor, it).contains(Effects::WRITES) && pure.reads_in_call(editor, it).is_none();
+        let writes = |it| pure.effects(editor, it).contains(Effects::WRITES);
+        let Timeline { memory, around } = timeline.get_or_init(|| Timeline::of(editor, function));
+        let (_, defined) = around[&inst];
         let is_too_late = |at: Use| {
-            let used = reader(editor, at).and_then(|reader| before.get(&reader));
+            let used = reader(editor, at).and_then(|reader| around.get(&reader));
             exposure == Exposure::Everything && follows_a_phi_of_its_loop(editor, inst, at)
-                || used.is_some_and(|&used| memory.is_written_between(editor, spaces, defined, used, writes))
+                || used.is_some_and(|&(used, _)| memory.is_written_between(editor, spaces, defined, used, writes))
         };
         if editor.uses(inst).any(is_too_late) {
             settle(editor, inst, &mut exposed);
@@ -164,7 +144,13 @@ fn reader(module: &Module, at: Use) -> Option<Inst> {
 /// Whether a value is used where a phi of the loop around it may have been assigned: in another of them, or past the header.
 fn follows_a_phi_of_its_loop(module: &Module, value: Inst, at: Use) -> bool {
     let is_later_phi = is_loop_phi(module, at.user) && module.prev(at.user).is_some();
-    is_later_phi && module.comes_before(at.user, value)
+    let is_from_within = || {
+        module
+            .block_of(value)
+            .zip(module.block_of(at.user))
+            .is_some_and(|(home, header)| !module.comes_before(home, header))
+    };
+    is_later_phi && is_from_within()
         || is_in_header(module, value) && block_of_use(module, at) != module.block_of(value)
 }
 
