@@ -108,6 +108,12 @@ fn an_address_leaves_its_loop_through_a_variable() {
 }
 
 #[test]
+fn a_loop_with_an_address_in_its_step_gets_a_copy_of_its_condition() {
+    let step = "%q = OpBitcast %address %bits\nOpStore %q %i Aligned 4";
+    assert_eq!(copied(&format!("{ADDRESSES}\n{}", counted("", "", step))), ["goes_on"]);
+}
+
+#[test]
 fn a_coherent_load_with_two_uses_is_copied() {
     let squared = "%square = OpIMul %uint %x %x\nOpStore %out %square";
     let coherent = "OpDecorate %xs Coherent";

@@ -7,9 +7,8 @@ use spv_opt_ir::grammar::Capability;
 use spv_opt_ir::view::Load;
 use spv_opt_ir::{Editor, Func, Inst, Module};
 
-use super::forwarding::materialize;
+use super::forwarding::materialize_all;
 use crate::util::repair::block_of_use;
-use crate::util::values::Insts;
 
 pub(super) fn read_once(editor: &mut Editor, function: Func) {
     let info = editor.info();
@@ -22,9 +21,8 @@ pub(super) fn read_once(editor: &mut Editor, function: Func) {
         editor.view(inst).is_some_and(is_shared) && matches!(info.memory_effect(editor, inst), MemoryEffect::Clobber(_))
     };
     let loads = editor.descendants(function).filter(is_ordered);
-    for load in loads.filter(|&load| !is_used_once_in_its_block(editor, load)).collect::<Insts>() {
-        materialize(editor, load);
-    }
+    let repeated = loads.filter(|&load| !is_used_once_in_its_block(editor, load)).collect();
+    materialize_all(editor, repeated);
 }
 
 /// A load without a use would not be written at all.

@@ -9,6 +9,8 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::AccessChain;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position, Type};
 
+use crate::util::resources::is_buffer;
+
 pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
     let suspects: Vec<Inst> = editor.descendants(function).filter(|&it| out_of_range(editor, it).is_some()).collect();
     let mut variables = FxHashMap::default();
@@ -64,8 +66,5 @@ fn index_out_of_range(module: &Module, AccessChain { base, indices, .. }: Access
 
 /// Any index into such an array but a constant needs a capability.
 fn is_descriptor_array(module: &Module, base: Inst, ty: Type) -> bool {
-    let element = module.without_arrays(ty);
-    module.storage_class_of(base) == Some(StorageClass::UniformConstant)
-        || module.has_decoration(element, Decoration::Block)
-        || module.has_decoration(element, Decoration::BufferBlock)
+    module.storage_class_of(base) == Some(StorageClass::UniformConstant) || is_buffer(module, module.without_arrays(ty))
 }

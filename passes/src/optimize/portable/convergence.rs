@@ -6,13 +6,13 @@ use spv_opt_ir::analysis::Effects;
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
-use super::forwarding::{gets_temporary, materialize};
+use super::forwarding::{gets_temporary, materialize_all};
 use super::purity::PureFunctions;
 use crate::util::values::Insts;
 
 pub(super) fn keep_unconditional(editor: &mut Editor, function: Func, pure: &PureFunctions) {
     let endangered: Insts = editor.blocks(function).flat_map(|block| endangered_in(editor, pure, block)).collect();
-    endangered.into_iter().for_each(|value| materialize(editor, value));
+    materialize_all(editor, endangered);
 }
 
 fn endangered_in(editor: &Editor, pure: &PureFunctions, block: Block) -> Insts {

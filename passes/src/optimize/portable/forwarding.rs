@@ -86,3 +86,10 @@ pub(super) fn materialize(editor: &mut Editor, value: Inst) {
     editor.inherit_non_uniform(value, copy);
     uses.into_iter().for_each(|at| editor.set_use(at, copy));
 }
+
+/// Each once, however often it is listed.
+pub(super) fn materialize_all(editor: &mut Editor, mut values: Insts) {
+    values.sort_unstable();
+    values.dedup();
+    values.into_iter().for_each(|value| materialize(editor, value));
+}

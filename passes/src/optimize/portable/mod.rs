@@ -1,6 +1,7 @@
 //! Rewrites the valid forms that optimizing leaves, and that SPIRV-Cross or naga refuses or gets wrong. Other passes
 //! would undo this, so it comes after them.
 
+mod addresses;
 mod census;
 mod coherence;
 mod constants;
@@ -15,6 +16,7 @@ mod tables;
 mod untracked;
 
 use spv_opt_ir::Editor;
+use spv_opt_ir::grammar::Capability;
 
 use self::census::Census;
 use self::purity::PureFunctions;
@@ -31,6 +33,7 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     if !editor.info().is_shader {
         return Ok(());
     }
+    let has_addresses = editor.has_capability(Capability::PhysicalStorageBufferAddresses);
     let pure = PureFunctions::default();
     for function in cx.edited_functions(editor) {
         constants::hide_out_of_range(editor, function);
@@ -49,8 +52,14 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             overtaken::read_before_loops(editor, function);
             phis::read_before_indices_change(editor, function);
         }
+        if has_addresses {
+            addresses::demote_undefined(editor, function);
+        }
         // After the others, since what they add may be used outside its scope.
         scopes::keep_in_scope(editor, function, census.contains(Census::OVERLOOKS_SCOPE));
+        if has_addresses {
+            addresses::keep_out_of_steps(editor, function);
+        }
         tables::initialize_false_tables(editor, function);
     }
     Ok(())

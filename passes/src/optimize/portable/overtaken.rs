@@ -6,7 +6,7 @@ use spv_opt_ir::analysis::{Cfg, LoopId, Loops, Node};
 use spv_opt_ir::view::Load;
 use spv_opt_ir::{Editor, Func, Inst};
 
-use super::forwarding::{expression_has, is_access_chain, is_always_forwarded, is_forwarded, materialize};
+use super::forwarding::{expression_has, is_access_chain, is_always_forwarded, is_forwarded, materialize_all};
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
 
@@ -35,9 +35,7 @@ pub(super) fn read_before_loops(editor: &mut Editor, function: Func) {
             }
         }
     }
-    overtaken.sort_unstable();
-    overtaken.dedup();
-    overtaken.into_iter().for_each(|value| materialize(editor, value));
+    materialize_all(editor, overtaken);
 }
 
 impl Search<'_> {

@@ -4,7 +4,7 @@
 use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
-use super::forwarding::{expression_has, is_access_chain, is_forwarded, materialize};
+use super::forwarding::{expression_has, is_access_chain, is_forwarded, materialize_all};
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
 
@@ -32,7 +32,7 @@ fn assign_last(editor: &mut Editor, header: Block, indices: &[Inst], later: &[In
     }
     // Indices may come from each other.
     for &index in &indices[1..] {
-        indexed_values(editor, index).into_iter().for_each(|value| materialize(editor, value));
+        materialize_all(editor, indexed_values(editor, index));
     }
 }
 
@@ -43,12 +43,12 @@ fn keep_in_header(editor: &mut Editor, function: Func, header: Block) {
     let Some(id) = cfg.node(editor, header).and_then(|node| loops.headed_by(node)) else { return };
     let is_outside =
         |at| block_of_use(editor, at).and_then(|it| cfg.node(editor, it)).is_some_and(|it| !loops.contains(id, it));
-    let escapes = |&value: &Inst| {
-        !is_access_chain(editor.op(value)) && editor.uses(value).any(is_outside) && holds_chain(editor, value, header)
-    };
-    for value in editor.code(header).filter(escapes).collect::<Insts>() {
-        materialize(editor, value);
-    }
+    let escaping = editor.code(header).filter(|&value| editor.uses(value).any(is_outside));
+    // An access chain is repeated outside, so its indices go there instead.
+    let (chains, values): (Insts, Insts) = escaping.partition(|&value| is_access_chain(editor.op(value)));
+    let indices = chains.into_iter().flat_map(|chain| editor.ids(chain));
+    let stale = values.into_iter().chain(indices).filter(|&value| holds_chain(editor, value, header)).collect();
+    materialize_all(editor, stale);
 }
 
 /// Whether the expression for a value may have an access chain from the loop in it.

@@ -6,13 +6,12 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spv_opt_ir::analysis::{Construct, ConstructKind, Constructs, Node};
-use spv_opt_ir::grammar::{Capability, Op, OpClass, StorageClass};
+use spv_opt_ir::grammar::{Capability, Op, OpClass};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind, Use};
 
-use crate::util::phis::demote_phi;
+use super::addresses::is_address;
 use crate::util::repair::block_of_use;
 use crate::util::retype::erase_if_unused;
-use crate::util::values::Insts;
 use crate::util::variables::add_carrier;
 
 /// How a value gets to a use outside its scope.
@@ -39,7 +38,7 @@ fn has_to_be_repeated(module: &Module, value: Inst) -> bool {
 /// SPIRV-Cross makes no variable for a physical pointer, unless it is a phi.
 #[inline]
 fn has_to_be_stored(module: &Module, value: Inst) -> bool {
-    module.op(value) != Op::Phi && module.storage_class_of(value) == Some(StorageClass::PhysicalStorageBuffer)
+    module.op(value) != Op::Phi && is_address(module, value)
 }
 
 /// naga does not look at the scope of an atomic's value, or of a texel's sample index.
@@ -60,16 +59,6 @@ fn passage(module: &Module, value: Inst, user: Inst) -> Option<Passage> {
     (overlooks_scope(module.op(user)) && module.has_first_class_type(value)).then_some(Passage::Copied)
 }
 
-/// SPIRV-Cross does not declare an undefined pointer either. A variable can do without it.
-fn demote_undefined_addresses(editor: &mut Editor, function: Func) {
-    let may_be_undefined = |&phi: &Inst| {
-        editor.storage_class_of(phi) == Some(StorageClass::PhysicalStorageBuffer)
-            && editor.ids(phi).any(|value| editor.op(value) == Op::Undef)
-    };
-    let phis = editor.blocks(function).flat_map(|block| editor.phis(block));
-    phis.filter(may_be_undefined).collect::<Insts>().into_iter().for_each(|phi| demote_phi(editor, phi));
-}
-
 pub(super) fn keep_in_scope(editor: &mut Editor, function: Func, any_overlooks_scope: bool) {
     if editor.blocks(function).nth(1).is_none() {
         return;
@@ -77,9 +66,6 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func, any_overlooks_s
     let cfg = editor.cfg(function);
     let constructs = editor.constructs(function);
     let has_addresses = editor.has_capability(Capability::PhysicalStorageBufferAddresses);
-    if has_addresses {
-        demote_undefined_addresses(editor, function);
-    }
     let any_may_be_passed = has_addresses || any_overlooks_scope;
     let mut copies = FxHashMap::default();
     // Each value before its operands, so that a copy put at the start of a block comes ahead of the copies that use it.
