@@ -149,3 +149,9 @@ fn a_malformed_profile_gets_the_place() {
     }
     assert!(Profile::from_json(document("1.1.0", ""), Some("VP_Z")).unwrap_err().problem.contains("there are VP_A"));
 }
+
+#[test]
+fn a_vendor_gather_needs_no_feature_for_a_computed_offset() {
+    let gather = include_str!("../files/hlsl/vendor-gather-computes-its-offset.spvasm");
+    assert!(!features(gather).contains(&"maintenance8"));
+}

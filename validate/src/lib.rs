@@ -24,6 +24,8 @@ pub use diagnostic::{Diagnostic, Severity};
 pub use options::{Limits, Options, Relax};
 #[doc(hidden)]
 pub use rules::scopes::has_forbidden_scope_or_semantics;
+#[doc(hidden)]
+pub use rules::stages::excess_of_mesh_outputs;
 pub use spv_opt_ir::analysis::layout::{DescriptorLayout, Descriptors};
 pub use target::{Client, Target, UnknownTarget};
 pub use validator::{Validator, validate};

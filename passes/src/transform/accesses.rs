@@ -6,6 +6,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Extract, Load, MemoryOperands, PtrAccessChain};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type};
 
+use crate::util::resources::is_buffer;
 use crate::util::retype::erase_if_unused;
 use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
@@ -57,8 +58,7 @@ impl Chain {
         let step = |ty, &index| module.constituent_type(ty, module.constant_u32(index).unwrap_or(0));
         let composite = leading.iter().try_fold(module.pointee_of(self.base)?, step)?;
         let is_array = matches!(module.op(composite), Op::TypeArray | Op::TypeRuntimeArray);
-        let is_block = |kind| module.has_decoration(module.without_arrays(composite), kind);
-        (is_array && !is_block(Decoration::Block) && !is_block(Decoration::BufferBlock)).then_some(composite)
+        (is_array && !is_buffer(module, module.without_arrays(composite))).then_some(composite)
     }
 
     /// Moves the chain on by so many elements, as `outer` does from its result.

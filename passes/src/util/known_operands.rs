@@ -3,10 +3,9 @@
 //! make one known, so the manager fixes them after each.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Mode;
 use spv_opt_ir::{Editor, Inst, Module, Operand, Position, Section, Type};
-use spv_opt_validate::has_forbidden_scope_or_semantics;
 use spv_opt_validate::requirements::accesses_variable_address;
+use spv_opt_validate::{excess_of_mesh_outputs, has_forbidden_scope_or_semantics};
 
 use super::resources::is_buffer;
 use crate::{Context, Pass, Refusal};
@@ -96,20 +95,6 @@ fn step_over_block(module: &Module, chain: Inst) -> Option<usize> {
     (is_buffer(module, base) && module.constant_bits(module.id_at(chain, index)?)? != 0).then_some(index)
 }
 
-fn exceeds_mesh_limits(editor: &Editor, inst: Inst) -> bool {
-    let Some(function) = editor.function_of(inst) else { return false };
-    let entries = editor.entry_point_info();
-    let limit = |entry, mode| {
-        let declaration = entries.mode(entries.get(editor, entry)?.function, mode)?;
-        editor.view::<Mode>(declaration)?.arguments.first()?.word()
-    };
-    let mut counts = editor.ids(inst).zip([ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT]);
-    counts.any(|(count, mode)| {
-        let lowest = entries.reach(function).entries.iter().filter_map(|entry| limit(entry, mode)).min();
-        editor.constant_u32(count).zip(lowest).is_some_and(|(count, most)| count > most)
-    })
-}
-
 #[inline(always)]
 fn is_suspect(editor: &Editor, inst: Inst) -> bool {
     match editor.op(inst) {
@@ -125,7 +110,7 @@ fn is_suspect(editor: &Editor, inst: Inst) -> bool {
                 && editor.storage_class_of(inst) != Some(StorageClass::PhysicalStorageBuffer)
                 || step_over_block(editor, inst).is_some()
         }
-        Op::SetMeshOutputsEXT => exceeds_mesh_limits(editor, inst),
+        Op::SetMeshOutputsEXT => excess_of_mesh_outputs(editor, &editor.entry_point_info(), inst).is_some(),
         // A shader's are constants from the start.
         op if op.has_scope() && !editor.has_capability(Capability::Shader) => {
             has_forbidden_scope_or_semantics(editor, inst)

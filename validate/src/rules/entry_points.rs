@@ -1,10 +1,10 @@
 //! Entry points and their execution modes.
 
 use rustc_hash::FxHashSet;
-use spv_opt_ir::analysis::interface::Stages;
+use spv_opt_ir::analysis::interface::{EntryPoints, Stages};
 use spv_opt_ir::grammar::{ExecutionMode as M, *};
 use spv_opt_ir::view::{Construct, EntryPoint, Mode};
-use spv_opt_ir::{Func, Operand, Section};
+use spv_opt_ir::{Func, Module, Operand, Section};
 
 use super::{decorations, functions, interfaces};
 use crate::Relax;
@@ -111,8 +111,8 @@ fn workgroup_size(c: &Check, function: Func, stage: Stages) -> Result {
 }
 
 /// The number that an execution mode of an entry point gives, like the 3 of `OutputVertices 3`.
-pub(super) fn mode_number(context: &Context, function: Func, mode: M) -> Option<u32> {
-    context.view::<Mode>(context.cache.entries.mode(function, mode)?)?.arguments.first()?.word()
+pub(super) fn mode_number(module: &Module, entries: &EntryPoints, function: Func, mode: M) -> Option<u32> {
+    module.view::<Mode>(entries.mode(function, mode)?)?.arguments.first()?.word()
 }
 
 fn stages_of(mode: M) -> Stages {

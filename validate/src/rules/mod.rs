@@ -33,7 +33,7 @@ mod opencl;
 mod ray_tracing;
 mod reflection;
 pub(crate) mod scopes;
-mod stages;
+pub(crate) mod stages;
 mod structure;
 mod subgroups;
 mod tensors;

@@ -1,7 +1,8 @@
 //! Instructions that belong to one stage or a few: derivatives, discarding, primitives and mesh shading.
 
-use spv_opt_ir::analysis::interface::Stages;
+use spv_opt_ir::analysis::interface::{EntryPoints, Stages};
 use spv_opt_ir::grammar::*;
+use spv_opt_ir::{Inst, Module};
 
 use super::{control_flow, conversions, entry_points, scopes};
 use crate::Relax;
@@ -55,16 +56,22 @@ fn interlock(c: &Check) -> Result {
 
 fn mesh_outputs(c: &Check) -> Result {
     c.depend_on_declarations();
-    let entries = &c.cache.entries;
-    for entry in c.reach().entries.iter().filter_map(|index| entries.get(c, index)) {
-        for (index, mode) in [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT].into_iter().enumerate()
-        {
-            if let Some((count, most)) = c.known(index).zip(entry_points::mode_number(c, entry.function, mode)) {
-                ensure!(count <= most, "mesh-outputs", "{} is more than the {} of {}", count, most, mode);
-            }
-        }
+    match excess_of_mesh_outputs(c, &c.cache.entries, c.inst) {
+        Some((count, most, mode)) => fail!("mesh-outputs", "{} is more than the {} of {}", count, most, mode),
+        None => Ok(()),
     }
-    Ok(())
+}
+
+/// A constant count of `OpSetMeshOutputsEXT` that exceeds what an entry point declares, with that limit and its mode.
+#[doc(hidden)]
+pub fn excess_of_mesh_outputs(module: &Module, entries: &EntryPoints, inst: Inst) -> Option<(u32, u32, ExecutionMode)> {
+    let callers = &entries.reach(module.function_of(inst)?).entries;
+    let mut counts = module.ids(inst).zip([ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT]);
+    counts.find_map(|(count, mode)| {
+        let count = module.constant_u32(count)?;
+        let limit = |entry| entry_points::mode_number(module, entries, entries.get(module, entry)?.function, mode);
+        Some((count, callers.iter().filter_map(limit).find(|&most| count > most)?, mode))
+    })
 }
 
 fn clock(c: &Check) -> Result {
