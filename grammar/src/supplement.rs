@@ -52,6 +52,12 @@ impl Op {
         matches!(self, Op::Variable | Op::UntypedVariableKHR)
     }
 
+    /// Whether it is an access chain on a typed pointer, with or without an element.
+    #[inline]
+    pub fn is_typed_chain(self) -> bool {
+        matches!(self, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
+    }
+
     /// Whether it goes on to other blocks of its function.
     #[inline]
     pub fn is_branch(self) -> bool {

@@ -69,7 +69,8 @@ impl Memo {
                 return if is_placed && is_simple && is_own_block(0) { Lookup::Valid } else { Lookup::SlowPath };
             }
             Op::Load | Op::Store => module.id_at(inst, 0).is_some_and(|pointer| {
-                matches!(module.op(pointer), Op::Variable | Op::FunctionParameter) || is_chain(module.op(pointer))
+                matches!(module.op(pointer), Op::Variable | Op::FunctionParameter)
+                    || module.op(pointer).is_typed_chain()
             }),
             Op::Variable => {
                 let follows_variables = module.prev(inst).is_none_or(|prev| module.op(prev) == Op::Variable);
@@ -148,11 +149,6 @@ fn returns_nothing(module: &Module, body: &Body) -> bool {
     module.type_of(body.function).is_some_and(|ty| module.op(ty) == Op::TypeVoid)
 }
 
-#[inline(always)]
-fn is_chain(op: Op) -> bool {
-    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
-}
-
 /// All that the rules ask of an operand: mostly its type. None unless it is ordinary and defined in time.
 #[inline(always)]
 fn operand_key(module: &Module, body: &Body, block: Block, user: Inst, def: Inst) -> Option<u32> {
@@ -171,7 +167,7 @@ fn operand_key(module: &Module, body: &Body, block: Block, user: Inst, def: Inst
         return module.comes_before(def, user).then_some(ty.0.index() as u32);
     }
     if module.section_of(def) == Some(Section::Globals) {
-        let is_index = op != Op::Variable && is_chain(module.op(user));
+        let is_index = op != Op::Variable && module.op(user).is_typed_chain();
         return Some(if is_index { def.index() } else { ty.0.index() } as u32);
     }
     let is_there = body.entry.is_some_and(|entry| module.lies_in(def, entry))

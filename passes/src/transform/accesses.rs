@@ -29,10 +29,6 @@ impl Pass {
     }
 }
 
-fn is_chain(op: Op) -> bool {
-    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
-}
-
 /// An access chain, with or without an element that steps from its base to a neighbour.
 struct Chain {
     base: Inst,
@@ -115,7 +111,7 @@ fn address_width(module: &Module, pointer_type: Type) -> u32 {
 
 fn join_access_chains(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let max_indices = cx.settings.validation.limits.access_chain_indexes as usize;
-    let chains = editor.insts_where(is_chain);
+    let chains = editor.insts_where(Op::is_typed_chain);
     let bases: Vec<Inst> = chains.into_iter().filter_map(|chain| join(editor, chain, max_indices)).collect();
     bases.into_iter().rev().for_each(|base| erase_if_unused(editor, base));
     Ok(())

@@ -22,8 +22,7 @@ pub(super) const RULES: &[Row] = rules! { Op:
 const MAX_STEPS: usize = 256;
 
 pub(super) fn is_access_chain(op: Op) -> bool {
-    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
-        || is_untyped_chain(op)
+    op.is_typed_chain() || is_untyped_chain(op)
 }
 
 pub(super) fn is_untyped_chain(op: Op) -> bool {

@@ -4,7 +4,6 @@ use spv_opt_ir::grammar::{Op, StorageClass};
 use spv_opt_ir::view::BranchConditional;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
-use super::forwarding::is_access_chain;
 use crate::util::branches::set_condition;
 use crate::util::phis::demote_phi;
 use crate::util::values::Insts;
@@ -40,5 +39,5 @@ pub(super) fn keep_out_of_steps(editor: &mut Editor, function: Func) {
 fn has_address_in_step(module: &Module, header: Block) -> bool {
     let step = module.loop_merge(header).map(|it| it.continue_target);
     step.filter(|&step| module.successors(header).all(|next| next != step))
-        .is_some_and(|step| module.code(step).any(|inst| is_address(module, inst) && !is_access_chain(module.op(inst))))
+        .is_some_and(|step| module.code(step).any(|inst| is_address(module, inst) && !module.op(inst).is_typed_chain()))
 }

@@ -27,7 +27,7 @@ pub(super) fn is_forwarded(module: &Module, inst: Inst) -> bool {
 pub(super) fn gets_temporary(module: &Module, value: Inst) -> bool {
     let is_counted = |&user: &Inst| {
         module.op(user) != Op::Phi
-            && !is_access_chain(module.op(user))
+            && !module.op(user).is_typed_chain()
             && module.block_of(user) == module.block_of(value)
     };
     let readers = || module.users(value).take(MAX_USERS).filter(is_counted);
@@ -38,11 +38,7 @@ pub(super) fn gets_temporary(module: &Module, value: Inst) -> bool {
 
 /// Whether it is even forwarded to several uses, and into loops.
 pub(super) fn is_always_forwarded(op: Op) -> bool {
-    is_access_chain(op) || matches!(op, Op::Load | Op::CompositeExtract | Op::VectorShuffle)
-}
-
-pub(super) fn is_access_chain(op: Op) -> bool {
-    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
+    op.is_typed_chain() || matches!(op, Op::Load | Op::CompositeExtract | Op::VectorShuffle)
 }
 
 /// Whether the expression for a value may have a part that `matches`.
@@ -65,7 +61,7 @@ fn is_part(module: &Module, operand: Inst) -> bool {
 /// No variable holds a resource or a pointer to a part of something, and only a store may use a conversion with a rounding mode.
 pub(super) fn can_materialize(module: &Module, value: Inst) -> bool {
     module.type_of(value).is_some_and(|ty| !module.is_resource(ty))
-        && !is_access_chain(module.op(value))
+        && !module.op(value).is_typed_chain()
         && !module.has_decoration(value, Decoration::FPRoundingMode)
 }
 

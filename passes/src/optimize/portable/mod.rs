@@ -41,6 +41,11 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         if census.contains(Census::SWITCH) {
             switches::mend(editor, function);
         }
+        if census.contains(Census::LOOP) {
+            overtaken::read_before_loops(editor, function);
+            phis::read_before_indices_change(editor, function);
+        }
+        // This relies on the order that the phis have now.
         if census.contains(Census::HIDES_OPERANDS) || untracked::has_unwatched_memory(editor) {
             untracked::keep_before_writes(editor, function, &pure);
         }
@@ -48,10 +53,6 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             convergence::keep_unconditional(editor, function, &pure);
         }
         coherence::read_once(editor, function);
-        if census.contains(Census::LOOP) {
-            overtaken::read_before_loops(editor, function);
-            phis::read_before_indices_change(editor, function);
-        }
         if has_addresses {
             addresses::demote_undefined(editor, function);
         }

@@ -6,7 +6,7 @@ use spv_opt_ir::analysis::{Cfg, LoopId, Loops, Node};
 use spv_opt_ir::view::Load;
 use spv_opt_ir::{Editor, Func, Inst};
 
-use super::forwarding::{expression_has, is_access_chain, is_always_forwarded, is_forwarded, materialize_all};
+use super::forwarding::{expression_has, is_always_forwarded, is_forwarded, materialize_all};
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
 
@@ -26,7 +26,7 @@ pub(super) fn read_before_loops(editor: &mut Editor, function: Func) {
     let mut overtaken = Insts::new();
     for &home in cfg.reverse_postorder() {
         for inst in editor.insts(cfg.block(home)) {
-            if is_access_chain(editor.op(inst)) {
+            if editor.op(inst).is_typed_chain() {
                 overtaken.extend(editor.ids(inst).filter(|&index| search.overtakes_index(index, inst)));
             } else if let Some(pointer) = search.changing_source(inst)
                 && search.reaches(inst, home, |id| search.is_written_in(pointer, id))

@@ -4,14 +4,14 @@
 use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
-use super::forwarding::{expression_has, is_access_chain, is_forwarded, materialize_all};
+use super::forwarding::{expression_has, is_forwarded, materialize_all};
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
 
 pub(super) fn read_before_indices_change(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
     for header in cfg.loop_starts().map(|node| cfg.block(node)) {
-        let is_index = |phi: &Inst| editor.users(*phi).any(|user| is_access_chain(editor.op(user)));
+        let is_index = |phi: &Inst| editor.users(*phi).any(|user| editor.op(user).is_typed_chain());
         let from_first_index: Insts = editor.phis(header).skip_while(|phi| !is_index(phi)).collect();
         let (indices, later): (Insts, Insts) = from_first_index.into_iter().partition(is_index);
         if !indices.is_empty() {
@@ -45,7 +45,7 @@ fn keep_in_header(editor: &mut Editor, function: Func, header: Block) {
         |at| block_of_use(editor, at).and_then(|it| cfg.node(editor, it)).is_some_and(|it| !loops.contains(id, it));
     let escaping = editor.code(header).filter(|&value| editor.uses(value).any(is_outside));
     // An access chain is repeated outside, so its indices go there instead.
-    let (chains, values): (Insts, Insts) = escaping.partition(|&value| is_access_chain(editor.op(value)));
+    let (chains, values): (Insts, Insts) = escaping.partition(|&value| editor.op(value).is_typed_chain());
     let indices = chains.into_iter().flat_map(|chain| editor.ids(chain));
     let stale = values.into_iter().chain(indices).filter(|&value| holds_chain(editor, value, header)).collect();
     materialize_all(editor, stale);
@@ -54,6 +54,6 @@ fn keep_in_header(editor: &mut Editor, function: Func, header: Block) {
 /// Whether the expression for a value may have an access chain from the loop in it.
 fn holds_chain(module: &Module, value: Inst, header: Block) -> bool {
     let is_in_loop = |inst| module.block_of(inst).is_some_and(|block| !module.comes_before(block, header));
-    let is_chain = |part| is_access_chain(module.op(part)) && is_in_loop(part);
+    let is_chain = |part| module.op(part).is_typed_chain() && is_in_loop(part);
     is_in_loop(value) && is_forwarded(module, value) && expression_has(module, value, is_chain)
 }

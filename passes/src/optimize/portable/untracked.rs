@@ -143,15 +143,10 @@ fn reader(module: &Module, at: Use) -> Option<Inst> {
 
 /// Whether a value is used where a phi of the loop around it may have been assigned: in another of them, or past the header.
 fn follows_a_phi_of_its_loop(module: &Module, value: Inst, at: Use) -> bool {
+    let Some((home, there)) = module.block_of(value).zip(module.block_of(at.user)) else { return false };
     let is_later_phi = is_loop_phi(module, at.user) && module.prev(at.user).is_some();
-    let is_from_within = || {
-        module
-            .block_of(value)
-            .zip(module.block_of(at.user))
-            .is_some_and(|(home, header)| !module.comes_before(home, header))
-    };
-    is_later_phi && is_from_within()
-        || is_in_header(module, value) && block_of_use(module, at) != module.block_of(value)
+    is_later_phi && !module.comes_before(home, there)
+        || is_in_header(module, value) && block_of_use(module, at) != Some(home)
 }
 
 /// Materializes a value, or else what it is made from.
