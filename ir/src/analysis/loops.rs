@@ -181,6 +181,13 @@ impl Loops {
         self[id].span.contains(&self.positions[node])
     }
 
+    /// The outermost loop that a path from one block has to enter to get to another.
+    #[inline]
+    pub fn entered(&self, from: Node, to: Node) -> Option<LoopId> {
+        let enclosing = std::iter::successors(self.innermost(to), |&id| self[id].parent);
+        enclosing.take_while(|&id| !self.contains(id, from)).last()
+    }
+
     /// The reachable blocks in reverse postorder, except that each loop is one run.
     pub fn order(&self) -> &[Node] {
         &self.order

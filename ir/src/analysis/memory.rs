@@ -245,10 +245,8 @@ impl MemoryVersions {
         if earlier.node == later.node {
             return finds(earlier.writes..later.writes, &|_| true);
         }
-        let enclosing = std::iter::successors(self.loops.innermost(later.node), |&id| self.loops[id].parent);
-        let entered = enclosing.take_while(|&id| !self.loops.contains(id, earlier.node));
         !self.loops.is_reducible()
-            || entered.last().is_some_and(|id| finds(self.writes_of(id), &|_| true))
+            || self.loops.entered(earlier.node, later.node).is_some_and(|id| finds(self.writes_of(id), &|_| true))
             || finds(earlier.writes..later.writes, &|from| self.may_reach(from, later.node, earlier.node))
     }
 

@@ -7,6 +7,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Call, Load, Store};
 use spv_opt_ir::{Editor, Func, Inst, Module, Operands};
 
+use crate::util::branches::is_control_flow;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const MERGE_CALLS: Pass =
@@ -51,7 +52,7 @@ fn summarize(editor: &Editor, info: &ModuleInfo, function: Func, summaries: &Sum
             if is_private { Effects::empty() } else { Effects::WRITES }
         }
         (Op::FunctionCall, ..) => effects_of_call(editor, inst, summaries).unwrap_or(Effects::all()),
-        (op, ..) if op.is_branch() || op.is_merge() || op.is_return() || op == Op::Unreachable => Effects::empty(),
+        (op, ..) if is_control_flow(op) => Effects::empty(),
         _ if editor.is_debug_info(inst) => Effects::empty(),
         _ if !info.is_removable(editor, inst) => Effects::all(),
         _ => Effects::of(editor, inst),

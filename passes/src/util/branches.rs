@@ -26,7 +26,7 @@ pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
 /// A branch needs no merge instruction to go where an earlier one could have gone, as into the next case of a switch.
 /// Whether some branch does so to a target of `block` other than `taken`.
 fn licenses_later_branch(module: &Module, block: Block, taken: Block) -> bool {
-    let is_declared = |target: Block| module.users(target).any(|user| module.op(user).is_merge());
+    let is_declared = |target: Block| is_declared(module, target);
     let needs_license = |from: Block| {
         from != block
             && module.merge_inst(from).is_none()
@@ -35,6 +35,16 @@ fn licenses_later_branch(module: &Module, block: Block, taken: Block) -> bool {
     };
     let is_relied_on = |target: Block| !is_declared(target) && module.predecessors(target).any(needs_license);
     module.has_capability(Capability::Shader) && other_targets(module, block, taken).into_iter().any(is_relied_on)
+}
+
+/// Whether a block is a merge block or a continue target.
+pub(crate) fn is_declared(module: &Module, block: Block) -> bool {
+    module.users(block).any(|user| module.op(user).is_merge())
+}
+
+/// Whether an instruction only says where its function goes on or ends.
+pub(crate) fn is_control_flow(op: Op) -> bool {
+    op.is_branch() || op.is_merge() || op.is_return() || op == Op::Unreachable
 }
 
 fn other_targets(module: &Module, block: Block, taken: Block) -> SmallVec<[Block; 2]> {

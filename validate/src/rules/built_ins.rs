@@ -344,7 +344,7 @@ fn per_primitive(context: &Context, variable: Inst, block: Option<Type>, declare
     let array = if topology.is_some() { Some(declared.ty) } else { context.contents(variable) };
     let length = array.filter(|&ty| context.op(ty) == Op::TypeArray).and_then(|ty| context.constituent_count(ty));
     for entry in reach.entries.iter().filter_map(|index| entries.get(context, index)) {
-        let Some(count) = mode_number(context, &context.cache.entries, entry.function, M::OutputPrimitivesEXT) else {
+        let Some(count) = mode_number(context, entries, entry.function, M::OutputPrimitivesEXT) else {
             continue;
         };
         if let Some(mode) = topology.filter(|&mode| entries.mode(entry.function, mode).is_none()) {

@@ -1,12 +1,11 @@
 //! SPIRV-Cross notices a write only between a [forwarded](super::forwarding) load and its use in the text. It misses one
 //! that comes round in a loop, and one in the body of a `for` whose step has the use.
 
-use spv_opt_ir::analysis::pointers::{is_read_only, root_of};
 use spv_opt_ir::analysis::{Cfg, LoopId, Loops, Node};
-use spv_opt_ir::view::Load;
 use spv_opt_ir::{Editor, Func, Inst};
 
 use super::forwarding::{expression_has, is_always_forwarded, is_forwarded, materialize_all};
+use super::purity::changing_source;
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
 
@@ -28,7 +27,7 @@ pub(super) fn read_before_loops(editor: &mut Editor, function: Func) {
         for inst in editor.insts(cfg.block(home)) {
             if editor.op(inst).is_typed_chain() {
                 overtaken.extend(editor.ids(inst).filter(|&index| search.overtakes_index(index, inst)));
-            } else if let Some(pointer) = search.changing_source(inst)
+            } else if let Some(pointer) = changing_source(editor, inst)
                 && search.reaches(inst, home, |id| search.is_written_in(pointer, id))
             {
                 overtaken.push(inst);
@@ -39,11 +38,6 @@ pub(super) fn read_before_loops(editor: &mut Editor, function: Func) {
 }
 
 impl Search<'_> {
-    fn changing_source(&self, inst: Inst) -> Option<Inst> {
-        let Load { pointer, .. } = self.editor.view(inst)?;
-        (!is_read_only(self.editor, root_of(self.editor, pointer))).then_some(pointer)
-    }
-
     fn is_written_in(&self, pointer: Inst, id: LoopId) -> bool {
         self.editor.memory_versions(self.function).is_written_in(self.editor, pointer, id)
     }
@@ -54,7 +48,7 @@ impl Search<'_> {
         let Some(home) = editor.block_of(index).and_then(|block| cfg.node(editor, block)) else { return false };
         let overwrites = |id| {
             expression_has(editor, index, |part| {
-                self.changing_source(part).is_some_and(|it| self.is_written_in(it, id))
+                changing_source(editor, part).is_some_and(|it| self.is_written_in(it, id))
             })
         };
         !is_always_forwarded(editor.op(index)) && is_forwarded(editor, index) && self.reaches(chain, home, overwrites)
@@ -65,9 +59,7 @@ impl Search<'_> {
         let Search { editor, cfg, loops, .. } = *self;
         let step = cfg.terminator(home).continue_target.filter(|step| !cfg.successors(home).contains(step));
         let is_overtaken_at = |user: Node| {
-            let enclosing = std::iter::successors(loops.innermost(user), |&id| loops[id].parent);
-            let entered = enclosing.take_while(|&id| !loops.contains(id, home)).last();
-            entered.or(loops.headed_by(home).filter(|_| Some(user) == step)).is_some_and(&overwrites)
+            loops.entered(home, user).or(loops.headed_by(home).filter(|_| Some(user) == step)).is_some_and(&overwrites)
         };
         let mut pending = Insts::from_slice(&[value]);
         for _ in 0..MAX_FORWARDED {

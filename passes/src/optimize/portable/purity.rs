@@ -10,6 +10,7 @@ use spv_opt_ir::view::{Call, Load, Store};
 use spv_opt_ir::{Editor, Func, Inst, Module};
 
 use super::forwarding::is_forwarded;
+use crate::util::branches::is_control_flow;
 
 /// The functions that write nothing but their own variables, with their other effects. They are found when first asked for.
 #[derive(Default)]
@@ -56,13 +57,12 @@ fn pure_functions(editor: &Editor) -> FxHashMap<Func, Effects> {
     pure
 }
 
-fn is_control_flow(op: Op) -> bool {
-    op.is_branch() || op.is_merge() || op.is_return() || op == Op::Unreachable
+/// The pointer of a load from memory that can change.
+pub(super) fn changing_source(module: &Module, inst: Inst) -> Option<Inst> {
+    let Load { pointer, .. } = module.view(inst)?;
+    (!is_read_only(module, root_of(module, pointer))).then_some(pointer)
 }
 
 pub(super) fn reads_what_changes(module: &Module, inst: Inst) -> bool {
-    match module.view(inst) {
-        Some(Load { pointer, .. }) => !is_read_only(module, root_of(module, pointer)),
-        None => module.op(inst) == Op::ImageRead,
-    }
+    module.op(inst) == Op::ImageRead || changing_source(module, inst).is_some()
 }

@@ -5,7 +5,7 @@ use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Block, Editor, Func, Module, Position, TypeKind};
 
-use crate::util::branches::set_condition;
+use crate::util::branches::{is_declared, set_condition};
 use crate::util::phis::demote_phis;
 use crate::util::repair::{can_restore_dominance, restore_dominance};
 
@@ -58,7 +58,7 @@ fn missing_break(editor: &Editor, function: Func, header: Block) -> Option<(Bloc
 }
 
 fn is_plain_block(module: &Module, block: Block) -> bool {
-    module.loop_merge(block).is_none() && !module.users(block).any(|user| module.op(user).is_merge())
+    module.loop_merge(block).is_none() && !is_declared(module, block)
 }
 
 fn add_false_break(editor: &mut Editor, case: Block, merge: Block) {

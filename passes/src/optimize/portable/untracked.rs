@@ -11,6 +11,7 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::Load;
 use spv_opt_ir::{Editor, Func, Inst, Module, Use};
 
+use super::addresses::is_address;
 use super::forwarding::{can_materialize, gets_temporary, materialize};
 use super::purity::{PureFunctions, reads_what_changes};
 use crate::util::repair::block_of_use;
@@ -81,7 +82,7 @@ fn reads_unwatched_memory(module: &Module, inst: Inst) -> bool {
     let Some(Load { pointer, .. }) = module.view(inst) else { return module.op(inst) == Op::ImageRead };
     match AddressSpace::of(module, pointer) {
         Some(AddressSpace::Invocation | AddressSpace::Output) => false,
-        Some(_) if module.storage_class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer) => true,
+        Some(_) if is_address(module, pointer) => true,
         Some(_) if module.op(root_of(module, pointer)).is_variable() => false,
         _ => reads_what_changes(module, inst),
     }
