@@ -91,6 +91,7 @@ impl Optimizer {
                 }
             }
         }
+        pipelines::keep_portable(&mut passes);
         passes
     }
 }

@@ -365,6 +365,12 @@ impl Module {
         self.list(block).last
     }
 
+    /// The last instruction of a section.
+    #[inline]
+    pub fn last_in(&self, section: Section) -> Option<Inst> {
+        self.list(section.container()).last
+    }
+
     /// The next instruction in the same list.
     #[inline]
     pub fn next(&self, inst: impl Into<Inst>) -> Option<Inst> {

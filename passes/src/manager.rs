@@ -73,6 +73,8 @@ pub(crate) struct Manager<'a> {
     pub checker: Checker,
     /// False if unchecked input exceeds the limits by itself.
     pub holds_to_limits: bool,
+    /// The moment before the first pass.
+    opened: Epoch,
     /// When each incremental pass last finished.
     history: Vec<(&'a Pass, Epoch)>,
     last_legalizer: Option<usize>,
@@ -131,6 +133,7 @@ impl<'a> Manager<'a> {
         }
         Ok(Opened::Running(Manager {
             passes,
+            opened: editor.now(),
             editor,
             cx,
             checker,
@@ -166,10 +169,10 @@ impl<'a> Manager<'a> {
 
     /// Runs a pass, unless it is incremental and the module is as it left it.
     fn run(&mut self, pass: &'a Pass, observe: &mut dyn FnMut(Event)) -> Result<(), Refusal> {
-        let Manager { editor, cx, history, .. } = self;
+        let Manager { editor, cx, opened, history, .. } = self;
         let is_incremental = pass.has(Flags::INCREMENTAL);
         let last_run = history.iter().rfind(|(earlier, _)| is_incremental && earlier.is_same_as(pass));
-        cx.last_run = last_run.map(|&(_, then)| then);
+        cx.last_run = last_run.map(|&(_, then)| then).or(pass.has(Flags::FOLLOWS_EDITS).then_some(*opened));
         let before = editor.now();
 
         observe(Event::Before(pass, editor));

@@ -58,6 +58,12 @@ bitflags! {
         const STRIPS = 1 << 10;
         /// It is incremental, but may find more to do in a function that it has just changed.
         const CONVERGES = 1 << 11;
+        /// It may leave code in a shape that a translator gets wrong, so `make-portable` has to follow.
+        const RESHAPES_CODE = 1 << 12;
+        /// It is incremental, and takes the input for its own output. So it sees only what the job has edited.
+        const FOLLOWS_EDITS = 1 << 13;
+        /// It is an optimization of the code within functions.
+        const OPTIMIZES_CODE = Self::OPTIMIZES.bits() | Self::RESHAPES_CODE.bits();
     }
 }
 

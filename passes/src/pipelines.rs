@@ -132,6 +132,14 @@ pub fn for_size() -> Vec<Pass> {
     ])
 }
 
+/// Has `make-portable` follow the last pass that reshapes code, as it does in the presets.
+pub fn keep_portable(passes: &mut Vec<Pass>) {
+    let last = passes.iter().rposition(|pass| pass.has(Flags::RESHAPES_CODE) || pass.is_same_as(&MAKE_PORTABLE));
+    if let Some(last) = last.filter(|&last| passes[last].has(Flags::RESHAPES_CODE)) {
+        passes.insert(last + 1, MAKE_PORTABLE.with(Flags::FOLLOWS_EDITS));
+    }
+}
+
 fn preset(parts: &[&[Pass]]) -> Vec<Pass> {
     parts.concat().into_iter().map(|pass| pass.with(Flags::IN_PRESET)).collect()
 }

@@ -140,9 +140,9 @@ fn no_pass_that_is_skipped_leaves_invalid_output() {
 #[test]
 fn a_limit_on_passes_names_the_last_one_and_the_total() {
     let note = |limit: usize| job("--passes ssa,simplify,dead-code").pass_limit(limit).run(BLUR).unwrap().notes;
-    assert_eq!(note(0), ["ran 0 of 3 passes"]);
-    assert_eq!(note(2), ["ran 2 of 3 passes; the last was `simplify`"]);
-    assert_eq!(note(9), ["ran 3 of 3 passes; the last was `dead-code`"]);
+    assert_eq!(note(0), ["ran 0 of 4 passes"]);
+    assert_eq!(note(2), ["ran 2 of 4 passes; the last was `simplify`"]);
+    assert_eq!(note(9), ["ran 4 of 4 passes; the last was `make-portable`"]);
 }
 
 #[test]

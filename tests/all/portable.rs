@@ -66,6 +66,21 @@ fn a_load_is_copied_before_a_loop_that_overwrites_it() {
 }
 
 #[test]
+fn single_passes_leave_portable_what_they_edit() {
+    let overtaken = counted("", "OpStore %out %x\nOpStore %x_in %i", "");
+    let has_copy = |flags: &str, lines: &str| {
+        let job = Optimizer::new().flags(flags.split(' ')).unwrap();
+        job.run(&fixture::compute(lines)).unwrap().module.disassemble().contains("OpCopyObject")
+    };
+    let with_local = format!("%local = OpVariable %local_uint Function\n{overtaken}");
+    assert!(has_copy("--ssa-rewrite", &with_local));
+    assert!(has_copy("--passes=make-portable,simplify --compact-ids", &with_local));
+    assert!(!has_copy("--ssa-rewrite --skip-pass=make-portable", &with_local));
+    assert!(!has_copy("--ssa-rewrite", &overtaken));
+    assert!(!has_copy("--strip-debug --unify-const", &with_local));
+}
+
+#[test]
 fn a_load_in_a_header_is_copied_if_the_step_uses_it_after_the_body_has_written() {
     let header = "%seen = OpLoad %uint %x_in";
     assert_eq!(copied(&counted(header, "OpStore %x_in %i", "OpStore %out %seen")), ["seen"]);

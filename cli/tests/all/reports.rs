@@ -22,7 +22,8 @@ fn stats_add_up_to_the_sizes_of_the_files() {
 #[test]
 fn the_time_report_has_a_row_for_each_pass() {
     let run = piped("--passes ssa,dead-code --time-report -o -", shader_after("--legalize")).exits(0);
-    let sum: f64 = ["ssa", "dead-code", "validation and bookkeeping"].iter().map(|name| row(&run, name)[0]).sum();
+    let rows = ["ssa", "dead-code", "make-portable", "validation and bookkeeping"];
+    let sum: f64 = rows.iter().map(|name| row(&run, name)[0]).sum();
     assert!((sum - row(&run, "total")[0]).abs() < 0.01);
 }
 
@@ -36,7 +37,7 @@ fn print_all_shows_only_the_passes_that_change_something() {
 
 #[test]
 fn the_bisect_limit_stops_after_that_many_passes() {
-    let left = [0, 1, 2, 3].map(|limit| {
+    let left = [0, 1, 3, 4].map(|limit| {
         let run =
             piped(&format!("--passes dead-code,strip-debug --opt-bisect-limit {limit} -S"), shader_after("--legalize"));
         ["OpIMul", "OpName"].map(|op| run.text().contains(op))

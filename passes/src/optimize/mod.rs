@@ -25,32 +25,35 @@ use crate::Pass;
 use crate::pass::Flags;
 
 macro_rules! passes {
-    ($($module:ident: $($pass:ident),+;)*) => {
-        $($(pub(crate) const $pass: Pass = $module::$pass.with(Flags::OPTIMIZES);)+)*
-        pub(crate) const PASSES: &[Pass] = &[$($($pass),+),*];
+    ($($flags:ident { $($module:ident: $($pass:ident),+;)* })*) => {
+        $($($(pub(crate) const $pass: Pass = $module::$pass.with(Flags::$flags);)+)*)*
+        pub(crate) const PASSES: &[Pass] = &[$($($($pass),+),*),*];
     };
 }
 
 passes! {
-    inline: INLINE, INLINE_FOR_SIZE, INLINE_ALL, INLINE_NEEDED, INLINE_OPAQUE, MERGE_RETURNS;
-    parameters: TRIM_PARAMETERS;
-    calls: MERGE_CALLS;
-    outline: OUTLINE;
-    privates: LOCALIZE_PRIVATES;
-    sroa: SPLIT_AGGREGATES, SPLIT_ALL_AGGREGATES;
-    mem2reg: SSA;
-    copies: PROPAGATE_COPIES;
-    globals: FOLD_SPEC_CONSTANTS;
-    ranges: PROPAGATE_RANGES;
-    sccp: PROPAGATE_CONSTANTS;
-    simplify: SIMPLIFY, SIMPLIFY_FOR_SIZE;
-    simplify_cfg: TIDY_FLOW, TIDY_FLOW_FOR_SIZE;
-    dissolve_switches: DISSOLVE_SWITCHES;
-    unroll: UNROLL, UNROLL_FOR_SIZE, UNROLL_HINTED, UNROLL_FOR_HANDLES;
-    licm: HOIST_INVARIANTS;
-    shorten: WIDEN_ACCESSES, SHORTEN;
-    portable: MAKE_PORTABLE;
-    dead_code: DEAD_CODE;
-    globals: DEAD_FUNCTIONS, DEAD_GLOBALS;
-    duplicates: MERGE_GLOBALS, MERGE_FUNCTIONS;
+    OPTIMIZES_CODE {
+        inline: INLINE, INLINE_FOR_SIZE, INLINE_ALL, INLINE_NEEDED, INLINE_OPAQUE, MERGE_RETURNS;
+        parameters: TRIM_PARAMETERS;
+        calls: MERGE_CALLS;
+        outline: OUTLINE;
+        privates: LOCALIZE_PRIVATES;
+        sroa: SPLIT_AGGREGATES, SPLIT_ALL_AGGREGATES;
+        mem2reg: SSA;
+        copies: PROPAGATE_COPIES;
+        ranges: PROPAGATE_RANGES;
+        sccp: PROPAGATE_CONSTANTS;
+        simplify: SIMPLIFY, SIMPLIFY_FOR_SIZE;
+        simplify_cfg: TIDY_FLOW, TIDY_FLOW_FOR_SIZE;
+        dissolve_switches: DISSOLVE_SWITCHES;
+        unroll: UNROLL, UNROLL_FOR_SIZE, UNROLL_HINTED, UNROLL_FOR_HANDLES;
+        licm: HOIST_INVARIANTS;
+        shorten: WIDEN_ACCESSES, SHORTEN;
+        dead_code: DEAD_CODE;
+    }
+    OPTIMIZES {
+        portable: MAKE_PORTABLE;
+        globals: FOLD_SPEC_CONSTANTS, DEAD_FUNCTIONS, DEAD_GLOBALS;
+        duplicates: MERGE_GLOBALS, MERGE_FUNCTIONS;
+    }
 }

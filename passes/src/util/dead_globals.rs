@@ -3,7 +3,7 @@
 use spv_opt_ir::analysis::pointers::is_block;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::EntryPoint;
-use spv_opt_ir::{Editor, Inst, InstMap, Module, Section};
+use spv_opt_ir::{Editor, Inst, InstMap, Module, Section, Type, operands};
 
 use crate::Preserve;
 
@@ -31,7 +31,8 @@ pub(crate) fn is_exported(module: &Module, symbol: impl Into<Inst>) -> bool {
 /// global is a root if its use list leads into one.
 pub(crate) fn remove_dead_globals(editor: &mut Editor, preserve: Preserve) {
     remove_dead_functions(editor);
-    let live = live_globals(editor, preserve);
+    let wanted = types_of_plane_coordinates(editor);
+    let live = live_globals(editor, preserve, wanted);
     let entry_points: Vec<(Inst, Vec<Inst>)> = editor
         .entry_points()
         .filter(|(_, entry)| entry.interface.iter().any(|variable| !live[variable]))
@@ -50,12 +51,12 @@ pub(crate) fn remove_dead_globals(editor: &mut Editor, preserve: Preserve) {
     editor.erase_where(Section::Sources, is_unused);
 }
 
-fn live_globals(module: &Module, preserve: Preserve) -> InstMap<bool> {
+/// `pending` has the globals that are live whatever uses them.
+fn live_globals(module: &Module, preserve: Preserve, mut pending: Vec<Inst>) -> InstMap<bool> {
     let mut live = InstMap::<bool>::new(module);
-    let mut pending = Vec::new();
+    pending.reserve(64);
     // From the last, since what a root has reached need not be asked whether it is one.
-    let globals: Vec<Inst> = module.section(Section::Globals).collect();
-    for global in globals.into_iter().rev() {
+    for global in std::iter::successors(module.last_in(Section::Globals), |&inst| module.prev(inst)) {
         if !live[global] && is_root(module, global, preserve) {
             pending.push(global);
         }
@@ -92,6 +93,18 @@ fn is_root(module: &Module, inst: Inst, preserve: Preserve) -> bool {
     !is_declaration && !is_removable_description(module, inst)
         || module.users(inst).any(keeps_alive)
         || module.decorations(inst).any(|each| is_kept_by(each.kind))
+}
+
+/// naga splits the layer off a texel's coordinates, and panics unless the module has a type for the other two.
+fn types_of_plane_coordinates(editor: &mut Editor) -> Vec<Inst> {
+    let component = |access: Inst| {
+        let (image, coordinates) = editor.id_at(access, 0).zip(editor.id_at(access, 1))?;
+        editor.image_type(editor.pointee_of(image).or(editor.type_of(image))?).filter(|it| it.dim == Dim::Dim2D)?;
+        editor.type_of(coordinates).filter(|&ty| editor.lanes(ty) > 2).map(|ty| editor.scalar_type(ty))
+    };
+    let addresses_texel = |op| matches!(op, Op::ImageFetch | Op::ImageRead | Op::ImageWrite | Op::ImageTexelPointer);
+    let components: Vec<Type> = editor.insts_where(addresses_texel).into_iter().filter_map(component).collect();
+    components.into_iter().filter_map(|ty| editor.find_global(Op::TypeVector, None, operands![ty, 2])).collect()
 }
 
 /// Debug information that means something only through what refers to it.

@@ -16,7 +16,7 @@ use crate::{Context, Pass, Refusal};
 
 pub(crate) const PEEL: Pass =
     Pass::built_in("peel", "Gives the first or last trips of a loop their own, where that decides a branch", peel)
-        .with(Flags::OPTIMIZES);
+        .with(Flags::OPTIMIZES_CODE);
 
 /// The instructions that the peeled trips may come to, unless the user gives another number.
 const MAX_PEELED: usize = 1000;

@@ -29,7 +29,7 @@ impl Pass {
             }
             Ok(())
         });
-        pass.with(Flags::OPTIMIZES)
+        pass.with(Flags::OPTIMIZES_CODE)
     }
 }
 

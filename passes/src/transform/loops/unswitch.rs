@@ -21,7 +21,7 @@ use crate::{Context, Pass, Refusal};
 
 pub(crate) const UNSWITCH: Pass =
     Pass::built_in("unswitch", "Takes uniform branches before a loop instead of on every trip", unswitch)
-        .with(Flags::OPTIMIZES);
+        .with(Flags::OPTIMIZES_CODE);
 
 /// A round takes one branch out of each loop, and so doubles it at least.
 const MAX_ROUNDS: usize = 4;
