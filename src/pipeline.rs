@@ -84,10 +84,10 @@ impl Optimizer {
                     passes.extend(pipelines::conversions(self.settings.validation.target.version()))
                 }
                 (Step::LegalizeHlsl, _) => passes.extend(pipelines::legalize_hlsl()),
-                (Step::ForSpeed, _) => passes.extend(pipelines::for_speed()),
+                (Step::ForSpeed, _) => passes.extend_from_slice(&pipelines::FOR_SPEED),
                 (Step::ForSize, _) => {
                     passes.extend(strips_at_start(&self.steps[index + 1..]));
-                    passes.extend(pipelines::for_size());
+                    passes.extend_from_slice(&pipelines::FOR_SIZE);
                 }
             }
         }

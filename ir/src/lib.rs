@@ -17,6 +17,7 @@ mod flow;
 mod handle;
 mod location;
 mod module;
+mod opcodes;
 mod operands;
 mod order;
 mod read;

@@ -7,6 +7,7 @@ use bitflags::bitflags;
 use rustc_hash::FxHashMap;
 
 use crate::grammar::*;
+use crate::opcodes::Opcodes;
 use crate::order::List;
 use crate::uses::{Link, NO_SLOT};
 use crate::{Inst, InstMap, Location, Markers, Operand, Section, Type, decode_string};
@@ -34,6 +35,8 @@ pub struct Module {
     pub(crate) lists: Vec<List>,
     pub(crate) location_of: InstMap<Location>,
     pub(crate) locations: Vec<Markers>,
+    /// All of them, until an editor has opened the module.
+    pub(crate) opcodes: Opcodes,
     pub(crate) capabilities: CapabilitySet,
     pub(crate) extensions: ExtensionSet,
     pub(crate) unknown: Vec<Inst>,
@@ -172,6 +175,7 @@ impl Module {
             lists: Vec::with_capacity(words / 16 + 32),
             location_of: InstMap::default(),
             locations: vec![Markers::default()],
+            opcodes: Opcodes::ALL,
             capabilities: CapabilitySet::default(),
             extensions: ExtensionSet::default(),
             unknown: Vec::new(),
@@ -201,6 +205,7 @@ impl Module {
     pub(crate) fn add_record(&mut self, record: Record) -> Inst {
         let inst = Inst::from_index(self.records.len());
         let list = if matches!(record.op, Op::Function | Op::Label) { self.new_list() } else { 0 };
+        self.opcodes.insert(record.op);
         self.records.push(Record { list, ..record });
         self.next_insts.push(None);
         self.result_ids.push(0);

@@ -293,6 +293,9 @@ impl Module {
     /// The instructions with an opcode that `is_wanted` picks: those that were read in their order, then newer ones.
     /// Much quicker than a walk over [`all_insts`](Self::all_insts).
     pub fn insts_where(&self, is_wanted: impl Fn(Op) -> bool) -> Vec<Inst> {
+        if !self.opcodes.may_hold_any(&is_wanted) {
+            return Vec::new();
+        }
         let records = self.records.iter().enumerate().filter(|(_, record)| is_wanted(record.op));
         let live = records.filter(|(_, record)| record.parent.is_some() && !record.flags.contains(Flags::ERASED));
         live.map(|(index, _)| Inst::from_index(index)).collect()

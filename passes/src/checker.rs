@@ -2,7 +2,7 @@
 
 use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::{Editor, Module};
-use spv_opt_validate::{Diagnostic, Options, Relax, Validator};
+use spv_opt_validate::{Diagnostic, Options, Relax, Validator, Witnesses};
 
 use crate::{Pass, Settings};
 
@@ -71,6 +71,10 @@ impl Checker {
 
     pub(crate) fn follow_into_editor(&mut self, editor: &Editor) {
         self.validator.follow_into_editor(editor);
+    }
+
+    pub(crate) fn learn(&mut self, witnesses: Witnesses) {
+        self.validator.learn(witnesses);
     }
 
     pub(crate) fn check_pass(&mut self, editor: &mut Editor) -> Result<(), Vec<Diagnostic>> {

@@ -6,7 +6,7 @@ use bitflags::bitflags;
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{CapabilitySet, ExtensionSet};
 use spv_opt_ir::{Epoch, Func, Inst, Module, Names};
-use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Target};
+use spv_opt_validate::{Diagnostic, Options, Relax, Severity, Target, Witnesses};
 
 use crate::Checking;
 use crate::transform::SpecConstant;
@@ -72,6 +72,8 @@ pub struct Context<'s> {
     pub(crate) relaxed: Relax,
     /// Empty unless a pass will look one up.
     pub(crate) spec_constants_of_input: Vec<SpecConstant>,
+    /// Left by a pass that has gathered all requirements, so that the validator need not do so again.
+    pub(crate) witnesses: Option<Witnesses>,
 }
 
 impl<'s> Context<'s> {
@@ -85,6 +87,7 @@ impl<'s> Context<'s> {
             is_in_preset: false,
             relaxed: Relax::empty(),
             spec_constants_of_input: Vec::new(),
+            witnesses: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use spv_opt_ir::analysis::Analyses;
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Editor, Epoch, Module, Names, Section};
+use spv_opt_ir::{Editor, Epoch, Module, Names};
 use spv_opt_validate::{Diagnostic, Severity};
 
 use crate::checker::Checker;
@@ -120,11 +120,10 @@ impl<'a> Manager<'a> {
         if let Some(optimizer) = passes.iter().find(|pass| pass.optimizes() && !pass.is_skipped()) {
             preconditions::check_long_composites(&module).map_err(|refusal| refused_by(optimizer, refusal))?;
         }
-        let has_groups = module.section(Section::Annotations).any(|inst| module.op(inst) == Op::DecorationGroup);
         let mut editor = Editor::with_analyses(module, analyses);
         editor.limit_id_bound(settings.validation.limits.id_bound);
         editor.forget_changes();
-        if has_groups {
+        if editor.may_hold(Op::DecorationGroup) {
             checker.check_input(&editor, editor.analyses()).map_err(contradictory_groups)?;
         }
         checker.follow_into_editor(&editor);
@@ -154,7 +153,12 @@ impl<'a> Manager<'a> {
             self.cx.will_legalize = self.last_legalizer.is_some_and(|last| index < last);
             self.cx.is_in_preset = pass.is_in_preset();
             self.run(pass, observe).map_err(|refusal| Stop::Refused(vec![refusal.into()]))?;
-            self.check(pass, before)?;
+            if let Some(witnesses) = self.cx.witnesses.take() {
+                self.checker.learn(witnesses);
+            }
+            if self.editor.now() != before {
+                self.check(pass, before)?;
+            }
         }
         self.idle_passes = if self.editor.now() == before { self.idle_passes + 1 } else { 0 };
 
@@ -212,10 +216,8 @@ impl<'a> Manager<'a> {
             let was_valid = self.checker.is_strict() && self.cx.settings.checking != Checking::Off;
             return Err(Stop::Failed(blame(pass, vec![error], was_valid)));
         }
-        if self.editor.now() != before {
-            let limits = Some(&self.cx.settings.validation.limits).filter(|_| self.holds_to_limits);
-            limits::check_changes(&self.editor, before, limits).map_err(Stop::OverLimit)?;
-        }
+        let limits = Some(&self.cx.settings.validation.limits).filter(|_| self.holds_to_limits);
+        limits::check_changes(&self.editor, before, limits).map_err(Stop::OverLimit)?;
         match self.checker.check_pass(&mut self.editor) {
             Ok(()) => Ok(()),
             Err(mut errors) if errors[0].code == limits::CODE => Err(Stop::OverLimit(errors.swap_remove(0).into())),

@@ -2,6 +2,8 @@
 //!
 //! A round costs little once the code has converged, since a pass skips each function that is as it left it.
 
+use std::sync::LazyLock;
+
 use spv_opt_ir::grammar::Version;
 use spv_opt_ir::{Inst, Module};
 
@@ -78,7 +80,7 @@ pub fn legalize_hlsl() -> Vec<Pass> {
 }
 
 /// `-O`: the least work for the driver.
-pub fn for_speed() -> Vec<Pass> {
+pub static FOR_SPEED: LazyLock<Vec<Pass>> = LazyLock::new(|| {
     // What moves code comes before `simplify`, which then mostly needs one run.
     let promotion = [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, TIDY_FLOW];
     let cleanup = [SIMPLIFY, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW];
@@ -94,7 +96,7 @@ pub fn for_speed() -> Vec<Pass> {
         &cleanup,
         &[MAKE_PORTABLE, DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ])
-}
+});
 
 /// What is left to do to an optimized module once its specialization constants have these bits, or their defaults.
 pub fn specialize(values: Vec<(Inst, u64)>) -> Vec<Pass> {
@@ -107,7 +109,7 @@ pub fn specialize(values: Vec<(Inst, u64)>) -> Vec<Pass> {
 const MAX_ROUNDS_FOR_SIZE: u8 = 5;
 
 /// `-Os`: the fewest bytes.
-pub fn for_size() -> Vec<Pass> {
+pub static FOR_SIZE: LazyLock<Vec<Pass>> = LazyLock::new(|| {
     let [simplify, tidy_flow] = [SIMPLIFY_FOR_SIZE, TIDY_FLOW_FOR_SIZE].map(|pass| pass.with(Flags::CONVERGES));
     let within_functions = [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, simplify, PROPAGATE_COPIES, DEAD_CODE, tidy_flow];
     let across_calls =
@@ -130,7 +132,7 @@ pub fn for_size() -> Vec<Pass> {
         &Repeat { passes: &[OUTLINE.with(Flags::CONVERGES)], max: MAX_ROUNDS_FOR_SIZE }.unrolled(),
         &[MAKE_PORTABLE, DEAD_GLOBALS, TRIM_REQUIREMENTS],
     ])
-}
+});
 
 /// Has `make-portable` follow the last pass that reshapes code, as it does in the presets.
 pub fn keep_portable(passes: &mut Vec<Pass>) {

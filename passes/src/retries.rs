@@ -224,7 +224,7 @@ impl Attempts<'_> {
         };
         manager.holds_to_limits = self.holds_to_limits;
         // How many instructions each pass has made.
-        let mut growth = vec![0; passes.len()];
+        let mut growth = Vec::with_capacity(passes.len());
         for (index, pass) in passes.iter().enumerate() {
             let handles = manager.editor.handle_bound();
             let observe: &mut dyn FnMut(Event) = if index < self.observed { &mut |_| {} } else { self.observe };
@@ -236,7 +236,7 @@ impl Attempts<'_> {
                 Err(Stop::OverLimit(error)) => return Ok(Attempt::OverLimit(index, error)),
                 Err(Stop::Failed(failure)) => return Err(failure),
             }
-            growth[index] = manager.editor.handle_bound() - handles;
+            growth.push(manager.editor.handle_bound() - handles);
         }
 
         // Temporary values take no ids, so only the end counts. The pass that made the most is taken to be the cause.

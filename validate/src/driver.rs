@@ -205,6 +205,18 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// The same, given the [witnesses](crate::Witnesses). Debug builds assert that the others add nothing.
+    pub(crate) fn requirements_by(&mut self, witnesses: &[Inst]) {
+        let module = self.context.module;
+        let declarations = module.section(Section::Capabilities).chain(module.section(Section::Extensions));
+        declarations.chain(witnesses.iter().copied()).for_each(|inst| self.requirements_of(inst));
+        if cfg!(debug_assertions) {
+            let unmet = self.unmet.len();
+            self.all_requirements();
+            assert_eq!(self.unmet.len(), unmet, "a requirement has no witness");
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn requirements_of(&mut self, inst: Inst) {
         let Some(requirements) = self.requirements else { return };

@@ -9,7 +9,7 @@
 //! | a decoration | its target; for a global, also the interfaces |
 //! | a branch, merge or block | the function's graph, phis and dominance |
 //! | calls or entry points | the functions that new entry points reach |
-//! | version, capabilities, extensions | requirements, and the instructions whose rules asked about them |
+//! | version, capabilities, extensions | what the module requires, and the instructions whose rules asked about them |
 //! | the constituents of an aggregate | the types made of it, their values, and the users of those |
 //! | another type that existed, a constant that other globals use, an import, the memory model | everything |
 
@@ -286,7 +286,7 @@ impl Plan {
         }
     }
 
-    pub(crate) fn run(mut self, driver: &mut Driver) {
+    pub(crate) fn run(mut self, driver: &mut Driver, witnesses: Option<&[Inst]>) {
         let context = driver.context;
         for functions in [&mut self.whole_functions, &mut self.graphs] {
             functions.retain(|&function| !context.is_erased(function) && context.op(function) == Op::Function);
@@ -295,7 +295,10 @@ impl Plan {
         }
         if self.requirements {
             rules::module_layout::header(driver);
-            driver.all_requirements();
+            match witnesses {
+                Some(witnesses) => driver.requirements_by(witnesses),
+                None => driver.all_requirements(),
+            }
         }
         self.check_instructions(driver, context.module);
         for &function in &self.whole_functions {

@@ -28,4 +28,6 @@ pub use rules::scopes::has_forbidden_scope_or_semantics;
 pub use rules::stages::excess_of_mesh_outputs;
 pub use spv_opt_ir::analysis::layout::{DescriptorLayout, Descriptors};
 pub use target::{Client, Target, UnknownTarget};
+#[doc(hidden)]
+pub use validator::Witnesses;
 pub use validator::{Validator, validate};

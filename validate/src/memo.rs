@@ -39,7 +39,7 @@ pub(crate) struct Memo {
 
 impl Memo {
     pub(crate) fn new(module: &Module) -> Memo {
-        let count = (module.handle_bound() / 4).clamp(64, 1024).next_power_of_two();
+        let count = (module.handle_bound() / 4).clamp(32, 1024).next_power_of_two();
         Memo { entries: vec![Key::default(); count], ..Memo::default() }
     }
 

@@ -16,6 +16,16 @@ pub fn validate(module: &Module, options: &Options) -> Vec<Diagnostic> {
     Validator::new(*options).check_all(module, &Analyses::for_one_walk())
 }
 
+/// Some instructions that between them have each requirement of a module, apart from those of its declarations.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct Witnesses {
+    /// The moment at which that holds.
+    pub at: Epoch,
+    /// In no order.
+    pub insts: Vec<Inst>,
+}
+
 /// Follows one module through its edits.
 pub struct Validator {
     options: Options,
@@ -24,6 +34,7 @@ pub struct Validator {
     requirements: Option<Requirements>,
     /// The instructions whose validity rests on declarations.
     dependents: Vec<Inst>,
+    witnesses: Option<Witnesses>,
     memo: Memo,
     /// When the module was last checked, if it was valid then.
     valid_at: Option<Epoch>,
@@ -37,6 +48,7 @@ impl Validator {
             cache: ValidationCache::default(),
             requirements: None,
             dependents: Vec::new(),
+            witnesses: None,
             memo: Memo::default(),
             valid_at: None,
         }
@@ -66,6 +78,12 @@ impl Validator {
     #[doc(hidden)]
     pub fn follow_into_editor(&mut self, module: &Module) {
         self.valid_at = self.valid_at.map(|_| module.now());
+    }
+
+    /// Holds new declarations to these instructions alone, as long as the module is not edited again.
+    #[doc(hidden)]
+    pub fn learn(&mut self, witnesses: Witnesses) {
+        self.witnesses = Some(witnesses);
     }
 
     /// Checks the whole module from now on with these rules relaxed instead.
@@ -103,7 +121,11 @@ impl Validator {
             self.memo = Memo::new(module);
         }
         plan.take_dependents(module, &mut self.dependents);
-        self.run(module, analyses, with_warnings, |driver| plan.run(driver))
+        let witnesses = self.witnesses.take().filter(|witnesses| witnesses.at == module.now());
+        let insts = witnesses.as_ref().map(|witnesses| &witnesses.insts[..]);
+        let found = self.run(module, analyses, with_warnings, |driver| plan.run(driver, insts));
+        self.witnesses = witnesses;
+        found
     }
 
     fn run(

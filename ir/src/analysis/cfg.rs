@@ -35,8 +35,10 @@ pub struct NodeMap<T>(Vec<T>);
 impl<T: Clone> NodeMap<T> {
     /// The same value for each node.
     pub fn new(cfg: &Cfg, value: T) -> NodeMap<T> {
-        // For zeros `vec!` would call `calloc`, which is slow for small tables.
-        NodeMap(std::iter::repeat_n(value, cfg.len()).collect())
+        // An allocation that is all filled with zeros is compiled to `calloc`, which is slow for small tables.
+        let mut values = Vec::with_capacity(cfg.len() + 1);
+        values.resize(cfg.len(), value);
+        NodeMap(values)
     }
 }
 

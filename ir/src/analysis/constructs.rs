@@ -87,25 +87,26 @@ impl Constructs {
 
     /// Places `node`, which follows a block in `current`. Returns the construct that the next block is in by default.
     fn enter(&mut self, cfg: &Cfg, node: Node, current: Option<Construct>) -> Option<Construct> {
-        let own = self.nests[node];
-        let innermost = match (own.continue_of, own.merge_of) {
+        let Nest { merge, continue_target, merge_of, continue_of, .. } = self.nests[node];
+        let innermost = match (continue_of, merge_of) {
             (Some(header), _) => Some(Construct { header, kind: ConstructKind::Continue }),
             (None, Some(header)) => self.nests[header].innermost,
             (None, None) => current,
         };
-        let outer = innermost.map_or(Nest::default(), |construct| self.nests[construct.header]);
-        let is = |kinds: &[ConstructKind]| innermost.filter(|construct| kinds.contains(&construct.kind));
-        let in_loop = is(&[ConstructKind::Loop, ConstructKind::Continue]);
-        self.nests[node] = Nest {
-            innermost,
-            innermost_loop: in_loop.or(outer.innermost_loop),
-            innermost_breakable: in_loop.or(is(&[ConstructKind::Switch])).or(outer.innermost_breakable),
-            ..own
-        };
+        if let Some(Construct { header, kind }) = innermost {
+            let Nest { innermost_loop, innermost_breakable, .. } = self.nests[header];
+            let own = &mut self.nests[node];
+            own.innermost = innermost;
+            (own.innermost_loop, own.innermost_breakable) = match kind {
+                ConstructKind::Selection => (innermost_loop, innermost_breakable),
+                ConstructKind::Switch => (innermost_loop, innermost),
+                ConstructKind::Loop | ConstructKind::Continue => (innermost, innermost),
+            };
+        }
 
-        let Some(merge) = own.merge else { return innermost };
+        let Some(merge) = merge else { return innermost };
         self.nests[merge].merge_of = Some(node);
-        let kind = match own.continue_target {
+        let kind = match continue_target {
             Some(target) => {
                 self.nests[target].continue_of.get_or_insert(node);
                 if target == node { ConstructKind::Continue } else { ConstructKind::Loop }

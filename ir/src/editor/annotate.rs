@@ -87,11 +87,11 @@ impl Editor {
 
     /// Replaces each decoration group by a decoration on each target, so that editing one target cannot change another.
     pub(super) fn flatten_groups(&mut self) {
-        let groups: Insts =
-            self.section(Section::Annotations).filter(|&inst| self.op(inst) == Op::DecorationGroup).collect();
-        if groups.is_empty() {
+        if !self.may_hold(Op::DecorationGroup) {
             return;
         }
+        let groups: Insts =
+            self.section(Section::Annotations).filter(|&inst| self.op(inst) == Op::DecorationGroup).collect();
         for group in groups {
             let decorations: Vec<Inst> = self.decorations(group).map(|each| each.inst).collect();
             let mut applications: Vec<Inst> = self.users(group).collect();

@@ -21,7 +21,7 @@ impl Editor {
     }
 
     pub(super) fn lift_markers(&mut self) {
-        if !self.has_debug_info() && !self.records.iter().any(|record| matches!(record.op, Op::Line | Op::NoLine)) {
+        if !self.has_debug_info() && !self.may_hold(Op::Line) && !self.may_hold(Op::NoLine) {
             return;
         }
         let mut markers = Markers::default();

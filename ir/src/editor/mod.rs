@@ -25,6 +25,7 @@ use self::journal::shapes_graph;
 use crate::analysis::{Analyses, CallGraph, Cfg, Constructs, Dominators, Loops, MemoryVersions, ModuleInfo};
 use crate::grammar::*;
 use crate::module::{Flags, Numbering, Record};
+use crate::opcodes::Opcodes;
 use crate::uses::{NO_SLOT, UseKind};
 use crate::{Block, Func, Inst, Location, Module, Operand, Operands, Section, Type, Use};
 
@@ -85,6 +86,7 @@ impl Editor {
             editor.resume();
         } else {
             editor.module.open = Some(Numbering::after(editor.handle_bound()));
+            editor.module.opcodes = Opcodes::of(&editor);
             if editor.is_as_read() {
                 editor.module.orders = Vec::with_capacity(editor.handle_room());
                 editor.module.orders.extend(0..editor.module.records.len() as u32);
@@ -314,6 +316,7 @@ impl Editor {
         }
         if op != old.op {
             self.record_change(inst, Change::REDEFINED);
+            self.module.opcodes.insert(op);
         }
         self.module.record_mut(inst).op = op;
         if operands.len() <= old.len as usize {

@@ -38,9 +38,11 @@ pub(crate) fn declare_requirements(editor: &mut Editor, cx: &mut Context) -> Res
         } else if !had_variable_pointers && editor.has_capability(Capability::VariablePointersStorageBuffer) {
             check_new_rules(editor, cx, "VariablePointersStorageBuffer")?;
         }
+        let witnesses = problem.witnesses(editor);
         // What instructions require depends on these, so a change takes another round.
         follow_capability(editor, cx);
         if stage_kinds(editor) == old_kinds && memory_model(editor) == old_model {
+            cx.witnesses = Some(witnesses);
             warn_of_other_subgroups(editor, cx, offer.input_version);
             return Ok(());
         }

@@ -92,7 +92,9 @@ pub(crate) fn pipeline(version: Version) -> Vec<Pass> {
         When::From(first) => version >= first,
         When::Below(first) => version < first,
     };
-    PASSES.iter().zip(WHEN).filter(|&(_, &when)| applies(when)).map(|(pass, _)| pass.clone()).collect()
+    let mut passes = Vec::with_capacity(WHEN.len());
+    passes.extend(PASSES.iter().zip(WHEN).filter(|&(_, &when)| applies(when)).map(|(pass, _)| pass.clone()));
+    passes
 }
 
 fn has_physical_buffers(module: &Module) -> bool {

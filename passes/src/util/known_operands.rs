@@ -17,14 +17,12 @@ pub(crate) const FIX_KNOWN_OPERANDS: Pass =
 /// The instructions with such an operand, among those that the journal holds and their users.
 fn suspects(editor: &Editor) -> Vec<Inst> {
     let mut suspects: Vec<Inst> = Vec::new();
-    for inst in editor.written() {
-        match editor.op(inst) {
-            // Specialization changes the constant, not its users.
-            Op::Constant => suspects.extend(editor.users(inst).filter(|&user| is_suspect(editor, user))),
-            _ if is_suspect(editor, inst) => suspects.push(inst),
-            _ => {}
-        }
-    }
+    editor.written().for_each(|inst| match editor.op(inst) {
+        // Specialization changes the constant, not its users.
+        Op::Constant => suspects.extend(editor.users(inst).filter(|&user| is_suspect(editor, user))),
+        _ if is_suspect(editor, inst) => suspects.push(inst),
+        _ => {}
+    });
     if forbids_chosen_addresses(editor) {
         let around = editor.written().flat_map(|inst| editor.users(inst).chain([inst]));
         suspects.extend(around.filter(|&inst| accesses_variable_address(editor, inst)));

@@ -8,6 +8,9 @@ use super::merge::{is_shaped_by_constants, merge_shaped_types};
 use crate::Refusal;
 
 pub(crate) fn fold_spec_constants(editor: &mut Editor) -> Result<(), Refusal> {
+    if !editor.may_hold(Op::SpecConstantComposite) && !editor.may_hold(Op::SpecConstantOp) {
+        return Ok(());
+    }
     let mut cursor = editor.section_cursor(Section::Globals);
     let mut has_reshaped_types = false;
     while let Some(inst) = cursor.next(editor) {

@@ -1,11 +1,12 @@
 //! A summary of each type, made from those of its constituents, so that no rule has to descend into one.
 
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
 use bitflags::bitflags;
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Inst, InstMap, Module, Operands, Section, Type, TypeKind};
+use spv_opt_ir::{Inst, InstMap, Module, Section, Type, TypeKind};
 
 bitflags! {
     /// Kinds of scalar.
@@ -103,15 +104,15 @@ pub(crate) struct Types {
     /// Where each type's summary is. Most instructions are no types, and share the first, which is empty.
     places: InstMap<u32>,
     shapes: Vec<Shape>,
-    first_of_kind: FxHashMap<(Op, Operands), Type>,
+    /// Those that may be declared only once, by their content.
+    first_of_kind: HashTable<Type>,
 }
 
 impl Types {
     /// With room for the types of a module that has not been edited.
     pub(crate) fn new(module: &Module) -> Types {
-        let mut types = Types::default();
-        types.first_of_kind.reserve(24);
-        types.shapes.reserve(64);
+        let mut types =
+            Types { shapes: Vec::with_capacity(32), first_of_kind: HashTable::with_capacity(24), ..Types::default() };
         types.shapes.push(Shape::default());
         if let Some(function) = module.section(Section::Functions).next().filter(|_| module.is_as_read()) {
             types.places[function] = 0;
@@ -153,13 +154,10 @@ impl Types {
         {
             return false;
         }
-        match self.first_of_kind.entry((op, Operands::from_slice(module.operands(ty)))) {
-            Entry::Occupied(first) if *first.get() != ty && !module.is_erased(*first.get()) => true,
-            entry => {
-                entry.insert_entry(ty);
-                false
-            }
-        }
+        let content = |ty: Type| (module.op(ty), module.operands(ty));
+        let hash = |&ty: &Type| FxBuildHasher.hash_one(content(ty));
+        let is_equal = |&other: &Type| content(other) == content(ty) && !module.is_erased(other);
+        *self.first_of_kind.entry(hash(&ty), is_equal, hash).or_insert(ty).get() != ty
     }
 
     fn summarize(&self, module: &Module, ty: Type) -> Shape {

@@ -15,6 +15,7 @@ use std::fmt::Display;
 
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Position, Section, encode_string, operands};
+use spv_opt_validate::Witnesses;
 use spv_opt_validate::requirements::{Requirement, Strength, of_capability};
 
 pub(crate) use self::goal::Goal;
@@ -29,6 +30,7 @@ pub(crate) fn trim_requirements(editor: &mut Editor, cx: &mut Context) -> Result
     let offer = Goal { version, ..Goal::of(editor, cx) }.offer(editor).without_denials();
     if let Some(problem) = Problem::of_trimming(editor, &cx.settings.validation, offer) {
         declare(editor, cx, &problem, &problem.trim_only());
+        cx.witnesses = Some(problem.witnesses(editor));
     }
     Ok(())
 }
@@ -124,6 +126,11 @@ fn put_image_basic_first(editor: &mut Editor, offer: Offer) {
 }
 
 impl Problem {
+    /// For a problem of the whole module, once its solution is declared. The module must be a shader or a kernel as before.
+    pub(crate) fn witnesses(&self, module: &Module) -> Witnesses {
+        Witnesses { at: module.now(), insts: self.clauses.iter().map(|clause| clause.inst).collect() }
+    }
+
     /// Names the capability or instruction with the most pressing requirement for what was added.
     fn explain(
         &self,
