@@ -14,7 +14,12 @@ use spv_opt::{Optimizer, Verdict, VerifyOptions};
 use spv_opt_testkit::glsl::shader;
 use tempfile::TempDir;
 
-const PRESETS: [&str; 2] = ["-O", "-Os"];
+/// The last is like the lists of single passes that build scripts have.
+const JOBS: [(&str, &str); 3] = [
+    ("O", "-O"),
+    ("Os", "-Os"),
+    ("passes", "--passes=inline,split-aggregates,ssa,simplify,dead-code,tidy-flow,dead-globals"),
+];
 /// So many files go to one run of the compiler, most of whose time is its start.
 const FILES_AT_ONCE: usize = 500;
 
@@ -118,10 +123,10 @@ fn translate(source: &Path) -> anyhow::Result<Vec<Translation>> {
     let suits_naga = output_of(Command::new("naga").arg(&original))?.status.success();
     let [stem, stage] = [source.file_stem(), source.extension()].map(|part| part.unwrap_or_default().display());
     let mut translations = Vec::new();
-    for preset in PRESETS {
-        let file = |suffix: &str| source.with_file_name(format!("{stem}{preset}{suffix}"));
+    for (name, flag) in JOBS {
+        let file = |suffix: &str| source.with_file_name(format!("{stem}-{name}{suffix}"));
         let optimized = file(".spv");
-        fs::write(&optimized, Optimizer::new().flags([preset])?.run(&module)?.bytes())?;
+        fs::write(&optimized, Optimizer::new().flags([flag])?.run(&module)?.bytes())?;
 
         let path = file(&format!("-cross.{stage}"));
         attempt(Command::new("spirv-cross").arg("-V").arg(&optimized).arg("--output").arg(&path))?;
