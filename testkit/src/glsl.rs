@@ -27,7 +27,7 @@ layout(buffer_reference, std430) buffer Node { uint scalar; uvec4 vector; uint a
 const LOCALS: [&str; 3] = [
     "uint b = data.scalar, c = 2u;",
     "uint i1 = 0u, i2 = 0u, j = a & 3u;",
-    "uint locals[4] = uint[](4u, 3u, 2u, 1u); uvec4 lanes = uvec4(a, 1u, 2u, 3u); Parts copy = parts;",
+    "uint locals[4] = uint[](4u, 3u, 2u, 1u); uvec4 lanes = uvec4(a, 1u, 2u, 3u), start = data.vector * 3u; Parts copy = parts;",
 ];
 
 /// A name in backquotes is one of the alternatives of that name, and `#` the counter of the loop.
@@ -62,6 +62,8 @@ const GRAMMAR: &[(&str, &[&str])] = &[
             "for (# = 0u; # < `bound`; #++, `read`) {\n`simple`\nif (`test`) continue;\n`block`\n}",
             "for (# = 0u; ; #++) {\n`read`;\nif (# >= `bound`) break;\n`block`\n}",
             "for (# = 0u; ; ) {\nif (!(# < `bound`)) break;\n`block`\n`read`;\n#++;\n}",
+            "for (# = 0u; ; #++) {\nif (# >= `bound`) {\n`simple`\nbreak;\n}\n`block`\n}",
+            "for (# = 0u; # < `bound`; # += 1u + (`variable` & 1u)) {\n`block`\n}",
             "# = 0u;\ndo {\n`block`\n} while (++# < `bound`);",
         ],
     ),
@@ -75,6 +77,8 @@ const ADDRESSED_MEMORY: &str =
 const WHOLE: &[&str] = &[
     "data.vector = data.vector.yzwx",
     "lanes = data.vector",
+    "data.vector += start",
+    "lanes = start, lanes.`lane` = `variable`, data.vector ^= lanes",
     "locals = globals",
     "globals = locals",
     "locals = data.array",

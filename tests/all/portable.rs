@@ -88,6 +88,61 @@ fn a_load_in_a_header_is_copied_if_the_step_uses_it_after_the_body_has_written()
 }
 
 #[test]
+fn a_load_is_copied_for_the_arm_that_leaves_a_loop_which_overwrites_it() {
+    let leaves = "%is_last = OpIEqual %bool %i %u2
+        OpSelectionMerge %stay None
+        OpBranchConditional %is_last %leave %stay
+        %leave = OpLabel
+        OpStore %out %x
+        OpBranch %end
+        %stay = OpLabel";
+    assert_eq!(copied(&counted("", &format!("{leaves}\nOpStore %x_in %i"), "")), ["x"]);
+    assert!(copied(&counted("", leaves, "")).is_empty());
+}
+
+#[test]
+fn a_composite_from_before_a_loop_is_copied_for_an_insert_that_the_next_trip_would_see() {
+    let copied_in = |body: &str| {
+        let body = format!("{body}\n%lane = OpCompositeExtract %uint %last 1\nOpStore %out %lane");
+        copied(&format!("%pair = OpCompositeConstruct %v2uint %u1 %id\n{}", counted("", &body, "")))
+    };
+    let insert = "%last = OpCompositeInsert %v2uint %i %pair 0";
+    assert!(copied_in(insert).is_empty());
+    assert_eq!(copied_in(&format!("%old = OpCompositeExtract %uint %pair 0\nOpStore %out %old\n{insert}")), ["pair"]);
+    let twice = "%first = OpCompositeInsert %v2uint %i %pair 0\n%last = OpCompositeInsert %v2uint %i %first 1";
+    assert_eq!(copied_in(twice), ["pair"]);
+}
+
+#[test]
+fn a_loop_of_one_block_gets_a_continue_block_if_the_next_loop_may_name_its_phi() {
+    let is_one_block = |stride: &str| {
+        let first = "OpBranch %first
+            %first = OpLabel
+            %k = OpPhi %uint %u1 %entry %doubled %first
+            %doubled = OpIAdd %uint %k %k
+            %is_small = OpULessThan %bool %doubled %u3
+            OpLoopMerge %between %first None
+            OpBranchConditional %is_small %first %between
+            %between = OpLabel";
+        let second = counted("", "", &format!("OpStore %out {stride}")).replace("%entry", "%between");
+        portable(&format!("{first}\n{second}")).contains("OpLoopMerge %between %first ")
+    };
+    assert!(!is_one_block("%k"));
+    assert!(is_one_block("%doubled"));
+}
+
+#[test]
+fn a_test_that_hands_a_value_out_of_its_loop_joins_the_header() {
+    let keeps_its_block = |end: &str| {
+        let test = "OpBranch %test\n%test = OpLabel\n%goes_on = OpULessThan %bool %i %trips\nOpBranchConditional";
+        let lines = counted("", "", "").replace("%goes_on = OpULessThan %bool %i %trips", "");
+        portable(&format!("{}\n{end}", lines.replace("OpBranchConditional", test))).contains("%test = OpLabel")
+    };
+    assert!(!keeps_its_block("%count = OpPhi %uint %i %test\nOpStore %out %count"));
+    assert!(keeps_its_block("OpStore %out %i"));
+}
+
+#[test]
 fn an_index_is_copied_before_a_loop_that_overwrites_its_source() {
     let body = "%slot = OpAccessChain %buffer_uint %xs %u0 %masked\nOpStore %slot %i";
     assert_eq!(copied(&format!("%masked = OpBitwiseAnd %uint %x %u3\n{}", counted("", body, ""))), ["masked"]);

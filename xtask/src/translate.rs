@@ -14,10 +14,11 @@ use spv_opt::{Optimizer, Verdict, VerifyOptions};
 use spv_opt_testkit::glsl::shader;
 use tempfile::TempDir;
 
-/// The last is like the lists of single passes that build scripts have.
-const JOBS: [(&str, &str); 3] = [
+/// The last two are like the lists of single passes that build scripts have.
+const JOBS: [(&str, &str); 4] = [
     ("O", "-O"),
     ("Os", "-Os"),
+    ("ssa", "--passes=ssa"),
     ("passes", "--passes=inline,split-aggregates,ssa,simplify,dead-code,tidy-flow,dead-globals"),
 ];
 /// So many files go to one run of the compiler, most of whose time is its start.

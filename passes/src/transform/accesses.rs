@@ -6,13 +6,15 @@ use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{AccessChain, Extract, Load, MemoryOperands, PtrAccessChain};
 use spv_opt_ir::{Editor, Inst, Module, Operand, Operands, Position, Type};
 
+use crate::pass::Flags;
 use crate::util::resources::is_buffer;
 use crate::util::retype::erase_if_unused;
 use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
 
 pub(super) const JOIN_ACCESS_CHAINS: Pass =
-    Pass::built_in("join-access-chains", "Joins each access chain to the one that it starts from", join_access_chains);
+    Pass::built_in("join-access-chains", "Joins each access chain to the one that it starts from", join_access_chains)
+        .with(Flags::RESHAPES_CODE);
 
 /// The share of a composite that is loaded piecemeal at most, unless the user gives another.
 const MAX_SHARE: f64 = 0.9;
@@ -20,12 +22,13 @@ const MAX_SHARE: f64 = 0.9;
 pub(super) const NARROW_LOADS: Pass =
     Pass::built_in("narrow-loads", "Loads only the used parts of a read-only struct or array", |editor, _| {
         narrow_loads(editor, MAX_SHARE)
-    });
+    })
+    .with(Flags::RESHAPES_CODE);
 
 impl Pass {
     /// Loads only the used parts of a read-only struct or array, if they are less than this share of its parts.
     pub fn narrow_loads_below(share: f64) -> Pass {
-        Pass::parameterized("narrow-loads", move |editor, _| narrow_loads(editor, share))
+        Pass::parameterized("narrow-loads", move |editor, _| narrow_loads(editor, share)).with(Flags::RESHAPES_CODE)
     }
 }
 

@@ -26,7 +26,7 @@ pub(super) const SWITCH_ON_DESCRIPTOR_INDICES: Pass = Pass::built_in(
     "Replaces each run-time index into an array of descriptors by a switch",
     |editor, cx| cx.edited_functions(editor).into_iter().try_for_each(|function| run(editor, cx, function)),
 )
-.with(Flags::ALTERS_BEHAVIOUR);
+.with(Flags::ALTERS_BEHAVIOUR.union(Flags::RESHAPES_CODE));
 
 /// The instructions that the cases of one function may hold. Two indices multiply.
 const MAX_COPIES: u64 = 1 << 20;

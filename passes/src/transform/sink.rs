@@ -8,6 +8,7 @@ use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Editor, Func, Inst, Module};
 
 use crate::Pass;
+use crate::pass::Flags;
 use crate::util::flow::Flow;
 use crate::util::repair::{block_of_use, drop_stray_descriptions};
 
@@ -18,7 +19,8 @@ pub(super) const SINK_LOADS: Pass =
         }
         Ok(())
     })
-    .incremental();
+    .incremental()
+    .with(Flags::RESHAPES_CODE);
 
 /// How far up the dominator tree the search for one instruction's place goes.
 const MAX_DOMINATORS_CLIMBED: usize = 256;

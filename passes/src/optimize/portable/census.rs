@@ -17,6 +17,7 @@ bitflags! {
         const NARROWS_INVOCATIONS = 1 << 3;
         const HIDES_OPERANDS = 1 << 4;
         const OVERLOOKS_SCOPE = 1 << 5;
+        const INSERT = 1 << 6;
     }
 }
 
@@ -35,6 +36,7 @@ impl Census {
         let when = |holds: bool, kind: Census| if holds { kind } else { Census::empty() };
         when(op == Op::Switch, Census::SWITCH)
             | when(op == Op::LoopMerge, Census::LOOP)
+            | when(op == Op::CompositeInsert, Census::INSERT)
             | when(may_be_convergent(module, inst), Census::CONVERGENT)
             | when(convergence::may_narrow_invocations(op), Census::NARROWS_INVOCATIONS)
             | when(untracked::hides_operands(op), Census::HIDES_OPERANDS)

@@ -7,6 +7,8 @@ mod coherence;
 mod constants;
 mod convergence;
 mod forwarding;
+mod headers;
+mod inserts;
 mod overtaken;
 mod phis;
 mod purity;
@@ -42,6 +44,7 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             switches::mend(editor, function);
         }
         if census.contains(Census::LOOP) {
+            headers::mend(editor, function);
             overtaken::read_before_loops(editor, function);
             phis::read_before_indices_change(editor, function);
         }
@@ -60,6 +63,10 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         scopes::keep_in_scope(editor, function, census.contains(Census::OVERLOOKS_SCOPE));
         if has_addresses {
             addresses::keep_out_of_steps(editor, function);
+        }
+        // Last, since the composite may be a copy that has just been made.
+        if census.contains(Census::LOOP | Census::INSERT) {
+            inserts::copy_invariant_composites(editor, function);
         }
         tables::initialize_false_tables(editor, function);
     }

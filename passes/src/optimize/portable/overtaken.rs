@@ -1,7 +1,7 @@
 //! SPIRV-Cross notices a write only between a [forwarded](super::forwarding) load and its use in the text. It misses one
 //! that comes round in a loop, and one in the body of a `for` whose step has the use.
 
-use spv_opt_ir::analysis::{Cfg, LoopId, Loops, Node};
+use spv_opt_ir::analysis::{Cfg, Constructs, LoopId, Loops, Node};
 use spv_opt_ir::{Editor, Func, Inst};
 
 use super::forwarding::{expression_has, is_always_forwarded, is_forwarded, materialize_all};
@@ -16,12 +16,19 @@ struct Search<'a> {
     editor: &'a Editor,
     function: Func,
     cfg: &'a Cfg,
+    constructs: &'a Constructs,
     loops: &'a Loops,
 }
 
 pub(super) fn read_before_loops(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
-    let search = Search { editor, function, cfg: &cfg, loops: &editor.loops(function) };
+    let search = Search {
+        editor,
+        function,
+        cfg: &cfg,
+        constructs: &editor.constructs(function),
+        loops: &editor.loops(function),
+    };
     let mut overtaken = Insts::new();
     for &home in cfg.reverse_postorder() {
         for inst in editor.insts(cfg.block(home)) {
@@ -54,12 +61,19 @@ impl Search<'_> {
         !is_always_forwarded(editor.op(index)) && is_forwarded(editor, index) && self.reaches(chain, home, overwrites)
     }
 
+    /// The outermost loop whose text holds `to` and not `from`. Unlike a natural loop, that has the arms that break or return.
+    fn entered(&self, from: Node, to: Node) -> Option<LoopId> {
+        let around = |&node: &Node| Some(self.constructs.innermost_loop(node)?.header);
+        let headers = std::iter::successors(Some(to), around).take_while(|&node| !self.constructs.contains(node, from));
+        headers.filter_map(|header| self.loops.headed_by(header)).last()
+    }
+
     /// Whether a value is forwarded from `home` to where a loop that `overwrites` it may have run.
     fn reaches(&self, value: Inst, home: Node, overwrites: impl Fn(LoopId) -> bool) -> bool {
         let Search { editor, cfg, loops, .. } = *self;
         let step = cfg.terminator(home).continue_target.filter(|step| !cfg.successors(home).contains(step));
         let is_overtaken_at = |user: Node| {
-            loops.entered(home, user).or(loops.headed_by(home).filter(|_| Some(user) == step)).is_some_and(&overwrites)
+            self.entered(home, user).or(loops.headed_by(home).filter(|_| Some(user) == step)).is_some_and(&overwrites)
         };
         let mut pending = Insts::from_slice(&[value]);
         for _ in 0..MAX_FORWARDED {
