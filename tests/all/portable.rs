@@ -143,6 +143,25 @@ fn a_test_that_hands_a_value_out_of_its_loop_joins_the_header() {
 }
 
 #[test]
+fn a_phi_that_another_takes_over_is_copied_beside_a_case_that_is_fallen_into() {
+    let copied_after = |first_case: &str| {
+        let switch = format!(
+            "OpSelectionMerge %cases None
+            OpSwitch %id %cases 1 %one 2 %two
+            %one = OpLabel
+            OpBranch {first_case}
+            %two = OpLabel
+            OpBranch %cases
+            %cases = OpLabel"
+        );
+        let looping = counted("%before = OpPhi %uint %u0 %entry %i %step", "OpStore %out %before", "");
+        copied(&format!("{switch}\n{}", looping.replace("%entry", "%cases")))
+    };
+    assert_eq!(copied_after("%two"), ["i"]);
+    assert!(copied_after("%cases").is_empty());
+}
+
+#[test]
 fn an_index_is_copied_before_a_loop_that_overwrites_its_source() {
     let body = "%slot = OpAccessChain %buffer_uint %xs %u0 %masked\nOpStore %slot %i";
     assert_eq!(copied(&format!("%masked = OpBitwiseAnd %uint %x %u3\n{}", counted("", body, ""))), ["masked"]);
