@@ -101,6 +101,49 @@ fn a_load_is_copied_for_the_arm_that_leaves_a_loop_which_overwrites_it() {
 }
 
 #[test]
+fn a_load_is_copied_for_an_arm_that_overwrites_it_in_a_loop_of_its_own() {
+    let leaves = "%is_last = OpIEqual %bool %i %u2
+        OpSelectionMerge %stay None
+        OpBranchConditional %is_last %inner %stay
+        %inner = OpLabel
+        %k = OpPhi %uint %u0 %body %later %again
+        %is_early = OpULessThan %bool %k %u2
+        OpLoopMerge %leave %again None
+        OpBranchConditional %is_early %again %leave
+        %again = OpLabel
+        OpStore %out %x
+        OpStore %x_in %k
+        %later = OpIAdd %uint %k %u1
+        OpBranch %inner
+        %leave = OpLabel
+        OpBranch %end
+        %stay = OpLabel";
+    assert_eq!(copied(&counted("", leaves, "")), ["x"]);
+}
+
+#[test]
+fn an_array_with_a_stride_is_rebuilt_for_its_copy() {
+    let array = "OpDecorate %pair ArrayStride 4
+        OpDecorate %pair_block Block
+        OpMemberDecorate %pair_block 0 Offset 0
+        OpDecorate %pairs DescriptorSet 1
+        OpDecorate %pairs Binding 0
+        %pair = OpTypeArray %uint %u2
+        %pair_block = OpTypeStruct %pair
+        %to_block = OpTypePointer StorageBuffer %pair_block
+        %to_pair = OpTypePointer StorageBuffer %pair
+        %pairs = OpVariable %to_block StorageBuffer
+        %place = OpAccessChain %to_pair %pairs %u0
+        %both = OpLoad %pair %place";
+    let body = "%changed = OpCompositeConstruct %pair %i %i
+        OpStore %place %changed
+        %first = OpCompositeExtract %uint %both 0
+        OpStore %out %first";
+    let text = portable(&format!("{array}\n{}", counted("", body, "")));
+    assert!(text.contains("OpCopyObject %pair") && !text.contains("OpCopyObject %pair %both"), "{text}");
+}
+
+#[test]
 fn a_composite_from_before_a_loop_is_copied_for_an_insert_that_the_next_trip_would_see() {
     let copied_in = |body: &str| {
         let body = format!("{body}\n%lane = OpCompositeExtract %uint %last 1\nOpStore %out %lane");
@@ -228,6 +271,46 @@ fn a_call_is_copied_before_its_argument_changes() {
     };
     assert_eq!(call("%x"), ["result"]);
     assert!(call("%id").is_empty());
+}
+
+/// The copies if a variable of this class is loaded, and the value is used after these lines.
+#[track_caller]
+fn copied_across(class: &str, between: &str, callee: &str) -> Vec<String> {
+    copied(&format!(
+        "%to_count = OpTypePointer {class} %uint
+        %count = OpVariable %to_count {class}
+        %source = OpTypeFunction %uint
+        OpStore %count %u1
+        %before = OpLoad %uint %count
+        {between}
+        OpStore %out %before
+        %callee = OpFunction %uint None %source
+        %start = OpLabel
+        {callee}
+        OpReturnValue %u0
+        OpFunctionEnd"
+    ))
+}
+
+#[test]
+fn a_global_is_copied_before_a_call_that_writes() {
+    let (call, store) = ("%ignored = OpFunctionCall %uint %callee", "OpStore %count %u2");
+    for class in ["Private", "Workgroup"] {
+        assert_eq!(copied_across(class, call, store), ["before"]);
+        assert!(copied_across(class, call, "").is_empty());
+        assert!(copied_across(class, store, "").is_empty());
+    }
+}
+
+#[test]
+fn workgroup_memory_is_copied_before_an_atomic_and_before_a_barrier_in_a_callee() {
+    let atomic = "%old = OpAtomicIAdd %uint %count %u2 %u0 %u0";
+    assert_eq!(copied_across("Workgroup", atomic, ""), ["before"]);
+    assert!(copied_across("Private", &atomic.replace("%count", "%out"), "").is_empty());
+    let barrier = "OpControlBarrier %u2 %u2 %u0";
+    assert!(copied_across("Workgroup", barrier, "").is_empty());
+    let callee = format!("%inside = OpLoad %uint %count\n{barrier}\nOpStore %count %inside");
+    assert!(copied_across("Workgroup", "%ignored = OpFunctionCall %uint %callee", &callee).contains(&"inside".into()));
 }
 
 #[test]

@@ -18,6 +18,7 @@ bitflags! {
         const HIDES_OPERANDS = 1 << 4;
         const OVERLOOKS_SCOPE = 1 << 5;
         const INSERT = 1 << 6;
+        const SYNCHRONIZES = 1 << 7;
     }
 }
 
@@ -40,6 +41,7 @@ impl Census {
             | when(may_be_convergent(module, inst), Census::CONVERGENT)
             | when(convergence::may_narrow_invocations(op), Census::NARROWS_INVOCATIONS)
             | when(untracked::hides_operands(op), Census::HIDES_OPERANDS)
+            | when(untracked::synchronizes(op), Census::SYNCHRONIZES)
             | when(scopes::overlooks_scope(op), Census::OVERLOOKS_SCOPE)
     }
 }

@@ -12,6 +12,8 @@ use crate::util::variables::add_carrier;
 const MAX_EXPRESSION: usize = 32;
 /// How many users of a value are looked at to find two that read it.
 const MAX_USERS: usize = 8;
+/// A longer array is copied as it is.
+const MAX_REBUILT_ELEMENTS: u32 = 256;
 
 /// Whether an instruction may be written into those that use it.
 pub(super) fn is_forwarded(module: &Module, inst: Inst) -> bool {
@@ -76,11 +78,22 @@ pub(super) fn materialize(editor: &mut Editor, value: Inst) {
             editor.at(place).store(variable, value);
             editor.at(place).load(variable)
         }
-        None => editor.at(place).copy_object(value),
+        None => {
+            let source = rebuilt_array(editor, place, value).unwrap_or(value);
+            editor.at(place).copy_object(source)
+        }
     };
     editor.inherit_precision(value, copy);
     editor.inherit_non_uniform(value, copy);
     uses.into_iter().for_each(|at| editor.set_use(at, copy));
+}
+
+/// In Metal an array with a stride is one of C, which cannot be assigned. One that is made of its elements can.
+fn rebuilt_array(editor: &mut Editor, place: Position, value: Inst) -> Option<Inst> {
+    let ty = editor.type_of(value).filter(|&ty| editor.has_decoration(ty, Decoration::ArrayStride))?;
+    let length = editor.constituent_count(ty).filter(|&length| length <= MAX_REBUILT_ELEMENTS)?;
+    let elements: Insts = (0..length).map(|index| editor.at(place).extract(value, &[index])).collect();
+    Some(editor.at(place).construct(ty, elements))
 }
 
 /// Each once, however often it is listed.

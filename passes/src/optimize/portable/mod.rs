@@ -49,7 +49,7 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             phis::read_before_indices_change(editor, function);
         }
         // This relies on the order that the phis have now.
-        if census.contains(Census::HIDES_OPERANDS) || untracked::has_unwatched_memory(editor) {
+        if census.intersects(Census::HIDES_OPERANDS | Census::SYNCHRONIZES) || untracked::has_unwatched_memory(editor) {
             untracked::keep_before_writes(editor, function, &pure);
         }
         if census.contains(Census::CONVERGENT | Census::NARROWS_INVOCATIONS) {

@@ -61,11 +61,11 @@ impl Search<'_> {
         !is_always_forwarded(editor.op(index)) && is_forwarded(editor, index) && self.reaches(chain, home, overwrites)
     }
 
-    /// The outermost loop whose text holds `to` and not `from`. Unlike a natural loop, that has the arms that break or return.
-    fn entered(&self, from: Node, to: Node) -> Option<LoopId> {
+    /// The loops whose text holds `to` and not `from`. Unlike a natural loop, that has the arms that break or return.
+    fn entered(&self, from: Node, to: Node) -> impl Iterator<Item = LoopId> {
         let around = |&node: &Node| Some(self.constructs.innermost_loop(node)?.header);
-        let headers = std::iter::successors(Some(to), around).take_while(|&node| !self.constructs.contains(node, from));
-        headers.filter_map(|header| self.loops.headed_by(header)).last()
+        let headers = std::iter::successors(Some(to), around);
+        headers.take_while(move |&it| !self.constructs.contains(it, from)).filter_map(|it| self.loops.headed_by(it))
     }
 
     /// Whether a value is forwarded from `home` to where a loop that `overwrites` it may have run.
@@ -73,7 +73,7 @@ impl Search<'_> {
         let Search { editor, cfg, loops, .. } = *self;
         let step = cfg.terminator(home).continue_target.filter(|step| !cfg.successors(home).contains(step));
         let is_overtaken_at = |user: Node| {
-            self.entered(home, user).or(loops.headed_by(home).filter(|_| Some(user) == step)).is_some_and(&overwrites)
+            self.entered(home, user).chain(loops.headed_by(home).filter(|_| Some(user) == step)).any(&overwrites)
         };
         let mut pending = Insts::from_slice(&[value]);
         for _ in 0..MAX_FORWARDED {

@@ -17,14 +17,34 @@ use super::purity::{PureFunctions, reads_what_changes};
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
 
-/// What can change the value of an expression unnoticed.
+/// What can change the value of an expression unnoticed. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exposure {
     /// What it reads can change, but SPIRV-Cross would notice.
     Nothing,
+    Calls,
+    /// Atomics, and barriers outside the entry point.
+    Synchronization,
     SharedMemory,
     /// Any memory, and the phis of a loop.
     Everything,
+}
+
+impl Exposure {
+    /// Where the writes that matter show. A call counts as one to every space.
+    fn spaces(self) -> AddressSpaces {
+        if self == Exposure::Everything { AddressSpaces::all() } else { AddressSpaces::SHARED }
+    }
+
+    /// The lowest exposure at which a write by this opcode goes unnoticed.
+    fn of_write(op: Op, is_entry_point: bool) -> Exposure {
+        match op.class() {
+            _ if op == Op::FunctionCall => Exposure::Calls,
+            OpClass::Barrier if is_entry_point => Exposure::SharedMemory,
+            _ if synchronizes(op) => Exposure::Synchronization,
+            _ => Exposure::SharedMemory,
+        }
+    }
 }
 
 type Exposures = FxHashMap<Inst, Exposure>;
@@ -51,6 +71,11 @@ pub(super) fn hides_operands(op: Op) -> bool {
     )
 }
 
+#[inline]
+pub(super) fn synchronizes(op: Op) -> bool {
+    matches!(op.class(), OpClass::Atomic | OpClass::Barrier)
+}
+
 /// None if the expression for an instruction reads nothing that can change.
 fn exposure_of(editor: &Editor, pure: &PureFunctions, exposed: &Exposures, inst: Inst) -> Option<Exposure> {
     if is_loop_phi(editor, inst) {
@@ -60,15 +85,13 @@ fn exposure_of(editor: &Editor, pure: &PureFunctions, exposed: &Exposures, inst:
     let inherited = editor.ids(inst).filter_map(|operand| exposed.get(&operand).copied()).max();
     let exposure = if inherited.is_some() && hides_operands(editor.op(inst)) || call_reads {
         Exposure::Everything
-    } else if reads_unwatched_memory(editor, inst) {
-        inherited.max(Some(Exposure::SharedMemory))?
     } else {
-        inherited.or(reads_what_changes(editor, inst).then_some(Exposure::Nothing))?
+        inherited.max(exposure_of_read(editor, inst))?
     };
     (pure.is_forwarded(editor, inst) && !gets_temporary(editor, inst)).then_some(exposure)
 }
 
-/// Whether [`reads_unwatched_memory`] may hold for a load.
+/// Whether some load may be exposed to writes other than calls, atomics and barriers.
 pub(super) fn has_unwatched_memory(module: &Module) -> bool {
     use Capability as C;
     let causes =
@@ -78,14 +101,23 @@ pub(super) fn has_unwatched_memory(module: &Module) -> bool {
 
 /// SPIRV-Cross notices a write only if it knows the variable, which a physical or variable pointer does not tell. Nor does it
 /// know that tracing a ray writes the payload.
-fn reads_unwatched_memory(module: &Module, inst: Inst) -> bool {
-    let Some(Load { pointer, .. }) = module.view(inst) else { return module.op(inst) == Op::ImageRead };
-    match AddressSpace::of(module, pointer) {
-        Some(AddressSpace::Invocation | AddressSpace::Output) => false,
-        Some(_) if is_address(module, pointer) => true,
-        Some(_) if module.op(root_of(module, pointer)).is_variable() => false,
-        _ => reads_what_changes(module, inst),
-    }
+fn exposure_of_read(module: &Module, inst: Inst) -> Option<Exposure> {
+    let Some(Load { pointer, .. }) = module.view(inst) else {
+        return (module.op(inst) == Op::ImageRead).then_some(Exposure::SharedMemory);
+    };
+    let is_watched = || {
+        AddressSpace::of(module, pointer).is_some()
+            && !is_address(module, pointer)
+            && module.op(root_of(module, pointer)).is_variable()
+    };
+    reads_what_changes(module, inst).then(|| match module.storage_class_of(pointer) {
+        Some(StorageClass::Function | StorageClass::Output) => Exposure::Nothing,
+        // For Metal it makes these locals of the entry point, which other functions take by reference.
+        Some(StorageClass::Private) => Exposure::Calls,
+        Some(StorageClass::Workgroup) if is_watched() => Exposure::Synchronization,
+        _ if is_watched() => Exposure::Nothing,
+        _ => Exposure::SharedMemory,
+    })
 }
 
 /// The versions of memory before and after each instruction, as they were before any was added.
@@ -113,17 +145,20 @@ impl Timeline {
 pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &PureFunctions) {
     let cfg = editor.cfg(function);
     let code: Vec<Inst> = cfg.reverse_postorder().iter().flat_map(|&node| editor.insts(cfg.block(node))).collect();
+    let is_entry_point = editor.call_graph().callers(function).next().is_none();
     let timeline = OnceCell::new();
     let mut exposed = Exposures::default();
     for inst in code {
         let Some(exposure) = exposure_of(editor, pure, &exposed, inst) else { continue };
         exposed.insert(inst, exposure);
-        let spaces = match exposure {
-            Exposure::Nothing => continue,
-            Exposure::SharedMemory => AddressSpaces::SHARED,
-            Exposure::Everything => AddressSpaces::all(),
+        if exposure == Exposure::Nothing {
+            continue;
+        }
+        let spaces = exposure.spaces();
+        let writes = |it| {
+            exposure >= Exposure::of_write(editor.op(it), is_entry_point)
+                && pure.effects(editor, it).contains(Effects::WRITES)
         };
-        let writes = |it| pure.effects(editor, it).contains(Effects::WRITES);
         let Timeline { memory, around } = timeline.get_or_init(|| Timeline::of(editor, function));
         let (_, defined) = around[&inst];
         let is_too_late = |at: Use| {
