@@ -242,7 +242,11 @@ fn an_address_leaves_its_loop_through_a_variable() {
 #[test]
 fn a_loop_with_an_address_in_its_step_gets_a_copy_of_its_condition() {
     let step = "%q = OpBitcast %address %bits\nOpStore %q %i Aligned 4";
-    assert_eq!(copied(&format!("{ADDRESSES}\n{}", counted("", "", step))), ["goes_on"]);
+    let tested_in_header = format!("{ADDRESSES}\n{}", counted("", "", step));
+    assert_eq!(copied(&tested_in_header), ["goes_on"]);
+    let declaration = "OpLoopMerge %end %step None";
+    let test = format!("{declaration}\nOpBranch %test\n%test = OpLabel\n%goes_on =");
+    assert_eq!(copied(&tested_in_header.replace(declaration, "").replace("%goes_on =", &test)), ["goes_on"]);
 }
 
 #[test]

@@ -36,7 +36,7 @@ pub(super) fn keep_out_of_steps(editor: &mut Editor, function: Func) {
     }
 }
 
-fn has_address_in_step(module: &Module, header: Block) -> bool {
+pub(super) fn has_address_in_step(module: &Module, header: Block) -> bool {
     let step = module.loop_merge(header).map(|it| it.continue_target);
     step.filter(|&step| module.successors(header).all(|next| next != step))
         .is_some_and(|step| module.code(step).any(|inst| is_address(module, inst) && !module.op(inst).is_typed_chain()))

@@ -4,6 +4,7 @@ use spv_opt_ir::grammar::{Op, StorageClass};
 use spv_opt_ir::view::LoopMerge;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position};
 
+use super::addresses::has_address_in_step;
 use crate::util::branches::{only_predecessor, set_continue_target};
 use crate::util::phis::split_predecessors;
 
@@ -15,7 +16,9 @@ pub(super) fn mend(editor: &mut Editor, function: Func) {
             if sets_lasting_scalar(editor, header) && leads_straight_to_loop(editor, merge) {
                 add_continue_block(editor, header);
             }
-        } else if let Some(test) = separate_test(editor, header, merge).filter(|&test| test != continue_target) {
+        } else if let Some(test) = separate_test(editor, header, merge).filter(|&test| test != continue_target)
+            && (editor.phis(merge).next().is_some() || has_address_in_step(editor, header))
+        {
             join(editor, header, test);
         }
     }
@@ -55,7 +58,7 @@ fn add_continue_block(editor: &mut Editor, header: Block) {
     set_continue_target(editor, declaration, latch);
 }
 
-/// The block after an empty header, if it may leave the loop and hand a value to a phi as it does.
+/// The block after an empty header, if it may leave the loop.
 fn separate_test(module: &Module, header: Block, merge: Block) -> Option<Block> {
     let is_empty = module.code(header).nth(module.phis(header).count()) == module.merge_inst(header);
     let test = module.successors(header).next().filter(|_| is_empty && module.successors(header).count() == 1)?;
@@ -63,11 +66,11 @@ fn separate_test(module: &Module, header: Block, merge: Block) -> Option<Block> 
         && module.phis(test).next().is_none()
         && module.merge_inst(test).is_none()
         && module.op(module.last(test)?) == Op::BranchConditional;
-    (is_plain && module.successors(test).any(|next| next == merge) && module.phis(merge).next().is_some())
-        .then_some(test)
+    (is_plain && module.successors(test).any(|next| next == merge)).then_some(test)
 }
 
-/// 1.3.239 makes the condition of a `for` of such a test, and never assigns the phi. It does see one that the header feeds.
+/// 1.3.239 makes the condition of a `for` of such a test, and never assigns a phi after the loop. It does see one that the
+/// header feeds. A header with its own test can also be [kept from](super::addresses::keep_out_of_steps) becoming a `for`.
 fn join(editor: &mut Editor, header: Block, test: Block) {
     let (Some(declaration), Some(branch), Some(first)) =
         (editor.merge_inst(header), editor.last(header), editor.first(test))
