@@ -63,7 +63,7 @@ const GRAMMAR: &[(&str, &[&str])] = &[
             "for (# = 0u; ; #++) {\n`read`;\nif (# >= `bound`) break;\n`block`\n}",
             "for (# = 0u; ; ) {\nif (!(# < `bound`)) break;\n`block`\n`read`;\n#++;\n}",
             "for (# = 0u; ; #++) {\nif (# >= `bound`) {\n`simple`\nbreak;\n}\n`block`\n}",
-            "for (# = 0u; # < `bound`; # += 1u + (`variable` & 1u)) {\n`block`\n}",
+            "for (# = 0u; # < `bound`; # = min(# + 1u + (`variable` & 1u), 3u)) {\n`block`\n}",
             "# = 0u;\ndo {\n`block`\n} while (++# < `bound`);",
         ],
     ),
