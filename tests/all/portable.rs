@@ -362,6 +362,36 @@ fn a_second_case_gets_a_break() {
 }
 
 #[test]
+fn a_default_breaks_instead_of_falling_into_cases_that_do_nothing() {
+    let falls_through = |first_case: &str, last_case: &str, end: &str| {
+        let text = portable(&format!(
+            "%selector = OpBitwiseAnd %uint %y %u3
+            OpSelectionMerge %end None
+            OpSwitch %selector %default 0 %first 1 %idle 2 %last
+            %first = OpLabel
+            {first_case}
+            %default = OpLabel
+            %square = OpIMul %uint %id %id
+            OpBranch %idle
+            %idle = OpLabel
+            %early = OpPhi %uint %u1 %entry %square %default
+            OpBranch %last
+            %last = OpLabel
+            %late = OpPhi %uint %u2 %entry %early %idle
+            {last_case}
+            OpBranch %end
+            %end = OpLabel
+            {end}"
+        ));
+        text.contains("OpBranch %idle") || text.contains("OpBranch %last")
+    };
+    let joined = "%r = OpPhi %uint %u3 %first %late %last\nOpStore %out %r";
+    assert!(!falls_through("OpBranch %end", "", joined));
+    assert!(!falls_through("OpReturn", "%unused = OpIAdd %uint %late %u1", "OpStore %out %late"));
+    assert!(falls_through("OpBranch %end", "OpStore %x_in %late", joined));
+}
+
+#[test]
 fn a_loop_keeps_its_own_merge_block_before_the_next_loop() {
     let first = counted("", "OpStore %out %i", "");
     let second = "OpBranch %again

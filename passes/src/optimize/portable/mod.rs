@@ -6,6 +6,7 @@ mod census;
 mod coherence;
 mod constants;
 mod convergence;
+mod defaults;
 mod forwarding;
 mod headers;
 mod inserts;

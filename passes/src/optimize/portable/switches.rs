@@ -5,6 +5,7 @@ use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, TypeKind};
 
+use super::defaults;
 use crate::util::branches::{is_declared, set_condition};
 use crate::util::phis::demote_phis;
 use crate::util::repair::{can_restore_dominance, restore_dominance};
@@ -12,6 +13,7 @@ use crate::util::repair::{can_restore_dominance, restore_dominance};
 pub(super) fn mend(editor: &mut Editor, function: Func) {
     let is_switch = |&block: &Block| editor.last(block).is_some_and(|last| editor.op(last) == Op::Switch);
     let headers: SmallVec<[Block; 4]> = editor.blocks(function).filter(is_switch).collect();
+    defaults::break_before_idle_cases(editor, function, &headers);
     headers.iter().for_each(|&header| sign_selector(editor, header));
     if headers.iter().any(|&header| fallen_into(editor, header).next().is_some()) {
         let cfg = editor.cfg(function);
@@ -21,7 +23,7 @@ pub(super) fn mend(editor: &mut Editor, function: Func) {
 }
 
 /// The cases of a switch that another case leads to.
-fn fallen_into(module: &Module, header: Block) -> impl Iterator<Item = Block> {
+pub(super) fn fallen_into(module: &Module, header: Block) -> impl Iterator<Item = Block> {
     let cases = module.successors(header).filter(move |&case| Some(case) != module.merge_block(header));
     cases.filter(move |&case| module.predecessors(case).any(|from| from != header))
 }
