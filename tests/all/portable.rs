@@ -362,19 +362,19 @@ fn a_second_case_gets_a_break() {
 }
 
 #[test]
-fn a_default_breaks_instead_of_falling_into_cases_that_do_nothing() {
-    let falls_through = |first_case: &str, last_case: &str, end: &str| {
+fn a_fall_from_or_into_a_default_becomes_a_break_if_the_cases_below_do_nothing() {
+    let falls_through = |targets: &str, first_case: &str, last_case: &str, end: &str| {
         let text = portable(&format!(
             "%selector = OpBitwiseAnd %uint %y %u3
             OpSelectionMerge %end None
-            OpSwitch %selector %default 0 %first 1 %idle 2 %last
+            OpSwitch %selector {targets}
             %first = OpLabel
             {first_case}
-            %default = OpLabel
+            %busy = OpLabel
             %square = OpIMul %uint %id %id
             OpBranch %idle
             %idle = OpLabel
-            %early = OpPhi %uint %u1 %entry %square %default
+            %early = OpPhi %uint %u1 %entry %square %busy
             OpBranch %last
             %last = OpLabel
             %late = OpPhi %uint %u2 %entry %early %idle
@@ -386,9 +386,11 @@ fn a_default_breaks_instead_of_falling_into_cases_that_do_nothing() {
         text.contains("OpBranch %idle") || text.contains("OpBranch %last")
     };
     let joined = "%r = OpPhi %uint %u3 %first %late %last\nOpStore %out %r";
-    assert!(!falls_through("OpBranch %end", "", joined));
-    assert!(!falls_through("OpReturn", "%unused = OpIAdd %uint %late %u1", "OpStore %out %late"));
-    assert!(falls_through("OpBranch %end", "OpStore %x_in %late", joined));
+    for targets in ["%busy 0 %first 1 %idle 2 %last", "%idle 1 %busy 2 %last 0 %first"] {
+        assert!(!falls_through(targets, "OpBranch %end", "", joined));
+        assert!(!falls_through(targets, "OpReturn", "%unused = OpIAdd %uint %late %u1", "OpStore %out %late"));
+        assert!(falls_through(targets, "OpBranch %end", "OpStore %x_in %late", joined));
+    }
 }
 
 #[test]

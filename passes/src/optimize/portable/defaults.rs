@@ -1,5 +1,5 @@
-//! naga takes the `default` of a switch to end where it falls into another case. That is harmless while the other case does
-//! nothing, but not once it hands values to phis.
+//! naga takes the `default` of a switch for its last case, wherever that stands. So it misses a fall out of it, and may miss
+//! one into it. That is harmless while the case that is fallen into does nothing, but not once it hands values to phis.
 
 use smallvec::SmallVec;
 use spv_opt_ir::analysis::Effects;
@@ -12,7 +12,7 @@ use crate::util::phis::{fit_phis, remove_phi_entries};
 use crate::util::repair::{block_of_use, drop_stray_descriptions};
 use crate::util::values::Insts;
 
-/// How many idle cases in a row a default is led past.
+/// How many idle cases in a row are bypassed.
 const MAX_IDLE_CASES: usize = 16;
 
 /// A case that does nothing, between the block that falls into it and the one that it branches to.
@@ -24,8 +24,7 @@ struct IdleCase {
 }
 
 pub(super) fn break_before_idle_cases(editor: &mut Editor, function: Func, headers: &[Block]) {
-    let rows: Vec<_> =
-        headers.iter().filter_map(|&header| idle_cases_after_default(editor, function, header)).collect();
+    let rows: Vec<_> = headers.iter().filter_map(|&header| idle_cases_from_default(editor, function, header)).collect();
     if rows.is_empty() {
         return;
     }
@@ -42,8 +41,8 @@ pub(super) fn break_before_idle_cases(editor: &mut Editor, function: Func, heade
     editor.flush();
 }
 
-/// None unless the last of them leaves the switch.
-fn idle_cases_after_default(editor: &Editor, function: Func, header: Block) -> Option<SmallVec<[IdleCase; 1]>> {
+/// The row that starts at the default, or else right after it. None unless its last case leaves the switch.
+fn idle_cases_from_default(editor: &Editor, function: Func, header: Block) -> Option<SmallVec<[IdleCase; 1]>> {
     let Switch { default, .. } = editor.view(editor.last(header)?)?;
     let is_in_default = |block| {
         let cfg = editor.cfg(function);
@@ -51,7 +50,7 @@ fn idle_cases_after_default(editor: &Editor, function: Func, header: Block) -> O
         nodes.is_some_and(|(default, node)| editor.dominators(function).dominates(default, node))
     };
     let mut idle_cases = fallen_into(editor, header).filter_map(|case| idle_case(editor, header, case));
-    let first = idle_cases.find(|idle| is_in_default(idle.above))?;
+    let first = idle_case(editor, header, default).or_else(|| idle_cases.find(|idle| is_in_default(idle.above)))?;
     let row: SmallVec<[_; 1]> = std::iter::successors(Some(first), |idle| idle_case(editor, header, idle.target))
         .take(MAX_IDLE_CASES)
         .collect();
