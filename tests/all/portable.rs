@@ -394,6 +394,27 @@ fn a_fall_from_or_into_a_default_becomes_a_break_if_the_cases_below_do_nothing()
 }
 
 #[test]
+fn a_case_that_starts_with_a_loop_of_one_block_is_still_fallen_into() {
+    let text = portable(
+        "OpSelectionMerge %end None
+        OpSwitch %x %default 1 %case
+        %default = OpLabel
+        OpBranch %case
+        %case = OpLabel
+        OpBranch %loop
+        %loop = OpLabel
+        OpStore %out %y
+        %never = OpULessThan %bool %y %y
+        OpLoopMerge %done %loop None
+        OpBranchConditional %never %loop %done
+        %done = OpLabel
+        OpBranch %end
+        %end = OpLabel",
+    );
+    assert!(text.contains("OpBranch %case"), "{text}");
+}
+
+#[test]
 fn a_loop_keeps_its_own_merge_block_before_the_next_loop() {
     let first = counted("", "OpStore %out %i", "");
     let second = "OpBranch %again

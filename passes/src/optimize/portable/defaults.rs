@@ -54,7 +54,16 @@ fn idle_cases_from_default(editor: &Editor, function: Func, header: Block) -> Op
     let row: SmallVec<[_; 1]> = std::iter::successors(Some(first), |idle| idle_case(editor, header, idle.target))
         .take(MAX_IDLE_CASES)
         .collect();
-    is_declared(editor, row.last()?.target).then_some(row)
+    is_exit(editor, function, header, row.last()?.target).then_some(row)
+}
+
+/// Whether any case of a switch may branch there: to its merge block, or to break or continue the loop around it.
+fn is_exit(editor: &Editor, function: Func, header: Block, target: Block) -> bool {
+    let cfg = editor.cfg(function);
+    let around = cfg.node(editor, header).and_then(|node| editor.constructs(function).innermost_loop(node));
+    let declaration = around.and_then(|it| editor.loop_merge(cfg.block(it.header)));
+    editor.merge_block(header) == Some(target)
+        || declaration.is_some_and(|it| it.merge == target || it.continue_target == target)
 }
 
 fn idle_case(module: &Module, header: Block, case: Block) -> Option<IdleCase> {
@@ -67,11 +76,8 @@ fn idle_case(module: &Module, header: Block, case: Block) -> Option<IdleCase> {
     let above = others.next().filter(|&above| target_of(above).is_some() && others.next().is_none())?;
     let mut code = module.code(case).skip(module.phis(case).count()).filter(|&inst| Some(inst) != module.last(case));
     let is_case = !is_declared(module, case) && module.predecessors(case).any(|from| from == header);
-    (is_case && module.merge_inst(case).is_none() && code.all(is_idle)).then_some(IdleCase {
-        above,
-        case,
-        target: target_of(case)?,
-    })
+    let target = target_of(case).filter(|_| module.merge_inst(case).is_none())?;
+    (is_case && code.all(is_idle)).then_some(IdleCase { above, case, target })
 }
 
 /// Has the block above branch to the target itself.
