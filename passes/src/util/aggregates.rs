@@ -1,8 +1,8 @@
-//! What it costs to take a struct, array or matrix apart.
+//! Structs, arrays and matrices as values, and what it costs to take one apart.
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Module, Type};
+use spv_opt_ir::{Editor, Inst, Module, Type};
 
 /// Beyond these a composite is left whole, and so refused: the code for it would be enormous.
 const MAX_DEPTH: u32 = 255;
@@ -47,4 +47,9 @@ pub(crate) fn is_struct_or_array(module: &Module, ty: Type) -> bool {
 
 pub(crate) fn is_long_array(module: &Module, ty: Type) -> bool {
     module.op(ty) == Op::TypeArray && module.constituent_count(ty).is_none_or(|length| length > MAX_ELEMENTS)
+}
+
+/// Has an `OpCompositeInsert` insert into another composite.
+pub(crate) fn set_composite(editor: &mut Editor, insert: Inst, composite: Inst) {
+    editor.set_operand(insert, 1, composite);
 }

@@ -5,7 +5,7 @@ use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::view::{BranchConditional, LoopMerge, Switch};
 use spv_opt_ir::{Block, Editor, Inst, Module, Position, operands};
 
-use crate::util::phis::remove_phi_entries;
+use crate::util::phis::{remove_phi_entries, resolve_trivial_phis};
 
 /// The only block that a conditional branch or switch can go to, if structure lets [`fold_branch`] say so.
 pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
@@ -84,6 +84,22 @@ pub(crate) fn fold_branch(editor: &mut Editor, block: Block, taken: Block) {
         _ => {}
     }
     editor.rewrite(last, Op::Branch, operands![taken]);
+}
+
+/// Makes one block of two that an `OpBranch` alone connects. The merge instruction of a loop header stays next to last.
+pub(crate) fn join_blocks(editor: &mut Editor, above: Block, block: Block) {
+    let Some(branch) = editor.last(above) else { return };
+    let loop_merge = editor.merge_inst(above);
+    editor.erase(branch);
+    resolve_trivial_phis(editor, block);
+    if let Some(first) = editor.first(block) {
+        editor.move_rest(first, above);
+    }
+    editor.rename_in_phis(block, above);
+    if let Some((declaration, last)) = loop_merge.zip(editor.last(above)) {
+        editor.move_to(declaration, Position::Before(last));
+    }
+    editor.erase(block);
 }
 
 /// Ends a block with a switch whose only case is `body`, so that the code from there on can break to `merge`.

@@ -8,6 +8,20 @@ use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, Position, opera
 use super::values::Insts;
 use super::variables::add_carrier;
 
+/// The instructions of a block without its phis and its debug information.
+pub(crate) fn code_after_phis(module: &Module, block: Block) -> impl Iterator<Item = Inst> {
+    module.code(block).skip_while(|&inst| module.op(inst) == Op::Phi)
+}
+
+/// Replaces each phi of a block with one predecessor by its value.
+pub(crate) fn resolve_trivial_phis(editor: &mut Editor, block: Block) {
+    for phi in editor.phis(block).collect::<Insts>() {
+        if let Some((value, _)) = editor.view(phi).and_then(|phi: Phi| phi.entry(0)) {
+            editor.replace(phi, value);
+        }
+    }
+}
+
 /// Gives each phi of a block one entry for each predecessor. On an edge that is never taken, a phi can choose itself.
 pub fn fit_phis(editor: &mut Editor, block: Block) {
     let phis: Insts = editor.phis(block).collect();

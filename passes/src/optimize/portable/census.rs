@@ -2,15 +2,15 @@
 
 use bitflags::bitflags;
 use spv_opt_ir::analysis::Effects;
-use spv_opt_ir::grammar::Op;
+use spv_opt_ir::grammar::{Op, OpClass};
 use spv_opt_ir::{Func, Inst, Module};
 
-use super::{convergence, scopes, untracked};
+use super::{constants, convergence, scopes, untracked};
 
 bitflags! {
     /// The kinds of instruction that a function has.
     #[derive(Clone, Copy)]
-    pub(super) struct Census: u8 {
+    pub(super) struct Census: u16 {
         const SWITCH = 1;
         const LOOP = 1 << 1;
         const CONVERGENT = 1 << 2;
@@ -18,7 +18,9 @@ bitflags! {
         const HIDES_OPERANDS = 1 << 4;
         const OVERLOOKS_SCOPE = 1 << 5;
         const INSERT = 1 << 6;
-        const SYNCHRONIZES = 1 << 7;
+        const ATOMIC = 1 << 7;
+        const BARRIER = 1 << 8;
+        const OUT_OF_RANGE = 1 << 9;
     }
 }
 
@@ -41,7 +43,9 @@ impl Census {
             | when(may_be_convergent(module, inst), Census::CONVERGENT)
             | when(convergence::may_narrow_invocations(op), Census::NARROWS_INVOCATIONS)
             | when(untracked::hides_operands(op), Census::HIDES_OPERANDS)
-            | when(untracked::synchronizes(op), Census::SYNCHRONIZES)
+            | when(op.class() == OpClass::Atomic, Census::ATOMIC)
+            | when(op.class() == OpClass::Barrier, Census::BARRIER)
+            | when(constants::out_of_range(module, inst).is_some(), Census::OUT_OF_RANGE)
             | when(scopes::overlooks_scope(op), Census::OVERLOOKS_SCOPE)
     }
 }

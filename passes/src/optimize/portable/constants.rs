@@ -30,7 +30,7 @@ pub(super) fn hide_out_of_range(editor: &mut Editor, function: Func) {
 
 /// The place of an instruction's first operand that is a constant out of range.
 #[inline(always)]
-fn out_of_range(module: &Module, inst: Inst) -> Option<usize> {
+pub(super) fn out_of_range(module: &Module, inst: Inst) -> Option<usize> {
     let last_operand_if = |is_bad: &dyn Fn(u64) -> bool| {
         let last = module.operands(inst).len().checked_sub(1)?;
         let lanes = module.constant_value(module.id_at(inst, last)?)?;

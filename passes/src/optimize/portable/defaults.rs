@@ -8,7 +8,7 @@ use spv_opt_ir::{Block, Editor, Func, Inst, Module, Operands, Position, Use, ope
 
 use super::switches::fallen_into;
 use crate::util::branches::is_declared;
-use crate::util::phis::{fit_phis, remove_phi_entries};
+use crate::util::phis::{code_after_phis, fit_phis, remove_phi_entries, resolve_trivial_phis};
 use crate::util::repair::{block_of_use, drop_stray_descriptions};
 use crate::util::values::Insts;
 
@@ -33,11 +33,7 @@ pub(super) fn break_before_idle_cases(editor: &mut Editor, function: Func, heade
         row.iter().rev().for_each(|&idle| bypass(editor, IdleCase { target: exit, ..idle }));
     }
     drop_stray_descriptions(editor, function);
-    for phi in rows.iter().flatten().flat_map(|idle| editor.phis(idle.case)).collect::<Insts>() {
-        if let Some(value) = editor.id_at(phi, 0) {
-            editor.replace(phi, value);
-        }
-    }
+    rows.iter().flatten().for_each(|idle| resolve_trivial_phis(editor, idle.case));
     editor.flush();
 }
 
@@ -74,7 +70,7 @@ fn idle_case(module: &Module, header: Block, case: Block) -> Option<IdleCase> {
     };
     let mut others = module.predecessors(case).filter(|&from| from != header);
     let above = others.next().filter(|&above| target_of(above).is_some() && others.next().is_none())?;
-    let mut code = module.code(case).skip(module.phis(case).count()).filter(|&inst| Some(inst) != module.last(case));
+    let mut code = code_after_phis(module, case).filter(|&inst| Some(inst) != module.last(case));
     let is_case = !is_declared(module, case) && module.predecessors(case).any(|from| from == header);
     let target = target_of(case).filter(|_| module.merge_inst(case).is_none())?;
     (is_case && code.all(is_idle)).then_some(IdleCase { above, case, target })

@@ -5,8 +5,8 @@ use spv_opt_ir::view::LoopMerge;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position};
 
 use super::addresses::has_address_in_step;
-use crate::util::branches::{only_predecessor, set_continue_target};
-use crate::util::phis::split_predecessors;
+use crate::util::branches::{join_blocks, only_predecessor, set_continue_target};
+use crate::util::phis::{code_after_phis, split_predecessors};
 
 pub(super) fn mend(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
@@ -19,7 +19,9 @@ pub(super) fn mend(editor: &mut Editor, function: Func) {
         } else if let Some(test) = separate_test(editor, header, merge).filter(|&test| test != continue_target)
             && (editor.phis(merge).next().is_some() || has_address_in_step(editor, header))
         {
-            join(editor, header, test);
+            // 1.3.239 makes the condition of a `for` of such a test, and never assigns a phi after the loop. It does see one
+            // that the header feeds. A header with its own test can also be kept from becoming a `for` over an address.
+            join_blocks(editor, header, test);
         }
     }
     editor.flush();
@@ -60,26 +62,11 @@ fn add_continue_block(editor: &mut Editor, header: Block) {
 
 /// The block after an empty header, if it may leave the loop.
 fn separate_test(module: &Module, header: Block, merge: Block) -> Option<Block> {
-    let is_empty = module.code(header).nth(module.phis(header).count()) == module.merge_inst(header);
+    let is_empty = code_after_phis(module, header).next() == module.merge_inst(header);
     let test = module.successors(header).next().filter(|_| is_empty && module.successors(header).count() == 1)?;
     let is_plain = only_predecessor(module, test).is_some()
         && module.phis(test).next().is_none()
         && module.merge_inst(test).is_none()
         && module.op(module.last(test)?) == Op::BranchConditional;
     (is_plain && module.successors(test).any(|next| next == merge)).then_some(test)
-}
-
-/// 1.3.239 makes the condition of a `for` of such a test, and never assigns a phi after the loop. It does see one that the
-/// header feeds. A header with its own test can also be [kept from](super::addresses::keep_out_of_steps) becoming a `for`.
-fn join(editor: &mut Editor, header: Block, test: Block) {
-    let (Some(declaration), Some(branch), Some(first)) =
-        (editor.merge_inst(header), editor.last(header), editor.first(test))
-    else {
-        return;
-    };
-    editor.erase(branch);
-    editor.move_rest(first, header);
-    editor.move_to(declaration, editor.end_of_code(header));
-    editor.rename_in_phis(test, header);
-    editor.erase(test);
 }

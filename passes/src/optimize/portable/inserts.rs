@@ -5,6 +5,8 @@ use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Insert;
 use spv_opt_ir::{Editor, Func, Inst, Module, Position};
 
+use crate::util::aggregates::set_composite;
+
 pub(super) fn copy_invariant_composites(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
     let loops = editor.loops(function);
@@ -20,7 +22,7 @@ pub(super) fn copy_invariant_composites(editor: &mut Editor, function: Func) {
             {
                 let copy = editor.at(Position::Before(insert)).copy_object(composite);
                 editor.inherit_precision(composite, copy);
-                editor.set_operand(insert, 1, copy);
+                set_composite(editor, insert, copy);
             }
         }
     }

@@ -39,8 +39,10 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let has_addresses = editor.has_capability(Capability::PhysicalStorageBufferAddresses);
     let pure = PureFunctions::default();
     for function in cx.edited_functions(editor) {
-        constants::hide_out_of_range(editor, function);
         let census = Census::of(editor, function);
+        if census.contains(Census::OUT_OF_RANGE) {
+            constants::hide_out_of_range(editor, function);
+        }
         if census.contains(Census::SWITCH) {
             switches::mend(editor, function);
         }
@@ -50,7 +52,7 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             phis::read_before_indices_change(editor, function);
         }
         // This relies on the order that the phis have now.
-        if census.intersects(Census::HIDES_OPERANDS | Census::SYNCHRONIZES) || untracked::has_unwatched_memory(editor) {
+        if untracked::may_miss_a_write(editor, function, census) {
             untracked::keep_before_writes(editor, function, &pure);
         }
         if census.contains(Census::CONVERGENT | Census::NARROWS_INVOCATIONS) {

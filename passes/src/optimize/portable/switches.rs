@@ -13,9 +13,13 @@ use crate::util::repair::{can_restore_dominance, restore_dominance};
 pub(super) fn mend(editor: &mut Editor, function: Func) {
     let is_switch = |&block: &Block| editor.last(block).is_some_and(|last| editor.op(last) == Op::Switch);
     let headers: SmallVec<[Block; 4]> = editor.blocks(function).filter(is_switch).collect();
-    defaults::break_before_idle_cases(editor, function, &headers);
-    headers.iter().for_each(|&header| sign_selector(editor, header));
-    if headers.iter().any(|&header| fallen_into(editor, header).next().is_some()) {
+    let falls_through = |module: &Module, header| fallen_into(module, header).next().is_some();
+    let mut falling = headers.clone();
+    falling.retain(|&mut header| falls_through(editor, header));
+    defaults::break_before_idle_cases(editor, function, &falling);
+    falling.retain(|&mut header| falls_through(editor, header));
+    falling.iter().for_each(|&header| sign_selector(editor, header));
+    if !falling.is_empty() {
         let cfg = editor.cfg(function);
         cfg.loop_starts().for_each(|header| copy_handed_on_phis(editor, cfg.block(header)));
     }

@@ -12,6 +12,7 @@ use spv_opt_ir::view::Load;
 use spv_opt_ir::{Editor, Func, Inst, Module, Use};
 
 use super::addresses::is_address;
+use super::census::Census;
 use super::forwarding::{can_materialize, gets_temporary, materialize};
 use super::purity::{PureFunctions, reads_what_changes};
 use crate::util::repair::block_of_use;
@@ -37,11 +38,11 @@ impl Exposure {
     }
 
     /// The lowest exposure at which a write by this opcode goes unnoticed.
-    fn of_write(op: Op, is_entry_point: bool) -> Exposure {
+    fn of_write(op: Op, is_called: bool) -> Exposure {
         match op.class() {
             _ if op == Op::FunctionCall => Exposure::Calls,
-            OpClass::Barrier if is_entry_point => Exposure::SharedMemory,
-            _ if synchronizes(op) => Exposure::Synchronization,
+            OpClass::Atomic => Exposure::Synchronization,
+            OpClass::Barrier if is_called => Exposure::Synchronization,
             _ => Exposure::SharedMemory,
         }
     }
@@ -71,9 +72,15 @@ pub(super) fn hides_operands(op: Op) -> bool {
     )
 }
 
-#[inline]
-pub(super) fn synchronizes(op: Op) -> bool {
-    matches!(op.class(), OpClass::Atomic | OpClass::Barrier)
+fn is_called(module: &Module, function: Func) -> bool {
+    module.users(function).any(|user| module.block_of(user).is_some())
+}
+
+/// Whether [`keep_before_writes`] may find something to do.
+pub(super) fn may_miss_a_write(module: &Module, function: Func, census: Census) -> bool {
+    census.intersects(Census::HIDES_OPERANDS | Census::ATOMIC)
+        || census.contains(Census::BARRIER) && is_called(module, function)
+        || has_unwatched_memory(module)
 }
 
 /// None if the expression for an instruction reads nothing that can change.
@@ -92,7 +99,7 @@ fn exposure_of(editor: &Editor, pure: &PureFunctions, exposed: &Exposures, inst:
 }
 
 /// Whether some load may be exposed to writes other than calls, atomics and barriers.
-pub(super) fn has_unwatched_memory(module: &Module) -> bool {
+fn has_unwatched_memory(module: &Module) -> bool {
     use Capability as C;
     let causes =
         [C::PhysicalStorageBufferAddresses, C::VariablePointersStorageBuffer, C::RayTracingKHR, C::RayTracingNV];
@@ -145,7 +152,7 @@ impl Timeline {
 pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &PureFunctions) {
     let cfg = editor.cfg(function);
     let code: Vec<Inst> = cfg.reverse_postorder().iter().flat_map(|&node| editor.insts(cfg.block(node))).collect();
-    let is_entry_point = editor.call_graph().callers(function).next().is_none();
+    let is_called = is_called(editor, function);
     let timeline = OnceCell::new();
     let mut exposed = Exposures::default();
     for inst in code {
@@ -156,7 +163,7 @@ pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &Pur
         }
         let spaces = exposure.spaces();
         let writes = |it| {
-            exposure >= Exposure::of_write(editor.op(it), is_entry_point)
+            exposure >= Exposure::of_write(editor.op(it), is_called)
                 && pure.effects(editor, it).contains(Effects::WRITES)
         };
         let Timeline { memory, around } = timeline.get_or_init(|| Timeline::of(editor, function));

@@ -9,12 +9,11 @@ mod if_conversion;
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Effects, ModuleInfo, Node, Terminator};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Branch, LoopMerge, Phi};
-use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, Position, TypeKind};
+use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, TypeKind};
 
-use crate::util::branches::{fold_branch, needs_selection, only_predecessor, set_continue_target};
+use crate::util::branches::{fold_branch, join_blocks, needs_selection, only_predecessor, set_continue_target};
 use crate::util::phis::remove_phi_entries;
 use crate::util::prune::prune;
-use crate::util::values::Insts;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const TIDY_FLOW: Pass = Pass::built_in(
@@ -161,10 +160,9 @@ impl Tidier<'_> {
 
     fn join_with_predecessor(&mut self, node: Node, above: Block) -> bool {
         let block = self.cfg.block(node);
-        let Some(branch) = self.editor.last(above).filter(|&last| self.editor.op(last) == Op::Branch && above != block)
-        else {
+        if above == block || self.editor.last(above).is_none_or(|last| self.editor.op(last) != Op::Branch) {
             return false;
-        };
+        }
         let loop_merge = self.editor.merge_inst(above);
         let continued = self.continuing_at(block);
         if self.merging_at(block).is_some()
@@ -173,30 +171,12 @@ impl Tidier<'_> {
         {
             return false;
         }
-        self.editor.erase(branch);
-        self.move_code(block, above);
-        if let Some((declaration, last)) = loop_merge.zip(self.editor.last(above)) {
-            self.editor.move_to(declaration, Position::Before(last));
-        }
         if let Some(declaration) = continued {
             set_continue_target(self.editor, declaration, above);
             self.roles[above].continue_target_of = continued;
         }
-        self.editor.erase(block);
+        join_blocks(self.editor, above, block);
         true
-    }
-
-    /// Moves all of a block with one predecessor to the end of another.
-    fn move_code(&mut self, block: Block, to: Block) {
-        for phi in self.editor.phis(block).collect::<Insts>() {
-            if let Some((value, _)) = self.editor.view(phi).and_then(|phi: Phi| phi.entry(0)) {
-                self.editor.replace(phi, value);
-            }
-        }
-        if let Some(first) = self.editor.first(block) {
-            self.editor.move_rest(first, to);
-        }
-        self.editor.rename_in_phis(block, to);
     }
 
     fn can_end_loop_header(&self, header: Block, block: Block) -> bool {
