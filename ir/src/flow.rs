@@ -76,6 +76,12 @@ impl Module {
         leading.filter(|&inst| self.op(inst) == Op::Phi)
     }
 
+    /// The variables outside the functions, typed or not.
+    #[inline]
+    pub fn global_variables(&self) -> impl Iterator<Item = Inst> + Clone {
+        self.section(Section::Globals).filter(|&inst| self.op(inst).is_variable())
+    }
+
     /// The variables at the start of a function.
     pub fn local_variables(&self, function: Func) -> impl Iterator<Item = Inst> + Clone {
         let insts = successors(self.entry_block(function).and_then(|entry| self.first(entry)), |&inst| self.next(inst));

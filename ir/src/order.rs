@@ -301,6 +301,13 @@ impl Module {
         live.map(|(index, _)| Inst::from_index(index)).collect()
     }
 
+    /// The globals with an opcode. An editor knows without a walk if there are none.
+    #[inline]
+    pub fn globals_with(&self, op: Op) -> impl Iterator<Item = Inst> + Clone {
+        let first = self.list(Section::Globals.container()).first.filter(|_| self.may_hold(op));
+        successors(first, |&inst| self.next(inst)).filter(move |&inst| self.op(inst) == op)
+    }
+
     /// Everything inside a function or block, in order: parameters, labels and instructions.
     #[inline]
     pub fn descendants(&self, container: impl Into<Inst>) -> impl Iterator<Item = Inst> + Clone {

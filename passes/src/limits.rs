@@ -2,7 +2,7 @@
 
 use spv_opt_ir::analysis::{Cfg, Constructs, Dominators, Node};
 use spv_opt_ir::grammar::Op;
-use spv_opt_ir::{Editor, Epoch, Func, Inst, MAX_INSTRUCTION_WORDS, Module, Section};
+use spv_opt_ir::{Editor, Epoch, Func, Inst, MAX_INSTRUCTION_WORDS, Module};
 use spv_opt_validate::{Diagnostic, Limits, Severity};
 
 /// The validator's code for the same rules.
@@ -85,7 +85,7 @@ fn check_variables(module: &Module, limits: &Limits) -> Checked {
         at_most(count, limits.local_variables, "local variables")?;
     }
     if module.handle_bound() > limits.global_variables as usize {
-        let count = module.section(Section::Globals).filter(|&inst| module.op(inst).is_variable()).count();
+        let count = module.global_variables().count();
         at_most(count, limits.global_variables, "global variables")?;
     }
     Ok(())

@@ -55,6 +55,11 @@ impl Plan {
         Plan { requirements: true, declarations: true, ..Plan::default() }
     }
 
+    /// When requirements start to count, and all other rules are known to hold.
+    pub(crate) fn for_requirements() -> Plan {
+        Plan { requirements: true, ..Plan::default() }
+    }
+
     /// Brings the cache up to date. There is no plan if everything has to be checked.
     pub(crate) fn after(
         module: &Module,

@@ -34,6 +34,8 @@ pub struct Validator {
     requirements: Option<Requirements>,
     /// The instructions whose validity rests on declarations.
     dependents: Vec<Inst>,
+    /// Whether a rule other than a requirement has let something pass that legalization has to fix.
+    has_excused: bool,
     witnesses: Option<Witnesses>,
     memo: Memo,
     /// When the module was last checked, if it was valid then.
@@ -48,6 +50,7 @@ impl Validator {
             cache: ValidationCache::default(),
             requirements: None,
             dependents: Vec::new(),
+            has_excused: false,
             witnesses: None,
             memo: Memo::default(),
             valid_at: None,
@@ -93,7 +96,8 @@ impl Validator {
     pub fn set_relax(&mut self, relax: Relax, module: &Module, analyses: &Analyses) -> Vec<Diagnostic> {
         let changed = std::mem::replace(&mut self.options.relax, relax) ^ relax;
         if self.valid_at == Some(module.now()) && Relax::BEFORE_LEGALIZATION.contains(changed) {
-            return self.follow(module, analyses, Plan::for_declarations(), true);
+            let plan = if self.has_excused { Plan::for_declarations() } else { Plan::for_requirements() };
+            return self.follow(module, analyses, plan, true);
         }
         self.check_all(module, analyses)
     }
@@ -109,6 +113,7 @@ impl Validator {
         module.section(Section::Globals).for_each(|inst| self.cache.learn(module, inst));
         self.requirements = None;
         self.dependents.clear();
+        self.has_excused = false;
         self.memo = Memo::new(module);
         self.run(module, analyses, with_warnings, |driver| driver.everything())
     }
@@ -145,6 +150,7 @@ impl Validator {
         work(&mut driver);
         let found = driver.finish(with_warnings);
         self.dependents.append(&mut context.dependents.borrow_mut());
+        self.has_excused |= context.has_excused.get();
         self.valid_at = (!found.iter().any(Diagnostic::is_error)).then(|| module.now());
         found
     }

@@ -1,9 +1,9 @@
 //! Decorations that say what may alias.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Section, Type};
+use spv_opt_ir::{Editor, Type};
 
-use super::{has_physical_buffers, is_workgroup_block};
+use super::{has_physical_buffers, has_workgroup_blocks, is_workgroup_block};
 use crate::{Context, Refusal};
 
 /// Older drivers want to be told of each physical pointer in a variable or parameter whether it may alias.
@@ -32,9 +32,8 @@ pub(crate) fn alias_pointers(editor: &mut Editor, cx: &mut Context) -> Result<()
 /// All `Workgroup` blocks of an entry point start at the same address. With untyped pointers, only aliased ones do.
 pub(crate) fn alias_workgroup_blocks(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let has_untyped_pointers = editor.has_capability(Capability::UntypedPointersKHR)
-        || editor.section(Section::Globals).any(|inst| editor.op(inst) == Op::TypeUntypedPointerKHR);
-    let has_blocks = editor.section(Section::Globals).any(|inst| is_workgroup_block(editor, inst));
-    if has_untyped_pointers || !has_blocks {
+        || editor.globals_with(Op::TypeUntypedPointerKHR).next().is_some();
+    if has_untyped_pointers || !has_workgroup_blocks(editor) {
         return Ok(());
     }
     let used = editor.used_globals();

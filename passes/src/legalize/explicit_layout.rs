@@ -4,9 +4,9 @@
 //! chains, parameters and phis then agree by themselves, and only whole values that enter or leave need converting.
 
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst, InstMap, Module, Operand, Operands, Position, Section, Type};
+use spv_opt_ir::{Editor, Inst, InstMap, Module, Operand, Operands, Position, Section, Type, TypeKind};
 
-use super::is_workgroup_block;
+use super::has_workgroup_blocks;
 use crate::util::copy_logical::convert_accesses;
 use crate::util::declarations::Goal;
 use crate::util::retype::values_of_type;
@@ -40,19 +40,27 @@ pub(crate) fn strip_forbidden_layouts(editor: &mut Editor, cx: &mut Context) -> 
     if !goal.target.is_vulkan() {
         return Ok(());
     }
-    let has_workgroup_blocks = editor.section(Section::Globals).any(|inst| is_workgroup_block(editor, inst));
-    let laid_out = find_laid_out(editor);
-    let is_forbidden = |&ty: &Type| {
-        editor.pointee(ty).is_some_and(|pointee| laid_out[pointee])
-            && editor.is_used(ty)
-            && match editor.storage_class(ty) {
-                Some(StorageClass::Function | StorageClass::Private) => goal.version >= Version::V1_5,
-                Some(StorageClass::Workgroup) => !has_workgroup_blocks,
-                Some(StorageClass::UniformConstant) => !editor.has_capability(Capability::DescriptorHeapEXT),
-                _ => false,
-            }
+    let may_forbid = |class| match class {
+        StorageClass::Function | StorageClass::Private => goal.version >= Version::V1_5,
+        StorageClass::Workgroup => true,
+        StorageClass::UniformConstant => !editor.has_capability(Capability::DescriptorHeapEXT),
+        _ => false,
     };
-    let pointer_types: Vec<Type> = editor.section(Section::Globals).map(Type).filter(is_forbidden).collect();
+    let is_suspect = |&ty: &Type| match editor.kind(ty) {
+        TypeKind::Pointer { class, pointee } => {
+            may_forbid(class) && editor.op(pointee).is_aggregate() && editor.is_used(ty)
+        }
+        _ => false,
+    };
+    let mut pointer_types: Vec<Type> = editor.globals_with(Op::TypePointer).map(Type).filter(is_suspect).collect();
+    if pointer_types.is_empty() {
+        return Ok(());
+    }
+    let laid_out = find_laid_out(editor);
+    pointer_types.retain(|&ty| editor.pointee(ty).is_some_and(|pointee| laid_out[pointee]));
+    if has_workgroup_blocks(editor) {
+        pointer_types.retain(|&ty| editor.storage_class(ty) != Some(StorageClass::Workgroup));
+    }
     if pointer_types.is_empty() {
         return Ok(());
     }

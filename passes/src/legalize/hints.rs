@@ -1,6 +1,7 @@
 //! Hints that an earlier version cannot hold. Dropping one never changes what a module computes.
 
 use spv_opt_ir::grammar::*;
+use spv_opt_ir::view::LoopMerge;
 use spv_opt_ir::{Editor, Inst, Module, Section, operands};
 
 use crate::util::declarations::Goal;
@@ -26,12 +27,12 @@ pub(crate) fn drop_later_hints(editor: &mut Editor, cx: &mut Context) -> Result<
         }
     }
     let is_later = |bit: &&Enumerant| bit.availability().since().is_some_and(|since| since > goal.version);
-    let later = OperandKind::LoopControl.enumerants().iter().filter(is_later).fold(0, |bits, bit| bits | bit.value());
-    if later != 0 {
-        for inst in editor.insts_where(|op| op == Op::LoopMerge) {
-            if Masked::edit(editor, inst, OperandKind::LoopControl, |control| control.clear(later)) {
-                cx.report(editor, "dropped loop hints", inst);
-            }
+    let later =
+        || OperandKind::LoopControl.enumerants().iter().filter(is_later).fold(0, |bits, bit| bits | bit.value());
+    for inst in editor.insts_where(|op| op == Op::LoopMerge) {
+        let has_hints = editor.view(inst).is_some_and(|it: LoopMerge| it.control.0 > LoopControl::DontUnroll.0);
+        if has_hints && Masked::edit(editor, inst, OperandKind::LoopControl, |control| control.clear(later())) {
+            cx.report(editor, "dropped loop hints", inst);
         }
     }
     Ok(())

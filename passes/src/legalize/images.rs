@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Editor, Inst, Section, Type, TypeKind, Use, operands};
+use spv_opt_ir::{Editor, Inst, Type, TypeKind, Use, operands};
 
 use crate::util::masked::Masked;
 use crate::util::retype::{erase_if_unused, replace_type, values_of_type};
 use crate::{Context, Refusal};
 
 fn sampled_image_types(editor: &Editor) -> Vec<Type> {
-    editor.section(Section::Globals).filter(|&inst| editor.op(inst) == Op::TypeSampledImage).map(Type).collect()
+    editor.globals_with(Op::TypeSampledImage).map(Type).collect()
 }
 
 /// The result of `OpSampledImage` may be used only in its own block, so each other block gets a copy.
@@ -61,7 +61,14 @@ pub(crate) fn unwrap_texel_buffers(editor: &mut Editor, cx: &mut Context) -> Res
 
 /// Drops from each image instruction the operands that `redundant` names for it.
 fn drop_image_operands(editor: &mut Editor, cx: &mut Context, redundant: impl Fn(&Editor, Inst) -> ImageOperands) {
+    if !editor.may_hold(Op::TypeImage) {
+        return;
+    }
     for inst in editor.insts_where(|op| op.class() == OpClass::Image) {
+        // The mask is the only literal.
+        if editor.ids(inst).count() == editor.operands(inst).len() {
+            continue;
+        }
         let bits = redundant(editor, inst);
         if Masked::edit(editor, inst, OperandKind::ImageOperands, |operands| operands.clear(bits)) {
             cx.report(editor, format_args!("dropped {bits}"), inst);

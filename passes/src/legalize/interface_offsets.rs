@@ -12,7 +12,7 @@ use crate::{Context, Refusal};
 
 pub(crate) fn strip_interface_offsets(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let mut pointer_types: Vec<Type> =
-        editor.section(Section::Globals).map(Type).filter(|&ty| leads_to_offsets(editor, ty)).collect();
+        editor.globals_with(Op::TypePointer).map(Type).filter(|&ty| leads_to_offsets(editor, ty)).collect();
     if pointer_types.is_empty() || has_task_memory(editor) {
         return Ok(());
     }
@@ -68,7 +68,7 @@ fn is_laid_out_elsewhere(module: &Module, structure: Type, stripped: &[Type]) ->
         Some(_) => !stripped.contains(&Type(user)),
         None => module.op(user).is_type() && module.op(user) != Op::TypeFunction,
     };
-    let has_untyped_pointers = module.section(Section::Globals).any(|ty| module.op(ty) == Op::TypeUntypedPointerKHR);
+    let has_untyped_pointers = module.globals_with(Op::TypeUntypedPointerKHR).next().is_some();
     has_untyped_pointers || module.users(structure).any(may_depend)
 }
 

@@ -107,6 +107,10 @@ fn is_workgroup_block(module: &Module, variable: Inst) -> bool {
         && held().is_some_and(|held| module.has_decoration(held, Decoration::Block))
 }
 
+fn has_workgroup_blocks(module: &Module) -> bool {
+    module.global_variables().any(|variable| is_workgroup_block(module, variable))
+}
+
 /// Removes what nothing uses, so that it cannot be the reason for a refusal.
 pub(crate) fn drop_unused(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     cx.note(|| "removed unused functions and globals, since the module could not be converted with them".into());

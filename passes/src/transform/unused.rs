@@ -65,7 +65,7 @@ fn dead_constants(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> 
 }
 
 fn dead_variables(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
-    let variables: Vec<Inst> = editor.section(Section::Globals).filter(|&inst| editor.op(inst).is_variable()).collect();
+    let variables: Vec<Inst> = editor.global_variables().collect();
     for variable in variables.into_iter().rev() {
         let is_preserved =
             cx.preserve().contains(Preserve::BINDINGS) && editor.has_decoration(variable, Decoration::Binding);

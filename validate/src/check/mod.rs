@@ -7,7 +7,7 @@ mod table;
 mod signature;
 mod vuid;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -47,6 +47,8 @@ pub(crate) struct Context<'a> {
     pub matches: RefCell<FxHashSet<(Type, Type)>>,
     /// The instructions whose validity rests on the module's declarations or on [`Relax::BEFORE_LEGALIZATION`].
     pub dependents: RefCell<Vec<Inst>>,
+    /// Whether a rule has let something pass because the module awaits legalization.
+    pub has_excused: Cell<bool>,
     relax: Relax,
 }
 
@@ -87,6 +89,7 @@ impl<'a> Context<'a> {
             source_lines: RefCell::default(),
             matches: RefCell::default(),
             dependents: RefCell::default(),
+            has_excused: Cell::new(false),
             relax: options.relax,
         }
     }
@@ -139,9 +142,15 @@ impl<'a> Context<'a> {
         contents(self, variable)
     }
 
+    /// Whether what legalization fixes may pass for now. Ask only once there is something to excuse.
+    fn excuses(&self) -> bool {
+        self.has_excused.set(self.relaxes(Relax::BEFORE_LEGALIZATION));
+        self.has_excused.get()
+    }
+
     /// Lets a problem pass if the module awaits legalization, which fixes it.
     pub(crate) fn unless_legalized(&self, problem: Problem) -> Result {
-        if self.relaxes(Relax::BEFORE_LEGALIZATION) { Ok(()) } else { Err(problem.hint("`--legalize` fixes this")) }
+        if self.excuses() { Ok(()) } else { Err(problem.hint("`--legalize` fixes this")) }
     }
 
     /// Prepares to check an instruction; `body` is that of its function.
@@ -332,7 +341,7 @@ impl<'a> Check<'a> {
 
     /// Whether a capability is declared, or legalization may yet declare it.
     pub(crate) fn may_declare(&self, capability: Capability) -> bool {
-        self.declares(capability) || self.relaxes(Relax::BEFORE_LEGALIZATION)
+        self.declares(capability) || self.excuses()
     }
 
     pub(crate) fn declares_extension(&self, extension: Extension) -> bool {

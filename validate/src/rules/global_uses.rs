@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::interface::Stages;
 use spv_opt_ir::grammar::{StorageClass as Class, *};
-use spv_opt_ir::{Func, Inst, Section};
+use spv_opt_ir::{Func, Inst};
 
 use super::built_ins;
 use crate::check::{Body, Context, Result};
@@ -12,7 +12,7 @@ use crate::driver::Driver;
 /// Every global variable, once for each function that uses it.
 pub(super) fn all(driver: &mut Driver) {
     let context = driver.context;
-    let variables = context.section(Section::Globals).filter(|&inst| context.op(inst).is_variable());
+    let variables = context.global_variables();
     for def in variables.chain(context.cache.entries.workgroup_sizes.iter().copied()) {
         for (function, user) in context.using_functions(def) {
             driver.report(used(context, def, function).map_err(|problem| problem.at(user)));

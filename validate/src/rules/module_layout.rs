@@ -66,7 +66,7 @@ fn bound_and_models(context: &Context) -> Result {
 pub(crate) fn global_variable_count(context: &Context) -> Result {
     let limit = context.limits.global_variables;
     if context.handle_bound() > limit as usize {
-        let count = context.section(Section::Globals).filter(|&inst| context.op(inst).is_variable()).count();
+        let count = context.global_variables().count();
         ensure!(count <= limit as usize, "limit", "{} global variables exceed the limit of {}", count, limit);
     }
     Ok(())

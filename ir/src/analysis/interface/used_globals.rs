@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{EntryPoints, EntrySet};
-use crate::{Func, Inst, Module, Section};
+use crate::{Func, Inst, Module};
 
 /// The global variables that the call tree of each entry point refers to, directly or through other globals. Debug
 /// information counts.
@@ -16,7 +16,7 @@ impl UsedGlobals {
         let mut lists = vec![Vec::new(); entries.all().len()];
         let mut pending = Vec::new();
         let mut seen = FxHashSet::default();
-        for variable in module.section(Section::Globals).filter(|&inst| module.op(inst).is_variable()) {
+        for variable in module.global_variables() {
             let mut reaching = EntrySet::default();
             pending.push(variable);
             seen.clear();
