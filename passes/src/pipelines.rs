@@ -85,7 +85,7 @@ pub static FOR_SPEED: LazyLock<Vec<Pass>> = LazyLock::new(|| {
     let promotion = [DISSOLVE_SWITCHES, SPLIT_AGGREGATES, SSA, TIDY_FLOW];
     let cleanup = [SIMPLIFY, PROPAGATE_COPIES, DEAD_CODE, TIDY_FLOW];
     preset(&[
-        &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, INLINE, LOCALIZE_PRIVATES][..],
+        &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, LOWER_FALL_THROUGH, INLINE, LOCALIZE_PRIVATES][..],
         &promotion,
         &[HOIST_INVARIANTS, SIMPLIFY, PROPAGATE_COPIES],
         &[PROPAGATE_RANGES, PROPAGATE_CONSTANTS, UNROLL, HOIST_INVARIANTS],
@@ -124,7 +124,7 @@ pub static FOR_SIZE: LazyLock<Vec<Pass>> = LazyLock::new(|| {
     // What `shorten` leaves hides some things from the other passes, and shows them others.
     let last_round = [&[DEAD_GLOBALS, SHORTEN, MERGE_GLOBALS][..], &round].concat();
     preset(&[
-        &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, LOCALIZE_PRIVATES][..],
+        &[DEAD_FUNCTIONS, FOLD_SPEC_CONSTANTS, MERGE_GLOBALS, LOWER_FALL_THROUGH, LOCALIZE_PRIVATES][..],
         &within_functions,
         &Repeat { passes: &round, max: MAX_ROUNDS_FOR_SIZE }.unrolled(),
         &Repeat { passes: &last_round, max: MAX_ROUNDS_FOR_SIZE }.unrolled(),

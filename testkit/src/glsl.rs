@@ -54,6 +54,7 @@ const GRAMMAR: &[(&str, &[&str])] = &[
             "if (`test`) {\n`block`\n} else {\n`block`\n}",
             "switch (`atom` & 3u) {\ncase 0u:\n`simple`\n`exit`\nbreak;\ndefault:\n`block`\ncase 1u:\nbreak;\n}",
             "switch (`atom` & 3u) {\ncase 0u:\n`block`\n`exit`\ndefault:\nif (`test`) break;\n`block`\nbreak;\n}",
+            "switch (`atom` & 3u) {\ncase 0u:\n`simple`\ncase 1u:\n`block`\ncase 2u:\nif (`test`) break;\n`simple`\n}",
         ],
     ),
     (

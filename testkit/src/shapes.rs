@@ -11,6 +11,7 @@ pub const SHAPES: &[(&str, Shape)] = &[
     ("nested_loops", nested_loops),
     ("early_returns", early_returns),
     ("wide_switch", wide_switch),
+    ("falling_cases", falling_cases),
     ("switch_with_locals", switch_with_locals),
     ("many_locals", many_locals),
     ("huge_struct", huge_struct),
@@ -84,10 +85,18 @@ fn early_returns(n: usize) -> String {
     with_sum(n, call, &format!("{head}\n{tests}OpReturnValue %a\nOpFunctionEnd"))
 }
 
-fn wide_switch(n: usize) -> String {
+fn switch(n: usize, after_case: impl Fn(usize) -> String) -> String {
     let targets: String = (0..n).map(|i| format!(" {i} %case{i}")).collect();
-    let cases = each(0..n, |i| format!("%case{i} = OpLabel\n{}\nOpBranch %end", step(i)));
+    let cases = each(0..n, |i| format!("%case{i} = OpLabel\n{}\nOpBranch {}", step(i), after_case(i)));
     with_sum(n, &format!("OpSelectionMerge %end None\nOpSwitch %y %end{targets}\n{cases}%end = OpLabel"), "")
+}
+
+fn wide_switch(n: usize) -> String {
+    switch(n, |_| "%end".into())
+}
+
+fn falling_cases(n: usize) -> String {
+    switch(n, |i| if i + 1 < n { format!("%case{}", i + 1) } else { "%end".into() })
 }
 
 /// Each case sets another local, which would take as many phis of as many entries.

@@ -1,4 +1,6 @@
-//! What `make-portable` does for SPIRV-Cross. `cargo xtask translate` checks with the translators that it is enough.
+//! What `make-portable` does for SPIRV-Cross and naga. `cargo xtask translate` checks with the translators that it is enough.
+
+use std::collections::BTreeSet;
 
 use spv_opt::{Optimizer, Verdict};
 use spv_opt_testkit::fixture;
@@ -186,25 +188,6 @@ fn a_test_that_hands_a_value_out_of_its_loop_joins_the_header() {
 }
 
 #[test]
-fn a_phi_that_another_takes_over_is_copied_beside_a_case_that_is_fallen_into() {
-    let copied_after = |first_case: &str| {
-        let switch = format!(
-            "OpSelectionMerge %cases None
-            OpSwitch %id %cases 1 %one 2 %two
-            %one = OpLabel
-            OpBranch {first_case}
-            %two = OpLabel
-            OpBranch %cases
-            %cases = OpLabel"
-        );
-        let looping = counted("%before = OpPhi %uint %u0 %entry %i %step", "OpStore %out %before", "");
-        copied(&format!("{switch}\n{}", looping.replace("%entry", "%cases")))
-    };
-    assert_eq!(copied_after("%two"), ["i"]);
-    assert!(copied_after("%cases").is_empty());
-}
-
-#[test]
 fn an_index_is_copied_before_a_loop_that_overwrites_its_source() {
     let body = "%slot = OpAccessChain %buffer_uint %xs %u0 %masked\nOpStore %slot %i";
     assert_eq!(copied(&format!("%masked = OpBitwiseAnd %uint %x %u3\n{}", counted("", body, ""))), ["masked"]);
@@ -361,57 +344,109 @@ fn a_second_case_gets_a_break() {
     assert!(text.contains("OpBranchConditional %false %end"), "{text}");
 }
 
-#[test]
-fn a_fall_from_or_into_a_default_becomes_a_break_if_the_cases_below_do_nothing() {
-    let falls_through = |targets: &str, first_case: &str, last_case: &str, end: &str| {
-        let text = portable(&format!(
-            "%selector = OpBitwiseAnd %uint %y %u3
-            OpSelectionMerge %end None
-            OpSwitch %selector {targets}
-            %first = OpLabel
-            {first_case}
-            %busy = OpLabel
-            %square = OpIMul %uint %id %id
-            OpBranch %idle
-            %idle = OpLabel
-            %early = OpPhi %uint %u1 %entry %square %busy
-            OpBranch %last
-            %last = OpLabel
-            %late = OpPhi %uint %u2 %entry %early %idle
-            {last_case}
-            OpBranch %end
-            %end = OpLabel
-            {end}"
-        ));
-        text.contains("OpBranch %idle") || text.contains("OpBranch %last")
-    };
-    let joined = "%r = OpPhi %uint %u3 %first %late %last\nOpStore %out %r";
-    for targets in ["%busy 0 %first 1 %idle 2 %last", "%idle 1 %busy 2 %last 0 %first"] {
-        assert!(!falls_through(targets, "OpBranch %end", "", joined));
-        assert!(!falls_through(targets, "OpReturn", "%unused = OpIAdd %uint %late %u1", "OpStore %out %late"));
-        assert!(falls_through(targets, "OpBranch %end", "OpStore %x_in %late", joined));
-    }
+/// A switch on the low bits of `%x`. It has these targets and blocks, and merges at `%end`.
+fn switch(targets: &str, blocks: &str) -> String {
+    format!(
+        "%selector = OpBitwiseAnd %uint %x %u3
+        OpSelectionMerge %end None
+        OpSwitch %selector {targets}
+        {blocks}
+        %end = OpLabel"
+    )
+}
+
+/// The distinct targets of the only switch.
+fn targets_in(text: &str) -> BTreeSet<&str> {
+    let line = text.lines().find(|line| line.contains("OpSwitch")).unwrap();
+    line.split_whitespace().filter(|word| word.starts_with('%')).skip(1).collect()
 }
 
 #[test]
-fn a_case_that_starts_with_a_loop_of_one_block_is_still_fallen_into() {
-    let text = portable(
-        "OpSelectionMerge %end None
-        OpSwitch %x %default 1 %case
-        %default = OpLabel
-        OpBranch %case
-        %case = OpLabel
-        OpBranch %loop
-        %loop = OpLabel
+fn cases_that_fall_into_each_other_become_one_wherever_the_default_is() {
+    let row = "%a = OpLabel
+        %square = OpIMul %uint %y %y
+        OpStore %x_in %square
+        OpBranch %b
+        %b = OpLabel
+        %early = OpPhi %uint %u1 %entry %square %a
+        %sum = OpIAdd %uint %early %y
+        %leaves = OpULessThan %bool %sum %u3
+        OpBranchConditional %leaves %end %c
+        %c = OpLabel
+        %late = OpPhi %uint %u2 %entry %sum %b
+        OpStore %out %late
+        OpBranch %end";
+    for targets in ["%a 1 %b 2 %c", "%b 0 %a 3 %a 2 %c", "%c 0 %a 1 %b 2 %b", "%b 0 %a 1 %b 2 %c"] {
+        assert_eq!(targets_in(&portable(&switch(targets, row))).len(), 1, "{targets}");
+        assert!(!after("-O", &switch(targets, row)).contains("OpSwitch"), "{targets}");
+    }
+    assert_eq!(targets_in(&portable(&switch("%end 0 %a 1 %b 2 %c", row))).len(), 2);
+}
+
+#[test]
+fn a_case_that_is_a_loop_header_may_fall_and_be_fallen_into() {
+    let looping = |name: &str, next: &str| {
+        format!(
+            "%{name} = OpLabel
+            %{name}_old = OpLoad %uint %out
+            %{name}_new = OpIAdd %uint %{name}_old %u1
+            OpStore %out %{name}_new
+            %{name}_bit = OpBitwiseAnd %uint %{name}_new %u1
+            %{name}_again = OpIEqual %bool %{name}_bit %u1
+            OpLoopMerge %{name}_done %{name} None
+            OpBranchConditional %{name}_again %{name} %{name}_done
+            %{name}_done = OpLabel
+            OpBranch {next}
+            "
+        )
+    };
+    let falling = looping("a", "%b") + &looping("b", "%c") + &looping("c", "%end");
+    assert_eq!(targets_in(&portable(&switch("%end 0 %a 1 %b 2 %c", &falling))).len(), 2);
+    let breaking = looping("a", "%end") + &looping("b", "%end");
+    assert_eq!(targets_in(&portable(&switch("%end 0 %a 1 %b", &breaking))), BTreeSet::from(["%a", "%b", "%end"]));
+}
+
+#[test]
+fn the_literals_of_the_default_come_last() {
+    let cases = "%a = OpLabel\nOpStore %out %y\nOpBranch %end\n%b = OpLabel\nOpBranch %end";
+    let text = portable(&switch("%a 0 %a 1 %b", cases));
+    assert!(text.contains("OpSwitch %selector %a 1 %b 0 %a"), "{text}");
+}
+
+#[test]
+fn where_literals_share_a_case_each_case_ends_in_a_jump() {
+    let bare_break = "%a = OpLabel
+        %leaves = OpULessThan %bool %y %u3
+        OpBranchConditional %leaves %end %rest
+        %rest = OpLabel
         OpStore %out %y
-        %never = OpULessThan %bool %y %y
-        OpLoopMerge %done %loop None
-        OpBranchConditional %never %loop %done
-        %done = OpLabel
-        OpBranch %end
-        %end = OpLabel",
-    );
-    assert!(text.contains("OpBranch %case"), "{text}");
+        OpBranch %end";
+    assert!(portable(&switch("%end 0 %a 1 %a", bare_break)).contains("OpSelectionMerge %rest"));
+    assert!(!portable(&switch("%end 0 %a", bare_break)).contains("OpSelectionMerge %rest"));
+
+    let both_arms_leave = "%a = OpLabel
+        %leaves = OpULessThan %bool %y %u3
+        OpSelectionMerge %never None
+        OpBranchConditional %leaves %end %rest
+        %rest = OpLabel
+        OpStore %out %y
+        OpReturn
+        %never = OpLabel
+        OpUnreachable";
+    assert!(!portable(&switch("%end 0 %a 1 %a", both_arms_leave)).contains("OpUnreachable"));
+    assert!(portable(&switch("%end 0 %a", both_arms_leave)).contains("OpUnreachable"));
+}
+
+#[test]
+fn a_struct_that_the_body_of_a_loop_makes_gets_to_the_step_through_a_variable() {
+    let header = "%old = OpPhi %Pair %first %entry %new %step";
+    let body = "%half = OpCompositeExtract %uint %old 1
+        OpStore %out %half
+        %new = OpCompositeConstruct %Pair %half %i";
+    let first = "%Pair = OpTypeStruct %uint %uint\n%first = OpCompositeConstruct %Pair %x %y";
+    let text = portable(&format!("{first}\n{}", counted(header, body, "")));
+    let (_, step) = text.split_once("%step = OpLabel").unwrap();
+    assert!(step.contains("OpLoad %Pair") && !step.contains("OpCompositeConstruct"), "{text}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod copies;
 mod dead_code;
 mod dissolve_switches;
 mod duplicates;
+mod fall_through;
 mod globals;
 mod inline;
 mod licm;
@@ -45,6 +46,7 @@ passes! {
         sccp: PROPAGATE_CONSTANTS;
         simplify: SIMPLIFY, SIMPLIFY_FOR_SIZE;
         simplify_cfg: TIDY_FLOW, TIDY_FLOW_FOR_SIZE;
+        fall_through: LOWER_FALL_THROUGH;
         dissolve_switches: DISSOLVE_SWITCHES;
         unroll: UNROLL, UNROLL_FOR_SIZE, UNROLL_HINTED, UNROLL_FOR_HANDLES;
         licm: HOIST_INVARIANTS;

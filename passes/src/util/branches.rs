@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::{Capability, Op};
 use spv_opt_ir::view::{BranchConditional, LoopMerge, Switch};
-use spv_opt_ir::{Block, Editor, Inst, Module, Position, operands};
+use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, operands};
 
 use crate::util::phis::{remove_phi_entries, resolve_trivial_phis};
 
@@ -162,6 +162,18 @@ pub(crate) fn condition_of(module: &Module, branch: Inst) -> Option<Inst> {
 /// Gives an `OpBranchConditional` another condition, or an `OpSwitch` another selector.
 pub(crate) fn set_condition(editor: &mut Editor, branch: Inst, condition: Inst) {
     editor.set_operand(branch, 0, condition);
+}
+
+/// Gives an `OpSwitch` other targets. Phis are left to the caller.
+pub(crate) fn set_cases(editor: &mut Editor, switch: Inst, default: Block, cases: &[(u64, Block)]) {
+    let Some(selector) = condition_of(editor, switch) else { return };
+    let Some(ty) = editor.type_of(selector) else { return };
+    let mut operands = Operands::from_slice(operands![selector, default]);
+    for &(literal, case) in cases {
+        operands.extend(editor.literal(ty, literal));
+        operands.push(case.into());
+    }
+    editor.set_operands(switch, &operands);
 }
 
 /// A loop's merge instruction has to stay in the block that the back edge enters, so an instruction whose

@@ -9,6 +9,7 @@ pub(crate) mod dead_globals;
 pub(crate) mod declarations;
 pub(crate) mod descriptors;
 pub(crate) mod dispatch;
+pub(crate) mod fall_through;
 pub(crate) mod flow;
 pub(crate) mod forward_references;
 pub(crate) mod gradients;

@@ -8,11 +8,6 @@ use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, Position, opera
 use super::values::Insts;
 use super::variables::add_carrier;
 
-/// The instructions of a block without its phis and its debug information.
-pub(crate) fn code_after_phis(module: &Module, block: Block) -> impl Iterator<Item = Inst> {
-    module.code(block).skip_while(|&inst| module.op(inst) == Op::Phi)
-}
-
 /// Replaces each phi of a block with one predecessor by its value.
 pub(crate) fn resolve_trivial_phis(editor: &mut Editor, block: Block) {
     for phi in editor.phis(block).collect::<Insts>() {

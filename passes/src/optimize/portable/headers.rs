@@ -6,7 +6,7 @@ use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position};
 
 use super::addresses::has_address_in_step;
 use crate::util::branches::{join_blocks, only_predecessor, set_continue_target};
-use crate::util::phis::{code_after_phis, split_predecessors};
+use crate::util::phis::split_predecessors;
 
 pub(super) fn mend(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
@@ -62,7 +62,7 @@ fn add_continue_block(editor: &mut Editor, header: Block) {
 
 /// The block after an empty header, if it may leave the loop.
 fn separate_test(module: &Module, header: Block, merge: Block) -> Option<Block> {
-    let is_empty = code_after_phis(module, header).next() == module.merge_inst(header);
+    let is_empty = module.code(header).find(|&inst| module.op(inst) != Op::Phi) == module.merge_inst(header);
     let test = module.successors(header).next().filter(|_| is_empty && module.successors(header).count() == 1)?;
     let is_plain = only_predecessor(module, test).is_some()
         && module.phis(test).next().is_none()

@@ -2,11 +2,11 @@
 //! would undo this, so it comes after them.
 
 mod addresses;
+mod case_ends;
 mod census;
 mod coherence;
 mod constants;
 mod convergence;
-mod defaults;
 mod forwarding;
 mod headers;
 mod inserts;
@@ -23,6 +23,7 @@ use spv_opt_ir::grammar::Capability;
 
 use self::census::Census;
 use self::purity::PureFunctions;
+use crate::util::fall_through::lower_fall_through;
 use crate::{Context, Pass, Refusal};
 
 pub(crate) const MAKE_PORTABLE: Pass = Pass::built_in(
@@ -39,6 +40,7 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
     let has_addresses = editor.has_capability(Capability::PhysicalStorageBufferAddresses);
     let pure = PureFunctions::default();
     for function in cx.edited_functions(editor) {
+        lower_fall_through(editor, function);
         let census = Census::of(editor, function);
         if census.contains(Census::OUT_OF_RANGE) {
             constants::hide_out_of_range(editor, function);

@@ -83,7 +83,10 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func, any_overlooks_s
             let escape = |at: Use| {
                 let passage = passage(editor, value, at.user)?;
                 let block = block_of_use(editor, at)?;
-                (constructs.position(cfg.node(editor, block)?)? >= end).then_some((at, block, passage))
+                let node = cfg.node(editor, block).filter(|&node| constructs.position(node) >= Some(end))?;
+                // The step of a `for` has no declarations.
+                let is_list_in_step = editor.op(value) == Op::CompositeConstruct && is_in_step(&constructs, node);
+                Some((at, block, if is_list_in_step { Passage::Stored } else { passage }))
             };
             let escapes: SmallVec<[_; 4]> = editor.uses(value).filter_map(escape).collect();
             if escapes.is_empty() {
@@ -112,6 +115,10 @@ fn repeat(editor: &mut Editor, value: Inst, passage: Passage, block: Block) -> I
     };
     editor.inherit_precision(value, copy);
     copy
+}
+
+fn is_in_step(constructs: &Constructs, block: Node) -> bool {
+    constructs.innermost(block).is_some_and(|construct| construct.kind == ConstructKind::Continue)
 }
 
 /// The first place in structured order that no longer sees what a block declares. None if the whole function does.

@@ -201,7 +201,7 @@ impl Tidier<'_> {
         let Some(target) = forwards_to(editor, block) else { return };
         let is_conditional = editor.last(above).is_some_and(|last| editor.op(last) == Op::BranchConditional);
         let is_back_edge = editor.loop_merge(target).is_some() && editor.comes_before(target, block);
-        // naga finds the way into the next case of a switch only at the end of a case.
+        // Into the next case of a switch, a conditional branch would rely on the switch to name that case.
         let is_declared = self.merging_at(target).or(self.continuing_at(target)).is_some();
         let falls_through = self.info.is_shader && !is_declared;
         if !is_conditional

@@ -1,0 +1,68 @@
+//! To naga a case falls through unless its last statement is a jump. Such a fall is never taken, but where literals share
+//! a case, naga's writer of SPIR-V gives it a wrong target, and the module is invalid.
+
+use smallvec::SmallVec;
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::view::Switch;
+use spv_opt_ir::{Block, Editor, Inst, Position, operands};
+
+use crate::util::branches::{is_declared, only_predecessor};
+use crate::util::phis::split_predecessors;
+
+/// Has each case end in a jump of its own, if some literals share one.
+pub(super) fn end_shared_cases(editor: &mut Editor, switch: Inst) -> Option<()> {
+    let merge = editor.merge_block(editor.block_of(switch)?)?;
+    let mut cases: SmallVec<[Block; 8]> = editor.view::<Switch>(switch)?.cases().map(|(_, case)| case).collect();
+    let literals = cases.len();
+    cases.sort_unstable();
+    cases.dedup();
+    if cases.len() < literals {
+        cases.into_iter().filter(|&case| case != merge).for_each(|case| _ = end_case(editor, case));
+    }
+    Some(())
+}
+
+/// Walks the blocks of a case that lie in no construct within it.
+fn end_case(editor: &mut Editor, mut block: Block) -> Option<()> {
+    loop {
+        let last = editor.last(block)?;
+        block = match (editor.merge_block(block), editor.op(last)) {
+            (Some(merge), _) => merge,
+            (None, Op::BranchConditional) => close_selection(editor, block)?,
+            (None, Op::Unreachable) => return return_instead(editor, last),
+            (None, _) => next_in_case(editor, block)?,
+        };
+    }
+}
+
+fn next_in_case(editor: &Editor, block: Block) -> Option<Block> {
+    let is_own = |&next: &Block| only_predecessor(editor, next).is_some() || editor.loop_merge(next).is_some();
+    editor.successors(block).filter(is_own).find(|&next| !is_declared(editor, next))
+}
+
+/// What follows a bare `if (c) break;` would be its other arm. Returns the merge block that it gets.
+fn close_selection(editor: &mut Editor, header: Block) -> Option<Block> {
+    let merge = match next_in_case(editor, header) {
+        Some(next) if editor.loop_merge(next).is_none() => next,
+        next => {
+            let target = next.or(editor.successors(header).next())?;
+            let new = split_predecessors(editor, target, |from| from == header);
+            editor.move_to(new, Position::After(header.0));
+            new
+        }
+    };
+    editor.at(editor.end_of_code(header)).selection_merge(merge);
+    Some(merge)
+}
+
+/// naga makes no statement of `OpUnreachable`.
+fn return_instead(editor: &mut Editor, unreachable: Inst) -> Option<()> {
+    let ty = editor.type_of(editor.function_of(unreachable)?)?;
+    if editor.op(ty) == Op::TypeVoid {
+        editor.rewrite(unreachable, Op::Return, &[]);
+    } else if editor.is_first_class(ty) {
+        let value = editor.undef(ty);
+        editor.rewrite(unreachable, Op::ReturnValue, operands![value]);
+    }
+    Some(())
+}
