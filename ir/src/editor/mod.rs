@@ -303,6 +303,16 @@ impl Editor {
         }
     }
 
+    /// Drops the operands from `len` on, in time that follows their number.
+    pub fn truncate_operands(&mut self, inst: Inst, len: usize) {
+        let slots = self.record(inst).operand_slots();
+        if len < slots.len() {
+            self.module.relinker().unlink(slots.start + len as u32..slots.end);
+            self.module.record_mut(inst).len = len as u32;
+            self.record_change(inst, Change::EDITED);
+        }
+    }
+
     /// Changes all operands.
     pub fn set_operands(&mut self, inst: Inst, operands: &[Operand]) {
         self.rewrite(inst, self.op(inst), operands);

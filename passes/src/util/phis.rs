@@ -1,9 +1,10 @@
 //! Keeps the entries of phis in step with the edges.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Phi;
-use spv_opt_ir::{Block, Editor, Inst, Module, Operand, Operands, Position, operands};
+use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, operands};
 
 use super::values::Insts;
 use super::variables::add_carrier;
@@ -74,15 +75,35 @@ pub(crate) fn rename_entries(editor: &mut Editor, block: Block, old: Block, new:
     }
 }
 
-pub(crate) fn remove_phi_entries(editor: &mut Editor, block: Block, from: Block) {
-    for phi in editor.phis(block).collect::<Insts>() {
-        let entries = entries_without(editor, phi, from);
-        editor.set_operands(phi, &entries);
-    }
+/// Where the phis of `block` name a predecessor. It takes no longer if they have many entries.
+fn entries_from(module: &Module, from: Block, block: Block) -> impl Iterator<Item = (Inst, usize)> {
+    let in_phis = module.uses(from).filter(move |at| module.op(at.user) == Op::Phi && module.lies_in(at.user, block));
+    in_phis.filter_map(|at| Some((at.user, at.operand? / 2)))
 }
 
-fn entries_without(module: &Module, phi: Inst, from: Block) -> Operands {
-    module.operands(phi).chunks_exact(2).filter(|entry| entry[1] != Operand::from(from)).flatten().copied().collect()
+/// Whether each phi of a block takes the same value from two of its predecessors.
+pub(crate) fn phis_agree(module: &Module, block: Block, a: Block, b: Block) -> bool {
+    let values_from = |from| {
+        let value = |(phi, entry)| Some((phi, module.view::<Phi>(phi)?.entry(entry)?.0));
+        let mut values: SmallVec<[_; 4]> = entries_from(module, from, block).filter_map(value).collect();
+        values.sort_unstable();
+        values
+    };
+    values_from(a) == values_from(b)
+}
+
+/// Drops what the phis of a block take from a predecessor. The last entry of each fills the gap.
+pub(crate) fn remove_phi_entries(editor: &mut Editor, block: Block, from: Block) {
+    let mut entries: SmallVec<[_; 4]> = entries_from(editor, from, block).collect();
+    // An unchecked phi may name a block twice.
+    entries.sort_unstable();
+    for (phi, entry) in entries.into_iter().rev() {
+        let last = editor.operands(phi).len() - 2;
+        for part in 0..2 {
+            editor.set_operand(phi, 2 * entry + part, editor.operands(phi)[last + part]);
+        }
+        editor.truncate_operands(phi, last);
+    }
 }
 
 /// Passes the values of a block's phis through variables, so that its edges can change freely.

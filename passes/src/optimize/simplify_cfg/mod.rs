@@ -8,11 +8,11 @@ mod if_conversion;
 
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Effects, ModuleInfo, Node, Terminator};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::{Branch, LoopMerge, Phi};
+use spv_opt_ir::view::{Branch, LoopMerge};
 use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, TypeKind};
 
 use crate::util::branches::{fold_branch, join_blocks, needs_selection, only_predecessor, set_continue_target};
-use crate::util::phis::remove_phi_entries;
+use crate::util::phis::{phis_agree, remove_phi_entries};
 use crate::util::prune::prune;
 use crate::{Context, Pass, Refusal};
 
@@ -214,10 +214,7 @@ impl Tidier<'_> {
         let has_both_edges = editor.successors(above).any(|next| next == target);
         if has_both_edges {
             // Two edges from one block share their entry in a phi.
-            let agrees = |phi: Phi| phi.value_from(above) == phi.value_from(block);
-            if !editor.phis(target).filter_map(|phi| editor.view(phi)).all(agrees)
-                || needs_selection(editor, above, target)
-            {
+            if !phis_agree(editor, target, above, block) || needs_selection(editor, above, target) {
                 return;
             }
             remove_phi_entries(self.editor, target, block);
