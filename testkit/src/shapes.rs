@@ -12,6 +12,7 @@ pub const SHAPES: &[(&str, Shape)] = &[
     ("early_returns", early_returns),
     ("wide_switch", wide_switch),
     ("falling_cases", falling_cases),
+    ("decided_breaks", decided_breaks),
     ("switch_with_locals", switch_with_locals),
     ("many_locals", many_locals),
     ("huge_struct", huge_struct),
@@ -97,6 +98,16 @@ fn wide_switch(n: usize) -> String {
 
 fn falling_cases(n: usize) -> String {
     switch(n, |i| if i + 1 < n { format!("%case{}", i + 1) } else { "%end".into() })
+}
+
+/// Each case has a break that is never taken, whose entry has to leave a wide phi.
+fn decided_breaks(n: usize) -> String {
+    switch(n, |i| {
+        format!(
+            "%test{i}\n%test{i} = OpLabel\n%never{i} = OpULessThan %bool %c{i} %u0
+            OpBranchConditional %never{i} %end %rest{i}\n%rest{i} = OpLabel\nOpStore %sum %scaled{i}\nOpBranch %end"
+        )
+    })
 }
 
 /// Each case sets another local, which would take as many phis of as many entries.

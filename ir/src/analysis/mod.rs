@@ -17,6 +17,7 @@ mod memory;
 mod module_info;
 pub mod pointers;
 mod ranges;
+mod roles;
 mod type_memo;
 mod uniformity;
 
@@ -49,6 +50,7 @@ pub struct Analyses {
     call_graph: RefCell<Option<(Epoch, Rc<CallGraph>)>>,
     info: RefCell<Option<(Epoch, Rc<ModuleInfo>)>>,
     declarations: declarations::Cache,
+    roles: roles::Roles,
     keeps_one_function: bool,
 }
 

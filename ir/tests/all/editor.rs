@@ -1,5 +1,5 @@
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::{Change, Editor, Func, Module, Position, Type, operands};
+use spv_opt_ir::{Block, Change, Editor, Func, Module, Position, Type, operands};
 
 use crate::{PRELUDE, assemble, assert_contains, lines, named, with_body};
 
@@ -19,6 +19,31 @@ fn replacing_moves_the_uses_and_leaves_the_annotations_behind() {
     editor.erase(b);
     assert!(!editor.take_changes().is_empty());
     assert!(!lines(&editor.finish()).iter().any(|line| line.contains("%a")));
+}
+
+#[test]
+fn truncating_an_instruction_drops_its_later_uses() {
+    let mut editor = Editor::new(with_body("", SUMS));
+    let [a, one, two] = ["a", "one", "two"].map(|name| named(&editor, name));
+    editor.truncate_operands(a, 2);
+    assert!(editor.take_changes().is_empty());
+    editor.truncate_operands(a, 1);
+    assert_eq!(editor.operands(a), operands![one]);
+    assert!(editor.is_used(one) && !editor.is_used(two));
+    assert_eq!(editor.take_changes().insts, [(a, Change::EDITED)]);
+}
+
+#[test]
+fn a_block_with_many_uses_is_declared_only_while_its_merge_instruction_names_it() {
+    let literals: String = (0..100).map(|literal| format!(" {literal} %end")).collect();
+    let switch = format!("OpSelectionMerge %end None\nOpSwitch %one %case{literals}");
+    let mut editor =
+        Editor::new(with_body("", &format!("{switch}\n%case = OpLabel\nOpReturn\n%end = OpLabel\nOpReturn")));
+    let [case, end] = ["case", "end"].map(|name| Block(named(&editor, name)));
+    assert!(editor.is_declared(end) && !editor.is_declared(case));
+    let declaration = editor.users(end).last().unwrap();
+    editor.set_operand(declaration, 0, case);
+    assert!(!editor.is_declared(end) && editor.is_declared(case));
 }
 
 #[test]

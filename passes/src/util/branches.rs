@@ -8,38 +8,33 @@ use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, operands};
 use crate::util::phis::{remove_phi_entries, resolve_trivial_phis};
 
 /// The only block that a conditional branch or switch can go to, if structure lets [`fold_branch`] say so.
-pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
-    let last = module.last(block)?;
-    if let Some(switch @ Switch { selector, targets, .. }) = module.view(last) {
-        let taken = case_for(module, switch, module.constant_bits(selector).filter(|_| !targets.is_empty())?)?;
-        return (!licenses_later_branch(module, block, taken)).then_some(taken);
+pub(crate) fn taken_target(editor: &Editor, block: Block) -> Option<Block> {
+    let last = editor.last(block)?;
+    if let Some(switch @ Switch { selector, targets, .. }) = editor.view(last) {
+        let taken = case_for(editor, switch, editor.constant_bits(selector).filter(|_| !targets.is_empty())?)?;
+        return (!licenses_later_branch(editor, block, taken)).then_some(taken);
     }
-    let BranchConditional { condition, if_true, if_false, .. } = module.view(last)?;
-    let holds = if if_true == if_false { true } else { module.constant_bool(condition)? };
+    let BranchConditional { condition, if_true, if_false, .. } = editor.view(last)?;
+    let holds = if if_true == if_false { true } else { editor.constant_bool(condition)? };
     let (taken, dropped) = if holds { (if_true, if_false) } else { (if_false, if_true) };
     let drops_back_edge =
-        dropped != taken && module.loop_merge(dropped).is_some() && !module.comes_before(block, dropped);
-    (!drops_back_edge && !needs_selection(module, block, taken) && !licenses_later_branch(module, block, taken))
+        dropped != taken && editor.loop_merge(dropped).is_some() && !editor.comes_before(block, dropped);
+    (!drops_back_edge && !needs_selection(editor, block, taken) && !licenses_later_branch(editor, block, taken))
         .then_some(taken)
 }
 
 /// A branch needs no merge instruction to go where an earlier one could have gone, as into the next case of a switch.
 /// Whether some branch does so to a target of `block` other than `taken`.
-fn licenses_later_branch(module: &Module, block: Block, taken: Block) -> bool {
-    let is_declared = |target: Block| is_declared(module, target);
+fn licenses_later_branch(editor: &Editor, block: Block, taken: Block) -> bool {
+    let is_declared = |target: Block| editor.is_declared(target);
     let needs_license = |from: Block| {
         from != block
-            && module.merge_inst(from).is_none()
-            && module.last(from).is_some_and(|last| module.op(last) == Op::BranchConditional)
-            && !module.successors(from).any(is_declared)
+            && editor.merge_inst(from).is_none()
+            && editor.last(from).is_some_and(|last| editor.op(last) == Op::BranchConditional)
+            && !editor.successors(from).any(is_declared)
     };
-    let is_relied_on = |target: Block| !is_declared(target) && module.predecessors(target).any(needs_license);
-    module.has_capability(Capability::Shader) && other_targets(module, block, taken).into_iter().any(is_relied_on)
-}
-
-/// Whether a block is a merge block or a continue target.
-pub(crate) fn is_declared(module: &Module, block: Block) -> bool {
-    module.users(block).any(|user| module.op(user).is_merge())
+    let is_relied_on = |target: Block| !is_declared(target) && editor.predecessors(target).any(needs_license);
+    editor.has_capability(Capability::Shader) && other_targets(editor, block, taken).into_iter().any(is_relied_on)
 }
 
 /// Whether an instruction only says where its function goes on or ends.

@@ -75,17 +75,23 @@ pub(crate) fn rename_entries(editor: &mut Editor, block: Block, old: Block, new:
     }
 }
 
-/// Where the phis of `block` name a predecessor. It takes no longer if they have many entries.
-fn entries_from(module: &Module, from: Block, block: Block) -> impl Iterator<Item = (Inst, usize)> {
-    let in_phis = module.uses(from).filter(move |at| module.op(at.user) == Op::Phi && module.lies_in(at.user, block));
-    in_phis.filter_map(|at| Some((at.user, at.operand? / 2)))
+/// The phis of `block`, each with the number of its entry for a predecessor, in no fixed order.
+fn entries_from(module: &Module, from: Block, block: Block) -> SmallVec<[(Inst, usize); 4]> {
+    /// In a wider phi the entry is sooner found from the uses of its label.
+    const MAX_SEARCHED: usize = 64;
+    if module.phis(block).next().is_some_and(|phi| module.operands(phi).len() > MAX_SEARCHED) {
+        let uses = module.uses(from).filter(|at| module.op(at.user) == Op::Phi && module.lies_in(at.user, block));
+        return uses.filter_map(|at| Some((at.user, at.operand? / 2))).collect();
+    }
+    let entry = |phi| module.view::<Phi>(phi)?.incoming().position(|(_, source)| source == from);
+    module.phis(block).filter_map(|phi| Some((phi, entry(phi)?))).collect()
 }
 
 /// Whether each phi of a block takes the same value from two of its predecessors.
 pub(crate) fn phis_agree(module: &Module, block: Block, a: Block, b: Block) -> bool {
     let values_from = |from| {
         let value = |(phi, entry)| Some((phi, module.view::<Phi>(phi)?.entry(entry)?.0));
-        let mut values: SmallVec<[_; 4]> = entries_from(module, from, block).filter_map(value).collect();
+        let mut values: SmallVec<[_; 4]> = entries_from(module, from, block).into_iter().filter_map(value).collect();
         values.sort_unstable();
         values
     };
@@ -94,7 +100,7 @@ pub(crate) fn phis_agree(module: &Module, block: Block, a: Block, b: Block) -> b
 
 /// Drops what the phis of a block take from a predecessor. The last entry of each fills the gap.
 pub(crate) fn remove_phi_entries(editor: &mut Editor, block: Block, from: Block) {
-    let mut entries: SmallVec<[_; 4]> = entries_from(editor, from, block).collect();
+    let mut entries = entries_from(editor, from, block);
     // An unchecked phi may name a block twice.
     entries.sort_unstable();
     for (phi, entry) in entries.into_iter().rev() {

@@ -3,7 +3,7 @@
 //! In a shader the body becomes the one case of a switch, and a return a break from it. From within a loop or another
 //! switch, a return sets a flag and breaks, and a test after that construct breaks on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use spv_opt_ir::analysis::{Cfg, Constructs, Node};
@@ -69,8 +69,14 @@ pub(crate) fn merge(editor: &mut Editor, cx: &Context, function: Func) -> Result
         let ty = editor.bool_type();
         editor.add_local(function, ty)
     });
-    let mut exits =
-        Exits { cfg: &cfg, constructs: &constructs, exit, flag, tests: FxHashMap::default(), new_edges: Vec::new() };
+    let mut exits = Exits {
+        cfg: &cfg,
+        constructs: &constructs,
+        exit,
+        flag,
+        tests: FxHashMap::default(),
+        new_edges: BTreeMap::new(),
+    };
     for node in returns {
         let block = cfg.block(node);
         let target = exits.target_from(editor, node);
@@ -82,11 +88,9 @@ pub(crate) fn merge(editor: &mut Editor, cx: &Context, function: Func) -> Result
             exits.set_flag(editor, Position::Before(last), true);
         }
         editor.rewrite(last, Op::Branch, operands![target]);
-        exits.new_edges.push((block, target));
+        exits.new_edges.entry(target).or_default().push(block);
     }
-    for (from, to) in std::mem::take(&mut exits.new_edges) {
-        add_undefined_entries(editor, from, to);
-    }
+    exits.new_edges.iter().for_each(|(&to, sources)| add_undefined_entries(editor, sources, to));
     if is_structured {
         wrap_in_switch(editor, cfg.block(Node::ENTRY), &exits);
     }
@@ -119,7 +123,8 @@ struct Exits<'a> {
     flag: Option<Inst>,
     /// For the header of each construct that a return leaves, its merge block, which tests the flag.
     tests: FxHashMap<Node, Block>,
-    new_edges: Vec<(Block, Block)>,
+    /// The new predecessors of each block.
+    new_edges: BTreeMap<Block, Vec<Block>>,
 }
 
 impl Exits<'_> {
@@ -155,18 +160,19 @@ impl Exits<'_> {
         if let Some(branch) = editor.last(test) {
             editor.rewrite(branch, Op::BranchConditional, operands![returned, outer, rest]);
         }
-        self.new_edges.push((test, outer));
+        self.new_edges.entry(outer).or_default().push(test);
         self.tests.insert(header, test);
         test
     }
 }
 
 /// Returns take no part in what a phi chooses.
-fn add_undefined_entries(editor: &mut Editor, from: Block, to: Block) {
+fn add_undefined_entries(editor: &mut Editor, sources: &[Block], to: Block) {
     for phi in editor.phis(to).collect::<Insts>() {
         let Some(ty) = editor.type_of(phi) else { continue };
         let mut entries = Operands::from_slice(editor.operands(phi));
-        entries.extend_from_slice(operands![editor.undef(ty), from]);
+        let nothing = editor.undef(ty);
+        sources.iter().for_each(|&from| entries.extend_from_slice(operands![nothing, from]));
         editor.set_operands(phi, &entries);
     }
 }

@@ -6,7 +6,7 @@ use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Block, Editor, Inst, Position, operands};
 
-use crate::util::branches::{is_declared, only_predecessor};
+use crate::util::branches::only_predecessor;
 use crate::util::phis::split_predecessors;
 
 /// Has each case end in a jump of its own, if some literals share one.
@@ -37,7 +37,7 @@ fn end_case(editor: &mut Editor, mut block: Block) -> Option<()> {
 
 fn next_in_case(editor: &Editor, block: Block) -> Option<Block> {
     let is_own = |&next: &Block| only_predecessor(editor, next).is_some() || editor.loop_merge(next).is_some();
-    editor.successors(block).filter(is_own).find(|&next| !is_declared(editor, next))
+    editor.successors(block).filter(is_own).find(|&next| !editor.is_declared(next))
 }
 
 /// What follows a bare `if (c) break;` would be its other arm. Returns the merge block that it gets.

@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
-use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position};
+use spv_opt_ir::{Block, Editor, Func, Inst, Position};
 
 use super::case_ends::end_shared_cases;
-use crate::util::branches::{is_declared, set_cases};
+use crate::util::branches::set_cases;
 use crate::util::phis::demote_phis;
 use crate::util::repair::{can_restore_dominance, restore_dominance};
 use crate::util::values::Insts;
@@ -57,8 +57,8 @@ fn missing_break(editor: &Editor, function: Func, header: Block) -> Option<(Bloc
     Some((case, cfg.block(merge)))
 }
 
-fn is_plain_block(module: &Module, block: Block) -> bool {
-    module.loop_merge(block).is_none() && !is_declared(module, block)
+fn is_plain_block(editor: &Editor, block: Block) -> bool {
+    editor.loop_merge(block).is_none() && !editor.is_declared(block)
 }
 
 fn add_false_break(editor: &mut Editor, case: Block, merge: Block) {
