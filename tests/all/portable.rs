@@ -438,6 +438,26 @@ fn where_literals_share_a_case_each_case_ends_in_a_jump() {
 }
 
 #[test]
+fn an_unreachable_switch_whose_case_runs_in_a_circle_is_no_trap() {
+    let text = portable(
+        "OpStore %out %y
+        OpReturn
+        %dead = OpLabel
+        OpSelectionMerge %end None
+        OpSwitch %x %end 0 %case 1 %case
+        %case = OpLabel
+        OpBranch %loop
+        %loop = OpLabel
+        OpLoopMerge %back %loop None
+        OpBranch %loop
+        %back = OpLabel
+        OpBranch %loop
+        %end = OpLabel",
+    );
+    assert!(text.contains("OpBranch %loop"), "{text}");
+}
+
+#[test]
 fn a_struct_that_the_body_of_a_loop_makes_gets_to_the_step_through_a_variable() {
     let header = "%old = OpPhi %Pair %first %entry %new %step";
     let body = "%half = OpCompositeExtract %uint %old 1

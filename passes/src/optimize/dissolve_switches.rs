@@ -12,7 +12,7 @@ use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position, operands};
 
 use crate::util::branches::set_merge_block;
-use crate::util::phis::{demote_phis, split_predecessors};
+use crate::util::phis::{demote_phis, split_edge};
 use crate::util::prune::{prune, prune_and_put_in_order};
 use crate::util::repair::{can_restore_dominance, localize_opaque_values, restore_dominance};
 use crate::{Context, Pass, Refusal};
@@ -197,9 +197,7 @@ impl Dissolver<'_> {
         let mut inner = Exits::default();
         for target in targets {
             match target {
-                _ if target == self.plan.merge => {
-                    inner.breaks.push(split_predecessors(self.editor, target, |from| from == header))
-                }
+                _ if target == self.plan.merge => inner.breaks.push(split_edge(self.editor, header, target)),
                 _ if target == rest => inner.ordinary.push(header),
                 _ => inner.add(self.arm(target, rest)),
             }
@@ -230,7 +228,7 @@ impl Dissolver<'_> {
             return declared;
         }
         let other = self.editor.successors(header).find(|&next| next != self.plan.merge).expect("it has two targets");
-        let rest = split_predecessors(self.editor, other, |from| from == header);
+        let rest = split_edge(self.editor, header, other);
         (self.editor.at(self.editor.end_of_code(header)).selection_merge(rest), rest)
     }
 

@@ -66,12 +66,19 @@ pub(crate) fn split_predecessors(editor: &mut Editor, block: Block, is_moved: im
     new
 }
 
+/// Puts a new block on one edge, right after its source. Merge instructions are left to the caller.
+pub(crate) fn split_edge(editor: &mut Editor, from: Block, to: Block) -> Block {
+    let new = editor.add_block(Position::After(from.0));
+    editor.redirect(from, to, new);
+    rename_entries(editor, to, from, new);
+    editor.branch(new, to);
+    new
+}
+
 /// Makes the phis of one block name `new` as a predecessor where they named `old`.
 pub(crate) fn rename_entries(editor: &mut Editor, block: Block, old: Block, new: Block) {
-    for phi in editor.phis(block).collect::<Insts>() {
-        if let Some(index) = editor.operands(phi).iter().position(|&operand| operand == old.into()) {
-            editor.set_operand(phi, index, new);
-        }
+    for (phi, entry) in entries_from(editor, old, block) {
+        editor.set_operand(phi, 2 * entry + 1, new);
     }
 }
 

@@ -107,13 +107,15 @@ pub(crate) fn merge(editor: &mut Editor, cx: &Context, function: Func) -> Result
 pub(crate) fn close_dead_ends(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
     let constructs = editor.constructs(function);
+    let mut targets = BTreeSet::new();
     for node in cfg.nodes().filter(|&node| !cfg.is_reachable(node) && cfg.terminator(node).op == Op::Unreachable) {
         let around = constructs.innermost(node).and_then(|construct| constructs.merge(construct.header));
         if let Some((last, next)) = editor.last(cfg.block(node)).zip(around) {
             editor.rewrite(last, Op::Branch, operands![cfg.block(next)]);
-            fit_phis(editor, cfg.block(next));
+            targets.insert(cfg.block(next));
         }
     }
+    targets.into_iter().for_each(|target| fit_phis(editor, target));
 }
 
 struct Exits<'a> {

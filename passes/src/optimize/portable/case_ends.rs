@@ -4,10 +4,10 @@
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
-use spv_opt_ir::{Block, Editor, Inst, Position, operands};
+use spv_opt_ir::{Block, Editor, Inst, operands};
 
 use crate::util::branches::only_predecessor;
-use crate::util::phis::split_predecessors;
+use crate::util::phis::split_edge;
 
 /// Has each case end in a jump of its own, if some literals share one.
 pub(super) fn end_shared_cases(editor: &mut Editor, switch: Inst) -> Option<()> {
@@ -46,9 +46,7 @@ fn close_selection(editor: &mut Editor, header: Block) -> Option<Block> {
         Some(next) if editor.loop_merge(next).is_none() => next,
         next => {
             let target = next.or(editor.successors(header).next())?;
-            let new = split_predecessors(editor, target, |from| from == header);
-            editor.move_to(new, Position::After(header.0));
-            new
+            split_edge(editor, header, target)
         }
     };
     editor.at(editor.end_of_code(header)).selection_merge(merge);

@@ -2,11 +2,11 @@
 
 use spv_opt_ir::grammar::{Op, StorageClass};
 use spv_opt_ir::view::LoopMerge;
-use spv_opt_ir::{Block, Editor, Func, Inst, Module, Position};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
 use super::addresses::has_address_in_step;
 use crate::util::branches::{join_blocks, only_predecessor, set_continue_target};
-use crate::util::phis::split_predecessors;
+use crate::util::phis::split_edge;
 
 pub(super) fn mend(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
@@ -55,8 +55,7 @@ fn leads_straight_to_loop(module: &Module, block: Block) -> bool {
 /// gives it its first value until then.
 fn add_continue_block(editor: &mut Editor, header: Block) {
     let Some(declaration) = editor.merge_inst(header) else { return };
-    let latch = split_predecessors(editor, header, |from| from == header);
-    editor.move_to(latch, Position::After(header.0));
+    let latch = split_edge(editor, header, header);
     set_continue_target(editor, declaration, latch);
 }
 

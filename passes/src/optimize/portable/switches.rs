@@ -12,8 +12,10 @@ use crate::util::repair::{can_restore_dominance, restore_dominance};
 use crate::util::values::Insts;
 
 pub(super) fn mend(editor: &mut Editor, function: Func) {
-    let is_switch = |&block: &Block| editor.last(block).is_some_and(|last| editor.op(last) == Op::Switch);
-    let headers: SmallVec<[Block; 4]> = editor.blocks(function).filter(is_switch).collect();
+    let cfg = editor.cfg(function);
+    // Unreachable code need have no structure.
+    let headers = cfg.nodes().filter(|&node| cfg.terminator(node).op == Op::Switch && cfg.is_reachable(node));
+    let headers: SmallVec<[Block; 4]> = headers.map(|node| cfg.block(node)).collect();
     let switches: Insts = headers.iter().filter_map(|&header| editor.last(header)).collect();
     free_merges_from_cases(editor, function, &headers);
     for switch in switches {
