@@ -1,6 +1,6 @@
 //! No dimension of a module may use up the stack.
 
-use spv_opt::{Optimizer, Target};
+use spv_opt::{Optimizer, Target, Verdict};
 use spv_opt_testkit::shapes::SHAPES;
 
 /// A frame of 200 bytes for each of 2,000 levels would overflow this, as 10,000 levels would a thread's 2 MiB.
@@ -17,6 +17,14 @@ fn every_shape_runs_on_a_small_stack() {
         let thread = std::thread::Builder::new().name(name.into()).stack_size(STACK).spawn(run).unwrap();
         let words = thread.join().unwrap().unwrap_or_else(|error| panic!("{name}: {error}"));
         spv_opt::validate(&words, Target::Vulkan1_3).unwrap_or_else(|error| panic!("{name}: {error}"));
+    }
+}
+
+#[test]
+fn wide_switches_behave_as_before() {
+    for (name, shape) in SHAPES.iter().filter(|(name, _)| ["falling_cases", "decided_breaks"].contains(name)) {
+        let output = Optimizer::new().optimize().verify().run(&shape(50)).unwrap();
+        assert!(matches!(output.verdict, Some(Verdict::Same(_))), "{name}: {:?}", output.verdict);
     }
 }
 

@@ -88,7 +88,7 @@ fn entries_from(module: &Module, from: Block, block: Block) -> SmallVec<[(Inst, 
     const MAX_SEARCHED: usize = 64;
     if module.phis(block).next().is_some_and(|phi| module.operands(phi).len() > MAX_SEARCHED) {
         let uses = module.uses(from).filter(|at| module.op(at.user) == Op::Phi && module.lies_in(at.user, block));
-        return uses.filter_map(|at| Some((at.user, at.operand? / 2))).collect();
+        return uses.filter_map(|at| Some((at.user, at.operand.filter(|index| index % 2 == 1)? / 2))).collect();
     }
     let entry = |phi| module.view::<Phi>(phi)?.incoming().position(|(_, source)| source == from);
     module.phis(block).filter_map(|phi| Some((phi, entry(phi)?))).collect()
