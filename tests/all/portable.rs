@@ -458,15 +458,17 @@ fn an_unreachable_switch_whose_case_runs_in_a_circle_is_no_trap() {
 }
 
 #[test]
-fn a_struct_that_the_body_of_a_loop_makes_gets_to_the_step_through_a_variable() {
-    let header = "%old = OpPhi %Pair %first %entry %new %step";
-    let body = "%half = OpCompositeExtract %uint %old 1
+fn a_struct_that_a_loop_makes_gets_to_the_step_through_a_variable() {
+    let first = "%Pair = OpTypeStruct %uint %uint\n%first = OpCompositeConstruct %Pair %x %y";
+    let phi = "%old = OpPhi %Pair %first %entry %new %step";
+    let making = "%half = OpCompositeExtract %uint %old 1
         OpStore %out %half
         %new = OpCompositeConstruct %Pair %half %i";
-    let first = "%Pair = OpTypeStruct %uint %uint\n%first = OpCompositeConstruct %Pair %x %y";
-    let text = portable(&format!("{first}\n{}", counted(header, body, "")));
-    let (_, step) = text.split_once("%step = OpLabel").unwrap();
-    assert!(step.contains("OpLoad %Pair") && !step.contains("OpCompositeConstruct"), "{text}");
+    for looping in [counted(phi, making, ""), counted(&format!("{phi}\n{making}"), "", "")] {
+        let text = portable(&format!("{first}\n{looping}"));
+        let (_, step) = text.split_once("%step = OpLabel").unwrap();
+        assert!(step.contains("OpLoad %Pair") && !step.contains("OpCompositeConstruct"), "{text}");
+    }
 }
 
 #[test]

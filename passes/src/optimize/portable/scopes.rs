@@ -83,10 +83,14 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func, any_overlooks_s
             let escape = |at: Use| {
                 let passage = passage(editor, value, at.user)?;
                 let block = block_of_use(editor, at)?;
-                let node = cfg.node(editor, block).filter(|&node| constructs.position(node) >= Some(end))?;
-                // The step of a `for` has no declarations.
-                let is_list_in_step = editor.op(value) == Op::CompositeConstruct && is_in_step(&constructs, node);
-                Some((at, block, if is_list_in_step { Passage::Stored } else { passage }))
+                let node = cfg.node(editor, block)?;
+                let is_outside = constructs.position(node)? >= end;
+                // A step has no declarations, and what it takes from a header is declared ahead of that loop.
+                if editor.op(value) == Op::CompositeConstruct && is_in_step(&constructs, node) {
+                    let is_from_header = node != home && constructs.continue_target(home).is_some();
+                    return (is_outside || is_from_header).then_some((at, block, Passage::Stored));
+                }
+                is_outside.then_some((at, block, passage))
             };
             let escapes: SmallVec<[_; 4]> = editor.uses(value).filter_map(escape).collect();
             if escapes.is_empty() {
