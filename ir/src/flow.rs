@@ -12,6 +12,13 @@ impl Module {
         self.section(Section::MemoryModel).find_map(|inst| self.view(inst))
     }
 
+    /// Whether control flow has to be structured. A module that lacks its capabilities still tells by its memory model.
+    #[inline]
+    pub fn is_shader(&self) -> bool {
+        let has_opencl_model = || self.models().is_some_and(|models| models.memory == MemoryModel::OpenCL);
+        self.has_capability(Capability::Shader) || !self.has_capability(Capability::Kernel) && !has_opencl_model()
+    }
+
     /// Each `OpEntryPoint`, with its operands.
     pub fn entry_points(&self) -> impl Iterator<Item = (Inst, EntryPoint<'_>)> + Clone {
         self.section(Section::EntryPoints).filter_map(|inst| Some((inst, self.view(inst)?)))

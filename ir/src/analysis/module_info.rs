@@ -50,7 +50,7 @@ pub struct ModuleInfo {
 impl ModuleInfo {
     /// Reads the decorations and execution modes.
     pub fn of(module: &Module) -> ModuleInfo {
-        let is_shader = module.has_capability(Capability::Shader);
+        let is_shader = module.is_shader();
         let may_be_kernel = !is_shader || module.has_capability(Capability::Kernel);
         let mut info = ModuleInfo {
             flags: if may_be_kernel {

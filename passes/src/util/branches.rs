@@ -1,7 +1,7 @@
 //! Edits of branches and merge instructions.
 
 use smallvec::SmallVec;
-use spv_opt_ir::grammar::{Capability, Op};
+use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::{BranchConditional, LoopMerge, Switch};
 use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, operands};
 
@@ -34,7 +34,7 @@ fn licenses_later_branch(editor: &Editor, block: Block, taken: Block) -> bool {
             && !editor.successors(from).any(is_declared)
     };
     let is_relied_on = |target: Block| !is_declared(target) && editor.predecessors(target).any(needs_license);
-    editor.has_capability(Capability::Shader) && other_targets(editor, block, taken).into_iter().any(is_relied_on)
+    editor.is_shader() && other_targets(editor, block, taken).into_iter().any(is_relied_on)
 }
 
 /// Whether an instruction only says where its function goes on or ends.

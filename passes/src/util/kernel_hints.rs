@@ -2,7 +2,6 @@
 //! the header's second target for the merge block, even where that is the body. Passes read them as structure.
 
 use spv_opt_ir::analysis::{Cfg, LoopId, Loops, Node, NodeMap, Terminator};
-use spv_opt_ir::grammar::Capability;
 use spv_opt_ir::{Editor, Func};
 
 use super::branches::set_merge_block;
@@ -13,7 +12,7 @@ const MAX_SEARCHED: usize = 256;
 /// In a kernel, leaves the selections whose header is the immediate dominator of their merge block, and the natural
 /// loops that hold their continue target. Those get an exit as their merge block, or go if they have none of their own.
 pub(crate) fn fit_merges_to_graph(editor: &mut Editor, function: Func) {
-    if editor.has_capability(Capability::Shader) {
+    if editor.is_shader() {
         return;
     }
     let cfg = editor.cfg(function);

@@ -87,8 +87,7 @@ impl Requirements {
         let has_opencl_model = models.is_some_and(|models| models.memory == MemoryModel::OpenCL);
         Requirements {
             target: options.target,
-            is_shader: module.has_capability(Capability::Shader)
-                || !has_opencl_model && !module.has_capability(Capability::Kernel),
+            is_shader: module.is_shader(),
             is_kernel: module.has_capability(Capability::Kernel) || has_opencl_model,
             has_vulkan_model: models.is_some_and(|models| models.memory == MemoryModel::Vulkan),
             has_logical_addressing: models.is_some_and(|models| models.addressing == AddressingModel::Logical),
