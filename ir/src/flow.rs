@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use crate::grammar::*;
 use crate::view::{EntryPoint, LoopMerge, Mode, Models};
-use crate::{Block, Func, Inst, Module, Operand, Section};
+use crate::{Block, Func, Inst, Module, Operand, Operands, Section, operands};
 
 impl Module {
     /// The addressing model and the memory model.
@@ -28,6 +28,11 @@ impl Module {
     pub fn modes(&self, function: Func) -> impl Iterator<Item = (Inst, Mode<'_>)> + Clone {
         self.users(function)
             .filter_map(move |inst| Some((inst, self.view(inst).filter(|mode: &Mode| mode.function == function)?)))
+    }
+
+    /// Whether some code calls a function, or names it in an operand.
+    pub fn is_called(&self, function: Func) -> bool {
+        self.users(function).any(|user| self.block_of(user).is_some())
     }
 
     /// The last instruction of a block, if it is a terminator.
@@ -68,6 +73,16 @@ impl Module {
             (Op::Branch, targets) | (Op::BranchConditional | Op::Switch, [_, targets @ ..]) => targets,
             _ => &[],
         }
+    }
+
+    /// The operands of an `OpSwitch`. Each literal takes as many words as the selector's type; none if it has no type.
+    pub fn switch_operands(&self, selector: Inst, default: Block, cases: &[(u64, Block)]) -> Option<Operands> {
+        let mut operands = Operands::from_slice(operands![selector, default]);
+        for &(literal, target) in cases {
+            operands.extend(self.literal(self.type_of(selector)?, literal));
+            operands.push(target.into());
+        }
+        Some(operands)
     }
 
     /// The blocks whose terminators name a block, once for each time they do, in no fixed order.

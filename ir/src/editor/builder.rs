@@ -246,12 +246,8 @@ impl Builder<'_> {
 
     /// `OpSwitch`. Each literal takes as many words as the selector's type.
     pub fn switch(&mut self, selector: Inst, default: Block, cases: &[(u64, Block)]) -> Inst {
-        let mut operands = Operands::from_slice(operands![selector, default]);
-        for &(literal, target) in cases {
-            let ty = self.type_of(selector).expect("the selector of a new OpSwitch has no type");
-            operands.extend(self.literal(ty, literal));
-            operands.push(target.into());
-        }
+        let operands =
+            self.switch_operands(selector, default, cases).expect("the selector of a new OpSwitch has no type");
         self.inst(Op::Switch, None, &operands)
     }
 

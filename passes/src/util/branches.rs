@@ -1,9 +1,10 @@
 //! Edits of branches and merge instructions.
 
 use smallvec::SmallVec;
+use spv_opt_ir::analysis::{Cfg, Node};
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::{BranchConditional, LoopMerge, Switch};
-use spv_opt_ir::{Block, Editor, Inst, Module, Operands, Position, operands};
+use spv_opt_ir::{Block, Editor, Inst, Module, Position, operands};
 
 use crate::util::phis::{remove_phi_entries, resolve_trivial_phis};
 
@@ -159,16 +160,17 @@ pub(crate) fn set_condition(editor: &mut Editor, branch: Inst, condition: Inst) 
     editor.set_operand(branch, 0, condition);
 }
 
+/// The blocks that end in an `OpSwitch`.
+pub(crate) fn switch_headers(cfg: &Cfg) -> impl Iterator<Item = Node> {
+    cfg.nodes().filter(|&node| cfg.terminator(node).op == Op::Switch)
+}
+
 /// Gives an `OpSwitch` other targets. Phis are left to the caller.
 pub(crate) fn set_cases(editor: &mut Editor, switch: Inst, default: Block, cases: &[(u64, Block)]) {
-    let Some(selector) = condition_of(editor, switch) else { return };
-    let Some(ty) = editor.type_of(selector) else { return };
-    let mut operands = Operands::from_slice(operands![selector, default]);
-    for &(literal, case) in cases {
-        operands.extend(editor.literal(ty, literal));
-        operands.push(case.into());
+    let selector = condition_of(editor, switch);
+    if let Some(operands) = selector.and_then(|selector| editor.switch_operands(selector, default, cases)) {
+        editor.set_operands(switch, &operands);
     }
-    editor.set_operands(switch, &operands);
 }
 
 /// A loop's merge instruction has to stay in the block that the back edge enters, so an instruction whose

@@ -18,7 +18,7 @@ use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Block, Editor, Func, Inst, Position};
 
-use super::branches::set_cases;
+use super::branches::{set_cases, switch_headers};
 use super::phis::{rename_entries, split_predecessors};
 use super::prune::{prune, prune_and_put_in_order};
 
@@ -40,8 +40,9 @@ pub(crate) fn lower_fall_through(editor: &mut Editor, function: Func) {
     prune(editor, function);
     let (cfg, dominators) = (editor.cfg(function), editor.dominators(function));
     // A header may be a case, whose block is then split.
-    let switches: Vec<(Inst, Vec<Row>)> =
-        headers(&cfg).filter_map(|node| Some((editor.last(cfg.block(node))?, rows(&cfg, &dominators, node)))).collect();
+    let switches: Vec<(Inst, Vec<Row>)> = switch_headers(&cfg)
+        .filter_map(|node| Some((editor.last(cfg.block(node))?, rows(&cfg, &dominators, node))))
+        .collect();
     let before = editor.now();
     for (switch, rows) in switches.into_iter().filter(|(_, rows)| !rows.is_empty()) {
         join_rows(editor, switch, rows);
@@ -52,16 +53,12 @@ pub(crate) fn lower_fall_through(editor: &mut Editor, function: Func) {
     }
 }
 
-fn cases(cfg: &Cfg, header: Node) -> impl Iterator<Item = Node> + Clone {
+fn cases(cfg: &Cfg, header: Node) -> impl Iterator<Item = Node> {
     cfg.successors(header).iter().copied().filter(move |&case| Some(case) != cfg.terminator(header).merge)
 }
 
-fn headers(cfg: &Cfg) -> impl Iterator<Item = Node> {
-    cfg.nodes().filter(|&node| cfg.terminator(node).op == Op::Switch)
-}
-
 fn may_fall_through(cfg: &Cfg) -> bool {
-    headers(cfg).flat_map(|header| cases(cfg, header)).any(|case| cfg.predecessors(case).len() > 1)
+    switch_headers(cfg).flat_map(|header| cases(cfg, header)).any(|case| cfg.predecessors(case).len() > 1)
 }
 
 fn rows(cfg: &Cfg, dominators: &Dominators, header: Node) -> Vec<Row> {

@@ -56,7 +56,6 @@ impl Dialect {
         let Some(models) = module.models() else { return Dialect::default() };
         // A module that lacks its capabilities still tells by its memory model what it is.
         let is_kernel = module.has_capability(Capability::Kernel) || models.memory == MemoryModel::OpenCL;
-        let is_shader = module.has_capability(Capability::Shader) || !is_kernel;
-        Dialect { is_shader, is_kernel, addressing: models.addressing, memory: models.memory }
+        Dialect { is_shader: module.is_shader(), is_kernel, addressing: models.addressing, memory: models.memory }
     }
 }

@@ -143,8 +143,7 @@ impl EntryPoints {
                 root.modes.push((mode, inst));
             }
         }
-        let is_called = |function| module.users(function).any(|user| module.block_of(user).is_some());
-        if module.functions().any(is_called) {
+        if module.functions().any(|function| module.is_called(function)) {
             entries.follow_calls(&call_graph());
         }
         entries

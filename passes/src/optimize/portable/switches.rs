@@ -1,12 +1,11 @@
 //! The switches that SPIRV-Cross or naga gets wrong, even without fall-through.
 
 use smallvec::SmallVec;
-use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Block, Editor, Func, Inst, Position};
 
 use super::case_ends::end_shared_cases;
-use crate::util::branches::set_cases;
+use crate::util::branches::{set_cases, switch_headers};
 use crate::util::phis::demote_phis;
 use crate::util::repair::{can_restore_dominance, restore_dominance};
 use crate::util::values::Insts;
@@ -14,7 +13,7 @@ use crate::util::values::Insts;
 pub(super) fn mend(editor: &mut Editor, function: Func) {
     let cfg = editor.cfg(function);
     // Unreachable code need have no structure.
-    let headers = cfg.nodes().filter(|&node| cfg.terminator(node).op == Op::Switch && cfg.is_reachable(node));
+    let headers = switch_headers(&cfg).filter(|&node| cfg.is_reachable(node));
     let headers: SmallVec<[Block; 4]> = headers.map(|node| cfg.block(node)).collect();
     let switches: Insts = headers.iter().filter_map(|&header| editor.last(header)).collect();
     free_merges_from_cases(editor, function, &headers);

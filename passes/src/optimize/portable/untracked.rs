@@ -72,14 +72,10 @@ pub(super) fn hides_operands(op: Op) -> bool {
     )
 }
 
-fn is_called(module: &Module, function: Func) -> bool {
-    module.users(function).any(|user| module.block_of(user).is_some())
-}
-
 /// Whether [`keep_before_writes`] may find something to do.
 pub(super) fn may_miss_a_write(module: &Module, function: Func, census: Census) -> bool {
     census.intersects(Census::HIDES_OPERANDS | Census::ATOMIC)
-        || census.contains(Census::BARRIER) && is_called(module, function)
+        || census.contains(Census::BARRIER) && module.is_called(function)
         || has_unwatched_memory(module)
 }
 
@@ -152,7 +148,7 @@ impl Timeline {
 pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &PureFunctions) {
     let cfg = editor.cfg(function);
     let code: Vec<Inst> = cfg.reverse_postorder().iter().flat_map(|&node| editor.insts(cfg.block(node))).collect();
-    let is_called = is_called(editor, function);
+    let is_called = editor.is_called(function);
     let timeline = OnceCell::new();
     let mut exposed = Exposures::default();
     for inst in code {
