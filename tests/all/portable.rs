@@ -414,7 +414,7 @@ fn the_literals_of_the_default_come_last() {
 }
 
 #[test]
-fn where_literals_share_a_case_each_case_ends_in_a_jump() {
+fn each_case_but_the_default_ends_in_a_jump() {
     let bare_break = "%a = OpLabel
         %leaves = OpULessThan %bool %y %u3
         OpBranchConditional %leaves %end %rest
@@ -422,7 +422,8 @@ fn where_literals_share_a_case_each_case_ends_in_a_jump() {
         OpStore %out %y
         OpBranch %end";
     assert!(portable(&switch("%end 0 %a 1 %a", bare_break)).contains("OpSelectionMerge %rest"));
-    assert!(!portable(&switch("%end 0 %a", bare_break)).contains("OpSelectionMerge %rest"));
+    assert!(portable(&switch("%end 0 %a", bare_break)).contains("OpSelectionMerge %rest"));
+    assert!(!portable(&switch("%a 0 %end", bare_break)).contains("OpSelectionMerge %rest"));
 
     let both_arms_leave = "%a = OpLabel
         %leaves = OpULessThan %bool %y %u3
@@ -433,8 +434,8 @@ fn where_literals_share_a_case_each_case_ends_in_a_jump() {
         OpReturn
         %never = OpLabel
         OpUnreachable";
-    assert!(!portable(&switch("%end 0 %a 1 %a", both_arms_leave)).contains("OpUnreachable"));
-    assert!(portable(&switch("%end 0 %a", both_arms_leave)).contains("OpUnreachable"));
+    assert!(!portable(&switch("%end 0 %a", both_arms_leave)).contains("OpUnreachable"));
+    assert!(portable(&switch("%a 0 %end", both_arms_leave)).contains("OpUnreachable"));
 }
 
 #[test]

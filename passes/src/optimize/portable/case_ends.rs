@@ -1,5 +1,5 @@
-//! To naga a case falls through unless its last statement is a jump. Such a fall is never taken, but where literals share
-//! a case, naga's writer of SPIR-V gives it a wrong target, and the module is invalid.
+//! To naga a case falls through unless its last statement is a jump. Such a fall is never taken, but its writer of WGSL
+//! refuses it. Where literals share a case, its writer of SPIR-V gives the fall a wrong target, and the module is invalid.
 
 use smallvec::SmallVec;
 use spv_opt_ir::grammar::Op;
@@ -9,16 +9,13 @@ use spv_opt_ir::{Block, Editor, Inst, operands};
 use crate::util::branches::only_predecessor;
 use crate::util::phis::split_edge;
 
-/// Has each case end in a jump of its own, if some literals share one.
-pub(super) fn end_shared_cases(editor: &mut Editor, switch: Inst) -> Option<()> {
+/// Has the case of each literal end in a jump of its own. The default comes last, and has nothing to fall into.
+pub(super) fn end_cases(editor: &mut Editor, switch: Inst) -> Option<()> {
     let merge = editor.merge_block(editor.block_of(switch)?)?;
     let mut cases: SmallVec<[Block; 8]> = editor.view::<Switch>(switch)?.cases().map(|(_, case)| case).collect();
-    let literals = cases.len();
     cases.sort_unstable();
     cases.dedup();
-    if cases.len() < literals {
-        cases.into_iter().filter(|&case| case != merge).for_each(|case| _ = end_case(editor, case));
-    }
+    cases.into_iter().filter(|&case| case != merge).for_each(|case| _ = end_case(editor, case));
     Some(())
 }
 

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spv_opt_ir::view::Switch;
 use spv_opt_ir::{Block, Editor, Func, Inst, Position};
 
-use super::case_ends::end_shared_cases;
+use super::case_ends::end_cases;
 use crate::util::branches::{set_cases, switch_headers};
 use crate::util::phis::demote_phis;
 use crate::util::repair::{can_restore_dominance, restore_dominance};
@@ -19,7 +19,7 @@ pub(super) fn mend(editor: &mut Editor, function: Func) {
     free_merges_from_cases(editor, function, &headers);
     for switch in switches {
         list_default_last(editor, switch);
-        end_shared_cases(editor, switch);
+        end_cases(editor, switch);
     }
 }
 

@@ -215,6 +215,8 @@ pub(super) fn types_fit(module: &Module, operation: Operation, ty: Type, operand
         (Operation::Core(Op::SNegate), &[operand]) => {
             operand == ty && matches!(module.kind(module.scalar_type(ty)), TypeKind::Int { signed: true, .. })
         }
+        // WGSL has `&&` and `||` only for scalars.
+        (Operation::Core(Op::LogicalAnd | Op::LogicalOr), _) if module.lanes(ty) > 1 => false,
         (Operation::Core(op), _) if ignores_signedness(op) => {
             operands.iter().all(|&operand| has_same_shape(module, operand, ty))
         }
