@@ -1,135 +1,67 @@
-//! Random GLSL compute shaders for the translators, which have to take the shader before it is optimized too.
-//!
-//! They are short, and have few places in memory, so that a value which is read is soon overwritten there.
+//! Short random GLSL compute shaders for the translators, which have to take the shader before it is optimized too.
+
+mod flow;
+mod places;
+mod types;
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use crate::random::Rng;
 
-const DECLARATIONS: &str = "
-layout(local_size_x = 1) in;
-struct Parts { uint scalar; uvec2 vector; uint array[4]; };
-layout(binding = 0, std430) buffer Data { uint hash, scalar, trips; uvec4 vector; uint array[4], grid[4][4]; uvec2 address; } data;
-layout(binding = 1, r32ui) uniform uimage2D image;
-uint global = 1u, globals[4] = uint[](1u, 2u, 3u, 4u);
-Parts parts = Parts(1u, uvec2(2u), uint[](3u, 4u, 5u, 6u));
-uint mixed(uint x, uint y) { for (uint k = 0u; k < (y & 3u); k++) x = x * 3u + (x >> 2u) + y * (x ^ 5u); return x * x + y; }
-uint peek(uint x) { for (uint k = 0u; k < (x & 1u); k++) x = x * 7u + (x >> 1u); return x * data.scalar + globals[x & 3u]; }
-void update(inout uint x, uint y) { x = x * 5u + y; if (y > 2u) global ^= x; x += data.array[y & 3u] * data.array[x & 3u]; }
-";
-
-const ADDRESSES: &str = "
-#extension GL_EXT_buffer_reference : require
-#extension GL_EXT_buffer_reference_uvec2 : require
-layout(buffer_reference) buffer Node;
-layout(buffer_reference, std430) buffer Node { uint scalar; uvec4 vector; uint array[4]; Node next; };
-";
-
-/// The order of the declarations decides that of the phis.
-const LOCALS: [&str; 3] = [
-    "uint b = data.scalar, c = 2u;",
-    "uint i1 = 0u, i2 = 0u, j = a & 3u;",
-    "uint locals[4] = uint[](4u, 3u, 2u, 1u); uvec4 lanes = uvec4(a, 1u, 2u, 3u), start = data.vector * 3u; Parts copy = parts;",
-];
-
-/// A name in backquotes is one of the alternatives of that name, and `#` the counter of the loop.
-const GRAMMAR: &[(&str, &[&str])] = &[
-    ("variable", &["a", "b", "c"]),
-    ("lane", &["x", "y", "z", "w"]),
-    ("index", &["#", "#", "#", "j", "1", "`variable` & 3u"]),
-    ("atom", &["`memory`", "`memory`", "`memory`", "`variable`", "`variable`", "`variable`", "#", "3u", "`computed`"]),
-    ("computed", &["mixed(`variable` + `memory`, 2u)", "mixed(# ^ 1u, 3u)", "peek(`variable`)", "`texel`", "`call`"]),
-    ("texel", &["imageLoad(image, ivec2(`variable` & 1u, 0)).x"]),
-    ("value", &["`atom`", "`atom`", "`atom` + `atom`", "`atom` * 3u ^ `atom`", "(`test` ? `atom` : `atom`)"]),
-    ("test", &["`atom` < `atom`", "(`atom` & 1u) == 0u"]),
-    ("bound", &["(`atom` & 3u)", "(data.trips & 3u)", "(data.trips & 3u)", "3u"]),
-    ("read", &["`variable` = `memory`", "`variable` = `value`", "`variable` += `value`", "j = `atom` & 3u"]),
-    ("write", &["`memory` = `value`", "`memory` += `value`", "`whole`", "data.hash = data.hash * 31u + `atom`"]),
-    ("rare", &["update(`memory`, `atom`)", "imageStore(image, ivec2(0), uvec4(`atom`))", "atomicAdd(data.scalar, 3u)"]),
-    ("simple", &["`read`;", "`read`;", "`read`;", "`write`;", "`write`;", "`write`;", "`rare`;"]),
-    ("block", &["`statement`", "`statement`\n`statement`", "`statement`\n`statement`\n`statement`"]),
-    ("exit", &["", "", "`break`", "`return`"]),
-    (
-        "branch",
-        &[
-            "if (`test`) {\n`block`\n`exit`\n}",
-            "if (`test`) {\n`block`\n} else {\n`block`\n}",
-            "switch (`atom` & 3u) {\ncase 0u:\n`simple`\n`exit`\nbreak;\ndefault:\n`block`\ncase 1u:\nbreak;\n}",
-            "switch (`atom` & 3u) {\ncase 0u:\n`block`\n`exit`\ndefault:\nif (`test`) break;\n`block`\nbreak;\n}",
-            "switch (`atom` & 3u) {\ncase 0u:\n`simple`\ncase 1u:\n`block`\ncase 2u:\nif (`test`) break;\n`simple`\n}",
-        ],
-    ),
-    (
-        "loop",
-        &[
-            "for (# = 0u; # < `bound`; #++) {\n`block`\n}",
-            "for (# = 0u; # < `bound`; #++, `read`) {\n`simple`\nif (`test`) continue;\n`block`\n}",
-            "for (# = 0u; ; #++) {\n`read`;\nif (# >= `bound`) break;\n`block`\n}",
-            "for (# = 0u; ; ) {\nif (!(# < `bound`)) break;\n`block`\n`read`;\n#++;\n}",
-            "for (# = 0u; ; #++) {\nif (# >= `bound`) {\n`simple`\nbreak;\n}\n`block`\n}",
-            "for (# = 0u; # < `bound`; # = min(# + 1u + (`variable` & 1u), 3u)) {\n`block`\n}",
-            "# = 0u;\ndo {\n`block`\n} while (++# < `bound`);",
-        ],
-    ),
-];
-
-const MEMORY: &str = "data.scalar data.vector.`lane` data.array[`index`] data.array[`index`] data.grid[`index`][`index`] global \
-    globals[`index`] locals[`index`] lanes[`index`] parts.scalar parts.array[`index`] copy.array[`index`] copy.vector.x";
-const ADDRESSED_MEMORY: &str =
-    "Node(data.address).scalar node.scalar node.array[`index`] node.vector.`lane` node.next.scalar";
-
-const WHOLE: &[&str] = &[
-    "data.vector = data.vector.yzwx",
-    "lanes = data.vector",
-    "data.vector += start",
-    "lanes = start, lanes.`lane` = `variable`, data.vector ^= lanes",
-    "locals = globals",
-    "globals = locals",
-    "locals = data.array",
-    "locals = uint[](5u, 6u, 7u, 8u)",
-    "locals = uint[](a, b, locals[0], locals[1])",
-    "copy = parts",
-    "parts = Parts(a, copy.vector.yx, locals)",
-];
-const ADDRESSED_WHOLE: &[&str] = &["node = node.next", "node.next = Node(data.address)", "atomicAdd(node.scalar, 1u)"];
+/// A symbol and its alternatives. In those, a name in backquotes is a symbol, and `#` the counter of the loop.
+type Production<'a> = (&'static str, &'a [&'static str]);
 
 const MAX_NESTING: usize = 2;
+const MAX_OPERATION_DEPTH: usize = 3;
 
-struct Writer {
+/// What a shader computes with. It defines the symbols that [`flow::GRAMMAR`] leaves open.
+struct Vocabulary {
+    declarations: String,
+    locals: String,
+    alternatives: HashMap<&'static str, Vec<&'static str>>,
+}
+
+impl Vocabulary {
+    fn new(declarations: String, locals: String, grammar: &[Production]) -> Self {
+        let productions = flow::GRAMMAR.iter().chain(grammar);
+        let alternatives = productions.map(|&(symbol, alternatives)| (symbol, alternatives.to_vec())).collect();
+        Vocabulary { declarations, locals, alternatives }
+    }
+
+    /// Gives a symbol only some of its alternatives, so that those meet often.
+    fn sample(&mut self, rng: &mut Rng, (symbol, alternatives): Production, count: RangeInclusive<usize>) {
+        let count = count.start() + rng.below(count.end() - count.start() + 1);
+        self.alternatives.insert(symbol, (0..count).filter_map(|_| rng.choose(alternatives)).collect());
+    }
+}
+
+struct Writer<'v> {
     rng: Rng,
-    memory: Vec<&'static str>,
-    whole: Vec<&'static str>,
+    vocabulary: &'v Vocabulary,
     in_main: bool,
     nesting: usize,
     loops: usize,
+    operations_left: usize,
 }
 
-/// The shader of a seed. One in three has buffer references.
+/// The shader of a seed.
 pub fn shader(seed: u64) -> String {
     let mut rng = Rng(seed);
-    let has_addresses = rng.one_in(3);
-    let if_addressed = |text| if has_addresses { text } else { "" };
-    let places: Vec<&str> = [MEMORY, if_addressed(ADDRESSED_MEMORY), if_addressed(ADDRESSED_MEMORY)]
-        .iter()
-        .flat_map(|places| places.split_whitespace())
-        .collect();
-    let copies = [WHOLE, if has_addresses { ADDRESSED_WHOLE } else { &[] }].concat();
-    let memory = (0..=rng.below(3)).filter_map(|_| rng.choose(&places)).collect();
-    let whole = (0..3).filter_map(|_| rng.choose(&copies)).collect();
-    let mut locals = LOCALS;
-    locals.rotate_left(rng.below(LOCALS.len()));
-    let locals = locals.join("\n") + if_addressed("\nNode node = Node(data.address);");
-
-    let mut writer = Writer { rng, memory, whole, in_main: false, nesting: 1, loops: 0 };
+    let vocabulary = if rng.one_in(2) { places::vocabulary(&mut rng) } else { types::vocabulary(&mut rng) };
+    let operations_left = 1 + rng.below(MAX_OPERATION_DEPTH);
+    let mut writer = Writer { rng, vocabulary: &vocabulary, in_main: false, nesting: 1, loops: 0, operations_left };
     let callee = writer.expand("`block`\nreturn `value`;");
     (writer.in_main, writer.nesting) = (true, 0);
     let main = writer.expand("`block`\n`statement`\ndata.hash = data.hash * 31u + `value`;");
+    let Vocabulary { declarations, locals, .. } = &vocabulary;
     format!(
-        "#version 450{}{DECLARATIONS}uint callee(uint a) {{\n{locals}\n{callee}\n}}\n\
-         void main() {{\ndata.hash = 1u;\nuint a = data.array[0];\n{locals}\n{main}\n}}\n",
-        if_addressed(ADDRESSES)
+        "#version 450{declarations}uint callee(uint a) {{\n{locals}\n{callee}\n}}\n\
+         void main() {{\ndata.hash = 1u;\nuint a = data.array[0];\n{locals}\n{main}\n}}\n"
     )
 }
 
-impl Writer {
+impl Writer<'_> {
     fn expand(&mut self, template: &str) -> String {
         let counter = if self.loops > 1 { "i2" } else { "i1" };
         let template = template.replace('#', counter);
@@ -140,14 +72,31 @@ impl Writer {
     fn symbol(&mut self, name: &str) -> String {
         let template = match name {
             "statement" => return self.statement(),
-            "memory" => self.rng.choose(&self.memory),
-            "whole" => self.rng.choose(&self.whole),
-            "call" => Some(if self.in_main { "callee(`variable`)" } else { "a" }),
-            "break" => Some(if self.loops > 0 { "break;" } else { "" }),
-            "return" => Some(if self.in_main { "return;" } else { "return b;" }),
-            _ => GRAMMAR.iter().find(|(symbol, _)| *symbol == name).and_then(|(_, choices)| self.rng.choose(choices)),
+            "call" if self.in_main => "callee(`variable`)",
+            "call" => "a",
+            "break" if self.loops > 0 => "break;",
+            "break" => "",
+            "return" if self.in_main => "return;",
+            "return" => "return b;",
+            _ if self.vocabulary.alternatives.contains_key(name) => {
+                self.rng.choose(&self.vocabulary.alternatives[name]).expect("a symbol has alternatives")
+            }
+            _ => return self.expression(name),
         };
-        self.expand(template.expect("the grammar has each symbol"))
+        self.expand(template)
+    }
+
+    /// An operation, a place or a leaf of the type `ty`.
+    fn expression(&mut self, ty: &str) -> String {
+        assert!(!ty.contains(' '), "the grammar has no symbol {ty}");
+        if self.operations_left == 0 || self.rng.one_in(3) {
+            let kind = if self.rng.one_in(3) { "leaf" } else { "place" };
+            return self.symbol(&format!("{ty} {kind}"));
+        }
+        self.operations_left -= 1;
+        let text = self.symbol(&format!("{ty} operation"));
+        self.operations_left += 1;
+        text
     }
 
     fn statement(&mut self) -> String {

@@ -2,17 +2,19 @@
 //!
 //! A translator exits with 0 on shapes that it gets wrong, so only running its output shows them.
 
+mod tools;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
 
 use anyhow::{Context, bail, ensure};
 use spv_opt::ir::Module;
 use spv_opt::{Optimizer, Verdict, VerifyOptions};
 use spv_opt_testkit::glsl::shader;
 use tempfile::TempDir;
+use tools::{Route, binary_of, compile};
 
 /// The last two are like the lists of single passes that build scripts have.
 const JOBS: [(&str, &str); 4] = [
@@ -21,8 +23,6 @@ const JOBS: [(&str, &str); 4] = [
     ("ssa", "--passes=ssa"),
     ("passes", "--passes=inline,split-aggregates,ssa,simplify,dead-code,tidy-flow,dead-globals"),
 ];
-/// So many files go to one run of the compiler, most of whose time is its start.
-const FILES_AT_ONCE: usize = 500;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -32,19 +32,22 @@ pub(crate) struct Arguments {
     /// How many generated shaders to try, besides those in tests/translators
     #[arg(long, default_value_t = 1000)]
     count: u64,
+    /// The translations to try
+    #[arg(long, value_delimiter = ',', default_value = "glsl,hlsl,naga,wgsl")]
+    routes: Vec<Route>,
     /// Print the shader of the first seed, and run nothing
     #[arg(long)]
     print: bool,
 }
 
-/// What a translator has made of the optimized form of `original`.
-struct Translation {
-    original: PathBuf,
-    /// GLSL from SPIRV-Cross, and SPIR-V from naga.
+/// What a translator has made of the shader `source`, or of an optimized form of it.
+struct Translation<'s> {
+    source: &'s Path,
+    route: Route,
     path: PathBuf,
 }
 
-pub(crate) fn run(Arguments { seed, count, print }: Arguments) -> anyhow::Result<()> {
+pub(crate) fn run(Arguments { seed, count, routes, print }: Arguments) -> anyhow::Result<()> {
     if print {
         print!("{}", shader(seed));
         return Ok(());
@@ -53,12 +56,25 @@ pub(crate) fn run(Arguments { seed, count, print }: Arguments) -> anyhow::Result
     let sources = write_sources(scratch.path(), seed..seed.saturating_add(count))?;
     compile(scratch.path(), sources.iter())?;
 
-    let mut translations = Vec::new();
+    let mut controls = Vec::new();
     for source in &sources {
-        translations.extend(translate(source)?);
+        optimize(source)?;
+        for &route in &routes {
+            controls.push(Translation::new(source, route, &binary_of(source))?);
+        }
     }
-    let texts = translations.iter().map(|it| &it.path).filter(|path| !is_binary(path) && path.exists());
-    compile(scratch.path(), texts)?;
+    compile(scratch.path(), controls.iter().map(|it| &it.path))?;
+    let (fit, unfit): (Vec<_>, Vec<_>) = controls.iter().partition(|control| control.check().is_ok());
+    println!("{} of {} routes are left out, since they fail without optimization", unfit.len(), controls.len());
+    ensure!(!fit.is_empty(), "no route works; the files are in {}", scratch.keep().display());
+
+    let mut translations = Vec::new();
+    for &Translation { source, route, .. } in fit {
+        for (job, _) in JOBS {
+            translations.push(Translation::new(source, route, &optimized(source, job))?);
+        }
+    }
+    compile(scratch.path(), translations.iter().map(|it| &it.path))?;
 
     let mut failed = 0;
     for translation in &translations {
@@ -68,7 +84,7 @@ pub(crate) fn run(Arguments { seed, count, print }: Arguments) -> anyhow::Result
         }
     }
     println!("{} of {} translations behave as their input", translations.len() - failed, translations.len());
-    ensure!(failed == 0, "the files are in {}", scratch.keep().display());
+    ensure!(failed == 0, "the files and the tools' messages are in {}", scratch.keep().display());
     Ok(())
 }
 
@@ -88,57 +104,18 @@ fn write_sources(folder: &Path, seeds: Range<u64>) -> anyhow::Result<Vec<PathBuf
     Ok(sources)
 }
 
-fn is_binary(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "spv")
+fn optimized(source: &Path, job: &str) -> PathBuf {
+    source.with_file_name(format!("{}-{job}.spv", source.file_stem().unwrap_or_default().display()))
 }
 
-/// glslc keeps the extension only of the older stages.
-fn binary_of(path: &Path) -> PathBuf {
-    let is_older =
-        |extension: &OsStr| ["vert", "tesc", "tese", "geom", "frag", "comp"].iter().any(|it| *it == extension);
-    if path.extension().is_some_and(is_older) { path.with_added_extension("spv") } else { path.with_extension("spv") }
-}
-
-fn output_of(command: &mut Command) -> anyhow::Result<Output> {
-    command.output().with_context(|| format!("cannot run {}", command.get_program().display()))
-}
-
-/// What a tool refuses has no output, and fails later for that.
-fn attempt(command: &mut Command) -> anyhow::Result<()> {
-    let output = output_of(command)?;
-    if !output.status.success() {
-        print!("{}", String::from_utf8_lossy(&output.stderr));
+fn optimize(source: &Path) -> anyhow::Result<()> {
+    let module = read(&binary_of(source))?;
+    for (job, flag) in JOBS {
+        let path = optimized(source, job);
+        let output = Optimizer::new().flags([flag])?.run(&module).with_context(|| path.display().to_string())?;
+        fs::write(path, output.bytes())?;
     }
     Ok(())
-}
-
-fn compile<'p>(folder: &Path, files: impl Iterator<Item = &'p PathBuf>) -> anyhow::Result<()> {
-    files.collect::<Vec<_>>().chunks(FILES_AT_ONCE).try_for_each(|files| {
-        attempt(Command::new("glslc").args(["-c", "-w", "--target-env=vulkan1.2"]).args(files).current_dir(folder))
-    })
-}
-
-fn translate(source: &Path) -> anyhow::Result<Vec<Translation>> {
-    let original = binary_of(source);
-    let module = read(&original)?;
-    let suits_naga = output_of(Command::new("naga").arg(&original))?.status.success();
-    let [stem, stage] = [source.file_stem(), source.extension()].map(|part| part.unwrap_or_default().display());
-    let mut translations = Vec::new();
-    for (name, flag) in JOBS {
-        let file = |suffix: &str| source.with_file_name(format!("{stem}-{name}{suffix}"));
-        let optimized = file(".spv");
-        fs::write(&optimized, Optimizer::new().flags([flag])?.run(&module)?.bytes())?;
-
-        let path = file(&format!("-cross.{stage}"));
-        attempt(Command::new("spirv-cross").arg("-V").arg(&optimized).arg("--output").arg(&path))?;
-        translations.push(Translation { original: original.clone(), path });
-        if suits_naga {
-            let path = file("-naga.spv");
-            attempt(Command::new("naga").arg("--keep-coordinate-space").arg(&optimized).arg(&path))?;
-            translations.push(Translation { original: original.clone(), path });
-        }
-    }
-    Ok(translations)
 }
 
 fn read(path: &Path) -> anyhow::Result<Module> {
@@ -146,10 +123,14 @@ fn read(path: &Path) -> anyhow::Result<Module> {
     Ok(Optimizer::new().read(&bytes)?)
 }
 
-impl Translation {
+impl<'s> Translation<'s> {
+    fn new(source: &'s Path, route: Route, module: &Path) -> anyhow::Result<Self> {
+        Ok(Translation { source, route, path: route.translate(module, source.extension().unwrap_or_default())? })
+    }
+
     fn check(&self) -> anyhow::Result<()> {
         let translated = read(&binary_of(&self.path))?;
-        match spv_opt_interp::compare(&read(&self.original)?, &translated, &VerifyOptions::default()) {
+        match spv_opt_interp::compare(&read(&binary_of(self.source))?, &translated, &VerifyOptions::default()) {
             Verdict::Same(_) => Ok(()),
             Verdict::Different(it) => bail!("{} was {}, and is {}", it.subject, it.before, it.after),
             Verdict::NotVerified(reason) => bail!("not verified: {reason}"),
