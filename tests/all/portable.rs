@@ -439,6 +439,25 @@ fn each_case_but_the_default_ends_in_a_jump() {
 }
 
 #[test]
+fn a_case_ends_in_a_jump_after_a_loop_of_one_block_too() {
+    let case = "%a = OpLabel
+        OpBranch %loop
+        %loop = OpLabel
+        %i = OpPhi %uint %u0 %a %next %loop
+        %next = OpIAdd %uint %i %u1
+        %goes_on = OpULessThan %bool %next %u3
+        OpLoopMerge %after %loop None
+        OpBranchConditional %goes_on %loop %after
+        %after = OpLabel
+        %leaves = OpULessThan %bool %y %next
+        OpBranchConditional %leaves %end %rest
+        %rest = OpLabel
+        OpStore %out %y
+        OpBranch %end";
+    assert!(portable(&switch("%end 0 %a", case)).contains("OpSelectionMerge %rest"));
+}
+
+#[test]
 fn an_unreachable_switch_whose_case_runs_in_a_circle_is_no_trap() {
     let text = portable(
         "OpStore %out %y
@@ -470,6 +489,57 @@ fn a_struct_that_a_loop_makes_gets_to_the_step_through_a_variable() {
         let (_, step) = text.split_once("%step = OpLabel").unwrap();
         assert!(step.contains("OpLoad %Pair") && !step.contains("OpCompositeConstruct"), "{text}");
     }
+}
+
+#[test]
+fn a_struct_that_a_header_makes_is_made_again_in_the_body() {
+    let making = "%Pair = OpTypeStruct %uint %uint\n%pair = OpCompositeConstruct %Pair %x %i";
+    let text = portable(&counted(making, "%half = OpCompositeExtract %uint %pair 1\nOpStore %out %half", ""));
+    assert!(text.find("OpCompositeConstruct %Pair") > text.find("%body = OpLabel"), "{text}");
+}
+
+#[test]
+fn a_loop_whose_step_makes_a_struct_gets_a_copy_of_its_condition() {
+    let step = "%Pair = OpTypeStruct %uint %uint
+        %pair = OpCompositeConstruct %Pair %i %i
+        %half = OpCompositeExtract %uint %pair 1
+        OpStore %out %half";
+    assert_eq!(copied(&counted("", "", step)), ["goes_on"]);
+}
+
+#[test]
+fn an_array_that_a_call_returns_leaves_its_loop_through_a_variable() {
+    let rest = "%element = OpCompositeExtract %uint %list 1
+        OpStore %out %element
+        %List = OpTypeArray %uint %u2
+        %Making = OpTypeFunction %List %uint
+        %make = OpFunction %List None %Making
+        %word = OpFunctionParameter %uint
+        %start = OpLabel
+        %first = OpAccessChain %buffer_uint %xs %u0 %u0
+        %count = OpAtomicIAdd %uint %first %u1 %u0 %u0
+        %made = OpCompositeConstruct %List %word %word
+        OpReturnValue %made
+        OpFunctionEnd";
+    let text = portable(&format!("{}\n{rest}", counted("%list = OpFunctionCall %List %make %i", "", "")));
+    assert!(text.contains("OpLoad %List") && !text.contains("OpCompositeExtract %uint %list"), "{text}");
+}
+
+#[test]
+fn no_select_of_vectors_becomes_a_logical_operation() {
+    let lines = "%mask = OpTypeVector %bool 2
+        %none = OpConstantNull %mask
+        %zeros = OpConstantNull %v2uint
+        %left = OpCompositeConstruct %v2uint %x %y
+        %right = OpCompositeConstruct %v2uint %y %id
+        %less = OpULessThan %mask %left %right
+        %unset = OpIEqual %mask %left %zeros
+        %both = OpSelect %mask %less %unset %none
+        %any = OpAny %bool %both
+        %word = OpSelect %uint %any %x %y
+        OpStore %out %word";
+    let text = after("-O", lines);
+    assert!(!text.contains("OpLogicalAnd"), "{text}");
 }
 
 #[test]

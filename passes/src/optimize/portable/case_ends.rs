@@ -33,8 +33,15 @@ fn end_case(editor: &mut Editor, mut block: Block) -> Option<()> {
 }
 
 fn next_in_case(editor: &Editor, block: Block) -> Option<Block> {
-    let is_own = |&next: &Block| only_predecessor(editor, next).is_some() || editor.loop_merge(next).is_some();
-    editor.successors(block).filter(is_own).find(|&next| !editor.is_declared(next))
+    let is_plain = |next| only_predecessor(editor, next).is_some() && !editor.is_declared(next);
+    editor.successors(block).find(|&next| is_plain(next) || starts_inner_loop(editor, next))
+}
+
+/// Whether a block is a loop header that no other construct declares. A loop of one block does declare itself.
+fn starts_inner_loop(editor: &Editor, block: Block) -> bool {
+    editor.loop_merge(block).is_some()
+        && editor.predecessors(block).nth(2).is_none()
+        && editor.users(block).all(|user| !editor.op(user).is_merge() || editor.block_of(user) == Some(block))
 }
 
 /// What follows a bare `if (c) break;` would be its other arm. Returns the merge block that it gets.

@@ -4,7 +4,7 @@ use spv_opt_ir::grammar::{Op, StorageClass};
 use spv_opt_ir::view::LoopMerge;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
-use super::addresses::has_address_in_step;
+use super::steps::has_declaration_in_step;
 use crate::util::branches::{join_blocks, only_predecessor, set_continue_target};
 use crate::util::phis::split_edge;
 
@@ -17,10 +17,10 @@ pub(super) fn mend(editor: &mut Editor, function: Func) {
                 add_continue_block(editor, header);
             }
         } else if let Some(test) = separate_test(editor, header, merge).filter(|&test| test != continue_target)
-            && (editor.phis(merge).next().is_some() || has_address_in_step(editor, header))
+            && (editor.phis(merge).next().is_some() || has_declaration_in_step(editor, header))
         {
             // 1.3.239 makes the condition of a `for` of such a test, and never assigns a phi after the loop. It does see one
-            // that the header feeds. A header with its own test can also be kept from becoming a `for` over an address.
+            // that the header feeds. A header with its own test can also be kept from becoming a `for`.
             join_blocks(editor, header, test);
         }
     }

@@ -14,6 +14,7 @@ mod overtaken;
 mod phis;
 mod purity;
 mod scopes;
+mod steps;
 mod switches;
 mod tables;
 mod untracked;
@@ -66,8 +67,8 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         }
         // After the others, since what they add may be used outside its scope.
         scopes::keep_in_scope(editor, function, census.contains(Census::OVERLOOKS_SCOPE));
-        if has_addresses {
-            addresses::keep_out_of_steps(editor, function);
+        if census.contains(Census::LOOP) {
+            steps::make_room_for_declarations(editor, function);
         }
         // Last, since the composite may be a copy that has just been made.
         if census.contains(Census::LOOP | Census::INSERT) {

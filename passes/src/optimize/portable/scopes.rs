@@ -25,13 +25,24 @@ enum Passage {
     Stored,
 }
 
-/// No variable can hold a pointer, and HLSL takes a list in braces only in a declaration.
+/// HLSL takes a list in braces only in a declaration. It cannot return an array either, and SPIRV-Cross declares the one
+/// that a call fills right there, even if that hides a declaration further out.
 #[inline]
-fn has_to_be_repeated(module: &Module, value: Inst) -> bool {
+pub(super) fn is_made_in_declaration(module: &Module, value: Inst) -> bool {
     match module.op(value) {
-        Op::AccessChain | Op::InBoundsAccessChain => true,
         Op::CompositeConstruct => matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct),
+        Op::FunctionCall => matches!(module.kind_of(value), TypeKind::Array { .. }),
         _ => false,
+    }
+}
+
+/// The passage of a value that no translator's variable can take.
+#[inline]
+fn passage_for_any_use(module: &Module, value: Inst) -> Option<Passage> {
+    match module.op(value) {
+        Op::AccessChain | Op::InBoundsAccessChain => Some(Passage::Rematerialized),
+        Op::CompositeConstruct => is_made_in_declaration(module, value).then_some(Passage::Rematerialized),
+        _ => is_made_in_declaration(module, value).then_some(Passage::Stored),
     }
 }
 
@@ -50,8 +61,8 @@ pub(super) fn overlooks_scope(op: Op) -> bool {
 /// None if translators manage by themselves.
 #[inline]
 fn passage(module: &Module, value: Inst, user: Inst) -> Option<Passage> {
-    if has_to_be_repeated(module, value) {
-        return Some(Passage::Rematerialized);
+    if let Some(passage) = passage_for_any_use(module, value) {
+        return Some(passage);
     }
     if has_to_be_stored(module, value) {
         return Some(Passage::Stored);
@@ -77,20 +88,19 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func, any_overlooks_s
         let mut next = editor.last(cfg.block(home));
         while let Some(value) = next {
             next = editor.prev(value);
-            if !any_may_be_passed && !has_to_be_repeated(editor, value) {
+            if !any_may_be_passed && passage_for_any_use(editor, value).is_none() {
                 continue;
             }
+            let is_declaration = is_made_in_declaration(editor, value);
+            // SPIRV-Cross declares ahead of the loop whatever its header hands to other blocks.
+            let end = if is_declaration && constructs.continue_target(home).is_some() { position + 1 } else { end };
             let escape = |at: Use| {
                 let passage = passage(editor, value, at.user)?;
                 let block = block_of_use(editor, at)?;
                 let node = cfg.node(editor, block)?;
-                let is_outside = constructs.position(node)? >= end;
-                // A step has no declarations, and what it takes from a header is declared ahead of that loop.
-                if editor.op(value) == Op::CompositeConstruct && is_in_step(&constructs, node) {
-                    let is_from_header = node != home && constructs.continue_target(home).is_some();
-                    return (is_outside || is_from_header).then_some((at, block, Passage::Stored));
-                }
-                is_outside.then_some((at, block, passage))
+                // A step has no room for a declaration.
+                let passage = if is_declaration && is_in_step(&constructs, node) { Passage::Stored } else { passage };
+                (constructs.position(node)? >= end).then_some((at, block, passage))
             };
             let escapes: SmallVec<[_; 4]> = editor.uses(value).filter_map(escape).collect();
             if escapes.is_empty() {

@@ -1,0 +1,34 @@
+//! SPIRV-Cross writes a continue block as the step of a `for`, which has no place to declare anything.
+
+use spv_opt_ir::grammar::Op;
+use spv_opt_ir::view::BranchConditional;
+use spv_opt_ir::{Block, Editor, Func, Inst, Module};
+
+use super::addresses::is_address;
+use super::scopes::is_made_in_declaration;
+use crate::util::branches::set_condition;
+
+/// A copy of the condition makes a loop a `for (;;)`, which has the step in its body.
+pub(super) fn make_room_for_declarations(editor: &mut Editor, function: Func) {
+    let cfg = editor.cfg(function);
+    for header in cfg.loop_starts().map(|node| cfg.block(node)) {
+        if let Some(branch) = editor.last(header)
+            && let Some(BranchConditional { condition, .. }) = editor.view(branch)
+            && editor.op(condition) != Op::CopyObject
+            && has_declaration_in_step(editor, header)
+        {
+            let copy = editor.at(editor.end_of_code(header)).copy_object(condition);
+            set_condition(editor, branch, copy);
+        }
+    }
+}
+
+pub(super) fn has_declaration_in_step(module: &Module, header: Block) -> bool {
+    let step = module.loop_merge(header).map(|it| it.continue_target);
+    step.filter(|&step| module.successors(header).all(|next| next != step))
+        .is_some_and(|step| module.code(step).any(|inst| needs_declaration(module, inst)))
+}
+
+fn needs_declaration(module: &Module, value: Inst) -> bool {
+    is_made_in_declaration(module, value) || is_address(module, value) && !module.op(value).is_typed_chain()
+}
