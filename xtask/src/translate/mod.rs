@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use spv_opt::ir::Module;
-use spv_opt::{Optimizer, Verdict, VerifyOptions};
+use spv_opt::{Optimizer, Target, Verdict, VerifyOptions};
 use spv_opt_testkit::glsl::shader;
 use tempfile::TempDir;
 use tools::{Route, binary_of, compile};
@@ -53,17 +53,21 @@ pub(crate) fn run(Arguments { seed, count, routes, print }: Arguments) -> anyhow
         return Ok(());
     }
     let scratch = TempDir::new()?;
-    let sources = write_sources(scratch.path(), seed..seed.saturating_add(count))?;
-    compile(scratch.path(), sources.iter())?;
+    let sources = prepare_sources(scratch.path(), seed..seed.saturating_add(count))?;
 
     let mut controls = Vec::new();
     for source in &sources {
-        optimize(source)?;
+        let module = read(&binary_of(source))?;
+        // glslang makes invalid specialization constants of some expressions.
+        if spv_opt::validate(&module.to_words(), Target::Vulkan1_2).is_err() {
+            continue;
+        }
+        optimize(source, &module)?;
         for &route in &routes {
             controls.push(Translation::new(source, route, &binary_of(source))?);
         }
     }
-    compile(scratch.path(), controls.iter().map(|it| &it.path))?;
+    compile(scratch.path(), Target::Vulkan1_2, controls.iter().map(|it| &it.path))?;
     let (fit, unfit): (Vec<_>, Vec<_>) = controls.iter().partition(|control| control.check().is_ok());
     println!("{} of {} routes are left out, since they fail without optimization", unfit.len(), controls.len());
     ensure!(!fit.is_empty(), "no route works; the files are in {}", scratch.keep().display());
@@ -74,7 +78,7 @@ pub(crate) fn run(Arguments { seed, count, routes, print }: Arguments) -> anyhow
             translations.push(Translation::new(source, route, &optimized(source, job))?);
         }
     }
-    compile(scratch.path(), translations.iter().map(|it| &it.path))?;
+    compile(scratch.path(), Target::Vulkan1_2, translations.iter().map(|it| &it.path))?;
 
     let mut failed = 0;
     for translation in &translations {
@@ -88,31 +92,31 @@ pub(crate) fn run(Arguments { seed, count, routes, print }: Arguments) -> anyhow
     Ok(())
 }
 
-fn write_sources(folder: &Path, seeds: Range<u64>) -> anyhow::Result<Vec<PathBuf>> {
-    let mut sources = Vec::new();
-    let mut write = |name: &OsStr, text: String| {
-        sources.push(folder.join(name));
-        fs::write(folder.join(name), text)
-    };
+/// Writes and compiles the shaders. Half of the seeds get SPIR-V 1.0, which has no `OpSelect` or `OpCopyLogical` of aggregates.
+fn prepare_sources(folder: &Path, seeds: Range<u64>) -> anyhow::Result<Vec<PathBuf>> {
+    let write = |name: &OsStr, text: String| fs::write(folder.join(name), text).map(|()| folder.join(name));
+    let (mut older, mut newer) = (Vec::new(), Vec::new());
     for case in fs::read_dir(crate::repository().join("tests/translators"))? {
         let case = case?;
-        write(&case.file_name(), fs::read_to_string(case.path())?)?;
+        newer.push(write(&case.file_name(), fs::read_to_string(case.path())?)?);
     }
     for seed in seeds {
-        write(format!("seed-{seed}.comp").as_ref(), shader(seed))?;
+        let sources = if seed % 2 == 0 { &mut older } else { &mut newer };
+        sources.push(write(format!("seed-{seed}.comp").as_ref(), shader(seed))?);
     }
-    Ok(sources)
+    compile(folder, Target::Vulkan1_0, older.iter())?;
+    compile(folder, Target::Vulkan1_2, newer.iter())?;
+    Ok([older, newer].concat())
 }
 
 fn optimized(source: &Path, job: &str) -> PathBuf {
     source.with_file_name(format!("{}-{job}.spv", source.file_stem().unwrap_or_default().display()))
 }
 
-fn optimize(source: &Path) -> anyhow::Result<()> {
-    let module = read(&binary_of(source))?;
+fn optimize(source: &Path, module: &Module) -> anyhow::Result<()> {
     for (job, flag) in JOBS {
         let path = optimized(source, job);
-        let output = Optimizer::new().flags([flag])?.run(&module).with_context(|| path.display().to_string())?;
+        let output = Optimizer::new().flags([flag])?.run(module).with_context(|| path.display().to_string())?;
         fs::write(path, output.bytes())?;
     }
     Ok(())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
+use spv_opt::Target;
 
 /// So many files go to one run of the compiler, most of whose time is its start.
 const FILES_AT_ONCE: usize = 500;
@@ -37,11 +38,26 @@ impl Route {
         };
         match self {
             Route::Glsl => cross(&["-V"], file("glsl", stage)),
-            Route::Hlsl => cross(&["--hlsl", "--shader-model", "60"], file("hlsl", "hlsl".as_ref())),
+            Route::Hlsl => {
+                let path = cross(&["--hlsl", "--shader-model", "60"], file("hlsl", "hlsl".as_ref()))?;
+                if path.exists() {
+                    fs::write(&path, with_stores_by_call(&fs::read_to_string(&path)?))?;
+                }
+                Ok(path)
+            }
             Route::Naga => naga(module, file("naga", "spv".as_ref())),
             Route::Wgsl => naga(&naga(module, file("wgsl", "wgsl".as_ref()))?, file("wgsl", "spv".as_ref())),
         }
     }
+}
+
+/// glslang computes the value of a `Store4` again for each word, after it has stored the one before.
+fn with_stores_by_call(hlsl: &str) -> String {
+    (2..=4).fold(hlsl.into(), |text: String, words| {
+        let helper = format!("void store{words}(RWByteAddressBuffer to, uint at, uint{words} it)");
+        let calls = text.replace(&format!("data.Store{words}("), &format!("store{words}(data, "));
+        format!("{helper} {{ to.Store{words}(at, it); }}\n{calls}")
+    })
 }
 
 /// What a tool refuses has no output, and fails later for that. The tool's reason is kept beside `subject`.
@@ -54,13 +70,17 @@ fn attempt(command: &mut Command, subject: &Path) -> anyhow::Result<()> {
 }
 
 /// Gives each of the files that is text its [`binary_of`], which is in `folder`.
-pub(super) fn compile<'p>(folder: &Path, files: impl Iterator<Item = &'p PathBuf>) -> anyhow::Result<()> {
+pub(super) fn compile<'p>(
+    folder: &Path,
+    target: Target,
+    files: impl Iterator<Item = &'p PathBuf>,
+) -> anyhow::Result<()> {
     let texts = files.filter(|path| !has_extension(path, &["spv"]) && path.exists());
     let (hlsl, glsl): (Vec<_>, Vec<_>) = texts.partition(|path| has_extension(path, &["hlsl"]));
     for (files, flags) in [(glsl, &[][..]), (hlsl, &["-fshader-stage=compute"])] {
         for files in files.chunks(FILES_AT_ONCE) {
             let mut glslc = Command::new("glslc");
-            glslc.args(["-c", "-w", "--target-env=vulkan1.2"]).args(flags).args(files).current_dir(folder);
+            glslc.args(["-c", "-w", &format!("--target-env={target}")]).args(flags).args(files).current_dir(folder);
             attempt(&mut glslc, &files[0].with_added_extension("batch"))?;
         }
     }
