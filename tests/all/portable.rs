@@ -90,6 +90,29 @@ fn a_load_in_a_header_is_copied_if_the_step_uses_it_after_the_body_has_written()
 }
 
 #[test]
+fn a_load_is_copied_if_one_header_hands_it_on_to_a_loop_that_overwrites_it() {
+    let first = counted("%odd = OpBitwiseAnd %uint %x %u1", "", "");
+    let second = |write: &str| {
+        format!(
+            "{first}
+            OpBranch %again
+            %again = OpLabel
+            %j = OpPhi %uint %u0 %end %more %again
+            %stride = OpIAdd %uint %odd %u1
+            %more = OpIAdd %uint %j %stride
+            {write}
+            %repeats = OpULessThan %bool %more %u3
+            OpLoopMerge %done %again None
+            OpBranchConditional %repeats %again %done
+            %done = OpLabel
+            OpStore %out %more"
+        )
+    };
+    assert_eq!(copied(&second("OpStore %x_in %j")), ["x"]);
+    assert!(copied(&second("")).is_empty());
+}
+
+#[test]
 fn a_load_is_copied_for_the_arm_that_leaves_a_loop_which_overwrites_it() {
     let leaves = "%is_last = OpIEqual %bool %i %u2
         OpSelectionMerge %stay None
@@ -239,6 +262,14 @@ fn a_coherent_load_with_two_uses_is_copied() {
     assert_eq!(copied(&format!("{coherent}\n{squared}")), ["x"]);
     assert!(copied(&format!("{coherent}\nOpStore %out %x")).is_empty());
     assert!(copied(squared).is_empty());
+}
+
+#[test]
+fn a_coherent_load_is_copied_if_what_it_is_forwarded_into_is_repeated() {
+    let coherent = "OpDecorate %xs Coherent";
+    let chain = "%cell = OpAccessChain %buffer_uint %ys %u0 %x\nOpStore %cell %id";
+    assert!(copied(&format!("{coherent}\n{chain}")).is_empty());
+    assert_eq!(copied(&format!("{coherent}\n{chain}\nOpStore %cell %u1")), ["x"]);
 }
 
 #[test]
@@ -496,6 +527,18 @@ fn a_struct_that_a_header_makes_is_made_again_in_the_body() {
     let making = "%Pair = OpTypeStruct %uint %uint\n%pair = OpCompositeConstruct %Pair %x %i";
     let text = portable(&counted(making, "%half = OpCompositeExtract %uint %pair 1\nOpStore %out %half", ""));
     assert!(text.find("OpCompositeConstruct %Pair") > text.find("%body = OpLabel"), "{text}");
+}
+
+#[test]
+fn a_struct_that_a_continue_target_makes_gets_to_other_blocks_through_a_variable() {
+    let step = "%Pair = OpTypeStruct %uint %uint
+        %pair = OpCompositeConstruct %Pair %x %i
+        OpBranch %latch
+        %latch = OpLabel
+        %half = OpCompositeExtract %uint %pair 1
+        OpStore %out %half";
+    let text = portable(&counted("", "", step).replace("%next %step", "%next %latch"));
+    assert!(text.split_once("%latch = OpLabel").unwrap().1.contains("OpLoad %Pair"), "{text}");
 }
 
 #[test]

@@ -27,7 +27,10 @@ pub(super) const GRAMMAR: &[Production] = &[
             "for (# = 0u; ; ) {\nif (!(# < `bound`)) break;\n`block`\n`read`;\n#++;\n}",
             "for (# = 0u; ; #++) {\nif (# >= `bound`) {\n`simple`\nbreak;\n}\n`block`\n}",
             "for (# = 0u; # < `bound`; # = min(# + 1u + (`variable` & 1u), 3u)) {\n`block`\n}",
+            "for (# = 0u; `read`, # < `bound`; #++) {\n`block`\n}",
+            "for (# = 0u; `read`, # < `bound`; #++) {}\n`loop`",
             "# = 0u;\ndo {\n`block`\n} while (++# < `bound`);",
+            "# = 0u;\ndo {\n`read`;\n} while (`read`, ++# < `bound`);\n`loop`",
         ],
     ),
 ];

@@ -9,7 +9,7 @@ use crate::util::values::Insts;
 use crate::util::variables::add_carrier;
 
 /// A larger expression is taken to have whatever is looked for.
-const MAX_EXPRESSION: usize = 32;
+pub(super) const MAX_EXPRESSION: usize = 32;
 /// How many users of a value are looked at to find two that read it.
 const MAX_USERS: usize = 8;
 /// A longer array is copied as it is.
@@ -41,6 +41,17 @@ pub(super) fn gets_temporary(module: &Module, value: Inst) -> bool {
 /// Whether it is even forwarded to several uses, and into loops.
 pub(super) fn is_always_forwarded(op: Op) -> bool {
     op.is_typed_chain() || matches!(op, Op::Load | Op::CompositeExtract | Op::VectorShuffle)
+}
+
+/// Whether it may be forwarded into a loop. SPIRV-Cross compares depths, so it does not see that what one header computes
+/// is used in the next loop.
+pub(super) fn may_enter_a_loop(module: &Module, value: Inst) -> bool {
+    is_always_forwarded(module.op(value))
+        || is_in_header(module, value) && module.type_of(value).is_some() && is_forwarded(module, value)
+}
+
+pub(super) fn is_in_header(module: &Module, inst: Inst) -> bool {
+    module.block_of(inst).is_some_and(|block| module.loop_merge(block).is_some())
 }
 
 /// Whether the expression for a value may have a part that `matches`.

@@ -4,7 +4,7 @@
 use spv_opt_ir::analysis::{Cfg, Constructs, LoopId, Loops, Node};
 use spv_opt_ir::{Editor, Func, Inst};
 
-use super::forwarding::{expression_has, is_always_forwarded, is_forwarded, materialize_all};
+use super::forwarding::{expression_has, is_always_forwarded, is_forwarded, materialize_all, may_enter_a_loop};
 use super::purity::changing_source;
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
@@ -83,8 +83,7 @@ impl Search<'_> {
                 if user.is_some_and(|user| user != home && is_overtaken_at(user)) {
                     return true;
                 }
-                let is_in_condition = step.is_some() && user == Some(home) && is_forwarded(editor, at.user);
-                if is_in_condition || is_always_forwarded(editor.op(at.user)) {
+                if may_enter_a_loop(editor, at.user) {
                     pending.push(at.user);
                 }
             }

@@ -83,8 +83,8 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func, any_overlooks_s
     for (position, &home) in constructs.order().iter().enumerate().rev() {
         // In invalid input a scope may end before its block, whose own copies would then be copied for ever.
         let Some(end) = end_of_scope(&constructs, home).filter(|&end| end > position) else { continue };
-        // SPIRV-Cross declares ahead of the loop what a continue target hands to other blocks.
-        let end = if has_addresses && constructs.continue_of(home).is_some() { position + 1 } else { end };
+        let is_header = constructs.continue_target(home).is_some();
+        let is_continue_target = constructs.continue_of(home).is_some();
         let mut next = editor.last(cfg.block(home));
         while let Some(value) = next {
             next = editor.prev(value);
@@ -92,8 +92,9 @@ pub(super) fn keep_in_scope(editor: &mut Editor, function: Func, any_overlooks_s
                 continue;
             }
             let is_declaration = is_made_in_declaration(editor, value);
-            // SPIRV-Cross declares ahead of the loop whatever its header hands to other blocks.
-            let end = if is_declaration && constructs.continue_target(home).is_some() { position + 1 } else { end };
+            // SPIRV-Cross declares ahead of the loop what its header or continue target hands to other blocks.
+            let is_hoisted = is_declaration && is_header || (is_declaration || has_addresses) && is_continue_target;
+            let end = if is_hoisted { position + 1 } else { end };
             let escape = |at: Use| {
                 let passage = passage(editor, value, at.user)?;
                 let block = block_of_use(editor, at)?;

@@ -13,7 +13,7 @@ use spv_opt_ir::{Editor, Func, Inst, Module, Use};
 
 use super::addresses::is_address;
 use super::census::Census;
-use super::forwarding::{can_materialize, gets_temporary, materialize};
+use super::forwarding::{can_materialize, gets_temporary, is_in_header, materialize};
 use super::purity::{PureFunctions, reads_what_changes};
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
@@ -52,10 +52,6 @@ type Exposures = FxHashMap<Inst, Exposure>;
 
 fn is_loop_phi(module: &Module, inst: Inst) -> bool {
     module.op(inst) == Op::Phi && is_in_header(module, inst)
-}
-
-fn is_in_header(module: &Module, inst: Inst) -> bool {
-    module.block_of(inst).is_some_and(|block| module.loop_merge(block).is_some())
 }
 
 /// Whether it forgets, for some language, what an operand reads.
