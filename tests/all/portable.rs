@@ -226,6 +226,26 @@ fn an_index_is_the_last_phi_to_change() {
 }
 
 #[test]
+fn phis_that_swap_are_copied_in_a_loop_within_a_step() {
+    let swapping = |from: &str| {
+        format!(
+            "OpBranch %inner
+            %inner = OpLabel
+            %left = OpPhi %uint %id {from} %right %inner
+            %right = OpPhi %uint %u3 {from} %left %inner
+            %swaps = OpULessThan %bool %left %right
+            OpLoopMerge %swapped %inner None
+            OpBranchConditional %swaps %inner %swapped
+            %swapped = OpLabel
+            OpStore %out %left"
+        )
+    };
+    let in_step = counted("", "", &swapping("%step")).replace("%next %step", "%next %swapped");
+    assert_eq!(copied(&in_step), ["right", "left"]);
+    assert!(copied(&counted("", &swapping("%body"), "")).is_empty());
+}
+
+#[test]
 fn an_indexed_load_in_a_header_is_copied_for_what_follows_the_loop() {
     let header = "%slot = OpAccessChain %buffer_uint %xs %u0 %i\n%item = OpLoad %uint %slot";
     assert_eq!(copied(&(counted(header, "", "") + "\nOpStore %out %item")), ["item"]);

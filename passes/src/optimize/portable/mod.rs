@@ -15,6 +15,7 @@ mod phis;
 mod purity;
 mod scopes;
 mod steps;
+mod swaps;
 mod switches;
 mod tables;
 mod untracked;
@@ -53,6 +54,7 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             headers::mend(editor, function);
             overtaken::read_before_loops(editor, function);
             phis::read_before_indices_change(editor, function);
+            swaps::copy_swapped_phis(editor, function);
         }
         // This relies on the order that the phis have now.
         if untracked::may_miss_a_write(editor, function, census) {
