@@ -12,6 +12,21 @@ const ADDRESSES: &str = r#"OpCapability PhysicalStorageBufferAddresses
     %p = OpBitcast %address %bits"#;
 
 /// The output of a job that verifies, and that has nothing more to do the second time.
+/// Reads `%item` from the image with the index `%k`.
+const FETCH: &str = "OpCapability SampledBuffer
+    OpDecorate %images DescriptorSet 0
+    OpDecorate %images Binding 6
+    %Texel = OpTypeVector %uint 4
+    %Image = OpTypeImage %uint Buffer 0 0 0 1 Unknown
+    %Images = OpTypeArray %Image %u4
+    %ToImage = OpTypePointer UniformConstant %Image
+    %ToImages = OpTypePointer UniformConstant %Images
+    %images = OpVariable %ToImages UniformConstant
+    %chosen = OpAccessChain %ToImage %images %k
+    %image = OpLoad %Image %chosen
+    %texel = OpImageFetch %Texel %image %u0
+    %item = OpCompositeExtract %uint %texel 0";
+
 #[track_caller]
 fn after(flag: &str, lines: &str) -> String {
     let mut source = fixture::compute(lines);
@@ -223,6 +238,39 @@ fn an_index_is_the_last_phi_to_change() {
     let text = portable(&(counted("%sum = OpPhi %uint %u0 %entry %more %step", "", step) + "\nOpStore %out %sum"));
     assert!(text.find("%sum = OpPhi").unwrap() < text.find("%i = OpPhi").unwrap(), "{text}");
     assert!(!text.contains("OpCopyObject"), "{text}");
+}
+
+#[test]
+fn a_phi_that_an_offset_or_a_choice_of_image_is_computed_from_is_the_last_to_change() {
+    let sums = |read: &str| {
+        let step = format!("%k = OpBitwiseXor %uint %i %u1\n{read}\n%more = OpIAdd %uint %sum %item");
+        let text = portable(&(counted("%sum = OpPhi %uint %u0 %entry %more %step", "", &step) + "\nOpStore %out %sum"));
+        text.find("%sum = OpPhi") < text.find("%i = OpPhi")
+    };
+    assert!(sums("%slot = OpAccessChain %buffer_uint %xs %u0 %k\n%item = OpLoad %uint %slot"));
+    assert!(sums(FETCH));
+    assert!(!sums("%item = OpIMul %uint %k %x"));
+}
+
+#[test]
+fn what_a_forgotten_index_leads_to_is_copied_before_the_source_of_that_index_changes() {
+    let across_write = |read: &str, write: &str| {
+        copied(&format!("%k = OpBitwiseAnd %uint %x %u3\n{read}\n{write}\nOpStore %out %item"))
+    };
+    let load = "%slot = OpAccessChain %buffer_uint %ys %u0 %k\n%item = OpLoad %uint %slot";
+    for read in [load, FETCH] {
+        assert_eq!(across_write(read, "OpStore %x_in %u1"), ["item"]);
+        assert!(across_write(read, "").is_empty());
+    }
+}
+
+#[test]
+fn a_shuffle_is_copied_before_its_distance_changes() {
+    let step = "OpCapability GroupNonUniformShuffle
+        %other = OpGroupNonUniformShuffleXor %uint %u3 %id %i
+        %more = OpIAdd %uint %sum %other";
+    let lines = counted("%sum = OpPhi %uint %u0 %entry %more %step", "", step) + "\nOpStore %out %sum";
+    assert_eq!(copied(&lines), ["more"]);
 }
 
 #[test]

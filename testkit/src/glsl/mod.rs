@@ -53,7 +53,7 @@ pub fn shader(seed: u64) -> String {
     let mut writer = Writer { rng, vocabulary: &vocabulary, in_main: false, nesting: 1, loops: 0, operations_left };
     let callee = writer.expand("`block`\nreturn `value`;");
     (writer.in_main, writer.nesting) = (true, 0);
-    let main = writer.expand("`block`\n`statement`\ndata.hash = data.hash * 31u + `value`;");
+    let main = writer.expand("`block`\n`statement`\ndata.hash = data.hash * 31u + `result`;");
     let Vocabulary { declarations, locals, .. } = &vocabulary;
     format!(
         "#version 450{declarations}uint callee(uint a) {{\n{locals}\n{callee}\n}}\n\

@@ -20,6 +20,7 @@ const ADDRESSES: &str = "
 #extension GL_EXT_buffer_reference_uvec2 : require
 layout(buffer_reference) buffer Node;
 layout(buffer_reference, std430) buffer Node { uint scalar; uvec4 vector; uint array[4]; Node next; };
+layout(binding = 2) uniform usampler2D layers[4];
 ";
 
 /// The order of the declarations decides that of the phis.
@@ -29,20 +30,27 @@ const LOCALS: [&str; 3] = [
     "uint locals[4] = uint[](4u, 3u, 2u, 1u); uvec4 lanes = uvec4(a, 1u, 2u, 3u), start = data.vector * 3u; Parts copy = parts;",
 ];
 
+#[rustfmt::skip]
 const GRAMMAR: &[Production] = &[
     ("variable", &["a", "b", "c"]),
     ("lane", &["x", "y", "z", "w"]),
-    ("index", &["#", "#", "#", "j", "1", "`variable` & 3u"]),
+    ("item", &["`memory`", "data.array[`index`]", "`texel`"]),
+    ("cursor", &["global", "data.scalar", "parts.scalar", "locals[j]"]),
     ("atom", &["`memory`", "`memory`", "`memory`", "`variable`", "`variable`", "`variable`", "#", "3u", "`computed`"]),
     ("computed", &["mixed(`variable` + `memory`, 2u)", "mixed(# ^ 1u, 3u)", "peek(`variable`)", "`texel`", "`call`"]),
-    ("texel", &["imageLoad(image, ivec2(`variable` & 1u, 0)).x"]),
+    ("result", &["`value`", "a * 3u + b * 5u + c"]),
     ("value", &["`atom`", "`atom`", "`atom` + `atom`", "`atom` * 3u ^ `atom`", "(`test` ? `atom` : `atom`)"]),
     ("test", &["`atom` < `atom`", "(`atom` & 1u) == 0u"]),
-    ("read", &["`variable` = `memory`", "`variable` = `value`", "`variable` += `value`", "j = `atom` & 3u"]),
-    ("write", &["`memory` = `value`", "`memory` += `value`", "`whole`", "data.hash = data.hash * 31u + `atom`"]),
-    ("rare", &["update(`memory`, `atom`)", "imageStore(image, ivec2(0), uvec4(`atom`))", "atomicAdd(data.scalar, 3u)"]),
+    ("read", &["`variable` = `memory`", "`variable` = `value`", "`variable` += `value`", "`variable` += `item`", "j = `atom` & 3u"]),
+    ("write", &["`memory` = `value`", "`memory` += `value`", "`whole`", "`cursor`++", "data.hash = data.hash * 31u + `atom`"]),
+    ("rare", &["update(`memory`, `atom`)", "imageStore(image, ivec2(0), uvec4(`atom`))", "`atomic`"]),
+    ("atomic", &["atomicAdd(data.scalar, 3u)", "imageAtomicAdd(image, ivec2(`variable` & 1u, 0), 1u)"]),
     ("simple", &["`read`;", "`read`;", "`read`;", "`write`;", "`write`;", "`write`;", "`rare`;"]),
 ];
+
+const INDICES: &[&str] = &["#", "#", "j", "1", "`variable` & 3u", "(# + `variable`) & 3u", "3u - #", "`cursor` & 3u"];
+const TEXEL: &str = "imageLoad(image, ivec2(`variable` & 1u, 0)).x";
+const CHOSEN_TEXEL: &str = "texelFetch(layers[`index`], ivec2(0), 0).x";
 
 const MEMORY: &str = "data.scalar data.vector.`lane` data.array[`index`] data.array[`index`] data.grid[`index`][`index`] global \
     globals[`index`] locals[`index`] lanes[`index`] parts.scalar parts.array[`index`] copy.array[`index`] copy.vector.x";
@@ -64,7 +72,7 @@ const WHOLE: &[&str] = &[
 ];
 const ADDRESSED_WHOLE: &[&str] = &["node = node.next", "node.next = Node(data.address)", "atomicAdd(node.scalar, 1u)"];
 
-/// One in three has buffer references.
+/// One in three has buffer references and an array of textures, which fewer translators take.
 pub(super) fn vocabulary(rng: &mut Rng) -> Vocabulary {
     let has_addresses = rng.one_in(3);
     let if_addressed = |text| if has_addresses { text } else { "" };
@@ -80,6 +88,8 @@ pub(super) fn vocabulary(rng: &mut Rng) -> Vocabulary {
     let locals = locals.join("\n") + if_addressed("\nNode node = Node(data.address);");
     let mut vocabulary = Vocabulary::new(declarations, locals, GRAMMAR);
     vocabulary.sample(rng, ("memory", &places), 1..=3);
+    vocabulary.sample(rng, ("index", INDICES), 2..=4);
+    vocabulary.sample(rng, ("texel", &[TEXEL, if has_addresses { CHOSEN_TEXEL } else { TEXEL }]), 2..=2);
     vocabulary.sample(rng, ("whole", &copies), 3..=3);
     vocabulary
 }

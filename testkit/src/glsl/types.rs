@@ -44,6 +44,7 @@ const GRAMMAR: &[Production] = &[
     ("element", &["# % 3u", "0", "2", "`variable` % 3u"]),
     ("atom", &["`uint`"]),
     ("value", &["`uint`"]),
+    ("result", &["`uint`"]),
     ("test", &["`bool`"]),
     ("read", &["`assignment`"]),
     ("simple", &["`assignment`;", "`assignment`;", "`output`;"]),

@@ -42,7 +42,7 @@ impl Census {
             | when(op == Op::CompositeInsert, Census::INSERT)
             | when(may_be_convergent(module, inst), Census::CONVERGENT)
             | when(convergence::may_narrow_invocations(op), Census::NARROWS_INVOCATIONS)
-            | when(untracked::hides_operands(op), Census::HIDES_OPERANDS)
+            | when(untracked::hides_operands(module, inst), Census::HIDES_OPERANDS)
             | when(op.class() == OpClass::Atomic, Census::ATOMIC)
             | when(op.class() == OpClass::Barrier, Census::BARRIER)
             | when(constants::out_of_range(module, inst).is_some(), Census::OUT_OF_RANGE)

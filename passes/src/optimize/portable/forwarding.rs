@@ -5,6 +5,7 @@ use spv_opt_ir::analysis::Effects;
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::{Editor, Inst, Module, Position, Use};
 
+use crate::util::resources::is_resource;
 use crate::util::values::Insts;
 use crate::util::variables::add_carrier;
 
@@ -19,7 +20,7 @@ const MAX_REBUILT_ELEMENTS: u32 = 256;
 pub(super) fn is_forwarded(module: &Module, inst: Inst) -> bool {
     match module.op(inst) {
         Op::Phi => false,
-        Op::CopyObject => module.storage_class_of(inst).is_some(),
+        Op::CopyObject => module.storage_class_of(inst).is_some() || is_resource(module, inst),
         _ => !Effects::of(module, inst).contains(Effects::WRITES),
     }
 }
@@ -29,24 +30,32 @@ pub(super) fn is_forwarded(module: &Module, inst: Inst) -> bool {
 pub(super) fn gets_temporary(module: &Module, value: Inst) -> bool {
     let is_counted = |&user: &Inst| {
         module.op(user) != Op::Phi
-            && !module.op(user).is_typed_chain()
+            && !is_indexed_pointer(module.op(user))
             && module.block_of(user) == module.block_of(value)
     };
     let readers = || module.users(value).take(MAX_USERS).filter(is_counted);
-    !is_always_forwarded(module.op(value))
+    !is_always_forwarded(module, value)
         && readers().next().is_some_and(|first| readers().any(|other| other != first))
         && readers().any(|reader| module.op(reader) != Op::CompositeExtract)
 }
 
 /// Whether it is even forwarded to several uses, and into loops.
-pub(super) fn is_always_forwarded(op: Op) -> bool {
-    op.is_typed_chain() || matches!(op, Op::Load | Op::CompositeExtract | Op::VectorShuffle)
+pub(super) fn is_always_forwarded(module: &Module, value: Inst) -> bool {
+    match module.op(value) {
+        Op::Load | Op::CompositeExtract | Op::VectorShuffle | Op::SampledImage | Op::Image => true,
+        Op::CopyObject => is_forwarded(module, value),
+        op => is_indexed_pointer(op),
+    }
+}
+
+pub(super) fn is_indexed_pointer(op: Op) -> bool {
+    op.is_typed_chain() || op == Op::ImageTexelPointer
 }
 
 /// Whether it may be forwarded into a loop. SPIRV-Cross compares depths, so it does not see that what one header computes
 /// is used in the next loop.
 pub(super) fn may_enter_a_loop(module: &Module, value: Inst) -> bool {
-    is_always_forwarded(module.op(value))
+    is_always_forwarded(module, value)
         || is_in_header(module, value) && module.type_of(value).is_some() && is_forwarded(module, value)
 }
 
@@ -67,14 +76,15 @@ pub(super) fn expression_has(module: &Module, value: Inst, matches: impl Fn(Inst
     true
 }
 
-fn is_part(module: &Module, operand: Inst) -> bool {
+/// Whether an operand may be written into the expression of its user.
+pub(super) fn is_part(module: &Module, operand: Inst) -> bool {
     module.block_of(operand).is_some() && is_forwarded(module, operand) && !gets_temporary(module, operand)
 }
 
 /// No variable holds a resource or a pointer to a part of something, and only a store may use a conversion with a rounding mode.
 pub(super) fn can_materialize(module: &Module, value: Inst) -> bool {
     module.type_of(value).is_some_and(|ty| !module.is_resource(ty))
-        && !module.op(value).is_typed_chain()
+        && !is_indexed_pointer(module.op(value))
         && !module.has_decoration(value, Decoration::FPRoundingMode)
 }
 

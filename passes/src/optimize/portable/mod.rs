@@ -9,6 +9,7 @@ mod constants;
 mod convergence;
 mod forwarding;
 mod headers;
+mod indices;
 mod inserts;
 mod overtaken;
 mod phis;
@@ -24,6 +25,7 @@ use spv_opt_ir::Editor;
 use spv_opt_ir::grammar::Capability;
 
 use self::census::Census;
+use self::indices::Forgotten;
 use self::purity::PureFunctions;
 use crate::util::fall_through::lower_fall_through;
 use crate::{Context, Pass, Refusal};
@@ -53,12 +55,15 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
         if census.contains(Census::LOOP) {
             headers::mend(editor, function);
             overtaken::read_before_loops(editor, function);
-            phis::read_before_indices_change(editor, function);
+        }
+        let forgotten = Forgotten::of(editor, function);
+        if census.contains(Census::LOOP) {
+            phis::read_before_indices_change(editor, function, &forgotten);
             swaps::copy_swapped_phis(editor, function);
         }
         // This relies on the order that the phis have now.
-        if untracked::may_miss_a_write(editor, function, census) {
-            untracked::keep_before_writes(editor, function, &pure);
+        if untracked::may_miss_a_write(editor, function, census) || !forgotten.reads.is_empty() {
+            untracked::keep_before_writes(editor, function, &pure, &forgotten);
         }
         if census.contains(Census::CONVERGENT | Census::NARROWS_INVOCATIONS) {
             convergence::keep_unconditional(editor, function, &pure);

@@ -4,7 +4,9 @@
 use spv_opt_ir::analysis::{Cfg, Constructs, LoopId, Loops, Node};
 use spv_opt_ir::{Editor, Func, Inst};
 
-use super::forwarding::{expression_has, is_always_forwarded, is_forwarded, materialize_all, may_enter_a_loop};
+use super::forwarding::{
+    expression_has, is_always_forwarded, is_forwarded, is_indexed_pointer, materialize_all, may_enter_a_loop,
+};
 use super::purity::changing_source;
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
@@ -32,7 +34,7 @@ pub(super) fn read_before_loops(editor: &mut Editor, function: Func) {
     let mut overtaken = Insts::new();
     for &home in cfg.reverse_postorder() {
         for inst in editor.insts(cfg.block(home)) {
-            if editor.op(inst).is_typed_chain() {
+            if is_indexed_pointer(editor.op(inst)) {
                 overtaken.extend(editor.ids(inst).filter(|&index| search.overtakes_index(index, inst)));
             } else if let Some(pointer) = changing_source(editor, inst)
                 && search.reaches(inst, home, |id| search.is_written_in(pointer, id))
@@ -58,7 +60,7 @@ impl Search<'_> {
                 changing_source(editor, part).is_some_and(|it| self.is_written_in(it, id))
             })
         };
-        !is_always_forwarded(editor.op(index)) && is_forwarded(editor, index) && self.reaches(chain, home, overwrites)
+        !is_always_forwarded(editor, index) && is_forwarded(editor, index) && self.reaches(chain, home, overwrites)
     }
 
     /// The loops whose text holds `to` and not `from`. Unlike a natural loop, that has the arms that break or return.

@@ -5,13 +5,16 @@ use spv_opt_ir::view::Phi;
 use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
 use super::forwarding::{expression_has, is_forwarded, materialize_all};
+use super::indices::Forgotten;
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
 
-pub(super) fn read_before_indices_change(editor: &mut Editor, function: Func) {
+pub(super) fn read_before_indices_change(editor: &mut Editor, function: Func, forgotten: &Forgotten) {
     let cfg = editor.cfg(function);
     for header in cfg.loop_starts().map(|node| cfg.block(node)) {
-        let is_index = |phi: &Inst| editor.users(*phi).any(|user| editor.op(user).is_typed_chain());
+        let is_index = |phi: &Inst| {
+            forgotten.phis.contains(phi) || editor.users(*phi).any(|user| editor.op(user).is_typed_chain())
+        };
         let from_first_index: Insts = editor.phis(header).skip_while(|phi| !is_index(phi)).collect();
         let (indices, later): (Insts, Insts) = from_first_index.into_iter().partition(is_index);
         if !indices.is_empty() {

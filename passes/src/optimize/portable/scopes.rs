@@ -40,7 +40,7 @@ pub(super) fn is_made_in_declaration(module: &Module, value: Inst) -> bool {
 #[inline]
 fn passage_for_any_use(module: &Module, value: Inst) -> Option<Passage> {
     match module.op(value) {
-        Op::AccessChain | Op::InBoundsAccessChain => Some(Passage::Rematerialized),
+        Op::AccessChain | Op::InBoundsAccessChain | Op::ImageTexelPointer => Some(Passage::Rematerialized),
         Op::CompositeConstruct => is_made_in_declaration(module, value).then_some(Passage::Rematerialized),
         _ => is_made_in_declaration(module, value).then_some(Passage::Stored),
     }

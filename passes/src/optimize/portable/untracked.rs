@@ -14,8 +14,10 @@ use spv_opt_ir::{Editor, Func, Inst, Module, Use};
 use super::addresses::is_address;
 use super::census::Census;
 use super::forwarding::{can_materialize, gets_temporary, is_in_header, materialize};
+use super::indices::Forgotten;
 use super::purity::{PureFunctions, reads_what_changes};
 use crate::util::repair::block_of_use;
+use crate::util::resources::interpolant_of;
 use crate::util::values::Insts;
 
 /// What can change the value of an expression unnoticed. Each includes those before it.
@@ -56,16 +58,14 @@ fn is_loop_phi(module: &Module, inst: Inst) -> bool {
 
 /// Whether it forgets, for some language, what an operand reads.
 #[inline]
-pub(super) fn hides_operands(op: Op) -> bool {
-    matches!(
-        op,
-        Op::FunctionCall
-            | Op::ImageRead
-            | Op::ImageQuerySizeLod
-            | Op::Transpose
-            | Op::BitFieldInsert
-            | Op::QuantizeToF16
-    )
+pub(super) fn hides_operands(module: &Module, inst: Inst) -> bool {
+    match module.op(inst) {
+        Op::FunctionCall | Op::Transpose | Op::BitFieldInsert | Op::QuantizeToF16 => true,
+        Op::ImageRead | Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::GroupNonUniformBallotBitCount => true,
+        Op::GroupNonUniformShuffleXor | Op::GroupNonUniformShuffleUp | Op::GroupNonUniformShuffleDown => true,
+        Op::ExtInst => interpolant_of(module, inst).is_some(),
+        _ => false,
+    }
 }
 
 /// Whether [`keep_before_writes`] may find something to do.
@@ -82,7 +82,7 @@ fn exposure_of(editor: &Editor, pure: &PureFunctions, exposed: &Exposures, inst:
     }
     let call_reads = pure.effects_of_call(editor, inst).is_some_and(|effects| effects.contains(Effects::READS));
     let inherited = editor.ids(inst).filter_map(|operand| exposed.get(&operand).copied()).max();
-    let exposure = if inherited.is_some() && hides_operands(editor.op(inst)) || call_reads {
+    let exposure = if inherited.is_some() && hides_operands(editor, inst) || call_reads {
         Exposure::Everything
     } else {
         inherited.max(exposure_of_read(editor, inst))?
@@ -141,7 +141,7 @@ impl Timeline {
     }
 }
 
-pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &PureFunctions) {
+pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &PureFunctions, forgotten: &Forgotten) {
     let cfg = editor.cfg(function);
     let code: Vec<Inst> = cfg.reverse_postorder().iter().flat_map(|&node| editor.insts(cfg.block(node))).collect();
     let is_called = editor.is_called(function);
@@ -149,6 +149,7 @@ pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &Pur
     let mut exposed = Exposures::default();
     for inst in code {
         let Some(exposure) = exposure_of(editor, pure, &exposed, inst) else { continue };
+        let exposure = if forgotten.reads.contains(&inst) { Exposure::Everything } else { exposure };
         exposed.insert(inst, exposure);
         if exposure == Exposure::Nothing {
             continue;
