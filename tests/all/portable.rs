@@ -389,14 +389,27 @@ fn a_global_is_copied_before_a_call_that_writes() {
 }
 
 #[test]
-fn workgroup_memory_is_copied_before_an_atomic_and_before_a_barrier_in_a_callee() {
+fn workgroup_memory_is_copied_before_an_atomic_and_before_a_barrier_of_a_subgroup_or_in_a_callee() {
     let atomic = "%old = OpAtomicIAdd %uint %count %u2 %u0 %u0";
     assert_eq!(copied_across("Workgroup", atomic, ""), ["before"]);
     assert!(copied_across("Private", &atomic.replace("%count", "%out"), "").is_empty());
     let barrier = "OpControlBarrier %u2 %u2 %u0";
     assert!(copied_across("Workgroup", barrier, "").is_empty());
+    assert_eq!(copied_across("Workgroup", "OpControlBarrier %u3 %u3 %u0", ""), ["before"]);
     let callee = format!("%inside = OpLoad %uint %count\n{barrier}\nOpStore %count %inside");
     assert!(copied_across("Workgroup", "%ignored = OpFunctionCall %uint %callee", &callee).contains(&"inside".into()));
+}
+
+#[test]
+fn a_restrict_buffer_is_copied_before_an_atomic_and_before_a_barrier() {
+    for restrict in ["OpDecorate %xs Restrict", "OpMemberDecorate %uint_block 0 Restrict"] {
+        for write in ["%old = OpAtomicIAdd %uint %x_in %u1 %u0 %u1", "OpControlBarrier %u2 %u2 %u0"] {
+            let lines = format!("{write}\nOpStore %out %x");
+            assert_eq!(copied(&format!("{restrict}\n{lines}")), ["x"]);
+            assert!(copied(&lines).is_empty());
+        }
+        assert!(copied(&format!("{restrict}\nOpStore %x_in %u1\nOpStore %out %x")).is_empty());
+    }
 }
 
 #[test]

@@ -72,7 +72,8 @@ const WHOLE: &[&str] = &[
 ];
 const ADDRESSED_WHOLE: &[&str] = &["node = node.next", "node.next = Node(data.address)", "atomicAdd(node.scalar, 1u)"];
 
-/// One in three has buffer references and an array of textures, which fewer translators take.
+/// One in three has buffer references and an array of textures, which fewer translators take. Of the others, some have a
+/// `restrict` buffer.
 pub(super) fn vocabulary(rng: &mut Rng) -> Vocabulary {
     let has_addresses = rng.one_in(3);
     let if_addressed = |text| if has_addresses { text } else { "" };
@@ -84,7 +85,10 @@ pub(super) fn vocabulary(rng: &mut Rng) -> Vocabulary {
     let mut locals = LOCALS;
     locals.rotate_left(rng.below(LOCALS.len()));
 
-    let declarations = format!("{}{DECLARATIONS}", if_addressed(ADDRESSES));
+    let mut declarations = format!("{}{DECLARATIONS}", if_addressed(ADDRESSES));
+    if !has_addresses && rng.one_in(3) {
+        declarations = declarations.replace("buffer Data", "restrict buffer Data");
+    }
     let locals = locals.join("\n") + if_addressed("\nNode node = Node(data.address);");
     let mut vocabulary = Vocabulary::new(declarations, locals, GRAMMAR);
     vocabulary.sample(rng, ("memory", &places), 1..=3);

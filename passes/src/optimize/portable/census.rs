@@ -2,9 +2,10 @@
 
 use bitflags::bitflags;
 use spv_opt_ir::analysis::Effects;
-use spv_opt_ir::grammar::{Op, OpClass};
+use spv_opt_ir::grammar::Op;
 use spv_opt_ir::{Func, Inst, Module};
 
+use super::exposure::Exposure;
 use super::{constants, convergence, scopes, untracked};
 
 bitflags! {
@@ -18,9 +19,8 @@ bitflags! {
         const HIDES_OPERANDS = 1 << 4;
         const OVERLOOKS_SCOPE = 1 << 5;
         const INSERT = 1 << 6;
-        const ATOMIC = 1 << 7;
-        const BARRIER = 1 << 8;
-        const OUT_OF_RANGE = 1 << 9;
+        const WRITES_WITHOUT_A_STORE = 1 << 7;
+        const OUT_OF_RANGE = 1 << 8;
     }
 }
 
@@ -36,6 +36,7 @@ impl Census {
     #[inline]
     fn of_inst(module: &Module, inst: Inst) -> Census {
         let op = module.op(inst);
+        let write = Exposure::of_write(module, inst, false);
         let when = |holds: bool, kind: Census| if holds { kind } else { Census::empty() };
         when(op == Op::Switch, Census::SWITCH)
             | when(op == Op::LoopMerge, Census::LOOP)
@@ -43,8 +44,7 @@ impl Census {
             | when(may_be_convergent(module, inst), Census::CONVERGENT)
             | when(convergence::may_narrow_invocations(op), Census::NARROWS_INVOCATIONS)
             | when(untracked::hides_operands(module, inst), Census::HIDES_OPERANDS)
-            | when(op.class() == OpClass::Atomic, Census::ATOMIC)
-            | when(op.class() == OpClass::Barrier, Census::BARRIER)
+            | when(write.is_some_and(|it| it < Exposure::SharedMemory), Census::WRITES_WITHOUT_A_STORE)
             | when(constants::out_of_range(module, inst).is_some(), Census::OUT_OF_RANGE)
             | when(scopes::overlooks_scope(op), Census::OVERLOOKS_SCOPE)
     }

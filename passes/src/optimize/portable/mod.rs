@@ -7,6 +7,7 @@ mod census;
 mod coherence;
 mod constants;
 mod convergence;
+mod exposure;
 mod forwarding;
 mod headers;
 mod indices;
@@ -62,7 +63,7 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             swaps::copy_swapped_phis(editor, function);
         }
         // This relies on the order that the phis have now.
-        if untracked::may_miss_a_write(editor, function, census) || !forgotten.reads.is_empty() {
+        if untracked::may_miss_a_write(editor, census) || !forgotten.reads.is_empty() {
             untracked::keep_before_writes(editor, function, &pure, &forgotten);
         }
         if census.contains(Census::CONVERGENT | Census::NARROWS_INVOCATIONS) {

@@ -5,50 +5,18 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use spv_opt_ir::analysis::pointers::{AddressSpace, root_of};
-use spv_opt_ir::analysis::{AddressSpaces, Effects, MemoryVersion, MemoryVersions};
+use spv_opt_ir::analysis::{Effects, MemoryVersion, MemoryVersions};
 use spv_opt_ir::grammar::*;
-use spv_opt_ir::view::Load;
 use spv_opt_ir::{Editor, Func, Inst, Module, Use};
 
-use super::addresses::is_address;
 use super::census::Census;
+use super::exposure::{Exposure, may_miss_stores};
 use super::forwarding::{can_materialize, gets_temporary, is_in_header, materialize};
 use super::indices::Forgotten;
-use super::purity::{PureFunctions, reads_what_changes};
+use super::purity::PureFunctions;
 use crate::util::repair::block_of_use;
 use crate::util::resources::interpolant_of;
 use crate::util::values::Insts;
-
-/// What can change the value of an expression unnoticed. Each includes those before it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Exposure {
-    /// What it reads can change, but SPIRV-Cross would notice.
-    Nothing,
-    Calls,
-    /// Atomics, and barriers outside the entry point.
-    Synchronization,
-    SharedMemory,
-    /// Any memory, and the phis of a loop.
-    Everything,
-}
-
-impl Exposure {
-    /// Where the writes that matter show. A call counts as one to every space.
-    fn spaces(self) -> AddressSpaces {
-        if self == Exposure::Everything { AddressSpaces::all() } else { AddressSpaces::SHARED }
-    }
-
-    /// The lowest exposure at which a write by this opcode goes unnoticed.
-    fn of_write(op: Op, is_called: bool) -> Exposure {
-        match op.class() {
-            _ if op == Op::FunctionCall => Exposure::Calls,
-            OpClass::Atomic => Exposure::Synchronization,
-            OpClass::Barrier if is_called => Exposure::Synchronization,
-            _ => Exposure::SharedMemory,
-        }
-    }
-}
 
 type Exposures = FxHashMap<Inst, Exposure>;
 
@@ -69,10 +37,8 @@ pub(super) fn hides_operands(module: &Module, inst: Inst) -> bool {
 }
 
 /// Whether [`keep_before_writes`] may find something to do.
-pub(super) fn may_miss_a_write(module: &Module, function: Func, census: Census) -> bool {
-    census.intersects(Census::HIDES_OPERANDS | Census::ATOMIC)
-        || census.contains(Census::BARRIER) && module.is_called(function)
-        || has_unwatched_memory(module)
+pub(super) fn may_miss_a_write(module: &Module, census: Census) -> bool {
+    census.intersects(Census::HIDES_OPERANDS | Census::WRITES_WITHOUT_A_STORE) || may_miss_stores(module)
 }
 
 /// None if the expression for an instruction reads nothing that can change.
@@ -85,38 +51,9 @@ fn exposure_of(editor: &Editor, pure: &PureFunctions, exposed: &Exposures, inst:
     let exposure = if inherited.is_some() && hides_operands(editor, inst) || call_reads {
         Exposure::Everything
     } else {
-        inherited.max(exposure_of_read(editor, inst))?
+        inherited.max(Exposure::of_read(editor, inst))?
     };
     (pure.is_forwarded(editor, inst) && !gets_temporary(editor, inst)).then_some(exposure)
-}
-
-/// Whether some load may be exposed to writes other than calls, atomics and barriers.
-fn has_unwatched_memory(module: &Module) -> bool {
-    use Capability as C;
-    let causes =
-        [C::PhysicalStorageBufferAddresses, C::VariablePointersStorageBuffer, C::RayTracingKHR, C::RayTracingNV];
-    module.capabilities().contains_any(&causes)
-}
-
-/// SPIRV-Cross notices a write only if it knows the variable, which a physical or variable pointer does not tell. Nor does it
-/// know that tracing a ray writes the payload.
-fn exposure_of_read(module: &Module, inst: Inst) -> Option<Exposure> {
-    let Some(Load { pointer, .. }) = module.view(inst) else {
-        return (module.op(inst) == Op::ImageRead).then_some(Exposure::SharedMemory);
-    };
-    let is_watched = || {
-        AddressSpace::of(module, pointer).is_some()
-            && !is_address(module, pointer)
-            && module.op(root_of(module, pointer)).is_variable()
-    };
-    reads_what_changes(module, inst).then(|| match module.storage_class_of(pointer) {
-        Some(StorageClass::Function | StorageClass::Output) => Exposure::Nothing,
-        // For Metal it makes these locals of the entry point, which other functions take by reference.
-        Some(StorageClass::Private) => Exposure::Calls,
-        Some(StorageClass::Workgroup) if is_watched() => Exposure::Synchronization,
-        _ if is_watched() => Exposure::Nothing,
-        _ => Exposure::SharedMemory,
-    })
 }
 
 /// The versions of memory before and after each instruction, as they were before any was added.
@@ -145,18 +82,20 @@ pub(super) fn keep_before_writes(editor: &mut Editor, function: Func, pure: &Pur
     let cfg = editor.cfg(function);
     let code: Vec<Inst> = cfg.reverse_postorder().iter().flat_map(|&node| editor.insts(cfg.block(node))).collect();
     let is_called = editor.is_called(function);
+    let lowest = code.iter().filter_map(|&inst| Exposure::of_write(editor, inst, is_called)).min();
+    let lowest = lowest.unwrap_or(Exposure::Everything);
     let timeline = OnceCell::new();
     let mut exposed = Exposures::default();
     for inst in code {
         let Some(exposure) = exposure_of(editor, pure, &exposed, inst) else { continue };
         let exposure = if forgotten.reads.contains(&inst) { Exposure::Everything } else { exposure };
         exposed.insert(inst, exposure);
-        if exposure == Exposure::Nothing {
+        if exposure < lowest {
             continue;
         }
         let spaces = exposure.spaces();
         let writes = |it| {
-            exposure >= Exposure::of_write(editor.op(it), is_called)
+            Exposure::of_write(editor, it, is_called).is_some_and(|unnoticed| exposure >= unnoticed)
                 && pure.effects(editor, it).contains(Effects::WRITES)
         };
         let Timeline { memory, around } = timeline.get_or_init(|| Timeline::of(editor, function));
