@@ -632,6 +632,13 @@ fn a_loop_whose_step_makes_a_struct_gets_a_copy_of_its_condition() {
 }
 
 #[test]
+fn a_loop_whose_step_has_an_atomic_gets_a_copy_of_its_condition() {
+    let step = "%old = OpAtomicIAdd %uint %out %u1 %u0 %i";
+    assert_eq!(copied(&counted("", "", step)), ["goes_on"]);
+    assert!(copied(&counted("", step, "")).is_empty());
+}
+
+#[test]
 fn an_array_that_a_call_returns_leaves_its_loop_through_a_variable() {
     let rest = "%element = OpCompositeExtract %uint %list 1
         OpStore %out %element

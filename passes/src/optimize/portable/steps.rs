@@ -1,8 +1,8 @@
 //! SPIRV-Cross writes a continue block as the step of a `for`, which has no place to declare anything.
 
-use spv_opt_ir::grammar::Op;
-use spv_opt_ir::view::BranchConditional;
-use spv_opt_ir::{Block, Editor, Func, Inst, Module};
+use spv_opt_ir::grammar::{Op, OpClass};
+use spv_opt_ir::view::{BranchConditional, Store};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind};
 
 use super::addresses::is_address;
 use super::scopes::is_made_in_declaration;
@@ -29,6 +29,19 @@ pub(super) fn has_declaration_in_step(module: &Module, header: Block) -> bool {
         .is_some_and(|step| module.code(step).any(|inst| needs_declaration(module, inst)))
 }
 
-fn needs_declaration(module: &Module, value: Inst) -> bool {
-    is_made_in_declaration(module, value) || is_address(module, value) && !module.op(value).is_typed_chain()
+fn needs_declaration(module: &Module, inst: Inst) -> bool {
+    is_made_in_declaration(module, inst)
+        || is_address(module, inst) && !module.op(inst).is_typed_chain()
+        || takes_statements_in_hlsl(module, inst)
+}
+
+/// Atomics and queries have their results in arguments, and an aggregate goes to or from a buffer piece by piece.
+fn takes_statements_in_hlsl(module: &Module, inst: Inst) -> bool {
+    let is_aggregate = |value| matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct);
+    match module.op(inst) {
+        Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLod => true,
+        Op::ImageQueryLevels | Op::ImageQuerySamples => true,
+        Op::Load => is_aggregate(inst),
+        op => op.class() == OpClass::Atomic || module.view(inst).is_some_and(|it: Store| is_aggregate(it.object)),
+    }
 }
