@@ -639,6 +639,13 @@ fn a_loop_whose_step_has_an_atomic_gets_a_copy_of_its_condition() {
 }
 
 #[test]
+fn the_result_of_an_atomic_leaves_its_loop_through_a_variable() {
+    let looping = counted("%old = OpAtomicIAdd %uint %x_in %u1 %u0 %i", "", "");
+    let text = portable(&format!("{looping}\nOpStore %out %old"));
+    assert!(text.contains("OpVariable %local_uint Function") && !text.contains("OpStore %out %old"), "{text}");
+}
+
+#[test]
 fn an_array_that_a_call_returns_leaves_its_loop_through_a_variable() {
     let rest = "%element = OpCompositeExtract %uint %list 1
         OpStore %out %element

@@ -37,7 +37,7 @@ const GRAMMAR: &[Production] = &[
     ("item", &["`memory`", "data.array[`index`]", "`texel`"]),
     ("cursor", &["global", "data.scalar", "parts.scalar", "locals[j]"]),
     ("atom", &["`memory`", "`memory`", "`memory`", "`variable`", "`variable`", "`variable`", "#", "3u", "`computed`"]),
-    ("computed", &["mixed(`variable` + `memory`, 2u)", "mixed(# ^ 1u, 3u)", "peek(`variable`)", "`texel`", "`call`"]),
+    ("computed", &["mixed(`variable` + `memory`, 2u)", "mixed(# ^ 1u, 3u)", "peek(`variable`)", "`texel`", "`call`", "`atomic`"]),
     ("result", &["`value`", "a * 3u + b * 5u + c"]),
     ("value", &["`atom`", "`atom`", "`atom` + `atom`", "`atom` * 3u ^ `atom`", "(`test` ? `atom` : `atom`)"]),
     ("test", &["`atom` < `atom`", "(`atom` & 1u) == 0u"]),

@@ -25,14 +25,15 @@ enum Passage {
     Stored,
 }
 
-/// HLSL takes a list in braces only in a declaration. It cannot return an array either, and SPIRV-Cross declares the one
-/// that a call fills right there, even if that hides a declaration further out.
+/// HLSL takes a list in braces only in a declaration. It has a returned array, the result of an atomic and some queries in an
+/// argument, which SPIRV-Cross declares right there, even if that hides a declaration further out.
 #[inline]
 pub(super) fn is_made_in_declaration(module: &Module, value: Inst) -> bool {
     match module.op(value) {
         Op::CompositeConstruct => matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct),
         Op::FunctionCall => matches!(module.kind_of(value), TypeKind::Array { .. }),
-        _ => false,
+        Op::ImageQueryLod | Op::ImageQueryLevels | Op::ImageQuerySamples => true,
+        op => op.class() == OpClass::Atomic,
     }
 }
 

@@ -1,6 +1,6 @@
 //! SPIRV-Cross writes a continue block as the step of a `for`, which has no place to declare anything.
 
-use spv_opt_ir::grammar::{Op, OpClass};
+use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::{BranchConditional, Store};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind};
 
@@ -35,13 +35,12 @@ fn needs_declaration(module: &Module, inst: Inst) -> bool {
         || takes_statements_in_hlsl(module, inst)
 }
 
-/// Atomics and queries have their results in arguments, and an aggregate goes to or from a buffer piece by piece.
+/// A query of a size needs a spare variable, and an aggregate goes to or from a buffer piece by piece.
 fn takes_statements_in_hlsl(module: &Module, inst: Inst) -> bool {
     let is_aggregate = |value| matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct);
     match module.op(inst) {
-        Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLod => true,
-        Op::ImageQueryLevels | Op::ImageQuerySamples => true,
+        Op::ImageQuerySize | Op::ImageQuerySizeLod => true,
         Op::Load => is_aggregate(inst),
-        op => op.class() == OpClass::Atomic || module.view(inst).is_some_and(|it: Store| is_aggregate(it.object)),
+        _ => module.view(inst).is_some_and(|it: Store| is_aggregate(it.object)),
     }
 }
