@@ -197,6 +197,24 @@ fn a_composite_from_before_a_loop_is_copied_for_an_insert_that_the_next_trip_wou
 }
 
 #[test]
+fn a_composite_that_a_forgotten_index_reads_is_copied_for_an_insert() {
+    let with_insert = |read: &str| {
+        copied(&format!(
+            "%pair = OpCompositeConstruct %v2uint %id %id
+            %k = OpCompositeExtract %uint %pair 1
+            {read}
+            %other = OpCompositeInsert %v2uint %u3 %pair 1
+            %half = OpCompositeExtract %uint %other 1
+            %sum = OpIAdd %uint %half %item
+            OpStore %out %sum"
+        ))
+    };
+    assert_eq!(with_insert(FETCH), ["pair"]);
+    assert_eq!(with_insert("%item = OpBitFieldInsert %uint %k %u1 %u1 %u1"), ["pair"]);
+    assert!(with_insert("%item = OpIMul %uint %k %u3").is_empty());
+}
+
+#[test]
 fn a_loop_of_one_block_gets_a_continue_block_if_the_next_loop_may_name_its_phi() {
     let is_one_block = |stride: &str| {
         let first = "OpBranch %first

@@ -48,7 +48,8 @@ const GRAMMAR: &[Production] = &[
     ("simple", &["`read`;", "`read`;", "`read`;", "`write`;", "`write`;", "`write`;", "`rare`;"]),
 ];
 
-const INDICES: &[&str] = &["#", "#", "j", "1", "`variable` & 3u", "(# + `variable`) & 3u", "3u - #", "`cursor` & 3u"];
+const INDICES: &[&str] =
+    &["#", "#", "j", "1", "`variable` & 3u", "(# + `variable`) & 3u", "3u - #", "`cursor` & 3u", "lanes.`lane` & 3u"];
 const TEXEL: &str = "imageLoad(image, ivec2(`variable` & 1u, 0)).x";
 const CHOSEN_TEXEL: &str = "texelFetch(layers[`index`], ivec2(0), 0).x";
 
@@ -60,6 +61,7 @@ const ADDRESSED_MEMORY: &str =
 const WHOLE: &[&str] = &[
     "data.vector = data.vector.yzwx",
     "lanes = data.vector",
+    "lanes.`lane` = `variable`, data.vector += lanes",
     "data.vector += start",
     "lanes = start, lanes.`lane` = `variable`, data.vector ^= lanes",
     "locals = globals",

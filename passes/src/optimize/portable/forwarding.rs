@@ -11,6 +11,8 @@ use crate::util::variables::add_carrier;
 
 /// A larger expression is taken to have whatever is looked for.
 pub(super) const MAX_EXPRESSION: usize = 32;
+/// A value that goes into more instructions than these is taken to reach whatever is looked for.
+pub(super) const MAX_FORWARDED: usize = 256;
 /// How many users of a value are looked at to find two that read it.
 const MAX_USERS: usize = 8;
 /// A longer array is copied as it is.
@@ -71,6 +73,21 @@ pub(super) fn expression_has(module: &Module, value: Inst, matches: impl Fn(Inst
             None => return false,
             Some(part) if matches(part) => break,
             Some(part) => pending.extend(module.ids(part).filter(|&it| is_part(module, it))),
+        }
+    }
+    true
+}
+
+/// Whether a value may be written into the expression of an instruction that `matches`.
+pub(super) fn is_forwarded_into(module: &Module, value: Inst, matches: impl Fn(Inst) -> bool) -> bool {
+    let mut pending: Insts = module.users(value).take(MAX_FORWARDED).collect();
+    for _ in 0..MAX_FORWARDED {
+        match pending.pop() {
+            None => return false,
+            Some(user) if matches(user) => break,
+            // An insert is a statement.
+            Some(user) if module.op(user) == Op::CompositeInsert || !is_part(module, user) => {}
+            Some(user) => pending.extend(module.users(user).take(MAX_FORWARDED)),
         }
     }
     true

@@ -37,7 +37,7 @@ impl Forgotten {
     }
 }
 
-fn forgets_indices(module: &Module, inst: Inst) -> bool {
+pub(super) fn forgets_indices(module: &Module, inst: Inst) -> bool {
     is_indexed_pointer(module.op(inst))
         && match module.storage_class_of(inst) {
             Some(StorageClass::UniformConstant | StorageClass::Image | StorageClass::StorageBuffer) => true,

@@ -79,8 +79,8 @@ fn make_portable(editor: &mut Editor, cx: &mut Context) -> Result<(), Refusal> {
             steps::make_room_for_declarations(editor, function);
         }
         // Last, since the composite may be a copy that has just been made.
-        if census.contains(Census::LOOP | Census::INSERT) {
-            inserts::copy_invariant_composites(editor, function);
+        if census.contains(Census::INSERT) {
+            inserts::copy_live_composites(editor, function);
         }
         tables::initialize_false_tables(editor, function);
     }

@@ -5,14 +5,12 @@ use spv_opt_ir::analysis::{Cfg, Constructs, LoopId, Loops, Node};
 use spv_opt_ir::{Editor, Func, Inst};
 
 use super::forwarding::{
-    expression_has, is_always_forwarded, is_forwarded, is_indexed_pointer, materialize_all, may_enter_a_loop,
+    MAX_FORWARDED, expression_has, is_always_forwarded, is_forwarded, is_indexed_pointer, materialize_all,
+    may_enter_a_loop,
 };
 use super::purity::changing_source;
 use crate::util::repair::block_of_use;
 use crate::util::values::Insts;
-
-/// A value that more instructions than these are forwarded from is materialized without a closer look.
-const MAX_FORWARDED: usize = 256;
 
 struct Search<'a> {
     editor: &'a Editor,
