@@ -10,6 +10,7 @@ use spv_opt_ir::grammar::{Capability, Op, OpClass};
 use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind, Use};
 
 use super::addresses::is_address;
+use crate::util::aggregates::is_struct_or_array;
 use crate::util::repair::block_of_use;
 use crate::util::retype::erase_if_unused;
 use crate::util::variables::add_carrier;
@@ -30,7 +31,7 @@ enum Passage {
 #[inline]
 pub(super) fn is_made_in_declaration(module: &Module, value: Inst) -> bool {
     match module.op(value) {
-        Op::CompositeConstruct => matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct),
+        Op::CompositeConstruct => module.type_of(value).is_some_and(|ty| is_struct_or_array(module, ty)),
         Op::FunctionCall => matches!(module.kind_of(value), TypeKind::Array { .. }),
         Op::ImageQueryLod | Op::ImageQueryLevels | Op::ImageQuerySamples => true,
         op => op.class() == OpClass::Atomic,

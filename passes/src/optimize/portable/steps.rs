@@ -2,10 +2,11 @@
 
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::{BranchConditional, Store};
-use spv_opt_ir::{Block, Editor, Func, Inst, Module, TypeKind};
+use spv_opt_ir::{Block, Editor, Func, Inst, Module};
 
 use super::addresses::is_address;
 use super::scopes::is_made_in_declaration;
+use crate::util::aggregates::is_struct_or_array;
 use crate::util::branches::set_condition;
 
 /// A copy of the condition makes a loop a `for (;;)`, which has the step in its body.
@@ -37,7 +38,7 @@ fn needs_declaration(module: &Module, inst: Inst) -> bool {
 
 /// A query of a size needs a spare variable, and an aggregate goes to or from a buffer piece by piece.
 fn takes_statements_in_hlsl(module: &Module, inst: Inst) -> bool {
-    let is_aggregate = |value| matches!(module.kind_of(value), TypeKind::Array { .. } | TypeKind::Struct);
+    let is_aggregate = |value| module.type_of(value).is_some_and(|ty| is_struct_or_array(module, ty));
     match module.op(inst) {
         Op::ImageQuerySize | Op::ImageQuerySizeLod => true,
         Op::Load => is_aggregate(inst),

@@ -2,10 +2,11 @@
 
 use spv_opt_ir::grammar::Op;
 use spv_opt_ir::view::Phi;
-use spv_opt_ir::{Inst, Position, Type, TypeKind};
+use spv_opt_ir::{Inst, Position, Type};
 
 use super::composites::{Found, is_only_taken_apart, trace_constituent};
 use super::{Change, Simplifier, State};
+use crate::util::aggregates::is_struct_or_array;
 
 /// The most entries of a phi that is split.
 const MAX_SPLIT: usize = 16;
@@ -40,7 +41,7 @@ impl Simplifier<'_> {
     /// A phi of one constituent, in the place of an extract from a phi whose aggregates were all just put together.
     pub(super) fn phi_of_constituents(&mut self, phi: Inst, path: &[u32], ty: Type) -> Option<Inst> {
         let editor = &mut *self.editor;
-        let is_aggregate = matches!(editor.kind_of(phi), TypeKind::Struct | TypeKind::Array { .. });
+        let is_aggregate = editor.type_of(phi).is_some_and(|whole| is_struct_or_array(editor, whole));
         let is_small = editor.view(phi).is_some_and(|phi: Phi| phi.entry(MAX_SPLIT).is_none());
         if !is_aggregate || !is_small || !editor.is_first_class(ty) || !is_only_taken_apart(editor, phi) {
             return None;

@@ -9,8 +9,9 @@ mod if_conversion;
 use spv_opt_ir::analysis::{Cfg, ConstructKind, Constructs, Effects, ModuleInfo, Node, Terminator};
 use spv_opt_ir::grammar::*;
 use spv_opt_ir::view::{Branch, LoopMerge};
-use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module, TypeKind};
+use spv_opt_ir::{Block, Editor, Func, Inst, InstMap, Module};
 
+use crate::util::aggregates::is_struct_or_array;
 use crate::util::branches::{fold_branch, join_blocks, needs_selection, only_predecessor, set_continue_target};
 use crate::util::phis::{phis_agree, remove_phi_entries};
 use crate::util::prune::prune;
@@ -121,7 +122,7 @@ fn forwards_to(module: &Module, block: Block) -> Option<Block> {
 /// Whether an instruction is a plain expression in every shading language. SPIRV-Cross writes a continue block into the
 /// head of a `for`, and loses its way there among stores, atomics and arrays.
 fn is_expression(module: &Module, inst: Inst) -> bool {
-    let is_aggregate = matches!(module.kind_of(inst), TypeKind::Array { .. } | TypeKind::Struct);
+    let is_aggregate = module.type_of(inst).is_some_and(|ty| is_struct_or_array(module, ty));
     module.op(inst).is_branch() || !is_aggregate && !Effects::of(module, inst).contains(Effects::WRITES)
 }
 
